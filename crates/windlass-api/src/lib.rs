@@ -1,0 +1,23 @@
+//! The resources that Windlass reads and writes, in Argo CD's JSON shape. The CRDs derive from these types.
+//!
+//! A field is an `Option` only where presence has a meaning (`automated: {}`, `enabled: false`). Elsewhere the empty
+//! value means "unset" and is left out of the JSON, as Argo CD leaves it out.
+
+#[macro_use]
+mod shape;
+
+pub mod application;
+pub mod crd;
+pub mod meta;
+pub mod names;
+pub mod operation;
+pub mod project;
+pub mod source;
+pub mod status;
+
+pub use application::*;
+pub use meta::*;
+pub use operation::*;
+pub use project::*;
+pub use source::*;
+pub use status::*;

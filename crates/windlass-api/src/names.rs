@@ -1,0 +1,45 @@
+//! The annotations, labels, finalizers and fixed names that Windlass shares with Argo CD.
+
+pub const GROUP: &str = "argoproj.io";
+pub const VERSION: &str = "v1alpha1";
+pub const API_VERSION: &str = "argoproj.io/v1alpha1";
+
+pub const FIELD_MANAGER: &str = "argocd-controller";
+pub const DEFAULT_PROJECT: &str = "default";
+pub const IN_CLUSTER_NAME: &str = "in-cluster";
+pub const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
+
+pub mod annotation {
+    pub const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
+    pub const DELETION_APPROVED: &str = "argocd.argoproj.io/deletion-approved";
+    pub const HELM_HOOK: &str = "helm.sh/hook";
+    pub const HELM_HOOK_DELETE_POLICY: &str = "helm.sh/hook-delete-policy";
+    pub const HELM_HOOK_WEIGHT: &str = "helm.sh/hook-weight";
+    pub const HELM_RESOURCE_POLICY: &str = "helm.sh/resource-policy";
+    pub const HOOK: &str = "argocd.argoproj.io/hook";
+    pub const HOOK_DELETE_POLICY: &str = "argocd.argoproj.io/hook-delete-policy";
+    pub const IGNORE_HEALTHCHECK: &str = "argocd.argoproj.io/ignore-healthcheck";
+    pub const INSTALLATION_ID: &str = "argocd.argoproj.io/installation-id";
+    pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+    pub const REFRESH: &str = "argocd.argoproj.io/refresh";
+    pub const SKIP_RECONCILE: &str = "argocd.argoproj.io/skip-reconcile";
+    pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+    pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
+    pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
+}
+
+pub mod label {
+    pub const INSTANCE: &str = "app.kubernetes.io/instance";
+    pub const PART_OF: &str = "app.kubernetes.io/part-of";
+    pub const SECRET_TYPE: &str = "argocd.argoproj.io/secret-type";
+}
+
+pub mod finalizer {
+    pub const RESOURCES: &str = "resources-finalizer.argocd.argoproj.io";
+    pub const RESOURCES_BACKGROUND: &str = "resources-finalizer.argocd.argoproj.io/background";
+    pub const RESOURCES_FOREGROUND: &str = "resources-finalizer.argocd.argoproj.io/foreground";
+    pub const PRE_DELETE: &str = "pre-delete-finalizer.argocd.argoproj.io";
+    pub const PRE_DELETE_CLEANUP: &str = "pre-delete-finalizer.argocd.argoproj.io/cleanup";
+    pub const POST_DELETE: &str = "post-delete-finalizer.argocd.argoproj.io";
+    pub const POST_DELETE_CLEANUP: &str = "post-delete-finalizer.argocd.argoproj.io/cleanup";
+}

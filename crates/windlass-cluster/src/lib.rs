@@ -1,0 +1,1 @@
+//! Connections, discovery, schemas, the live cache and writes to clusters.

@@ -1,0 +1,1 @@
+//! The loops for Applications and ApplicationSets.

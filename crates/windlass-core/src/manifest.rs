@@ -1,0 +1,52 @@
+//! One declared object, as a source rendered it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Where an object is declared.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    /// The file's path from the repository's root; the source's folder where the tool does not tell.
+    pub file: Arc<str>,
+    /// The line on which the object starts, counted from 1, where the file holds it literally.
+    pub line: Option<u32>,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(formatter, "{}, line {line}", self.file),
+            None => formatter.write_str(&self.file),
+        }
+    }
+}
+
+/// The object is kept as compact JSON text, a tenth the size of a parsed tree. It may be a Secret, so `Debug` omits it.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Manifest {
+    json: Arc<str>,
+    pub origin: Origin,
+}
+
+impl Manifest {
+    pub fn new(object: &Value, origin: Origin) -> Self {
+        Self { json: object.to_string().into(), origin }
+    }
+
+    pub fn object(&self) -> Value {
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+}
+
+impl fmt::Debug for Manifest {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Manifest").field("origin", &self.origin).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,120 @@
+//! The identity of Kubernetes objects, and reading their common fields.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct GroupKind {
+    pub group: String,
+    pub kind: String,
+}
+
+impl GroupKind {
+    pub fn new(group: impl Into<String>, kind: impl Into<String>) -> Self {
+        Self { group: group.into(), kind: kind.into() }
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind == kind && self.group == group
+    }
+}
+
+impl fmt::Display for GroupKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.group.as_str() {
+            "" => formatter.write_str(&self.kind),
+            group => write!(formatter, "{group}/{}", self.kind),
+        }
+    }
+}
+
+/// Names one object in one cluster, in any API version. The namespace is empty for a cluster-scoped object.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ObjectKey {
+    pub group: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl ObjectKey {
+    pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        Self { group: group.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn of(object: &Value) -> Self {
+        let (group, _) = split_api_version(text(&object["apiVersion"]));
+        let metadata = &object["metadata"];
+        Self::new(group, text(&object["kind"]), text(&metadata["namespace"]), text(&metadata["name"]))
+    }
+
+    pub fn group_kind(&self) -> GroupKind {
+        GroupKind::new(&self.group, &self.kind)
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind == kind && self.group == group
+    }
+
+    pub fn is_namespace(&self) -> bool {
+        self.is("", "Namespace")
+    }
+
+    pub fn is_crd(&self) -> bool {
+        self.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.is("", "Secret")
+    }
+}
+
+/// `apps/Deployment shop/web`, as messages name an object.
+impl fmt::Display for ObjectKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = |part: &str| if part.is_empty() { "" } else { "/" };
+        let Self { group, kind, namespace, name } = self;
+        write!(formatter, "{group}{}{kind} {namespace}{}{name}", slash(group), slash(namespace))
+    }
+}
+
+/// `apps/v1` is `("apps", "v1")`, and `v1` is `("", "v1")`.
+pub fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
+pub fn join_api_version(group: &str, version: &str) -> String {
+    if group.is_empty() { version.to_owned() } else { format!("{group}/{version}") }
+}
+
+/// The value as text; empty where it is absent or of another type.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// The value's items; none where it is absent or of another type.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn annotation<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
+    object["metadata"]["annotations"][name].as_str()
+}
+
+/// Sets the field at `path`, and makes an object of each step on the way that is none.
+pub fn set_field(object: &mut Value, path: &[&str], value: Value) {
+    let slot = path.iter().fold(object, |parent, name| {
+        if !parent.is_object() {
+            *parent = Value::Object(Map::new());
+        }
+        &mut parent[*name]
+    });
+    *slot = value;
+}
+
+pub fn remove_field(object: &mut Value, path: &[&str]) -> Option<Value> {
+    let (name, parents) = path.split_last()?;
+    parents.iter().try_fold(object, |parent, name| parent.get_mut(*name))?.as_object_mut()?.remove(*name)
+}

@@ -1,0 +1,1 @@
+//! Runs users' scripts and child tools under limits.

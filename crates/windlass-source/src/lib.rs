@@ -1,0 +1,1 @@
+//! Revisions, fetches, renderers and the render cache.
