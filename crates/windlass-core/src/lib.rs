@@ -4,3 +4,4 @@ pub mod glob;
 pub mod manifest;
 pub mod object;
 pub mod secret;
+pub mod yaml;

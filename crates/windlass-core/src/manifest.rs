@@ -1,10 +1,22 @@
-//! One declared object, as a source rendered it.
+//! One declared object, as a source rendered it, and how files and tools' output become such objects.
+//!
+//! An object that is not read here is pruned. So whatever might have been meant as a manifest is either read or refused.
+
+mod error;
+mod intent;
+mod objects;
+mod read;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+pub use error::{ManifestError, Mistake};
+pub use read::{SKIP_COMMENT, from_value, read_file, read_rendered};
 
 /// Where an object is declared.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
