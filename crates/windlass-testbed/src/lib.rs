@@ -1,0 +1,34 @@
+//! A real Kubernetes control plane, a Git server and a running `windlass`, all on loopback.
+//!
+//! Whatever starts something returns a [`Result`], so that the demo can explain a failure. What a test does afterwards,
+//! such as [`Kube::create`] or [`Repo::commit`], panics at the caller's line instead, as an assertion would.
+//!
+//! No process or folder outlives the process that made it, even when that one is killed or never runs a destructor.
+
+mod audit;
+mod control_plane;
+mod error;
+mod git_server;
+mod kube;
+mod kubectl;
+pub mod kubelet;
+mod pki;
+mod ports;
+mod process;
+mod repo;
+mod scratch;
+pub mod wait;
+mod windlass;
+
+pub use audit::{AuditLog, Request};
+pub use control_plane::{ControlPlane, WINDLASS_USER};
+pub use error::{Error, Result};
+pub use git_server::GitServer;
+pub use kube::Kube;
+pub use kubectl::Kubectl;
+pub use pki::Identity;
+pub use ports::{ClosedPort, free_port};
+pub use process::{Process, Programs};
+pub use repo::Repo;
+pub use scratch::Scratch;
+pub use windlass::Windlass;

@@ -1,0 +1,105 @@
+//! The `windlass` program, started as an operator would start it.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+
+use ureq::Agent;
+
+use crate::process::read_log;
+use crate::{Error, Process, Programs, Result, Scratch, free_port, wait};
+
+/// One installation of `windlass run`. Its data folder, port and log stay the same from one start to the next.
+pub struct Windlass {
+    process: Option<Process>,
+    command: Command,
+    metrics_address: String,
+    folder: Scratch,
+}
+
+impl Windlass {
+    /// Prepares an installation whose Applications and settings live in `namespace`, without starting it.
+    pub fn new(programs: &Programs, binary: &Path, kubeconfig: &Path, namespace: &str) -> Result<Self> {
+        let folder = Scratch::new("run")?;
+        let metrics_address = format!("127.0.0.1:{}", free_port()?);
+        let mut command = programs.command(binary);
+        // Neither the developer's own settings nor the cluster that the tests themselves may run in must count.
+        for (name, _) in std::env::vars_os() {
+            if ["WINDLASS_", "ARGOCD_", "KUBERNETES_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+                command.env_remove(name);
+            }
+        }
+        command
+            .arg("run")
+            .current_dir(folder.path())
+            .env("TMPDIR", folder.path())
+            .env("KUBECONFIG", kubeconfig)
+            .env("WINDLASS_NAMESPACE", namespace)
+            .env("WINDLASS_METRICS_LISTEN", &metrics_address)
+            .env("WINDLASS_DATA_DIR", folder.join("data"));
+        Ok(Self { process: None, command, metrics_address, folder })
+    }
+
+    /// Sets a variable for every later start.
+    pub fn env(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Starts the program, after killing it if it runs, and waits until it says that it is ready.
+    pub fn start(&mut self) -> Result<()> {
+        self.kill();
+        let mut process = Process::spawn(&mut self.command, &self.folder)?;
+        process.await_ready(|| self.get("/readyz").is_ok())?;
+        self.process = Some(process);
+        Ok(())
+    }
+
+    /// Starts the program where it is expected to give up, and waits for that.
+    pub fn run_to_exit(&mut self) -> Result<ExitStatus> {
+        self.kill();
+        Process::spawn(&mut self.command, &self.folder)?.await_exit()
+    }
+
+    /// Ends the program with SIGKILL.
+    pub fn kill(&mut self) {
+        self.process = None;
+    }
+
+    /// Sends SIGTERM, and waits for the program to exit.
+    pub fn terminate(&mut self) -> Result<ExitStatus> {
+        self.process.take().ok_or_else(not_started)?.terminate()
+    }
+
+    /// Fails with the end of the log if the program has exited.
+    pub fn check_running(&mut self) -> Result<()> {
+        self.process.as_mut().ok_or_else(not_started)?.check_running()
+    }
+
+    /// The body of `/metrics`, `/healthz` or `/readyz`. Any status but a success is an error.
+    pub fn get(&self, path: &str) -> Result<String> {
+        let agent = Agent::config_builder().proxy(None).timeout_global(Some(wait::PATIENCE)).build().new_agent();
+        Ok(agent.get(self.url(path)).call()?.into_body().read_to_string()?)
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.metrics_address)
+    }
+
+    /// Everything that the program has printed, over all of its starts.
+    pub fn log(&self) -> String {
+        read_log(&self.log_path())
+    }
+
+    pub fn log_path(&self) -> PathBuf {
+        self.folder.join("windlass.log")
+    }
+
+    pub fn data_dir(&self) -> PathBuf {
+        self.folder.join("data")
+    }
+}
+
+fn not_started() -> Error {
+    Error::Failed { program: "windlass".to_owned(), output: "it has not been started".to_owned() }
+}

@@ -1,0 +1,30 @@
+//! Why a task stops.
+
+use std::io;
+use std::path::PathBuf;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot run {program}: {cause}. Install it, or put it on PATH")]
+    Start { program: &'static str, cause: io::Error },
+    #[error("there is no folder for downloads. Set HOME or XDG_CACHE_HOME")]
+    NoCacheFolder,
+    #[error("cannot use {}: {cause}", path.display())]
+    File { path: PathBuf, cause: io::Error },
+    #[error("the programs could not be installed. That needs Python 3.10 or later with pip, PyPI and conda-forge")]
+    Install,
+    #[error("windlass did not build")]
+    Build,
+    #[error("the cluster of {} does not answer. Check it with `kubectl version`. {cause}", kubeconfig.display())]
+    Unreachable { kubeconfig: PathBuf, cause: windlass_testbed::Error },
+    #[error("the Application was not Synced and Healthy after {minutes} minutes. It is {state}")]
+    NeverHealthy { minutes: u64, state: String },
+    #[error("stopped before the Application was Healthy")]
+    Interrupted,
+    #[error(transparent)]
+    Testbed(#[from] windlass_testbed::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
