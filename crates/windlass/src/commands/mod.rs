@@ -1,0 +1,51 @@
+//! The command line: one file for each command.
+
+mod crds;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// What a command returns. An error is printed as one line, so it must say what to do.
+pub type Outcome = Result<ExitCode, Box<dyn std::error::Error + Send + Sync>>;
+
+#[derive(Parser)]
+#[command(version, about)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the CustomResourceDefinitions, for `kubectl apply --server-side -f -`
+    Crds,
+}
+
+impl Cli {
+    pub fn run(self) -> Outcome {
+        match self.command {
+            Command::Crds => crds::run(),
+        }
+    }
+}
+
+/// Writes to standard output. A reader that stops early, such as `head`, is no error.
+fn print(text: &str) -> Outcome {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+/// Runs the async part of a command. The sandbox worker has no runtime, so `main` starts none.
+#[allow(dead_code)]
+fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
+    // This fails only where a provider is installed already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let outcome = runtime.block_on(command);
+    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    outcome
+}
