@@ -1,6 +1,7 @@
 //! Every decision that Windlass makes, as pure functions: no async, no clients, no files and no clock.
 
 pub mod glob;
+pub mod health;
 pub mod manifest;
 pub mod object;
 pub mod secret;

@@ -1,6 +1,10 @@
 //! The command line: one file for each command.
 
+mod action;
 mod crds;
+mod health;
+mod sandbox_worker;
+mod trial;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -21,12 +25,22 @@ pub struct Cli {
 enum Command {
     /// Print the CustomResourceDefinitions, for `kubectl apply --server-side -f -`
     Crds,
+    /// Judge the health of one object in a file, with no cluster
+    Health(trial::Trial),
+    /// Try Lua resource actions on one object in a file, with no cluster
+    #[command(subcommand)]
+    Action(action::ActionCommand),
+    #[command(hide = true)]
+    SandboxWorker,
 }
 
 impl Cli {
     pub fn run(self) -> Outcome {
         match self.command {
             Command::Crds => crds::run(),
+            Command::Health(trial) => block_on(health::run(trial)),
+            Command::Action(command) => block_on(action::run(command)),
+            Command::SandboxWorker => sandbox_worker::run(),
         }
     }
 }
@@ -40,7 +54,6 @@ fn print(text: &str) -> Outcome {
 }
 
 /// Runs the async part of a command. The sandbox worker has no runtime, so `main` starts none.
-#[allow(dead_code)]
 fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
     // This fails only where a provider is installed already.
     let _ = rustls::crypto::ring::default_provider().install_default();

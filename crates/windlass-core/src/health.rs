@@ -1,0 +1,102 @@
+//! Which check applies to an object, and the verdict of those that need no script.
+
+mod catalog;
+mod kubernetes;
+mod rule;
+mod scripts;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use windlass_api::{Health, HealthCode, StringMap};
+
+use crate::object::{items, split_api_version, text};
+use scripts::Settings;
+pub use scripts::{ChecksFolder, Script};
+
+/// The key in `argocd-cm` that gives every other custom kind a check of `Ready` and `observedGeneration`.
+pub const GENERIC_SETTING: &str = "windlass.health.generic";
+/// A hook that deletes itself is kept by this until its result has been read.
+const HOOK_FINALIZER: &str = "argocd.argoproj.io/hook-finalizer";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// The object does not count towards its Application's health.
+    NoHealth,
+    Known(Health),
+    RunScript(Script),
+}
+
+/// The health checks and resource actions in force. Cheap to clone.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Checks {
+    settings: Arc<Settings>,
+    folder: ChecksFolder,
+}
+
+impl Checks {
+    /// A setting that can't be read is left out, with a warning.
+    pub fn new(argocd_cm: &StringMap, folder: &ChecksFolder) -> (Checks, Vec<String>) {
+        let (settings, warnings) = Settings::read(argocd_cm);
+        (Self { settings: Arc::new(settings), folder: folder.clone() }, warnings)
+    }
+
+    /// The first that applies decides: deletion, the settings, the folder, the built-in checks, the general check.
+    pub fn judge(&self, object: &Value) -> Verdict {
+        let metadata = &object["metadata"];
+        let is_held_hook = || items(&metadata["finalizers"]).iter().any(|name| name == HOOK_FINALIZER);
+        if !text(&metadata["deletionTimestamp"]).is_empty() && !is_held_hook() {
+            return Verdict::Known(Health::new(HealthCode::Progressing, "Being deleted"));
+        }
+        let (group, kind) = group_and_kind(object);
+        if let Some(script) = self.health_script(group, kind) {
+            return Verdict::RunScript(script);
+        }
+        let health = match kubernetes::check_for(group, kind) {
+            Some(check) => Some(check(object)),
+            None => self.table_for(group, kind).and_then(|table| table.judge(object)),
+        };
+        health.map_or(Verdict::NoHealth, Verdict::Known)
+    }
+
+    /// Whether objects of this kind can have a health other than that of being deleted.
+    pub fn covers(&self, group: &str, kind: &str) -> bool {
+        kubernetes::check_for(group, kind).is_some()
+            || self.table_for(group, kind).is_some()
+            || self.health_script(group, kind).is_some()
+    }
+
+    /// The scripts that tell which actions the object offers. Where two name the same action, the first counts.
+    pub fn action_discovery(&self, object: &Value) -> Vec<Script> {
+        let key = script_key(group_and_kind(object));
+        let configured = self.settings.actions(&key);
+        let from_folder = self.folder.discovery(&key).filter(|_| configured.is_none_or(|actions| actions.merge));
+        configured.and_then(|actions| actions.discovery.clone()).into_iter().chain(from_folder).collect()
+    }
+
+    pub fn action(&self, object: &Value, name: &str) -> Option<Script> {
+        let key = script_key(group_and_kind(object));
+        let configured = self.settings.actions(&key).and_then(|actions| actions.definitions.get(name));
+        configured.cloned().or_else(|| self.folder.action(&key, name))
+    }
+
+    fn health_script(&self, group: &str, kind: &str) -> Option<Script> {
+        let key = script_key((group, kind));
+        self.settings.health(&key).or_else(|| self.folder.health(&key))
+    }
+
+    fn table_for(&self, group: &str, kind: &str) -> Option<&'static catalog::Table> {
+        let is_custom = group.contains('.');
+        catalog::table_for(group, kind).or_else(|| (self.settings.generic && is_custom).then(catalog::generic)?)
+    }
+}
+
+fn group_and_kind(object: &Value) -> (&str, &str) {
+    (split_api_version(text(&object["apiVersion"])).0, text(&object["kind"]))
+}
+
+fn script_key((group, kind): (&str, &str)) -> String {
+    if group.is_empty() { kind.to_owned() } else { format!("{group}/{kind}") }
+}

@@ -1,0 +1,71 @@
+# v1beta1 sums up in Ready, whose severity tells waiting from failing. v1beta2 has Available, and no severity.
+- groups: [cluster.x-k8s.io]
+  kinds: [Cluster]
+  rules:
+  - &paused {if: [.spec.paused], then: Suspended, say: It is paused}
+  - &paused-by-cluster {if: [Paused=True], then: Suspended}
+  - &failure {if: [.status.failureMessage], then: Degraded, say: "{.status.failureMessage}"}
+  - &failed {if: [.status.phase = Failed], then: Degraded, say: Its phase is Failed}
+  - &error {if: ["Ready=False/*/Error"], then: Degraded}
+  - &stale {if: [stale], then: Progressing}
+  - {if: [TopologyReconciled=False/ReconcileFailed|TopologyReconcileFailed], then: Degraded}
+  - &changing {if: [RollingOut|ScalingUp|ScalingDown|Remediating=True], then: Progressing}
+  - &waiting {if: [Ready|Available=False|Unknown], then: Progressing}
+  - {if: [.status.phase = Provisioned], then: Healthy}
+  - &phase {if: [.status.phase], then: Progressing, say: "Its phase is {.status.phase}"}
+
+- groups: [cluster.x-k8s.io]
+  kinds: [Machine, MachineDeployment, MachinePool]
+  rules:
+  - *paused
+  - *paused-by-cluster
+  - *failure
+  - *failed
+  - *error
+  - *stale
+  - *changing
+  - *waiting
+  - {if: [.status.phase = Running], then: Healthy}
+  - *phase
+
+- groups: [cluster.x-k8s.io]
+  kinds: [MachineSet]
+  rules:
+  - *paused-by-cluster
+  - *failure
+  - *error
+  - *stale
+  - *changing
+  - {if: [.status.readyReplicas < .spec.replicas], then: Progressing, say: Not all Machines are ready yet}
+  - {if: [.status], then: Healthy}
+
+- groups: [cluster.x-k8s.io]
+  kinds: [MachineHealthCheck]
+  rules:
+  - if: [.status.currentHealthy < .status.expectedMachines]
+    then: Degraded
+    say: "Not all of its {.status.expectedMachines} Machines are healthy"
+  - {if: [RemediationAllowed=False], then: Degraded}
+  - {if: [.status], then: Healthy}
+
+- groups: [addons.cluster.x-k8s.io]
+  kinds: [ClusterResourceSet]
+  rules:
+  - {if: [ResourcesApplied=False], then: Degraded}
+  - {if: [ResourcesApplied=True], then: Healthy}
+  # It reports no condition while it selects no cluster.
+  - {if: [.status.observedGeneration, not stale, not .status.conditions], then: Healthy}
+
+- groups: [controlplane.cluster.x-k8s.io, infrastructure.cluster.x-k8s.io]
+  kinds: ["*ControlPlane", "*Cluster", "*Machine", "*MachinePool"]
+  rules:
+  - *paused-by-cluster
+  - *failure
+  - *error
+  - *stale
+  - *changing
+  - {if: [EKSControlPlaneCreating|EKSControlPlaneUpdating=True], then: Progressing}
+  - *waiting
+  - {if: [Ready|Available=True], then: Healthy}
+  - {if: [.status.ready], then: Healthy}
+  - {if: [.status.initialization.provisioned], then: Healthy}

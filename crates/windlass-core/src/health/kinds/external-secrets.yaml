@@ -1,0 +1,16 @@
+- groups: [external-secrets.io]
+  kinds: [ExternalSecret, SecretStore, ClusterSecretStore, PushSecret]
+  rules:
+  - {if: [Ready=True], then: Healthy}
+  - {if: [Ready=False], then: Degraded}
+
+# Older versions report failure as conditions of their own.
+- groups: [external-secrets.io]
+  kinds: [ClusterExternalSecret, ClusterPushSecret]
+  rules:
+  - if: [.status.failedNamespaces]
+    then: Degraded
+    say: "It failed in these namespaces: {.status.failedNamespaces[].namespace}"
+  - {if: [Ready=True], then: Healthy}
+  - {if: [NotReady|PartiallyReady=True], then: Degraded}
+  - {if: [Ready=False], then: Degraded}

@@ -1,0 +1,33 @@
+# Until a controller looks, the CRDs' default status is Unknown with the reason Pending.
+- groups: [gateway.networking.k8s.io]
+  kinds: [GatewayClass]
+  rules:
+  - {if: [Accepted=True], then: Healthy}
+  - {if: ["Accepted=*/Pending|Waiting"], then: Progressing}
+  - {if: [Accepted=False], then: Degraded}
+
+- groups: [gateway.networking.k8s.io, gateway.networking.x-k8s.io]
+  kinds: [Gateway, ListenerSet, XListenerSet]
+  conditions: [.status.conditions, ".status.listeners[].conditions"]
+  rules:
+  - {if: [Accepted=False/Pending|NotReconciled], then: Progressing}
+  - {if: [Accepted|ResolvedRefs=False], then: Degraded}
+  - {if: [Conflicted=True], then: Degraded}
+  - {if: [Programmed=False/Invalid|NoResources|AddressNotUsable], then: Degraded}
+  - {if: [Accepted|Programmed=False|Unknown], then: Progressing}
+  - {if: [Programmed|Ready=True], then: Healthy}
+
+- groups: [gateway.networking.k8s.io]
+  kinds: [HTTPRoute, GRPCRoute, TLSRoute, TCPRoute, UDPRoute]
+  conditions: [".status.parents[].conditions"]
+  rules: &attached
+  - {if: [Accepted=False/Pending], then: Progressing}
+  - {if: [Accepted|ResolvedRefs=False], then: Degraded}
+  - {if: [PartiallyInvalid=True], then: Degraded}
+  - {if: [Accepted|ResolvedRefs|Programmed=False|Unknown], then: Progressing}
+  - {if: [Accepted=True], then: Healthy}
+
+- groups: [gateway.networking.k8s.io]
+  kinds: [BackendTLSPolicy]
+  conditions: [".status.ancestors[].conditions"]
+  rules: *attached
