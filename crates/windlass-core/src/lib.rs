@@ -4,5 +4,7 @@ pub mod glob;
 pub mod health;
 pub mod manifest;
 pub mod object;
+pub mod repo_url;
 pub mod secret;
+pub mod version;
 pub mod yaml;
