@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use crate::{AppProject, Application, names};
+use crate::{AppProject, Application, ApplicationSet, names};
 
 /// Every CRD that Windlass needs.
 pub fn all() -> Vec<Value> {
@@ -19,6 +19,7 @@ pub fn all() -> Vec<Value> {
         // No status subresource: one write stores a result and removes the request that asked for it.
         definition::<Application>("Application", &["app", "apps"], application_columns),
         definition::<AppProject>("AppProject", &["appproj", "appprojs"], json!({})),
+        definition::<ApplicationSet>("ApplicationSet", &["appset", "appsets"], json!({"subresources": {"status": {}}})),
     ]
 }
 

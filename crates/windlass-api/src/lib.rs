@@ -7,6 +7,9 @@
 mod shape;
 
 pub mod application;
+pub mod applicationset;
+pub mod applicationset_generator;
+pub mod applicationset_provider;
 pub mod crd;
 pub mod meta;
 pub mod names;
@@ -16,6 +19,9 @@ pub mod source;
 pub mod status;
 
 pub use application::*;
+pub use applicationset::*;
+pub use applicationset_generator::*;
+pub use applicationset_provider::*;
 pub use meta::*;
 pub use operation::*;
 pub use project::*;

@@ -10,6 +10,7 @@ pub const IN_CLUSTER_NAME: &str = "in-cluster";
 pub const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
 
 pub mod annotation {
+    pub const APPLICATION_SET_REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
     pub const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
     pub const DELETION_APPROVED: &str = "argocd.argoproj.io/deletion-approved";
     pub const HELM_HOOK: &str = "helm.sh/hook";

@@ -1,5 +1,6 @@
 //! Every decision that Windlass makes, as pure functions: no async, no clients, no files and no clock.
 
+pub mod applicationset;
 pub mod glob;
 pub mod health;
 pub mod manifest;

@@ -1,0 +1,113 @@
+//! Which folders and files a Git generator selects, and their parameters.
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde_json::{Value, json};
+use windlass_api::PathPattern;
+
+use super::parameters::{as_parameters, fields, normalize};
+use super::template::Renderer;
+use super::{Error, Parameters};
+use crate::yaml;
+
+/// The three dialects of pattern that Argo CD's Git generator knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Globbing {
+    /// For folders: `*` stops at `/`, and `**` means no more than `*`.
+    Folders,
+    /// For files, as in `git ls-files`: `*` crosses `/`, and a folder's name selects everything in it.
+    Pathspec,
+    /// For files, by choice: `*` stops at `/`, `**` does not, and `{a,b}` gives alternatives.
+    DoubleStar,
+}
+
+pub struct Selection {
+    include: GlobSet,
+    exclude: GlobSet,
+    globbing: Globbing,
+}
+
+impl Selection {
+    /// A malformed pattern is an error: read as matching nothing, it would delete Applications.
+    pub fn new(patterns: &[PathPattern], globbing: Globbing) -> Result<Self, Error> {
+        let compile = |exclude: bool| {
+            let invalid = |pattern: &str, error: globset::Error| Error::Pattern {
+                pattern: pattern.to_owned(),
+                reason: error.kind().to_string(),
+            };
+            let mut set = GlobSetBuilder::new();
+            for PathPattern { path, .. } in patterns.iter().filter(|pattern| pattern.exclude == exclude) {
+                for glob in globs(path, globbing) {
+                    let glob = GlobBuilder::new(&glob).literal_separator(globbing != Globbing::Pathspec).build();
+                    set.add(glob.map_err(|error| invalid(path, error))?);
+                }
+            }
+            set.build().map_err(|error| invalid("", error))
+        };
+        Ok(Self { include: compile(false)?, exclude: compile(true)?, globbing })
+    }
+
+    /// An exclusion wins wherever it stands in the list. Hidden folders are never selected as folders.
+    pub fn selects(&self, path: &str) -> bool {
+        let hidden = self.globbing == Globbing::Folders && path.split('/').any(|name| name.starts_with('.'));
+        !hidden && self.include.is_match(path) && !self.exclude.is_match(path)
+    }
+}
+
+fn globs(pattern: &str, globbing: Globbing) -> Vec<String> {
+    let pattern = pattern.trim_start_matches("./").trim_matches('/');
+    if globbing == Globbing::DoubleStar {
+        return vec![pattern.to_owned()];
+    }
+    let mut glob = String::new();
+    for character in pattern.chars() {
+        match character {
+            '*' if glob.ends_with('*') => {}
+            '{' | '}' => glob.extend(['[', character, ']']),
+            _ => glob.push(character),
+        }
+    }
+    if globbing == Globbing::Pathspec && !pattern.contains(['*', '?', '[']) {
+        return vec![format!("{glob}/*"), glob];
+    }
+    vec![glob]
+}
+
+pub fn folder(path: &str, prefix: &str, renderer: &Renderer) -> Parameters {
+    path_parameters(path, None, prefix, renderer)
+}
+
+/// A file holds one object or a list of them. An empty file is one object with no fields.
+pub fn file(path: &str, content: &[u8], prefix: &str, renderer: &Renderer) -> Result<Vec<Parameters>, Error> {
+    let unreadable = |reason| Error::Unreadable { place: path.to_owned(), reason };
+    let parsed = yaml::decode(content).and_then(|text| yaml::parse(&text));
+    let objects = match parsed.map_err(|error| unreadable(error.to_string()))? {
+        Value::Null => vec![json!({})],
+        Value::Array(items) => items,
+        one => vec![one],
+    };
+    let (folder, name) = path.rsplit_once('/').unwrap_or((".", path));
+    let place = path_parameters(folder, Some(name), prefix, renderer);
+    let one = |object| {
+        let mut parameters = renderer.shape(as_parameters(object, || format!("an entry of {path}"))?);
+        parameters.extend(place.clone());
+        Ok(parameters)
+    };
+    objects.into_iter().map(one).collect()
+}
+
+fn path_parameters(folder: &str, file: Option<&str>, prefix: &str, renderer: &Renderer) -> Parameters {
+    let basename = folder.rsplit('/').next().unwrap_or(folder);
+    let mut parts = fields([("basename", json!(basename)), ("basenameNormalized", json!(normalize(basename)))]);
+    if let Some(file) = file {
+        parts.extend(fields([("filename", json!(file)), ("filenameNormalized", json!(normalize(file)))]));
+    }
+    if renderer.is_go() {
+        parts.extend(fields([("path", json!(folder)), ("segments", folder.split('/').collect())]));
+        let path = fields([("path", parts.into())]);
+        return if prefix.is_empty() { path } else { fields([(prefix, path.into())]) };
+    }
+    let name = if prefix.is_empty() { "path".to_owned() } else { format!("{prefix}.path") };
+    let parts = parts.into_iter().map(|(part, value)| (format!("{name}.{part}"), value));
+    let segments = folder.split('/').enumerate().map(|(index, segment)| (format!("{name}[{index}]"), json!(segment)));
+    parts.chain(segments).chain([(name.clone(), json!(folder))]).collect()
+}

@@ -1,0 +1,88 @@
+//! Go templates with Sprig's functions and Argo CD's, under limits.
+//!
+//! The syntax is gotmpl's. Its executor is not used: its maps can't be changed, which `set` and `merge` need, and it
+//! bounds neither memory nor the calls between named templates.
+
+mod blocks;
+mod budget;
+mod execute;
+mod functions;
+mod program;
+mod value;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+use regex::Regex;
+use windlass_core::applicationset::Parameters;
+use windlass_core::applicationset::shield::Shield;
+use windlass_core::applicationset::template::GoTemplates;
+
+use crate::budget::Budget;
+pub use crate::functions::slug;
+use crate::program::Program;
+
+/// The work that all templates of one engine may do together.
+const STEPS_PER_ENGINE: usize = 100_000_000;
+
+/// A failure, as a sentence for the template's author.
+type Result<T> = std::result::Result<T, String>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum MissingKey {
+    Invalid,
+    Zero,
+    Error,
+}
+
+/// Renders the templates of one generation of one ApplicationSet. Each is parsed once.
+pub struct Engine {
+    missing_key: MissingKey,
+    programs: Mutex<HashMap<String, Arc<Program>>>,
+    patterns: Mutex<HashMap<String, Regex>>,
+    steps_used: AtomicUsize,
+}
+
+impl Engine {
+    /// `options` are the ApplicationSet's `goTemplateOptions`.
+    pub fn new(options: &[String]) -> Result<Self> {
+        let mut missing_key = MissingKey::Invalid;
+        for option in options {
+            missing_key = match option.as_str() {
+                "missingkey=invalid" | "missingkey=default" => MissingKey::Invalid,
+                "missingkey=zero" => MissingKey::Zero,
+                "missingkey=error" => MissingKey::Error,
+                _ => return Err(format!("goTemplateOptions has {option:?}: use missingkey=error, =zero or =invalid")),
+            };
+        }
+        Ok(Self {
+            missing_key,
+            programs: Mutex::default(),
+            patterns: Mutex::default(),
+            steps_used: AtomicUsize::new(0),
+        })
+    }
+
+    fn program(&self, text: &str) -> Result<Arc<Program>> {
+        if let Some(program) = self.programs.lock().get(text) {
+            return Ok(program.clone());
+        }
+        let program = Arc::new(Program::parse(text)?);
+        self.programs.lock().insert(text.to_owned(), program.clone());
+        Ok(program)
+    }
+}
+
+impl GoTemplates for Engine {
+    fn render(&self, text: &str, parameters: &Parameters, shield: Option<&mut Shield>) -> Result<String> {
+        if self.steps_used.load(Ordering::Relaxed) > STEPS_PER_ENGINE {
+            return Err(format!("the templates together take more than {STEPS_PER_ENGINE} steps"));
+        }
+        let budget = Budget::default();
+        let result = execute::run(self, &*self.program(text)?, parameters, &budget, shield);
+        self.steps_used.fetch_add(budget.used(), Ordering::Relaxed);
+        result
+    }
+}
