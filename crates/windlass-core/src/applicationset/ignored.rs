@@ -1,5 +1,7 @@
 //! `ignoreApplicationDifferences`: carries the live values of ignored fields over into what is to be written.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value};
 
 /// The way to a field, as jq gives it: a string for each object and a number for each list.
@@ -26,32 +28,39 @@ impl Ignored {
         Self { live: vec![path.clone()], desired: vec![path] }
     }
 
-    /// Makes `desired` agree with `live` in these fields. Lists may be in another order on each side, so the nth
-    /// field selected on one side goes with the nth on the other.
+    /// Makes `desired` agree with `live` in these fields.
     pub fn carry(&self, live: &Value, desired: &mut Value) {
-        let mut absent = Vec::new();
-        for (rank, to) in self.desired.iter().enumerate() {
-            let from = if self.live.len() == self.desired.len() {
-                self.live.get(rank)
-            } else {
-                self.live.iter().find(|from| *from == to)
-            };
-            match from.and_then(|from| get(live, from)) {
-                Some(value) => put(desired, to, value.clone(), false),
-                None => absent.push(to),
+        let mut alike = BTreeMap::<Vec<Option<&str>>, [Vec<&Path>; 2]>::new();
+        for (side, paths) in [&self.live, &self.desired].into_iter().enumerate() {
+            for path in paths.iter() {
+                alike.entry(path.iter().map(Value::as_str).collect()).or_default()[side].push(path);
             }
         }
-        // Last first, so that no removal moves the next one's index.
-        absent.into_iter().rev().for_each(|path| remove(desired, path));
-        if self.live.len() != self.desired.len() {
-            for from in self.live.iter().filter(|from| !self.desired.contains(from)) {
-                // A field inside an item that the generated list lacks has no place to go.
-                let in_item =
-                    from.iter().rev().skip(1).any(Value::is_number) && !from.last().is_some_and(Value::is_number);
-                if !in_item && let Some(value) = get(live, from) {
-                    put(desired, from, value.clone(), true);
-                }
-            }
+        // Fields before the items that hold them, since adding or removing an item moves the others.
+        alike.values().rev().for_each(|[from, to]| carry_alike(live, from, desired, to));
+    }
+}
+
+/// The paths differ only in their indexes. An item may have another index on each side, so where both sides select
+/// equally many, the nth of one goes with the nth of the other.
+fn carry_alike(live: &Value, from: &[&Path], desired: &mut Value, to: &[&Path]) {
+    let is_paired = from.len() == to.len();
+    // Last first, so that no removal moves the next one's index.
+    for (rank, path) in to.iter().enumerate().rev() {
+        let partner = if is_paired { from.get(rank) } else { from.iter().find(|other| *other == path) };
+        match partner.and_then(|partner| get(live, partner)) {
+            Some(value) => put(desired, path, value.clone(), false),
+            None => remove(desired, path),
+        }
+    }
+    for path in from.iter().filter(|path| !is_paired && !to.contains(path)) {
+        // An index on the way is trusted only in a list that has kept its length.
+        let length = |document: &Value, end: usize| get(document, &path[..end]).and_then(Value::as_array).map(Vec::len);
+        let mut lists = (0..path.len().saturating_sub(1)).filter(|step| path[*step].is_number());
+        if lists.all(|end| length(live, end) == length(desired, end))
+            && let Some(value) = get(live, path)
+        {
+            put(desired, path, value.clone(), true);
         }
     }
 }

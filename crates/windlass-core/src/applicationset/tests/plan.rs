@@ -154,6 +154,8 @@ fn ignored_fields_keep_their_live_values() {
         |live, desired| move |_: &Value, _: &Value| Ignored { live: from_yaml(live), desired: from_yaml(desired) };
     let moved = carried(&paths("[[a, 0, v]]", "[[a, 1, v]]"), "a: [{v: live}]", "a: [{v: new}, {v: first}]");
     assert_eq!(moved, json!({"a": [{"v": "new"}, {"v": "live"}]}));
+    assert_eq!(carried(&paths("[[a, 0, v]]", "[]"), "a: [{v: 1}]", "a: [{w: 2}]"), json!({"a": [{"v": 1, "w": 2}]}));
+    assert_eq!(carried(&paths("[[a]]", "[[b]]"), "a: 1", "b: 2"), json!({"a": 1}));
     assert_eq!(carried(&paths("[[a, 1]]", "[]"), "a: [old, added]", "a: [new]"), json!({"a": ["new", "added"]}));
     assert_eq!(carried(&paths("[]", "[[a, 0], [a, 1]]"), "a: []", "a: [x, x, z]"), json!({"a": ["z"]}));
 }
