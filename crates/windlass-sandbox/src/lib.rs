@@ -9,6 +9,7 @@ mod process;
 mod protocol;
 mod results;
 mod sandbox;
+pub mod tool;
 mod worker;
 
 pub use checks_dir::{ChecksDirError, load_checks_dir};

@@ -1,0 +1,82 @@
+//! Why a source could not be rendered.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use windlass_sandbox::tool::ToolError;
+
+pub(crate) type Result<T, E = SourceError> = std::result::Result<T, E>;
+
+/// No variant holds a credential: addresses come without their passwords, and what a server or `git` said is redacted.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SourceError {
+    #[error("'{url}' is no usable repository address: {reason}")]
+    Address { url: String, reason: String },
+    #[error("the local repository '{0}' does not exist or is not in a folder that the operator allows")]
+    LocalRepository(String),
+    #[error("could not fetch {url}: {reason}")]
+    Fetch { url: String, reason: String },
+    #[error("the credentials for {url} can't be used: {reason}")]
+    Credentials { url: String, reason: String },
+    #[error("{url} is not among the sourceRepos of the project '{project}'")]
+    NotPermitted { url: String, project: String },
+    #[error("{url} has no revision '{revision}'")]
+    RevisionNotFound { url: String, revision: String },
+    #[error("{url} has no version of the chart '{chart}' that matches '{version}'")]
+    ChartNotFound { url: String, chart: String, version: String },
+    #[error("the {expected} '{path}' does not exist in {tree}")]
+    PathNotFound { expected: &'static str, path: String, tree: String },
+    #[error("'{0}' leads outside the repository, and a render may read only its own sources")]
+    Outside(String),
+    #[error("{what} passes the limit of {limit}")]
+    Limit { what: String, limit: String },
+    #[error("{file}: {reason}")]
+    File { file: String, reason: String },
+    /// A file or a tool's output that is no valid manifest. The text names the file and the line.
+    #[error("{0}")]
+    Manifest(String),
+    #[error("the source's field '{field}' {reason}")]
+    Spec { field: &'static str, reason: String },
+    #[error("{0} is not supported")]
+    Unsupported(String),
+    #[error("could not render '{path}': {reason}")]
+    Tool { path: String, reason: String },
+    #[error("the local copy of {url} is damaged, and will be fetched again: {reason}")]
+    Damaged { url: String, reason: String },
+    #[error("could not use '{path}': {reason}")]
+    Storage { path: String, reason: String },
+    #[error("the render was interrupted")]
+    Interrupted,
+    #[error("source {position} of {count}: {cause}")]
+    InSource { position: usize, count: usize, cause: Box<SourceError> },
+}
+
+impl SourceError {
+    pub(crate) fn file(file: impl Display, reason: impl Display) -> Self {
+        Self::File { file: file.to_string(), reason: reason.to_string() }
+    }
+
+    pub(crate) fn storage(path: &Path, reason: impl Display) -> Self {
+        Self::Storage { path: path.display().to_string(), reason: reason.to_string() }
+    }
+
+    pub(crate) fn tool(path: &str, error: ToolError) -> Self {
+        Self::Tool { path: path.to_owned(), reason: error.to_string() }
+    }
+
+    pub(crate) fn too_large(what: impl Display, bytes: usize) -> Self {
+        Self::Limit { what: what.to_string(), limit: format!("{} MiB", bytes >> 20) }
+    }
+
+    pub(crate) fn too_many(what: impl Display, count: usize, unit: &str) -> Self {
+        Self::Limit { what: what.to_string(), limit: format!("{count} {unit}") }
+    }
+
+    pub(crate) fn is_damage(&self) -> bool {
+        match self {
+            Self::InSource { cause, .. } => cause.is_damage(),
+            other => matches!(other, Self::Damaged { .. }),
+        }
+    }
+}

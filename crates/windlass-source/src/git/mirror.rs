@@ -1,0 +1,182 @@
+//! The bare copy of one repository on disk, and the fetches into it.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use gix_hash::ObjectId;
+use parking_lot::Mutex;
+
+use super::Repository;
+use super::command::Git;
+use super::objects::Objects;
+use crate::credentials::Remote;
+use crate::digest::Digest;
+use crate::error::{Result, SourceError};
+use crate::job::private_folder;
+
+/// Full names, and `HEAD`.
+pub(super) type Refs = BTreeMap<String, ObjectId>;
+
+/// The remote's HEAD is asked for by a pattern, so that a repository without one can be fetched too.
+const REFSPECS: [&str; 3] = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+HEAD*:refs/remote/HEAD*"];
+/// Rewritten by every fetch. Its age tells how long a mirror has gone unused.
+const STATE_FILE: &str = "windlass-state";
+const UNUSED_TIME: Duration = Duration::from_secs(7 * 24 * 3600);
+
+pub(super) struct Mirror {
+    pub folder: PathBuf,
+    url: String,
+    /// Held by whoever runs `git` in the folder. Readers need no lock.
+    pub writer: tokio::sync::Mutex<()>,
+    objects: Mutex<Option<Arc<Objects>>>,
+    damaged: AtomicBool,
+}
+
+impl Mirror {
+    pub fn new(data_dir: &Path, identity: &Digest, remote: &Remote) -> Self {
+        Self {
+            folder: data_dir.join("git").join(hex::encode(identity)),
+            url: remote.address.shown().to_owned(),
+            writer: tokio::sync::Mutex::default(),
+            objects: Mutex::default(),
+            damaged: AtomicBool::new(false),
+        }
+    }
+
+    pub fn objects(&self) -> Result<Arc<Objects>> {
+        let mut slot = self.objects.lock();
+        if let Some(objects) = &*slot {
+            return Ok(objects.clone());
+        }
+        let objects = Objects::open(&self.folder).map_err(|error| self.damage(error))?;
+        Ok(slot.insert(Arc::new(objects)).clone())
+    }
+
+    /// The commit that `id` is, or is a tag of. `None` if the mirror has no such commit.
+    pub fn peel(&self, id: ObjectId) -> Result<Option<ObjectId>> {
+        self.objects()?.peel(id).map_err(|error| self.damage(error))
+    }
+
+    /// The one object whose id starts with `prefix`.
+    pub fn expand(&self, prefix: &str) -> Result<Option<ObjectId>> {
+        self.objects()?.expand(prefix).map_err(|error| self.damage(error))
+    }
+
+    /// Has the next fetch start over.
+    pub fn damage(&self, reason: impl Display) -> SourceError {
+        self.damaged.store(true, Ordering::Relaxed);
+        SourceError::Damaged { url: self.url.clone(), reason: reason.to_string() }
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.damaged.load(Ordering::Relaxed)
+    }
+
+    /// Leaves a repository in the folder that `git` can write to.
+    fn prepare(&self) -> std::io::Result<()> {
+        let state = self.folder.join(STATE_FILE);
+        let is_whole = ["HEAD", "config", "objects", "refs"].iter().all(|name| self.folder.join(name).exists());
+        if self.damaged.swap(false, Ordering::Relaxed) || !is_whole {
+            let _ = fs::remove_dir_all(&self.folder);
+            self.remove_unused_neighbours();
+            private_folder(&self.folder.join("objects"))?;
+            private_folder(&self.folder.join("refs"))?;
+            // HEAD leads nowhere, so that git-lfs finds no `.lfsconfig` that could send it to another host.
+            fs::write(self.folder.join("HEAD"), "ref: refs/heads/windlass/none\n")?;
+            fs::write(self.folder.join("config"), "[core]\n\trepositoryformatversion = 0\n\tbare = true\n")?;
+        } else if fs::read(&state).ok().as_deref() != Some(b"idle") {
+            remove_leftovers(&self.folder)?;
+        }
+        fs::write(state, "busy")
+    }
+
+    fn remove_unused_neighbours(&self) {
+        for entry in self.folder.parent().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten() {
+            let used = entry.path().join(STATE_FILE).metadata().and_then(|metadata| metadata.modified());
+            if used.is_ok_and(|used| used.elapsed().is_ok_and(|age| age > UNUSED_TIME)) {
+                let _ = fs::remove_dir_all(entry.path());
+            }
+        }
+    }
+}
+
+/// Removes the locks and half-received packs of a `git` that was killed.
+fn remove_leftovers(folder: &Path) -> std::io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if entry.file_type()?.is_dir() {
+            remove_leftovers(&entry.path())?;
+        } else if name.ends_with(".lock") || name.starts_with("tmp_pack_") {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+impl Repository {
+    /// Fetches every branch and tag.
+    pub(super) async fn fetch_refs(self) -> Result<Arc<Refs>> {
+        let _writer = self.mirror.writer.lock().await;
+        let outcome = async {
+            let git = Git::new(&self).await?;
+            let mut fetched = self.fetch(&git, &REFSPECS).await;
+            let mut refs = list_refs(&git).await;
+            if let Err(error) = &refs {
+                tracing::warn!(error = %self.mirror.damage(error), "starting over");
+                fetched = self.fetch(&git, &REFSPECS).await;
+                refs = list_refs(&git).await;
+            }
+            fetched.and(refs).map(Arc::new)
+        };
+        let outcome = outcome.await;
+        self.job.shared.metrics.attempted(&self.mirror.url, &outcome);
+        outcome
+    }
+
+    /// Fetches one commit or ref.
+    pub(super) async fn fetch_single(self, wanted: String) -> Result<ObjectId> {
+        let _writer = self.mirror.writer.lock().await;
+        self.fetch(&Git::new(&self).await?, &[&wanted]).await?;
+        let path = self.mirror.folder.join("FETCH_HEAD");
+        let listing = fs::read(&path).map_err(|error| SourceError::storage(&path, error))?;
+        let id = listing.split(u8::is_ascii_whitespace).next().unwrap_or_default();
+        ObjectId::from_hex(id).map_err(|error| SourceError::storage(&path, error))
+    }
+
+    async fn fetch(&self, git: &Git<'_>, refspecs: &[&str]) -> Result<()> {
+        let (mirror, shared) = (&self.mirror, &self.job.shared);
+        let _permit = shared.fetches.acquire().await;
+        mirror.prepare().map_err(|error| SourceError::storage(&mirror.folder, error))?;
+        let depth = match self.remote.credentials.expose("depth") {
+            "" | "0" => mirror.folder.join("shallow").exists().then(|| "--unshallow".to_owned()),
+            depth => Some(format!("--depth={depth}")),
+        };
+        let options = ["fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules"];
+        let arguments: Vec<&str> = options.into_iter().chain(depth.as_deref()).chain(["origin"]).collect();
+
+        let began = Instant::now();
+        let outcome = git.run(&[&arguments, refspecs].concat(), Vec::new()).await;
+        shared.metrics.fetched(&mirror.url, began, outcome.is_ok());
+        *mirror.objects.lock() = None;
+        outcome?;
+        let state = mirror.folder.join(STATE_FILE);
+        fs::write(&state, "idle").map_err(|error| SourceError::storage(&state, error))
+    }
+}
+
+/// Fails if the object of any ref is missing, which is how a damaged mirror shows.
+async fn list_refs(git: &Git<'_>) -> Result<Refs> {
+    let listing = git.run(&["for-each-ref", "--format=%(objectname) %(objecttype) %(refname)"], Vec::new()).await?;
+    let parse = |line: &str| {
+        let (id, rest) = line.split_once(' ')?;
+        let (_, name) = rest.split_once(' ').filter(|(kind, _)| matches!(*kind, "commit" | "tag"))?;
+        Some((name.trim_start_matches("refs/remote/").to_owned(), ObjectId::from_hex(id.as_bytes()).ok()?))
+    };
+    Ok(String::from_utf8_lossy(&listing).lines().filter_map(parse).collect())
+}

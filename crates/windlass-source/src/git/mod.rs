@@ -1,0 +1,122 @@
+//! Git repositories: `git` fetches them into bare mirrors, and their trees are read from there without a checkout.
+
+mod command;
+mod github;
+mod mirror;
+mod objects;
+mod submodules;
+mod view;
+
+use std::sync::Arc;
+
+use gix_hash::ObjectId;
+use windlass_core::version::Range;
+
+use self::mirror::{Mirror, Refs};
+pub(crate) use self::view::{File, Folder};
+use crate::credentials::Remote;
+use crate::error::{Result, SourceError};
+use crate::fresh::{Fresh, Table};
+use crate::job::Job;
+use crate::tree::{self, Tree};
+
+#[derive(Default)]
+pub(crate) struct State {
+    mirrors: Table<Mirror>,
+    /// Keyed by the credentials themselves: a mirror is read only after these very credentials have fetched into it.
+    refs: Table<Fresh<Arc<Refs>>>,
+    /// Commits and refs that no branch or tag leads to.
+    singles: Table<Fresh<ObjectId>>,
+    github_tokens: Table<github::TokenSlot>,
+}
+
+pub(crate) async fn open(job: &Arc<Job>, remote: Arc<Remote>, revision: &str) -> Result<Tree> {
+    let repository = Repository::new(job, remote.clone());
+    let commit = repository.resolve(revision.trim()).await?;
+    let root = tree::Folder::Git(Folder::root(repository, commit, 0)?);
+    let name = format!("{} at {}", remote.address.shown(), commit.to_hex_with_len(7));
+    Ok(Tree { root, revision: commit.to_string(), name, remote: Some(remote) })
+}
+
+/// A repository as one request sees it.
+#[derive(Clone)]
+struct Repository {
+    job: Arc<Job>,
+    remote: Arc<Remote>,
+    mirror: Arc<Mirror>,
+}
+
+impl Repository {
+    fn new(job: &Arc<Job>, remote: Arc<Remote>) -> Self {
+        let identity = remote.identity();
+        let mirror = job.shared.git.mirrors.get_or(identity, || Mirror::new(&job.shared.data_dir, &identity, &remote));
+        Self { job: job.clone(), remote, mirror }
+    }
+
+    /// The commit that `revision` names. It is in the mirror afterwards.
+    async fn resolve(&self, revision: &str) -> Result<ObjectId> {
+        let revision = if revision.is_empty() { "HEAD" } else { revision };
+        let pinned = ObjectId::from_hex(revision.as_bytes()).ok();
+        let state = &self.job.shared.git;
+        let refs = state.refs.get(self.remote.key("refs").finish());
+
+        // A commit's id means the same however old the last fetch is.
+        let may_reuse = pinned.is_some() || matches!(self.job.freshness, crate::Freshness::Cached);
+        let known = refs.last_good().filter(|_| may_reuse && !self.mirror.is_damaged());
+        let is_other_ref = is_outside_branches_and_tags(revision);
+        if let Some(commit) = known.as_ref().map(|refs| self.look_up(refs, revision)).transpose()?.flatten() {
+            return Ok(commit);
+        }
+        if known.is_none() || !is_other_ref {
+            let refs = refs.since(self.job.since(), self.clone().fetch_refs()).await?;
+            if let Some(commit) = self.look_up(&refs, revision)? {
+                return Ok(commit);
+            }
+        }
+
+        let not_found = || SourceError::RevisionNotFound {
+            url: self.remote.address.shown().to_owned(),
+            revision: revision.to_owned(),
+        };
+        let wanted = match pinned {
+            Some(commit) => commit.to_string(),
+            None if is_other_ref => format!("refs/{}", revision.trim_start_matches("refs/")),
+            None => return Err(not_found()),
+        };
+        let single = state.singles.get(self.remote.key("single").with(&wanted).finish());
+        let known = single.last_good().filter(|_| may_reuse);
+        if let Some(commit) = known.map(|id| self.mirror.peel(id)).transpose()?.flatten() {
+            return Ok(commit);
+        }
+        // Git fails in the same way whether the ref is unknown or the server has gone. It answered a moment ago.
+        let id = single.since(self.job.since(), self.clone().fetch_single(wanted)).await.map_err(|error| {
+            tracing::debug!(%error, "a revision outside the branches and tags could not be fetched");
+            not_found()
+        })?;
+        self.mirror.peel(id)?.ok_or_else(not_found)
+    }
+
+    /// In Argo CD's order: a full commit id, a version range, a branch, a tag, a short commit id.
+    fn look_up(&self, refs: &Refs, revision: &str) -> Result<Option<ObjectId>> {
+        if let Ok(id) = ObjectId::from_hex(revision.as_bytes()) {
+            return self.mirror.peel(id);
+        }
+        let tags = || refs.keys().filter_map(|name| name.strip_prefix("refs/tags/"));
+        let names = match Range::parse_inexact(revision).and_then(|range| range.highest(tags())) {
+            Some(tag) => vec![format!("refs/tags/{tag}")],
+            None => ["", "refs/heads/", "refs/tags/"].map(|prefix| format!("{prefix}{revision}")).to_vec(),
+        };
+        match names.iter().find_map(|name| refs.get(name)) {
+            Some(id) => self.mirror.peel(*id)?.map(Some).ok_or_else(|| self.mirror.damage(format!("{id} is missing"))),
+            None => self.mirror.expand(revision)?.map_or(Ok(None), |id| self.mirror.peel(id)),
+        }
+    }
+}
+
+/// Whether `revision` could be a ref such as `refs/pull/7/head`, and holds nothing that a refspec gives a meaning to.
+fn is_outside_branches_and_tags(revision: &str) -> bool {
+    revision.contains('/')
+        && !revision.starts_with("refs/heads/")
+        && !revision.starts_with("refs/tags/")
+        && revision.chars().all(|c| c.is_alphanumeric() || "/-_.".contains(c))
+}

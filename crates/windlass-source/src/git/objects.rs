@@ -1,0 +1,107 @@
+//! Reads commits, trees and blobs from a mirror's object store.
+
+use std::collections::VecDeque;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use gix_hash::{Kind as HashKind, ObjectId, Prefix};
+use gix_object::tree::EntryKind;
+use gix_object::{CommitRefIter, Find, FindHeader, Kind, TagRefIter, TreeRefIter};
+use parking_lot::Mutex;
+
+use crate::limits;
+use crate::tree::path;
+
+/// Every render passes through the same few wide folders, such as the one that holds all Applications. Only those are
+/// worth keeping parsed.
+const WIDE_TREE_ENTRIES: usize = 64;
+const KEPT_TREES: usize = 8;
+const SHORTEST_ID: usize = 7;
+
+pub(super) struct TreeEntry {
+    pub name: String,
+    pub kind: EntryKind,
+    pub id: ObjectId,
+}
+
+pub(super) struct Objects {
+    store: Mutex<gix_odb::Handle>,
+    wide_trees: Mutex<VecDeque<(ObjectId, Arc<[TreeEntry]>)>>,
+}
+
+fn broken(error: impl ToString) -> io::Error {
+    io::Error::other(error.to_string())
+}
+
+impl Objects {
+    pub fn open(mirror: &Path) -> io::Result<Self> {
+        let options = gix_odb::store::init::Options { current_dir: Some(mirror.into()), ..Default::default() };
+        let store = gix_odb::at_opts(mirror.join("objects"), HashKind::Sha1, None, options)?;
+        Ok(Self { store: Mutex::new(store), wide_trees: Mutex::default() })
+    }
+
+    /// The object's contents, or `None` if they pass the limit of a file's size.
+    pub fn read(&self, id: ObjectId) -> io::Result<Option<Vec<u8>>> {
+        let store = self.store.lock();
+        let missing = || broken(format!("{id} is missing"));
+        if store.try_header(&id).map_err(broken)?.ok_or_else(missing)?.size > limits::FILE_BYTES as u64 {
+            return Ok(None);
+        }
+        let mut buffer = Vec::new();
+        Ok(Some(store.try_find(&id, &mut buffer).map_err(broken)?.ok_or_else(missing)?.data.to_vec()))
+    }
+
+    fn read_structure(&self, id: ObjectId) -> io::Result<Vec<u8>> {
+        self.read(id)?.ok_or_else(|| broken(format!("{id} is too large")))
+    }
+
+    pub fn peel(&self, mut id: ObjectId) -> io::Result<Option<ObjectId>> {
+        for _ in 0..limits::NESTING {
+            let header = self.store.lock().try_header(&id).map_err(broken)?;
+            match header.map(|header| header.kind) {
+                Some(Kind::Commit) => return Ok(Some(id)),
+                Some(Kind::Tag) => {
+                    id = TagRefIter::from_bytes(&self.read_structure(id)?, HashKind::Sha1)
+                        .target_id()
+                        .map_err(broken)?;
+                }
+                _ => break,
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn expand(&self, prefix: &str) -> io::Result<Option<ObjectId>> {
+        let Some(prefix) = Prefix::from_hex(prefix).ok().filter(|_| prefix.len() >= SHORTEST_ID) else {
+            return Ok(None);
+        };
+        Ok(self.store.lock().lookup_prefix(prefix, None).map_err(broken)?.and_then(Result::ok))
+    }
+
+    pub fn tree_of(&self, commit: ObjectId) -> io::Result<ObjectId> {
+        CommitRefIter::from_bytes(&self.read_structure(commit)?, HashKind::Sha1).tree_id().map_err(broken)
+    }
+
+    /// A tree's entries, sorted by name.
+    pub fn tree(&self, id: ObjectId) -> io::Result<Arc<[TreeEntry]>> {
+        if let Some((_, entries)) = self.wide_trees.lock().iter().find(|(kept, _)| *kept == id) {
+            return Ok(entries.clone());
+        }
+        let mut entries = Vec::new();
+        for entry in TreeRefIter::from_bytes(&self.read_structure(id)?, HashKind::Sha1) {
+            let entry = entry.map_err(broken)?;
+            entries.push(TreeEntry { name: entry.filename.to_string(), kind: entry.mode.kind(), id: entry.oid.into() });
+        }
+        entries.retain(|entry| path::is_plain_name(&entry.name));
+        entries.sort_by(|left, right| left.name.cmp(&right.name));
+        entries.dedup_by(|left, right| left.name == right.name);
+        let entries: Arc<[TreeEntry]> = entries.into();
+        if entries.len() >= WIDE_TREE_ENTRIES {
+            let mut kept = self.wide_trees.lock();
+            kept.push_front((id, entries.clone()));
+            kept.truncate(KEPT_TREES);
+        }
+        Ok(entries)
+    }
+}

@@ -1,0 +1,154 @@
+//! The state that all requests share, and the context of one request.
+
+use std::fs;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use tempfile::TempDir;
+use tokio::sync::Semaphore;
+use windlass_api::AppProject;
+use windlass_sandbox::Sandbox;
+
+use crate::address::{Address, Scheme};
+use crate::cache::Cache;
+use crate::credentials::{Credentials, Remote};
+use crate::error::{Result, SourceError};
+use crate::metrics::Metrics;
+use crate::settings::Settings;
+use crate::{Config, Freshness, SourceSettings, git, http, limits, published, render};
+
+pub(crate) struct Shared {
+    pub data_dir: PathBuf,
+    pub allowed_local_roots: Vec<PathBuf>,
+    pub sandbox: Sandbox,
+    pub settings: Mutex<Arc<Settings>>,
+    pub cache: Cache,
+    pub metrics: Metrics,
+    pub git: git::State,
+    pub http: http::State,
+    pub published: published::State,
+    pub flights: render::Flights,
+    pub fetches: Semaphore,
+    pub archives: Semaphore,
+}
+
+impl Shared {
+    pub fn open(config: Config) -> Result<Self> {
+        let unusable = |error| SourceError::storage(&config.data_dir, error);
+        private_folder(&config.data_dir).map_err(unusable)?;
+        let data_dir = config.data_dir.canonicalize().map_err(unusable)?;
+        // Only a process that was killed leaves anything here.
+        let _ = fs::remove_dir_all(data_dir.join("scratch"));
+        Ok(Self {
+            cache: Cache::open(data_dir.join("cache"), config.cache_limit_bytes, &config.cache_key)
+                .map_err(unusable)?,
+            data_dir,
+            allowed_local_roots: config.allowed_local_roots,
+            sandbox: config.sandbox,
+            settings: Mutex::new(Arc::new(Settings::new(SourceSettings::default()))),
+            metrics: Metrics::default(),
+            git: git::State::default(),
+            http: http::State::default(),
+            published: published::State::default(),
+            flights: render::Flights::default(),
+            fetches: Semaphore::new(limits::CONCURRENT_FETCHES),
+            archives: Semaphore::new(limits::CONCURRENT_ARCHIVES),
+        })
+    }
+
+    /// A new, empty folder that is removed when it is dropped.
+    pub fn scratch(&self) -> Result<TempDir> {
+        let parent = self.data_dir.join("scratch");
+        let made = private_folder(&parent).and_then(|()| tempfile::Builder::new().prefix("").tempdir_in(&parent));
+        made.map_err(|error| SourceError::storage(&parent, error))
+    }
+}
+
+pub(crate) fn private_folder(path: &Path) -> std::io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// One request, with the settings as they were when it arrived.
+pub(crate) struct Job {
+    pub shared: Arc<Shared>,
+    pub settings: Arc<Settings>,
+    pub project_name: String,
+    /// Bounds the repositories that a source may draw in. An ApplicationSet's generators have none.
+    pub project: Option<Arc<AppProject>>,
+    pub freshness: Freshness,
+    pub asked: Instant,
+    /// Use nothing from the cache.
+    pub hard: bool,
+}
+
+impl Job {
+    pub fn new(shared: &Arc<Shared>, project_name: &str, freshness: Freshness) -> Self {
+        let settings = shared.settings.lock().clone();
+        let project_name = project_name.to_owned();
+        Self {
+            shared: shared.clone(),
+            settings,
+            project_name,
+            project: None,
+            freshness,
+            asked: Instant::now(),
+            hard: false,
+        }
+    }
+
+    /// The earliest start of a reading that may tell this request that something does not exist.
+    pub fn since(&self) -> Instant {
+        match self.freshness {
+            Freshness::Cached => self.asked,
+            Freshness::Since(since) => since,
+        }
+    }
+
+    /// For an address in the Application itself, which the controller has checked against the project.
+    pub fn remote(&self, address: Address) -> Arc<Remote> {
+        let credentials = self.settings.secrets.find(&address, &self.project_name);
+        Arc::new(Remote::new(address, credentials))
+    }
+
+    /// A registry's Secret may name the chart's own repository, and not just the path above it.
+    pub fn registry(&self, remote: Arc<Remote>, chart: &str) -> Arc<Remote> {
+        match Address::parse(&format!("{}/{chart}", remote.address.shown())) {
+            Ok(whole) if !remote.credentials.can_log_in() && self.permits(&whole) => {
+                let credentials = self.settings.secrets.find(&whole, &self.project_name);
+                Arc::new(Remote::new(remote.address.clone(), credentials))
+            }
+            _ => remote,
+        }
+    }
+
+    /// For an address that a file names. It gets its own Secret only if the project may use that repository, and
+    /// otherwise the credentials of `parent` if it is on the same host.
+    pub fn indirect_remote(&self, address: Address, parent: Option<&Remote>) -> Arc<Remote> {
+        let mut credentials = Credentials::default();
+        if self.permits(&address) {
+            credentials = self.settings.secrets.find(&address, &self.project_name);
+        }
+        if let Some(parent) = parent.filter(|parent| parent.address.same_origin(&address) && !credentials.can_log_in())
+        {
+            credentials.inherit(&parent.credentials);
+        }
+        Arc::new(Remote::new(address, credentials))
+    }
+
+    pub fn permits(&self, address: &Address) -> bool {
+        let permits = |project: &Arc<AppProject>, url: &str| {
+            use windlass_core::{glob, repo_url::normalize};
+            let matches = |rule: &str| rule == "*" || glob::matches_path(&normalize(rule), &normalize(url));
+            let rules = &project.spec.source_repos;
+            rules.iter().any(|rule| matches(rule))
+                && !rules.iter().filter_map(|rule| rule.strip_prefix('!')).any(matches)
+        };
+        self.project.as_ref().is_none_or(|project| {
+            let schemeless = address.shown().strip_prefix("oci://").filter(|_| address.scheme == Scheme::Oci);
+            permits(project, address.shown()) || schemeless.is_some_and(|url| permits(project, url))
+        })
+    }
+}

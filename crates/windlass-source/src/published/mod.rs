@@ -1,0 +1,188 @@
+//! What is published rather than committed: charts in Helm repositories, OCI artifacts, and single files.
+//!
+//! All of it is downloaded here, before a tool runs, and kept in the cache. Tools never use the network.
+
+mod index;
+mod oci;
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use url::Url;
+use windlass_core::version::{Range, Version};
+
+use self::index::Index;
+use crate::Freshness;
+use crate::address::{Address, Scheme};
+use crate::credentials::Remote;
+use crate::digest::{Digest, Key};
+use crate::error::{Result, SourceError};
+use crate::fresh::{Fresh, Table};
+use crate::http::{self, Request};
+use crate::job::Job;
+use crate::tree::{Tree, archive};
+
+#[derive(Default)]
+pub(crate) struct State {
+    indexes: Table<Fresh<Arc<Index>>>,
+    /// The cache key of what each address last gave.
+    files: Table<Fresh<Digest>>,
+    downloads: Table<tokio::sync::Mutex<()>>,
+    oci: oci::State,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Format {
+    Chart,
+    Tar,
+    GzippedTar,
+}
+
+/// A downloaded archive.
+pub(crate) struct Package {
+    /// A chart's version, or an artifact's digest.
+    pub revision: String,
+    pub archive: Bytes,
+    name: String,
+    format: Format,
+}
+
+impl Package {
+    pub fn unpack(self) -> Result<Tree> {
+        let root = match self.format {
+            Format::Chart => archive::unpack_chart(&self.name, &self.archive)?,
+            format => archive::unpack(&self.name, &self.archive, format == Format::GzippedTar)?,
+        };
+        Ok(Tree { root, revision: self.revision, name: self.name, remote: None })
+    }
+}
+
+pub(crate) use oci::artifact;
+
+/// The chart `name` at an exact version or the highest in a range, from a Helm repository or an OCI registry.
+pub(crate) async fn chart(
+    job: &Arc<Job>,
+    remote: &Arc<Remote>,
+    name: &str,
+    version: &str,
+    pass_credentials: bool,
+) -> Result<Package> {
+    let version = if version.trim().is_empty() { "*" } else { version.trim() };
+    let not_found = || SourceError::ChartNotFound {
+        url: remote.address.shown().into(),
+        chart: name.into(),
+        version: version.into(),
+    };
+    if remote.address.scheme == Scheme::Oci {
+        return oci::chart(job, remote, name, version).await?.ok_or_else(not_found);
+    }
+    if !remote.address.is_http() {
+        return Err(remote.failed("a Helm repository is reached by http, https or oci"));
+    }
+
+    // A published version does not change, so an index that has it need not be read again.
+    let fresh = job.shared.published.indexes.get(remote.key("index").finish());
+    let may_reuse = !job.hard && (Version::parse(version).is_some() || matches!(job.freshness, Freshness::Cached));
+    let index = match fresh.last_good().filter(|index| may_reuse && index.find(name, version).is_some()) {
+        Some(index) => index,
+        None => fresh.since(job.since(), read_index(job.clone(), remote.clone())).await?,
+    };
+    let release = index.find(name, version).ok_or_else(not_found)?;
+
+    let url = folder_url(remote)?.join(&release.url).map_err(|error| remote.failed(error))?;
+    let is_own_origin = url.origin() == folder_url(remote)?.origin();
+    let key = remote.key("chart").with(url.as_str()).with(&*release.digest).finish();
+    let archive = if url.scheme() == "oci" {
+        let elsewhere =
+            url.as_str().rsplit_once(':').and_then(|(repository, tag)| Some((repository.rsplit_once('/')?, tag)));
+        let ((registry, name), tag) = elsewhere.ok_or_else(not_found)?;
+        let registry = job.indirect_remote(Address::parse(registry)?, None);
+        oci::chart(job, &registry, name, tag).await?.ok_or_else(not_found)?.archive
+    } else {
+        let authorization = http::authorization(remote).filter(|_| is_own_origin || pass_credentials);
+        let request = Request { authorization, ..Request::get(remote, url.as_str())? };
+        download_once(job, key, async { request.send(job).await?.success(remote) }).await?
+    };
+    let name = format!("the chart {name} {}", release.version);
+    Ok(Package { revision: release.version.to_string(), archive, name, format: Format::Chart })
+}
+
+/// A chart that a file names. It must come from a repository that the project may use.
+pub(crate) async fn indirect_chart(
+    job: &Arc<Job>,
+    address: Address,
+    name: &str,
+    version: &str,
+    pass_credentials: bool,
+) -> Result<Package> {
+    let is_registry = address.scheme == Scheme::Oci;
+    let whole = Address::parse(&format!("{}/{name}", address.shown()));
+    if !job.permits(&address) && !(is_registry && whole.is_ok_and(|whole| job.permits(&whole))) {
+        return Err(SourceError::NotPermitted { url: address.shown().to_owned(), project: job.project_name.clone() });
+    }
+    let remote = job.remote(address);
+    chart(job, &if is_registry { job.registry(remote, name) } else { remote }, name, version, pass_credentials).await
+}
+
+/// The repository's address with a final slash, so that relative addresses resolve inside it.
+fn folder_url(remote: &Remote) -> Result<Url> {
+    let mut url = Url::parse(&remote.address.url).map_err(|error| remote.failed(error))?;
+    url.set_path(&format!("{}/", url.path().trim_end_matches('/')));
+    Ok(url)
+}
+
+async fn read_index(job: Arc<Job>, remote: Arc<Remote>) -> Result<Arc<Index>> {
+    let read = async {
+        let mut url = folder_url(&remote)?;
+        url.set_path(&format!("{}index.yaml", url.path()));
+        let request = Request { authorization: http::authorization(&remote), ..Request::get(&remote, url.as_str())? };
+        let body = request.send(&job).await?.success(&remote)?;
+        // A large index takes long enough to hold up other renders.
+        let parsed = tokio::task::spawn_blocking(move || Index::parse(&String::from_utf8_lossy(&body))).await;
+        let index = parsed.map_err(|_| SourceError::Interrupted)?;
+        index.map(Arc::new).map_err(|error| remote.failed(format!("its index.yaml can't be read: {error}")))
+    };
+    let outcome = read.await;
+    job.shared.metrics.attempted(remote.address.shown(), &outcome);
+    outcome
+}
+
+/// The version that `wanted` means among `versions`: the one that is spelt the same, or else the highest that fits.
+fn choose<'a>(wanted: &str, versions: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+    versions.clone().find(|version| *version == wanted).or_else(|| Range::parse(wanted)?.highest(versions))
+}
+
+/// The contents of the file at the remote's address.
+pub(crate) async fn file(job: &Arc<Job>, remote: Arc<Remote>) -> Result<Bytes> {
+    async fn download(job: &Job, remote: &Remote) -> Result<Bytes> {
+        let request =
+            Request { authorization: http::authorization(remote), ..Request::get(remote, &remote.address.url)? };
+        request.send(job).await?.success(remote)
+    }
+    let read = {
+        let (job, remote) = (job.clone(), remote.clone());
+        async move {
+            let contents = download(&job, &remote).await?;
+            let key = Key::new("file").with(&contents).finish();
+            job.shared.cache.put(&key, contents.into());
+            Ok(key)
+        }
+    };
+    let key = job.shared.published.files.get(remote.key("file").finish()).get(job.freshness, job.asked, read).await?;
+    match job.shared.cache.get(&key) {
+        Some(contents) => Ok(contents.into()),
+        None => download(job, &remote).await,
+    }
+}
+
+/// Runs `download` unless its result is in the cache. Those who want the same thing meanwhile wait for it.
+async fn download_once(job: &Job, key: Digest, download: impl Future<Output = Result<Bytes>>) -> Result<Bytes> {
+    let lock = job.shared.published.downloads.get(key);
+    let _turn = lock.lock().await;
+    if let Some(contents) = job.shared.cache.get(&key).filter(|_| !job.hard) {
+        return Ok(contents.into());
+    }
+    let contents = download.await?;
+    job.shared.cache.put(&key, contents.to_vec());
+    Ok(contents)
+}

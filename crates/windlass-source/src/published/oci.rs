@@ -1,0 +1,242 @@
+//! Pulls from a registry by the OCI distribution specification.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use reqwest::StatusCode;
+use reqwest::header::{LINK, WWW_AUTHENTICATE};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use windlass_core::version::Range;
+
+use super::{Format, Package, download_once};
+use crate::Freshness;
+use crate::credentials::Remote;
+use crate::digest::{Digest, sha256_hex};
+use crate::error::{Result, SourceError};
+use crate::fresh::{Fresh, Table};
+use crate::http::{self, Request, Response};
+use crate::job::Job;
+
+const MANIFEST_TYPES: &str =
+    "application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json";
+const LAYER_TYPES: [(&str, Format); 5] = [
+    ("application/vnd.cncf.helm.chart.content.v1.tar+gzip", Format::Chart),
+    ("application/vnd.oci.image.layer.v1.tar+gzip", Format::GzippedTar),
+    ("application/vnd.oci.image.layer.v1.tar", Format::Tar),
+    ("application/vnd.docker.image.rootfs.diff.tar.gzip", Format::GzippedTar),
+    ("application/vnd.cncf.flux.content.v1.tar+gzip", Format::GzippedTar),
+];
+const MOST_TAG_PAGES: usize = 1000;
+
+#[derive(Default)]
+pub(super) struct State {
+    tags: Table<Fresh<Arc<Vec<String>>>>,
+    manifests: Table<Fresh<Option<Manifest>>>,
+    /// The `Authorization` header that the registry last accepted.
+    authorizations: Table<Mutex<Option<SecretString>>>,
+}
+
+/// What matters of an artifact's manifest.
+#[derive(Clone)]
+struct Manifest {
+    digest: String,
+    layer_digest: String,
+    format: Format,
+}
+
+/// The artifact at a tag, a digest or the highest tag in a range. `chart` may complete the address.
+pub(crate) async fn artifact(job: &Arc<Job>, remote: &Arc<Remote>, chart: &str, revision: &str) -> Result<Package> {
+    let revision = if matches!(revision.trim(), "" | "HEAD") { "latest" } else { revision.trim() };
+    let mut pulled = Repository::new(job, remote, "")?.pull(revision, false).await;
+    if !chart.is_empty() && !matches!(pulled, Ok(Some(_))) {
+        pulled = Repository::new(job, remote, chart)?.pull(revision, false).await;
+    }
+    let not_found = || SourceError::RevisionNotFound { url: remote.address.shown().into(), revision: revision.into() };
+    Ok(pulled?.ok_or_else(not_found)?.1)
+}
+
+pub(super) async fn chart(job: &Arc<Job>, remote: &Arc<Remote>, name: &str, version: &str) -> Result<Option<Package>> {
+    let Some((tag, package)) = Repository::new(job, remote, name)?.pull(version, true).await? else { return Ok(None) };
+    if package.format != Format::Chart {
+        return Err(remote.failed(format!("{name} {tag} is no Helm chart")));
+    }
+    Ok(Some(Package { revision: tag, ..package }))
+}
+
+#[derive(Clone)]
+struct Repository {
+    job: Arc<Job>,
+    remote: Arc<Remote>,
+    name: String,
+}
+
+impl Repository {
+    fn new(job: &Arc<Job>, remote: &Arc<Remote>, chart: &str) -> Result<Self> {
+        let name = [remote.address.path(), chart].join("/").trim_matches('/').to_owned();
+        if !name.split('/').all(is_plain) {
+            return Err(remote.failed(format!("'{name}' is no name of a repository in a registry")));
+        }
+        Ok(Self { job: job.clone(), remote: remote.clone(), name })
+    }
+
+    fn key(&self, purpose: &str, detail: &str) -> Digest {
+        self.remote.key(purpose).with(&self.name).with(detail).finish()
+    }
+
+    /// The tag that `revision` came to, and the artifact there. `None` if there is no such thing.
+    async fn pull(&self, revision: &str, tags_are_fixed: bool) -> Result<Option<(String, Package)>> {
+        let (job, state) = (&self.job, &self.job.shared.published.oci);
+        let mut tag = revision.to_owned();
+        if let Some(range) = Range::parse_inexact(revision) {
+            let tags =
+                state.tags.get(self.key("tags", "")).get(job.freshness, job.asked, self.clone().list_tags()).await?;
+            tag = range.highest(tags.iter().map(String::as_str)).unwrap_or(revision).to_owned();
+        }
+        // A tag can't hold the `+` of a version, so Helm writes `_`.
+        let reference = tag.replace('+', "_");
+        let is_digest = reference.strip_prefix("sha256:").is_some_and(is_plain);
+        if !is_digest && !is_plain(&reference) {
+            return Ok(None);
+        }
+
+        let fresh = state.manifests.get(self.key("manifest", &reference));
+        let may_reuse = !job.hard && (is_digest || tags_are_fixed || matches!(job.freshness, Freshness::Cached));
+        let manifest = match fresh.last_good().flatten().filter(|_| may_reuse) {
+            Some(manifest) => Some(manifest),
+            None => fresh.since(job.since(), self.clone().read_manifest(reference)).await?,
+        };
+        let Some(Manifest { digest, layer_digest, format }) = manifest else { return Ok(None) };
+        let archive = download_once(job, self.key("layer", &layer_digest), self.read_blob(&layer_digest)).await?;
+        let name = format!("{}/{} at {tag}", self.remote.address.authority(), self.name);
+        Ok(Some((tag, Package { revision: digest, archive, name, format })))
+    }
+
+    async fn list_tags(self) -> Result<Arc<Vec<String>>> {
+        #[derive(Deserialize)]
+        struct Page {
+            tags: Option<Vec<String>>,
+        }
+        let mut tags = Vec::new();
+        let mut path = "tags/list".to_owned();
+        for _ in 0..MOST_TAG_PAGES {
+            let Some(response) = self.get(&path, "application/json").await? else { return Ok(Arc::new(tags)) };
+            let page: Page = serde_json::from_slice(&response.body).map_err(|error| self.remote.failed(error))?;
+            tags.extend(page.tags.into_iter().flatten().map(|tag| tag.replace('_', "+")));
+            // Only the query of the next page's address is used, so that the token stays with this registry.
+            match response.header(LINK).split('>').next().and_then(|next| next.split_once('?')) {
+                Some((_, query)) if tags.len() <= crate::limits::ENTRIES => path = format!("tags/list?{query}"),
+                Some(_) => break,
+                None => return Ok(Arc::new(tags)),
+            }
+        }
+        Err(SourceError::too_many(format!("the list of the tags of {}", self.name), crate::limits::ENTRIES, "tags"))
+    }
+
+    async fn read_manifest(self, reference: String) -> Result<Option<Manifest>> {
+        #[derive(Deserialize)]
+        struct Document {
+            #[serde(default)]
+            layers: Vec<Layer>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Layer {
+            media_type: String,
+            digest: String,
+        }
+        let Some(response) = self.get(&format!("manifests/{reference}"), MANIFEST_TYPES).await? else {
+            return Ok(None);
+        };
+        let digest = format!("sha256:{}", sha256_hex(&response.body));
+        if reference.starts_with("sha256:") && reference != digest {
+            return Err(self.remote.failed(format!("the manifest that was sent for {reference} has another digest")));
+        }
+        let document: Document = serde_json::from_slice(&response.body).map_err(|error| self.remote.failed(error))?;
+        let mut contents = document.layers.iter().filter_map(|layer| {
+            LAYER_TYPES.iter().find(|(name, _)| *name == layer.media_type).map(|(_, format)| (layer, *format))
+        });
+        match (contents.next(), contents.next()) {
+            (Some((layer, format)), None) if layer.digest.strip_prefix("sha256:").is_some_and(is_plain) => {
+                Ok(Some(Manifest { digest, layer_digest: layer.digest.clone(), format }))
+            }
+            _ => {
+                let found: Vec<&str> = document.layers.iter().map(|layer| layer.media_type.as_str()).take(10).collect();
+                let wanted = "exactly one layer that is a tar archive or a Helm chart, with a SHA-256 digest";
+                Err(self.remote.failed(format!("{reference} must have {wanted}, but has [{}]", found.join(", "))))
+            }
+        }
+    }
+
+    async fn read_blob(&self, digest: &str) -> Result<Bytes> {
+        let blob = self.get(&format!("blobs/{digest}"), "*/*").await?.map(|response| response.body);
+        let blob = blob.filter(|blob| digest.strip_prefix("sha256:") == Some(&sha256_hex(blob)));
+        blob.ok_or_else(|| self.remote.failed(format!("the layer {digest} is missing, or does not match its digest")))
+    }
+
+    /// `None` where the registry has no such thing.
+    async fn get(&self, path: &str, accept: &str) -> Result<Option<Response>> {
+        let outcome = match self.send(path, accept).await {
+            Ok(response) if response.status == StatusCode::NOT_FOUND => Ok(None),
+            Ok(response) => response.check(&self.remote).map(Some),
+            Err(error) => Err(error),
+        };
+        self.job.shared.metrics.attempted(self.remote.address.shown(), &outcome);
+        outcome
+    }
+
+    async fn send(&self, path: &str, accept: &str) -> Result<Response> {
+        let remote = &self.remote;
+        let scheme = if remote.credentials.flag("insecureOCIForceHttp") { "http" } else { "https" };
+        let authority = remote.address.authority();
+        let authority = if authority == "docker.io" { "registry-1.docker.io" } else { &authority };
+        let held = self.job.shared.published.oci.authorizations.get(self.key("authorization", ""));
+        let url = format!("{scheme}://{authority}/v2/{}/{path}", self.name);
+        let authorization = held.lock().clone();
+        let mut request = Request { accept, authorization, ..Request::get(remote, &url)? };
+        let response = request.send(&self.job).await?;
+        // A challenge from wherever a redirect led is not the registry's.
+        if response.status != StatusCode::UNAUTHORIZED || response.url.origin() != request.url.origin() {
+            return Ok(response);
+        }
+        request.authorization = self.answer(response.header(WWW_AUTHENTICATE), scheme).await?;
+        held.lock().clone_from(&request.authorization);
+        request.send(&self.job).await
+    }
+
+    /// The `Authorization` header that meets a challenge. Most registries name a service that issues tokens.
+    async fn answer(&self, challenge: &str, scheme: &str) -> Result<Option<SecretString>> {
+        #[derive(Deserialize)]
+        struct Grant {
+            token: Option<SecretString>,
+            access_token: Option<SecretString>,
+        }
+        let (remote, login) = (&self.remote, http::authorization(&self.remote));
+        let wants_token =
+            challenge.to_lowercase().starts_with("bearer") && remote.credentials.expose("bearerToken").is_empty();
+        let Some(realm) = parameter(challenge, "realm").filter(|_| wants_token) else { return Ok(login) };
+        let mut request = Request { authorization: login, ..Request::get(remote, realm)? };
+        if scheme == "https" && request.url.scheme() != "https" {
+            return Err(remote.failed("it names a token service that is not encrypted"));
+        }
+        let scope = format!("repository:{}:pull", self.name);
+        let service = parameter(challenge, "service").map(|service| ("service", service));
+        request.url.query_pairs_mut().append_pair("scope", &scope).extend_pairs(service);
+        let body = request.send(&self.job).await?.success(remote)?;
+        let token = serde_json::from_slice(&body).ok().and_then(|grant: Grant| grant.token.or(grant.access_token));
+        let token = token.ok_or_else(|| remote.failed("its token service gave no token"))?;
+        Ok(Some(format!("Bearer {}", token.expose_secret()).into()))
+    }
+}
+
+fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
+    challenge.split_once(&format!("{name}=\""))?.1.split('"').next()
+}
+
+/// Whether `text` is safe as one segment of an address.
+fn is_plain(text: &str) -> bool {
+    !text.is_empty()
+        && !text.starts_with('.')
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+}

@@ -1,0 +1,98 @@
+//! A folder of YAML, JSON and Jsonnet files.
+
+use windlass_api::{DirectorySource, SourceType};
+use windlass_core::{glob, manifest};
+
+use super::jsonnet::Evaluator;
+use super::{Output, Subject, flight, overrides};
+use crate::digest::Key;
+use crate::error::{Result, SourceError};
+use crate::limits;
+use crate::tree::{Entry, File, path};
+
+pub(super) async fn render(subject: &Subject<'_>) -> Result<Output> {
+    let options = subject.source.directory.as_deref().cloned().unwrap_or_default();
+    let files = select_files(subject, &options).await?;
+    let mut key = Key::new("directory");
+    for (path, file) in &files {
+        key.add(path);
+        file.identify(&mut key).await?;
+    }
+    if !files.iter().any(|(path, _)| is_program(path)) {
+        return flight::once(subject.job, SourceType::Directory, key, read(subject, &files, None)).await;
+    }
+
+    let evaluator = Evaluator::new(subject, &options.jsonnet, key)?;
+    let render = async {
+        let output = read(subject, &files, Some(&evaluator)).await?;
+        evaluator.store(&output).await.map(|()| output)
+    };
+    Box::pin(flight::share(subject.job, SourceType::Directory, evaluator.flight_key(), evaluator.look_up(), render))
+        .await
+}
+
+async fn read(subject: &Subject<'_>, files: &[(String, File)], evaluator: Option<&Evaluator<'_>>) -> Result<Output> {
+    let mut output = Output::default();
+    let mut size = 0;
+    for (path, file) in files {
+        let bytes = file.read().await?;
+        size += bytes.len();
+        let manifests = match evaluator.filter(|_| is_program(path)) {
+            None => manifest::read_file(path, &bytes).map_err(|error| SourceError::Manifest(error.to_string()))?,
+            Some(_) if String::from_utf8_lossy(&bytes).contains(manifest::SKIP_COMMENT) => Vec::new(),
+            Some(evaluator) => Box::pin(evaluator.evaluate(path)).await?,
+        };
+        // Both are counted, because aliases and programs make much of little.
+        size += manifests.iter().map(|manifest| manifest.json().len()).sum::<usize>();
+        if size > limits::DIRECTORY_BYTES {
+            let what = format!("the folder '{}', with its files and their manifests,", path::shown(&subject.folder));
+            return Err(SourceError::too_large(what, limits::DIRECTORY_BYTES));
+        }
+        output.manifests.extend(manifests);
+        tokio::task::yield_now().await;
+    }
+    Ok(output)
+}
+
+/// The files that count, by their paths from the repository's root.
+async fn select_files(subject: &Subject<'_>, options: &DirectorySource) -> Result<Vec<(String, File)>> {
+    let include = glob::Pattern::new(&options.include);
+    let exclude = glob::Pattern::new(&options.exclude);
+    for (field, pattern) in [("directory.include", &include), ("directory.exclude", &exclude)] {
+        if pattern.is_malformed() {
+            return Err(SourceError::Spec { field, reason: "is no valid glob: check its braces and brackets".into() });
+        }
+    }
+    let enables_jsonnet = subject.job.settings.enables("jsonnet");
+    let counts = |path: &str| {
+        (matches!(extension(path).as_str(), "yaml" | "yml" | "json") || (enables_jsonnet && is_program(path)))
+            && !overrides::is_override_file(path::name(path))
+            && (options.include.is_empty() || include.matches(path))
+            && !exclude.matches(path)
+    };
+    let mut files = Vec::new();
+    let mut walk = subject.tree.walk(&subject.folder).await?;
+    while let Some(found) = walk.next() {
+        let path = path::join(&subject.folder, &found.path);
+        match &found.entry {
+            Entry::Folder(folder) if options.recurse => walk.enter(&found, folder).await?,
+            Entry::File(file) if counts(&found.path) => files.push((path, file.clone())),
+            Entry::Link(_) if counts(&found.path) => match subject.tree.find(&path).await? {
+                Some((_, Entry::File(file))) => files.push((path, file)),
+                Some(_) => {}
+                // Passing over it would prune what it used to declare.
+                None => return Err(SourceError::file(path, "it is a symlink to a file that does not exist")),
+            },
+            _ => {}
+        }
+    }
+    Ok(files)
+}
+
+fn is_program(path: &str) -> bool {
+    extension(path) == "jsonnet"
+}
+
+fn extension(path: &str) -> String {
+    path::name(path).rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).unwrap_or_default()
+}

@@ -1,0 +1,151 @@
+//! Does the work of `helm dependency build`, so that Helm needs neither the network nor credentials.
+
+use serde_json::Value;
+use windlass_core::version::{Range, Version};
+
+use super::{CHART, add_chart};
+use crate::address::Address;
+use crate::error::{Result, SourceError};
+use crate::published;
+use crate::render::stage::Stage;
+use crate::render::{Subject, read_yaml};
+use crate::tree::{File, path};
+
+struct Dependency {
+    name: String,
+    version: String,
+    repository: String,
+}
+
+/// As in Argo CD, a chart that carries all its dependencies is taken as it is. If one is missing, all are fetched.
+pub(super) async fn add(stage: &mut Stage, subject: &Subject<'_>, pass_credentials: bool) -> Result<()> {
+    let Some((declaring_file, declared)) = read_list(subject, ["requirements.yaml", "Chart.yaml"]).await? else {
+        return Ok(());
+    };
+    let carried = carried_charts(stage).await?;
+    if declared.iter().all(|dependency| carried.iter().any(|(name, _)| *name == dependency.name)) {
+        return Ok(());
+    }
+    let lock = read_list(subject, ["Chart.lock", "requirements.lock"]).await?;
+    let declared: Vec<Dependency> =
+        declared.into_iter().filter(|dependency| !dependency.repository.is_empty()).collect();
+    let is_outdated = |path: &str| {
+        let mut archives = carried.iter().filter(|(_, place)| place == path && path.ends_with(".tgz"));
+        archives.any(|(name, _)| declared.iter().any(|dependency| dependency.name == *name))
+    };
+    stage.retain(|path| !is_outdated(path));
+
+    for dependency in &declared {
+        let blame = |error| match error {
+            error @ SourceError::Damaged { .. } => error,
+            error => SourceError::file(&declaring_file, format!("the dependency '{}': {error}", dependency.name)),
+        };
+        if !path::is_plain_name(&dependency.name) {
+            return Err(SourceError::file(&declaring_file, format!("'{}' is no name of a chart", dependency.name)));
+        }
+        if let Some(folder) = dependency.repository.strip_prefix("file://") {
+            add_local(stage, subject, dependency, folder).await.map_err(blame)?;
+        } else {
+            let version = locked_version(dependency, lock.as_ref())?;
+            add_published(stage, subject, dependency, version, pass_credentials).await.map_err(blame)?;
+        }
+    }
+    Ok(())
+}
+
+/// The `dependencies` of the first of these files that exists, with its path.
+async fn read_list(subject: &Subject<'_>, names: [&str; 2]) -> Result<Option<(String, Vec<Dependency>)>> {
+    for name in names {
+        let path = path::join(&subject.folder, name);
+        let Some(file) = subject.tree.optional_file(&path).await? else { continue };
+        let document = read_yaml(&path, &file).await?;
+        let dependency = |entry: &Value| {
+            let [name, version, repository] = ["name", "version", "repository"].map(|key| text(&entry[key]));
+            Dependency { name, version, repository }
+        };
+        return Ok(Some((path, document["dependencies"].as_array().into_iter().flatten().map(dependency).collect())));
+    }
+    Ok(None)
+}
+
+/// Helm takes `version: 1.2` for text.
+fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.trim().to_owned(),
+        Value::Number(number) => number.to_string(),
+        _ => String::new(),
+    }
+}
+
+/// The name of each chart under `charts/`, and the staged file that tells so.
+async fn carried_charts(stage: &Stage) -> Result<Vec<(String, String)>> {
+    let prefix = format!("{CHART}/charts/");
+    let mut charts = Vec::new();
+    for (staged, file) in stage.files() {
+        let Some(path) = staged.strip_prefix(&prefix) else { continue };
+        if path.split_once('/').is_some_and(|(_, rest)| rest == "Chart.yaml") {
+            charts.push((text(&read_yaml(path, file).await?["name"]), staged.to_owned()));
+        } else if let Some(stem) = path.strip_suffix(".tgz").filter(|stem| !stem.contains('/')) {
+            let mut splits = stem.match_indices('-').map(|(position, _)| stem.split_at(position));
+            let is_version = |text: &str| {
+                text.split('-').next().is_some_and(|numbers| numbers.contains('.')) && Version::parse(text).is_some()
+            };
+            let name = splits.find(|(_, rest)| is_version(rest.trim_start_matches('-'))).map_or(stem, |(name, _)| name);
+            charts.push((name.to_owned(), staged.to_owned()));
+        }
+    }
+    Ok(charts)
+}
+
+fn fits(range: &str, version: &str) -> bool {
+    range.is_empty()
+        || Range::parse(range).zip(Version::parse(version)).is_some_and(|(range, version)| range.admits(&version))
+}
+
+fn locked_version<'a>(dependency: &'a Dependency, lock: Option<&'a (String, Vec<Dependency>)>) -> Result<&'a str> {
+    let Some((lock_file, entries)) = lock else { return Ok(&dependency.version) };
+    let entry = entries.iter().find(|entry| entry.name == dependency.name && fits(&dependency.version, &entry.version));
+    entry.map(|entry| entry.version.as_str()).ok_or_else(|| {
+        let Dependency { name, version, .. } = dependency;
+        SourceError::file(
+            lock_file,
+            format!("it has no version of '{name}' that fits '{version}': run 'helm dependency update'"),
+        )
+    })
+}
+
+async fn add_local(stage: &mut Stage, subject: &Subject<'_>, dependency: &Dependency, folder: &str) -> Result<()> {
+    let folder = path::resolve(&subject.folder, folder)?;
+    let chart_file = path::join(&folder, "Chart.yaml");
+    let version = text(&read_yaml(&chart_file, &subject.tree.file(&chart_file).await?).await?["version"]);
+    if !fits(&dependency.version, &version) {
+        return Err(SourceError::file(
+            chart_file,
+            format!("its version '{version}' does not fit '{}'", dependency.version),
+        ));
+    }
+    let place = format!("{CHART}/charts/{}", dependency.name);
+    if path::join(&subject.folder, &format!("charts/{}", dependency.name)) == folder {
+        return Ok(());
+    }
+    add_chart(stage, &format!("{place}-{}", version.replace('/', "_")), subject.tree, &folder).await
+}
+
+async fn add_published(
+    stage: &mut Stage,
+    subject: &Subject<'_>,
+    dependency: &Dependency,
+    version: &str,
+    pass_credentials: bool,
+) -> Result<()> {
+    let (job, repository) = (subject.job, dependency.repository.as_str());
+    let address = match repository.strip_prefix('@').or_else(|| repository.strip_prefix("alias:")) {
+        None => Address::parse(repository)?,
+        Some(name) => (job.settings.secrets.address_named(name, &job.project_name))
+            .ok_or_else(|| SourceError::file(repository, format!("no repository Secret has 'name: {name}'")))?,
+    };
+    let package = published::indirect_chart(job, address, &dependency.name, version, pass_credentials).await?;
+    let staged = format!("{CHART}/charts/{}-{}.tgz", dependency.name, package.revision.replace('/', "_"));
+    stage.replace(staged, File::Memory(package.archive));
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! `.helmignore`, as Helm reads it, which is not as Git reads `.gitignore`.
+
+use windlass_core::glob::Pattern;
+
+use crate::tree::path;
+
+/// Helm always leaves these out.
+const HIDDEN_TEMPLATES: &str = "templates/.?*";
+
+pub(super) struct IgnoreRules(Vec<Rule>);
+
+struct Rule {
+    pattern: Pattern,
+    /// Whether the pattern is for the whole path, and not just the name.
+    is_anchored: bool,
+    only_folders: bool,
+    /// Leaves out whatever does not match.
+    is_negated: bool,
+}
+
+impl IgnoreRules {
+    pub fn parse(text: &str) -> Self {
+        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+        let rule = |line: &str| {
+            let positive = line.strip_prefix('!');
+            let text = positive.unwrap_or(line);
+            let folder = text.strip_suffix('/');
+            let text = folder.unwrap_or(text);
+            Rule {
+                pattern: Pattern::for_paths(&text.trim_start_matches('/').replace('{', r"\{").replace('}', r"\}")),
+                is_anchored: text.contains('/'),
+                only_folders: folder.is_some(),
+                is_negated: positive.is_some(),
+            }
+        };
+        Self(
+            lines
+                .filter(|line| !line.is_empty() && !line.starts_with('#'))
+                .chain([HIDDEN_TEMPLATES])
+                .map(rule)
+                .collect(),
+        )
+    }
+
+    pub fn ignores(&self, path: &str, is_folder: bool) -> bool {
+        self.0.iter().any(|rule| {
+            let text = if rule.is_anchored { path } else { path::name(path) };
+            ((is_folder || !rule.only_folders) && rule.pattern.matches(text)) != rule.is_negated
+        })
+    }
+}

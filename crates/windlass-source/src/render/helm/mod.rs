@@ -1,0 +1,94 @@
+//! Renders a chart with `helm template`.
+
+mod dependencies;
+mod ignore;
+pub(super) mod schema;
+mod values;
+
+use windlass_api::{HelmSource, SourceType};
+use windlass_sandbox::tool::Core;
+
+use self::ignore::IgnoreRules;
+use super::stage::{self, Invocation, Stage};
+use super::{Output, Subject, flight, overrides};
+use crate::digest::Key;
+use crate::error::{Result, SourceError};
+use crate::tree::{Tree, path};
+
+/// Where the chart is staged.
+const CHART: &str = "chart";
+
+pub(super) async fn render(subject: &Subject<'_>) -> Result<Output> {
+    let options = subject.source.helm.as_deref().cloned().unwrap_or_default();
+    if !matches!(options.version.as_str(), "" | "v3" | "v4") {
+        return Err(SourceError::Unsupported(format!("the Helm version '{}'", options.version)));
+    }
+    let mut stage = Stage::default();
+    add_chart(&mut stage, CHART, subject.tree, &subject.folder).await?;
+    dependencies::add(&mut stage, subject, options.pass_credentials).await?;
+
+    let mut helm = Invocation::new(subject, "helm")?;
+    helm.arguments = template_arguments(subject, &options);
+    helm.arguments.extend(values::add(&mut stage, subject, &options).await?);
+
+    // A chart may make up passwords and keys. Those must not be handed to another project that asks for the same.
+    let mut key = Key::new("helm").with(&subject.job.project_name).with(&subject.folder);
+    let release = release_name(subject, &options);
+    key.add(release);
+    helm.identify(&mut key);
+    stage.identify(&mut key).await?;
+    let run = async {
+        let core = Core::acquire().await;
+        let mut warnings = Vec::new();
+        if !options.skip_schema_validation
+            && let Some(reference) = schema::find_outside_reference(&stage).await?
+        {
+            warnings.push(format!("the chart's values were not validated: {reference}, and a render has no network"));
+            helm.arguments.push("--skip-schema-validation".into());
+        }
+        helm.arguments.extend(["--", release, CHART].map(String::from));
+        Ok(Output { manifests: helm.run(subject, &stage, &core).await?, warnings })
+    };
+    flight::once(subject.job, SourceType::Helm, key, run).await
+}
+
+/// Stages what Helm would load from `folder`. What `.helmignore` leaves out is no input, so it causes no render.
+pub(super) async fn add_chart(stage: &mut Stage, target: &str, tree: &Tree, folder: &str) -> Result<()> {
+    tree.file(&path::join(folder, "Chart.yaml")).await?;
+    let rules = match tree.optional_file(&path::join(folder, ".helmignore")).await? {
+        Some(file) => IgnoreRules::parse(&String::from_utf8_lossy(&file.read().await?)),
+        None => IgnoreRules::parse(""),
+    };
+    let skip = |path: &str, is_folder| {
+        path == ".helmignore" || overrides::is_override_file(path) || rules.ignores(path, is_folder)
+    };
+    stage.add_folder(target, tree, folder, skip).await
+}
+
+fn release_name<'a>(subject: &Subject<'a>, options: &'a HelmSource) -> &'a str {
+    let instance = subject.request.app_name.as_str();
+    if options.release_name.is_empty() {
+        instance.split_once('_').map_or(instance, |(_, name)| name)
+    } else {
+        &options.release_name
+    }
+}
+
+/// Each option is one argument with its value, so that no value is taken for an option.
+fn template_arguments(subject: &Subject<'_>, options: &HelmSource) -> Vec<String> {
+    let namespace =
+        if options.namespace.is_empty() { &subject.request.destination_namespace } else { &options.namespace };
+    let (kube_version, api_versions) = stage::capabilities(subject, &options.kube_version, &options.api_versions);
+    let valued = [("namespace", namespace.as_str()), ("kube-version", kube_version)]
+        .into_iter()
+        .chain(api_versions.iter().map(|version| ("api-versions", version.as_str())))
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(name, value)| format!("--{name}={value}"));
+    let switches = [
+        ("--include-crds", !options.skip_crds),
+        ("--skip-tests", options.skip_tests),
+        ("--skip-schema-validation", options.skip_schema_validation),
+    ];
+    let switches = switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.to_owned());
+    std::iter::once("template".to_owned()).chain(valued).chain(switches).collect()
+}

@@ -1,0 +1,96 @@
+//! Unpacks a tar archive into memory. Nothing in it ever names a place on disk.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::sync::Arc;
+
+use flate2::read::MultiGzDecoder;
+use tar::EntryType;
+
+use super::{Entry, File, Folder, path};
+use crate::error::{Result, SourceError};
+use crate::limits;
+
+/// The files, folders and links of an archive, in its order and under the paths that it gives them.
+/// `name` is what messages call the archive.
+pub fn members(name: &str, archive: &[u8], gzipped: bool) -> Result<Vec<(String, Entry)>> {
+    let stream: Box<dyn Read> = if gzipped { Box::new(MultiGzDecoder::new(archive)) } else { Box::new(archive) };
+    let mut archive = tar::Archive::new(stream.take(limits::INPUT_BYTES as u64));
+    let members = read_members(name, &mut archive);
+    if archive.into_inner().limit() == 0 {
+        return Err(SourceError::too_large(format!("{name}, once unpacked,"), limits::INPUT_BYTES));
+    }
+    members
+}
+
+fn read_members(name: &str, archive: &mut tar::Archive<impl Read>) -> Result<Vec<(String, Entry)>> {
+    let unreadable = |error| SourceError::file(name, format!("the archive can't be read: {error}"));
+    let mut members = Vec::new();
+    for member in archive.entries().map_err(unreadable)? {
+        let mut member = member.map_err(unreadable)?;
+        let written = String::from_utf8_lossy(&member.path_bytes()).into_owned();
+        let refuse = |reason: &str| SourceError::file(name, format!("'{written}' {reason}"));
+        let path = path::resolve("", &written).map_err(|_| refuse("lies outside the archive"))?;
+        if members.len() >= limits::ENTRIES {
+            return Err(SourceError::too_many(name, limits::ENTRIES, "files and folders"));
+        }
+        if path.split('/').count() > limits::FOLDER_DEPTH {
+            return Err(SourceError::too_many(name, limits::FOLDER_DEPTH, "levels"));
+        }
+        let target = String::from_utf8_lossy(&member.link_name_bytes().unwrap_or_default()).into_owned();
+        let entry = match member.header().entry_type() {
+            EntryType::Directory => Entry::Folder(Folder::Memory(Arc::default())),
+            EntryType::Symlink => Entry::Link(File::from_text(target)),
+            EntryType::Link => {
+                let target = path::resolve("", &target).map_err(|_| refuse("links outside the archive"))?;
+                Entry::Link(File::from_text(path::relative(path::parent(&path), &target)))
+            }
+            EntryType::Regular | EntryType::Continuous => {
+                let mut contents = Vec::new();
+                member.read_to_end(&mut contents).map_err(unreadable)?;
+                Entry::File(File::Memory(contents.into()))
+            }
+            EntryType::XGlobalHeader => continue,
+            _ => return Err(refuse("is neither a file, a folder nor a link")),
+        };
+        members.push((path, entry));
+    }
+    Ok(members)
+}
+
+pub fn unpack(name: &str, archive: &[u8], gzipped: bool) -> Result<Folder> {
+    let mut root = BTreeMap::new();
+    for (path, entry) in members(name, archive, gzipped)? {
+        if path.split('/').all(path::is_plain_name) && insert(&mut root, &path, entry).is_none() {
+            return Err(SourceError::file(name, format!("'{path}' lies under something that is no folder")));
+        }
+    }
+    Ok(Folder::Memory(Arc::new(root)))
+}
+
+fn insert(folder: &mut BTreeMap<String, Entry>, path: &str, entry: Entry) -> Option<()> {
+    let Some((name, rest)) = path.split_once('/') else {
+        if !matches!((&entry, folder.get(path)), (Entry::Folder(_), Some(Entry::Folder(_)))) {
+            folder.insert(path.to_owned(), entry);
+        }
+        return Some(());
+    };
+    match folder.entry(name.to_owned()).or_insert_with(|| Entry::Folder(Folder::Memory(Arc::default()))) {
+        Entry::Folder(Folder::Memory(entries)) => insert(Arc::make_mut(entries), rest, entry),
+        _ => None,
+    }
+}
+
+/// Unpacks a packaged chart, and returns the one folder that it holds.
+pub fn unpack_chart(name: &str, archive: &[u8]) -> Result<Folder> {
+    if let Folder::Memory(root) = unpack(name, archive, true)? {
+        let mut folders = root.values().filter_map(|entry| match entry {
+            Entry::Folder(folder) => Some(folder.clone()),
+            _ => None,
+        });
+        if let (Some(chart), None) = (folders.next(), folders.next()) {
+            return Ok(chart);
+        }
+    }
+    Err(SourceError::file(name, "a packaged chart holds exactly one folder"))
+}
