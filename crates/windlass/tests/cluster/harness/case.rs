@@ -100,8 +100,10 @@ impl Case {
 
     /// Creates a second Application, `NAME-SUFFIX`, that deploys the folder `SUFFIX`.
     #[track_caller]
-    pub fn other_app(&self, suffix: &str, spec: Value) -> App {
-        let spec = json!({"source": {"path": suffix}}).with(spec);
+    pub fn other_app(&self, suffix: &str, mut spec: Value) -> App {
+        if spec["source"]["path"].is_null() {
+            spec["source"]["path"] = json!(suffix);
+        }
         self.create_app(json!({"metadata": {"name": format!("{}-{suffix}", self.name)}, "spec": spec}))
     }
 

@@ -4,6 +4,7 @@ mod app;
 mod case;
 mod metrics;
 pub mod objects;
+pub mod remote;
 
 use std::path::Path;
 use std::sync::LazyLock;
