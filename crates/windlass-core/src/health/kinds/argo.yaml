@@ -62,6 +62,7 @@
   kinds: [ApplicationSet]
   rules:
   - {if: [ErrorOccurred=True], then: Degraded}
+  - {if: [ResourcesUpToDate|ParametersGenerated=False], then: Degraded}
   - {if: [RolloutProgressing=True], then: Progressing}
   - {if: [ResourcesUpToDate=True], then: Healthy}
 

@@ -9,6 +9,7 @@
   - &error {if: ["Ready=False/*/Error"], then: Degraded}
   - &stale {if: [stale], then: Progressing}
   - {if: [TopologyReconciled=False/ReconcileFailed|TopologyReconcileFailed], then: Degraded}
+  - {if: [.status.phase = Provisioned, Ready=False, "not Ready=False/*/Info"], then: Degraded}
   - &changing {if: [RollingOut|ScalingUp|ScalingDown|Remediating=True], then: Progressing}
   - &waiting {if: [Ready|Available=False|Unknown], then: Progressing}
   - {if: [.status.phase = Provisioned], then: Healthy}
@@ -25,7 +26,8 @@
   - *stale
   - *changing
   - *waiting
-  - {if: [.status.phase = Running], then: Healthy}
+  # Scaling is the phase of a pool whose size an autoscaler sets.
+  - {if: [.status.phase = Running|Scaling], then: Healthy}
   - *phase
 
 - groups: [cluster.x-k8s.io]

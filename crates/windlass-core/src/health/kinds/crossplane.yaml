@@ -5,6 +5,8 @@
   - {if: [Healthy=False/AwaitingPackageRevisionHealth], then: Progressing}
   - {if: [Healthy=False], then: Degraded}
   - {if: [Healthy=True, Installed=True], then: Healthy}
+  # An earlier version is running, and the one asked for could not be unpacked so far.
+  - {if: [Installed=False, Healthy=True], then: Degraded}
   - {if: [Installed=False], then: Progressing}
 
 - groups: [pkg.crossplane.io]

@@ -5,7 +5,7 @@
   - &suspended {if: [.spec.suspend], then: Suspended, say: Reconciliation is suspended}
   - {if: [.spec.type = oci, not .status.conditions], then: Healthy}
   - &stalled {if: [Stalled=True], then: Degraded}
-  - &waiting {if: ["Ready=False/Progressing|DependencyNotReady"], then: Progressing}
+  - &waiting {if: [Ready=False/Progressing], then: Progressing}
   # Flux retries for ever, with Reconciling set all the while, so a failure is read first.
   - &failed {if: [Ready=False], then: Degraded}
   - &reconciling {if: [Reconciling=True], then: Progressing}

@@ -3,6 +3,7 @@
   kinds: [ScaledObject, ScaledJob]
   rules:
   - {if: [Ready=False], then: Degraded}
+  - {if: [Ready=Unknown/PartialTriggerError], then: Degraded}
   - {if: [Paused=True], then: Suspended}
   - {if: [Fallback=True], then: Degraded}
   - {if: [Ready=True], then: Healthy}

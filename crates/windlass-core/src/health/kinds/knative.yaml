@@ -16,5 +16,4 @@
   rules:
   - {if: [stale], then: Progressing}
   - {if: [Ready=True], then: Healthy}
-  - {if: [Ready=False/NotReady], then: Progressing}
-  - {if: [Ready=False], then: Degraded}
+  - {if: [Ready=False/Error], then: Degraded}
