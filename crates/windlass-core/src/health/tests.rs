@@ -90,8 +90,11 @@ fn settings_come_before_the_folder_and_exact_names_before_wildcards() {
         ("resource.customizations.health.Service", "core"),
         ("resource.customizations.useOpenLibs.Service", "true"),
     ];
-    let files =
-        [("x.a.io/Gadget/health.lua", "hidden"), ("apps/Deployment/health.lua", "file"), ("_.b.io/_/health.lua", "any")];
+    let files = [
+        ("x.a.io/Gadget/health.lua", "hidden"),
+        ("apps/Deployment/health.lua", "file"),
+        ("_.b.io/_/health.lua", "any"),
+    ];
     let (checks, warnings) = checks(&settings, &files);
     assert!(warnings.is_empty(), "{warnings:?}");
     for (type_name, expected) in [
@@ -128,8 +131,9 @@ fn the_folders_actions_are_offered_beside_configured_ones_only_when_merged() {
     let files = [("a.io/G/actions/discovery.lua", "folder"), ("a.io/G/actions/stop/action.lua", "stop")];
     let gadget = object("a.io/v1 G", json!({}));
     for (merge, expected) in [(false, vec!["own"]), (true, vec!["own", "folder"])] {
-        let actions =
-            format!("{{discovery.lua: own, mergeBuiltinActions: {merge}, definitions: [{{name: go, action.lua: go}}]}}");
+        let actions = format!(
+            "{{discovery.lua: own, mergeBuiltinActions: {merge}, definitions: [{{name: go, action.lua: go}}]}}"
+        );
         let (checks, _) = checks(&[("resource.customizations.actions.a.io_G", &actions)], &files);
         let scripts = checks.action_discovery(&gadget);
         assert_eq!(scripts.iter().map(|script| &*script.source).collect::<Vec<_>>(), expected);

@@ -52,13 +52,15 @@ impl<'a> Scalar<'a> {
     }
 
     pub fn into_value(self) -> Result<Value, YamlCause> {
-        let float = |float: f64| Number::from_f64(float).map(Value::Number).ok_or(YamlCause::NotFinite);
         match self {
             Self::Null => Ok(Value::Null),
             Self::Bool(flag) => Ok(flag.into()),
-            Self::Integer(whole) => i64::try_from(whole).map(Value::from).or_else(|_| float(whole as f64)),
+            Self::Integer(whole) => i64::try_from(whole).map(Value::from).or_else(|_| Self::Float(whole as f64).into_value()),
             // kubectl passes through JSON text, where 2.0 and 1e3 become integers.
-            Self::Float(number) => number.to_string().parse::<i64>().map(Value::from).or_else(|_| float(number)),
+            Self::Float(number) => {
+                let whole = number.to_string().parse().ok().and_then(Number::from_i128);
+                whole.or_else(|| Number::from_f64(number)).map(Value::Number).ok_or(YamlCause::NotFinite)
+            }
             Self::Text(text) => Ok(text.into_owned().into()),
         }
     }
@@ -76,7 +78,13 @@ impl<'a> Scalar<'a> {
 
 fn number(text: &str) -> Option<Scalar<'static>> {
     match text.bytes().next()? {
-        b'.' => float(text),
+        // Here, and only here, an underscore must stand between digits.
+        b'.' => {
+            let is_digit = |c: char| c.is_ascii_digit();
+            let mut around = text.split('_').zip(text.split('_').skip(1));
+            let fits = around.all(|(left, right)| left.ends_with(is_digit) && right.starts_with(is_digit));
+            float(&text.replace('_', "")).filter(|_| fits)
+        }
         b'0'..=b'9' | b'+' | b'-' => {
             let text = text.replace('_', "");
             integer(&text).or_else(|| float(&text))

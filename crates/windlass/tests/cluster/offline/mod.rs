@@ -1,0 +1,5 @@
+//! What needs the real program, or kubectl, but no cluster.
+
+mod kubectl_yaml;
+mod sandbox;
+mod trials;
