@@ -1,6 +1,7 @@
 //! YAML as kubectl reads it: YAML 1.1 scalars, merge keys and the last of a repeated key, turned into JSON values.
 
 mod error;
+mod lenient;
 mod read;
 mod scalar;
 #[cfg(test)]
@@ -11,8 +12,10 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+pub(crate) use error::is_odd_space;
 pub use error::{YamlCause, YamlError};
-pub use read::Documents;
+pub(crate) use lenient::respelled;
+pub(crate) use read::Documents;
 pub use write::to_string;
 
 /// The most that one file, or one tool's output, may hold.
@@ -72,12 +75,12 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, YamlError> {
 
 /// Every document that is not empty.
 pub fn parse_documents(bytes: &[u8]) -> Result<Vec<Document>, YamlError> {
-    Documents::new(&decode(bytes)?).collect()
+    Documents::new(&respelled(decode(bytes)?)).collect()
 }
 
 /// The only document of `text`; `Null` where it has none.
 pub fn parse(text: &str) -> Result<Value, YamlError> {
-    let text = decode(text.as_bytes())?;
+    let text = respelled(decode(text.as_bytes())?);
     let mut documents = Documents::new(&text);
     let first = documents.next().transpose()?;
     match documents.next().transpose()? {

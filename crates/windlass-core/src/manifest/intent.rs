@@ -22,6 +22,11 @@ pub(super) fn is_meant_as_manifest(path: &str, document: &Value) -> bool {
     }
 }
 
+/// Values files are often templates, and so no YAML. Any other file that can't be parsed might have been a manifest.
+pub(super) fn is_values_template(path: &str, text: &str) -> bool {
+    is_values_file(path) && text.contains("{{") && !text.to_lowercase().contains("apiversion")
+}
+
 fn is_values_file(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
     name.split(['.', '-', '_']).any(|word| word == "values")

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::intent::misspelling;
 use super::{Manifest, ManifestError, Mistake, Origin};
 use crate::object::{split_api_version, text};
-use crate::yaml::{Outline, YamlCause};
+use crate::yaml::{Outline, YamlCause, is_odd_space};
 
 /// Where a value was written.
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ pub(super) fn collect(value: Value, place: Place<'_>, found: &mut Vec<Manifest>)
         Value::Array(_) => return Err(place.error(&[], Mistake::BareList)),
         other => return Err(place.error(&[], Mistake::NotAnObject(type_name(&other)))),
     };
-    if let Some(key) = object.keys().find(|key| key.starts_with(|c: char| c.is_whitespace() && !c.is_ascii())) {
+    if let Some(key) = object.keys().find(|key| key.starts_with(is_odd_space)) {
         return Err(place.error(&[key], Mistake::Yaml(YamlCause::OddSpace)));
     }
     check_repeats(&object, place)?;

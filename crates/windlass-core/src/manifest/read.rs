@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::intent::is_meant_as_manifest;
+use super::intent::{is_meant_as_manifest, is_values_template};
 use super::objects::{Place, collect};
 use super::{Manifest, ManifestError, Mistake, Origin};
 use crate::yaml::{self, Documents, MAX_DEPTH, YamlCause, YamlError};
@@ -33,8 +33,12 @@ pub fn read_file(path: &str, bytes: &[u8]) -> Result<Vec<Manifest>, ManifestErro
             .map_err(|error| at(yaml::line_number(error.line()), Mistake::Json(error.to_string())))?;
     }
     let mut found = Vec::new();
+    let text = yaml::respelled(text);
     let (mut has_manifests, mut first_other) = (false, None);
     for document in Documents::new(&text) {
+        if document.is_err() && !has_manifests && is_values_template(path, &text) {
+            break;
+        }
         let document = document.map_err(unreadable)?;
         if is_meant_as_manifest(path, &document.value) {
             has_manifests = true;
@@ -57,7 +61,7 @@ pub fn read_rendered(origin_file: &str, bytes: &[u8]) -> Result<Vec<Manifest>, M
         origin: Origin { file, line: None },
         mistake: Mistake::RenderedYaml { cause, line },
     };
-    let text = yaml::decode(bytes).map_err(|error| unreadable(origin_file.into(), error))?;
+    let text = yaml::decode(bytes).map(yaml::respelled).map_err(|error| unreadable(origin_file.into(), error))?;
     let templates = templates(origin_file, &text);
     let file_at = |line: u32| {
         let above = &templates[..templates.partition_point(|(start, _)| *start <= line)];

@@ -55,6 +55,7 @@ fn json_means_what_it_means_to_a_json_parser() {
 fn files_that_were_never_manifests_are_passed_over() {
     for (path, text) in [
         ("values.yaml", "kind: DaemonSet\nspec: {replicas: 2}\n"),
+        ("prod-values.yaml", "tag: {{ .Tag }}\n"),
         ("settings.yaml", "kind: fruit\ncolour: green\nmind: open\n"),
         ("Chart.yaml", "apiVersion: v2\nname: shop\nversion: 1.0.0\n"),
         ("grafana.yaml", "apiVersion: 1\ndatasources: []\n"),

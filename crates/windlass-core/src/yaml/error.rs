@@ -29,8 +29,10 @@ pub enum YamlCause {
     ConflictMarker,
     #[error("a tab is used as indentation; YAML takes only spaces")]
     Tab,
-    #[error("the indentation has a no-break space or another invisible character; YAML takes only plain spaces")]
+    #[error("a no-break space or another odd space indents the line or follows its colon; type a plain space")]
     OddSpace,
+    #[error("a Markdown fence was pasted with the text; remove the lines of backticks")]
+    MarkdownFence,
     #[error("template braces `{{{{` are not filled in; render the template, or put the value in quotes")]
     TemplateBraces,
     #[error("an alias names no anchor that is complete before it; put a value that starts with `*` in quotes")]
@@ -102,6 +104,10 @@ impl YamlError {
             let cause = match content.chars().next()? {
                 '\t' => YamlCause::Tab,
                 first if first.is_whitespace() => YamlCause::OddSpace,
+                _ if content.split_once(':').is_some_and(|(_, rest)| rest.starts_with(is_odd_space)) => {
+                    YamlCause::OddSpace
+                }
+                _ if text.starts_with("```") => YamlCause::MarkdownFence,
                 _ if content == "=======" => YamlCause::ConflictMarker,
                 _ if [content, value].iter().any(|part| part.trim_start_matches("- ").starts_with("{{")) => {
                     YamlCause::TemplateBraces
@@ -112,4 +118,8 @@ impl YamlError {
         });
         slips.last().unwrap_or(self)
     }
+}
+
+pub(crate) fn is_odd_space(c: char) -> bool {
+    c.is_whitespace() && !c.is_ascii()
 }

@@ -16,7 +16,7 @@ const NODE_BYTES: usize = 32;
 const MAP_BYTES: usize = 256;
 
 /// The documents of a text that are not empty, read one at a time. It ends after the first error.
-pub struct Documents<'a> {
+pub(crate) struct Documents<'a> {
     text: &'a str,
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node<'a>>,

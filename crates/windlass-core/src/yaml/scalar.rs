@@ -55,7 +55,9 @@ impl<'a> Scalar<'a> {
         match self {
             Self::Null => Ok(Value::Null),
             Self::Bool(flag) => Ok(flag.into()),
-            Self::Integer(whole) => i64::try_from(whole).map(Value::from).or_else(|_| Self::Float(whole as f64).into_value()),
+            Self::Integer(whole) => {
+                i64::try_from(whole).map(Value::from).or_else(|_| Self::Float(whole as f64).into_value())
+            }
             // kubectl passes through JSON text, where 2.0 and 1e3 become integers.
             Self::Float(number) => {
                 let whole = number.to_string().parse().ok().and_then(Number::from_i128);

@@ -52,9 +52,26 @@ fn common_slips_are_named_with_their_line() {
         ("a: &a [*a]\n", 1, YamlCause::UnknownAnchor),
         ("a: &a 1\n---\nb: *a\n", 3, YamlCause::UnknownAnchor),
         ("a: 1\n<<: 2\n", 2, YamlCause::BadMerge),
+        ("a: 1\nb:\u{a0}2\nc: 3\n", 2, YamlCause::OddSpace),
+        ("```yaml\na: 1\n```\n", 1, YamlCause::MarkdownFence),
         ("a: .inf\n", 1, YamlCause::NotFinite),
     ] {
         assert_eq!(refusal(text), (line, cause), "{text}");
+    }
+}
+
+#[test]
+fn random_text_is_refused_or_read_as_a_value_that_can_be_written() {
+    const PIECES: [&str; 24] = [
+        "a", "é", "a: ", "\n", "\r", " ", "\t", "\n\t", "- ", "-", ",", "[", "]", "{", "}", "'", "\"", "#", "\n---\n",
+        "|", "&x ", "*x", "<<: ", "? ",
+    ];
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..20_000 {
+        let text: String = (0..random.usize(1..14)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
+        for document in parse_documents(text.as_bytes()).unwrap_or_default() {
+            assert_eq!(parse(&to_string(&document.value)), Ok(document.value), "{text:?}");
+        }
     }
 }
 

@@ -76,6 +76,9 @@ fn tags_keys_merges_and_styles_mean_the_same() {
         "\n- a\n-\n- - b\n  - c: d\n    e:",
         "\n  ? a\n  : b",
         "\"quoted\"#comment",
+        "[tar, -, {a: -}, '-,', -]# note",
+        "{\n\t\"a\": [\n\t\t\"b\"\n\t],\n\t\"c\": 'd\n\te'\n}",
+        "|\n  \"a\"# [-]\n  \tb",
         "a\tb\t# comment",
     ];
     assert_same_meaning(&cases.map(str::to_owned));
