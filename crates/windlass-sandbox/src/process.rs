@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep_until};
 
 use crate::SandboxError;
 use crate::protocol::Reply;
@@ -22,18 +22,22 @@ pub(crate) struct Budget {
     time: Duration,
     memory: u64,
     started: Instant,
+    /// Kept across exchanges, so that a job of many short ones is looked at too.
+    next_look: Instant,
     processor_time_before: Option<Duration>,
 }
 
 impl Budget {
     pub fn new(time: Duration, memory: u64) -> Self {
-        Self { time, memory, started: Instant::now(), processor_time_before: None }
+        let started = Instant::now();
+        Self { time, memory, started, next_look: started + WATCH_INTERVAL, processor_time_before: None }
     }
 
     /// Ends when the process has overspent. Nearly every job is over before the first look.
     async fn overspent(&mut self, pid: Option<u32>) -> SandboxError {
         loop {
-            sleep(WATCH_INTERVAL).await;
+            sleep_until(self.next_look).await;
+            self.next_look = Instant::now() + WATCH_INTERVAL;
             let elapsed = self.started.elapsed();
             let usage = pid.and_then(Usage::of);
             let spent = usage.as_ref().map_or(elapsed, |usage| {

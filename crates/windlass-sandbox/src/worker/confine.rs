@@ -22,13 +22,23 @@ pub(super) fn this_process() -> io::Result<()> {
 
 #[cfg(target_os = "linux")]
 fn allow_only_computing() -> Result<(), seccompiler::Error> {
-    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+    use seccompiler::{
+        BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    };
 
+    let only_if = |argument, comparison, value| {
+        let condition = SeccompCondition::new(argument, SeccompCmpArgLen::Dword, comparison, value)?;
+        SeccompRule::new(vec![condition]).map(|rule| vec![rule])
+    };
+    // Whoever started Windlass may have left other descriptors open, and they are inherited.
+    let anonymous = u64::from(libc::MAP_ANONYMOUS.cast_unsigned());
+    let narrowed = [
+        (libc::SYS_read, only_if(0, SeccompCmpOp::Eq, 0)?),
+        (libc::SYS_write, only_if(0, SeccompCmpOp::Eq, 1)?),
+        (libc::SYS_mmap, only_if(3, SeccompCmpOp::MaskedEq(anonymous), anonymous)?),
+    ];
     let allowed = [
-        libc::SYS_read,
-        libc::SYS_write,
         libc::SYS_brk,
-        libc::SYS_mmap,
         libc::SYS_mprotect,
         libc::SYS_mremap,
         libc::SYS_munmap,
@@ -47,7 +57,7 @@ fn allow_only_computing() -> Result<(), seccompiler::Error> {
         libc::SYS_exit_group,
     ];
     let filter = SeccompFilter::new(
-        allowed.into_iter().map(|call| (call, Vec::new())).collect(),
+        allowed.into_iter().map(|call| (call, Vec::new())).chain(narrowed).collect(),
         SeccompAction::Errno(libc::EPERM.cast_unsigned()),
         SeccompAction::Allow,
         std::env::consts::ARCH.try_into()?,

@@ -173,6 +173,13 @@ async fn jsonnet_gets_its_variables_and_every_file_from_the_caller() {
 }
 
 #[tokio::test]
+async fn jsonnet_that_eats_memory_is_stopped() {
+    let source = "std.length(std.foldl(function(text, _) text + text, std.range(1, 40), 'x'))";
+    let (result, _) = evaluate(JsonnetProgram::default(), &[("app/main.jsonnet", source)]).await;
+    assert!(matches!(result, Err(SandboxError::MemoryLimit(_) | SandboxError::Crashed)), "{result:?}");
+}
+
+#[tokio::test]
 async fn a_jsonnet_error_names_its_file_line_and_cause() {
     for (source, expected) in [
         ("\nimportstr '/outside.txt'", "app/main.jsonnet, line 2: cannot import \"/outside.txt\": it is outside"),
