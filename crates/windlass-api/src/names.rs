@@ -4,7 +4,10 @@ pub const GROUP: &str = "argoproj.io";
 pub const VERSION: &str = "v1alpha1";
 pub const API_VERSION: &str = "argoproj.io/v1alpha1";
 
+/// The field manager of what a sync writes.
 pub const FIELD_MANAGER: &str = "argocd-controller";
+/// The field manager of all other writes. A parent must not take its child's status for a field that it declared.
+pub const STATUS_MANAGER: &str = "argocd-application-controller";
 pub const DEFAULT_PROJECT: &str = "default";
 pub const IN_CLUSTER_NAME: &str = "in-cluster";
 pub const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
@@ -19,9 +22,11 @@ pub mod annotation {
     pub const HELM_RESOURCE_POLICY: &str = "helm.sh/resource-policy";
     pub const HOOK: &str = "argocd.argoproj.io/hook";
     pub const HOOK_DELETE_POLICY: &str = "argocd.argoproj.io/hook-delete-policy";
+    pub const HOOK_RUN: &str = "windlass.dev/hook-run";
     pub const IGNORE_HEALTHCHECK: &str = "argocd.argoproj.io/ignore-healthcheck";
     pub const INSTALLATION_ID: &str = "argocd.argoproj.io/installation-id";
     pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+    pub const MIGRATION_MANAGER: &str = "argocd.argoproj.io/client-side-apply-migration-manager";
     pub const REFRESH: &str = "argocd.argoproj.io/refresh";
     pub const SKIP_RECONCILE: &str = "argocd.argoproj.io/skip-reconcile";
     pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
@@ -36,6 +41,7 @@ pub mod label {
 }
 
 pub mod finalizer {
+    pub const HOOK: &str = "argocd.argoproj.io/hook-finalizer";
     pub const RESOURCES: &str = "resources-finalizer.argocd.argoproj.io";
     pub const RESOURCES_BACKGROUND: &str = "resources-finalizer.argocd.argoproj.io/background";
     pub const RESOURCES_FOREGROUND: &str = "resources-finalizer.argocd.argoproj.io/foreground";

@@ -1,6 +1,6 @@
 //! What the controller reports of an Application.
 
-use crate::application::{Destination, IgnoreDifferences};
+use crate::application::{Destination, IgnoreDifferences, one_or_many};
 use crate::meta::Time;
 use crate::operation::{Initiator, OperationState, revisions};
 use crate::source::{ApplicationSource, SourceHydrator};
@@ -154,6 +154,22 @@ impl Health {
 }
 
 impl SyncStatus {
+    pub fn all_revisions(&self) -> &[String] {
+        revisions(&self.revision, &self.revisions)
+    }
+}
+
+impl ComparedTo {
+    pub fn all_sources(&self) -> &[ApplicationSource] {
+        one_or_many(&self.source, &self.sources)
+    }
+}
+
+impl RevisionHistory {
+    pub fn all_sources(&self) -> &[ApplicationSource] {
+        one_or_many(&self.source, &self.sources)
+    }
+
     pub fn all_revisions(&self) -> &[String] {
         revisions(&self.revision, &self.revisions)
     }

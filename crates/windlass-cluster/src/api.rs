@@ -1,0 +1,381 @@
+//! Requests to one API server, over plain JSON.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT, WARNING};
+use http::{Method, Request, Response};
+use http_body_util::{BodyExt, Limited};
+use kube::client::Body;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use windlass_api::names;
+use windlass_core::options::Propagation;
+
+use crate::ApiError;
+use crate::connection::{Connection, Origin};
+
+/// How many requests, other than watches, one cluster is sent at a time.
+const MAX_IN_FLIGHT: usize = 16;
+
+/// A little over the API server's own limit, so that its error arrives first.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
+const MAX_REPLY_BYTES: usize = 512 << 20;
+const MAX_THROTTLED_TRIES: usize = 10;
+const MAX_RETRY_AFTER_SECONDS: u64 = 30;
+
+const JSON: &str = "application/json";
+pub(crate) const MERGE_PATCH: &str = "application/merge-patch+json";
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+/// A cheap handle. Its copies share connections.
+#[derive(Clone)]
+pub struct Api {
+    shared: Arc<Shared>,
+    impersonated: Option<Arc<str>>,
+    observer: Option<RequestObserver>,
+}
+
+struct Shared {
+    connection: Connection,
+    in_flight: Semaphore,
+}
+
+/// Is told of each finished request, for metrics.
+pub type RequestObserver = Arc<dyn Fn(RequestRecord<'_>) + Send + Sync>;
+
+pub struct RequestRecord<'a> {
+    pub verb: &'static str,
+    pub resource: &'a Resource,
+    /// Absent where no answer came.
+    pub code: Option<u16>,
+    pub is_dry_run: bool,
+}
+
+/// A collection of objects. An empty namespace means a cluster-scoped kind, or every namespace.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Resource {
+    pub group: String,
+    pub version: String,
+    pub plural: String,
+    pub namespace: String,
+}
+
+pub(crate) struct Call<'a> {
+    pub method: Method,
+    pub target: Target<'a>,
+    pub query: Vec<(&'static str, Cow<'a, str>)>,
+    pub accept: &'a str,
+    /// The content type and the body.
+    pub body: Option<(&'static str, &'a Value)>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Target<'a> {
+    Path(&'a str),
+    Collection(&'a Resource),
+    Object(&'a Resource, &'a str),
+    Status(&'a Resource, &'a str),
+}
+
+pub(crate) struct Reply {
+    pub body: Bytes,
+    pub warnings: Vec<String>,
+}
+
+impl Resource {
+    pub fn new(group: &str, version: &str, plural: &str, namespace: &str) -> Self {
+        Self { group: group.into(), version: version.into(), plural: plural.into(), namespace: namespace.into() }
+    }
+
+    pub fn core(plural: &str, namespace: &str) -> Self {
+        Self::new("", "v1", plural, namespace)
+    }
+
+    /// Applications, AppProjects or ApplicationSets.
+    pub fn argo(plural: &str, namespace: &str) -> Self {
+        Self::new(names::GROUP, names::VERSION, plural, namespace)
+    }
+
+    /// `api/v1` or `apis/apps/v1`.
+    pub(crate) fn prefix(&self) -> Result<String, ApiError> {
+        let version = segment(&self.version)?;
+        Ok(if self.group.is_empty() {
+            format!("api/{version}")
+        } else {
+            format!("apis/{}/{version}", segment(&self.group)?)
+        })
+    }
+
+    fn path(&self) -> Result<String, ApiError> {
+        let scope = if self.namespace.is_empty() {
+            String::new()
+        } else {
+            format!("/namespaces/{}", segment(&self.namespace)?)
+        };
+        Ok(format!("/{}{scope}/{}", self.prefix()?, segment(&self.plural)?))
+    }
+}
+
+/// A name from a manifest must never address anything but its own object. The server decodes `%2F` before it routes.
+fn segment(name: &str) -> Result<String, ApiError> {
+    if matches!(name, "" | "." | "..") || name.contains(['/', '%']) {
+        return Err(ApiError::InvalidName(name.to_owned()));
+    }
+    Ok(utf8_percent_encode(name, RESERVED).to_string())
+}
+
+impl<'a> Call<'a> {
+    pub fn get(target: Target<'a>) -> Self {
+        Self { method: Method::GET, target, query: Vec::new(), accept: JSON, body: None }
+    }
+
+    pub fn write(
+        method: Method,
+        target: Target<'a>,
+        content_type: &'static str,
+        body: &'a Value,
+        manager: &'a str,
+    ) -> Self {
+        Self {
+            method,
+            target,
+            query: vec![("fieldManager", manager.into())],
+            accept: JSON,
+            body: Some((content_type, body)),
+        }
+    }
+
+    pub fn with(mut self, name: &'static str, value: impl Into<Cow<'a, str>>) -> Self {
+        let value = value.into();
+        self.query.extend((!value.is_empty()).then_some((name, value)));
+        self
+    }
+
+    pub fn dry_run(self, is_dry_run: bool) -> Self {
+        self.with("dryRun", if is_dry_run { "All" } else { "" })
+    }
+
+    fn request(&self, impersonated: Option<&str>) -> Result<Request<Body>, ApiError> {
+        let mut uri = match self.target {
+            Target::Path(path) => path.to_owned(),
+            Target::Collection(resource) => resource.path()?,
+            Target::Object(resource, name) => format!("{}/{}", resource.path()?, segment(name)?),
+            Target::Status(resource, name) => format!("{}/{}/status", resource.path()?, segment(name)?),
+        };
+        for (position, (name, value)) in self.query.iter().enumerate() {
+            uri += &format!("{}{name}={}", if position == 0 { '?' } else { '&' }, utf8_percent_encode(value, RESERVED));
+        }
+        let mut request = Request::builder().method(&self.method).uri(uri).header(ACCEPT, self.accept);
+        request = request.header(USER_AGENT, concat!("windlass/", env!("CARGO_PKG_VERSION")));
+        if let Some(user) = impersonated {
+            request = request.header("Impersonate-User", user);
+        }
+        let request = match self.body {
+            Some((content_type, body)) => {
+                request.header(CONTENT_TYPE, content_type).body(serde_json::to_vec(body)?.into())
+            }
+            None => request.body(Body::empty()),
+        };
+        request.map_err(|error| ApiError::unreachable(&error))
+    }
+
+    fn record(&self, code: Option<u16>) -> Option<RequestRecord<'a>> {
+        let (resource, is_collection) = match self.target {
+            Target::Path(_) => return None,
+            Target::Collection(resource) => (resource, true),
+            Target::Object(resource, _) | Target::Status(resource, _) => (resource, false),
+        };
+        let verb = match self.method {
+            Method::POST => "Create",
+            Method::PUT => "Update",
+            Method::PATCH => "Patch",
+            Method::DELETE => "Delete",
+            _ if is_collection => "List",
+            _ => "Get",
+        };
+        Some(RequestRecord { verb, resource, code, is_dry_run: self.query.iter().any(|(name, _)| *name == "dryRun") })
+    }
+}
+
+impl Reply {
+    pub fn value(&self) -> Result<Value, ApiError> {
+        Ok(serde_json::from_slice(&self.body)?)
+    }
+}
+
+impl Api {
+    pub(crate) fn new(origin: Origin) -> Self {
+        let shared = Shared { connection: Connection::new(origin), in_flight: Semaphore::new(MAX_IN_FLIGHT) };
+        Self { shared: Arc::new(shared), impersonated: None, observer: None }
+    }
+
+    /// The cluster that Windlass is pointed at: by this file, else by `$KUBECONFIG`, the Pod's account or `~/.kube/config`.
+    pub async fn home(kubeconfig: Option<&Path>) -> Result<Self, ApiError> {
+        Ok(Self::new(Origin::home(kubeconfig).await?))
+    }
+
+    pub fn server(&self) -> String {
+        self.shared.connection.server()
+    }
+
+    pub fn impersonating(&self, user: Option<&str>) -> Self {
+        Self { impersonated: user.map(Arc::from), ..self.clone() }
+    }
+
+    pub fn observed(&self, observer: RequestObserver) -> Self {
+        Self { observer: Some(observer), ..self.clone() }
+    }
+
+    /// Sends a request and returns once the reply's head has come. It waits as long as a 429 asks.
+    pub(crate) async fn open(&self, call: &Call<'_>) -> Result<Response<Body>, ApiError> {
+        let connection = &self.shared.connection;
+        let mut tries = 0;
+        loop {
+            let sent = connection.client().await?.send(call.request(self.impersonated.as_deref())?).await;
+            if let Some((observer, record)) =
+                self.observer.as_ref().zip(call.record(sent.as_ref().ok().map(|reply| reply.status().as_u16())))
+            {
+                observer(record);
+            }
+            let response = sent.map_err(|error| ApiError::unreachable(&error))?;
+            let code = response.status().as_u16();
+            tries += 1;
+            match code {
+                200..300 => return Ok(response),
+                429 if tries < MAX_THROTTLED_TRIES => {
+                    let seconds = response
+                        .headers()
+                        .get(RETRY_AFTER)
+                        .and_then(|value| value.to_str().ok()?.parse().ok())
+                        .unwrap_or(1);
+                    tokio::time::sleep(Duration::from_secs(seconds.min(MAX_RETRY_AFTER_SECONDS))).await;
+                    continue;
+                }
+                401 => connection.expire().await,
+                _ => {}
+            }
+            let status = serde_json::from_slice(&read(response.into_body()).await?).unwrap_or_default();
+            return Err(ApiError::from_status(code, &status));
+        }
+    }
+
+    pub(crate) async fn send(&self, call: Call<'_>) -> Result<Reply, ApiError> {
+        let _permit = self.shared.in_flight.acquire().await;
+        self.send_at_once(call, REQUEST_TIMEOUT).await
+    }
+
+    /// For the few requests that must not queue behind others.
+    pub(crate) async fn send_at_once(&self, call: Call<'_>, timeout: Duration) -> Result<Reply, ApiError> {
+        let exchange = async {
+            let (head, body) = self.open(&call).await?.into_parts();
+            // A warning is `299 - "text"`, with the text quoted much as JSON quotes it.
+            let text =
+                |header: &http::HeaderValue| serde_json::from_slice(header.as_bytes().strip_prefix(b"299 - ")?).ok();
+            Ok(Reply {
+                body: read(body).await?,
+                warnings: head.headers.get_all(WARNING).iter().filter_map(text).collect(),
+            })
+        };
+        tokio::time::timeout(timeout, exchange).await.unwrap_or(Err(ApiError::Timeout(timeout.as_secs())))
+    }
+
+    /// The object, or none where there is none.
+    pub async fn get(&self, resource: &Resource, name: &str) -> Result<Option<Value>, ApiError> {
+        match self.send(Call::get(Target::Object(resource, name))).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            reply => reply?.value().map(Some),
+        }
+    }
+
+    /// Every object that matches the label selector, which may be empty.
+    pub async fn list(&self, resource: &Resource, selector: &str) -> Result<Vec<Value>, ApiError> {
+        let watch = crate::watch::Watch { selector: selector.to_owned(), ..resource.clone().into() };
+        Ok(crate::watch::list(self, &watch, &crate::watch::value).await?.0)
+    }
+
+    /// Whether the collection may be listed, at the cost of one object.
+    pub async fn probe(&self, resource: &Resource, timeout: Duration) -> Result<(), ApiError> {
+        self.send_at_once(Call::get(Target::Collection(resource)).with("limit", "1"), timeout).await.map(drop)
+    }
+
+    pub async fn create(&self, resource: &Resource, object: &Value) -> Result<Value, ApiError> {
+        self.write(Method::POST, Target::Collection(resource), JSON, object).await
+    }
+
+    pub async fn merge_patch(&self, resource: &Resource, name: &str, patch: &Value) -> Result<Value, ApiError> {
+        self.write(Method::PATCH, Target::Object(resource, name), MERGE_PATCH, patch).await
+    }
+
+    pub async fn merge_patch_status(&self, resource: &Resource, name: &str, patch: &Value) -> Result<Value, ApiError> {
+        self.write(Method::PATCH, Target::Status(resource, name), MERGE_PATCH, patch).await
+    }
+
+    pub async fn json_patch(&self, resource: &Resource, name: &str, patch: &Value) -> Result<Value, ApiError> {
+        self.write(Method::PATCH, Target::Object(resource, name), "application/json-patch+json", patch).await
+    }
+
+    async fn write(
+        &self,
+        method: Method,
+        target: Target<'_>,
+        content_type: &'static str,
+        body: &Value,
+    ) -> Result<Value, ApiError> {
+        self.send(Call::write(method, target, content_type, body, names::STATUS_MANAGER)).await?.value()
+    }
+
+    /// Deletes the object with this UID. A namesake gives a conflict.
+    pub async fn delete(
+        &self,
+        resource: &Resource,
+        name: &str,
+        uid: &str,
+        propagation: Propagation,
+    ) -> Result<Value, ApiError> {
+        self.delete_or_try(resource, name, uid, propagation, false).await?.value()
+    }
+
+    pub(crate) async fn delete_or_try(
+        &self,
+        resource: &Resource,
+        name: &str,
+        uid: &str,
+        propagation: Propagation,
+        is_dry_run: bool,
+    ) -> Result<Reply, ApiError> {
+        // With a body, the server ignores `dryRun` in the query; it is there too for the audit log.
+        let dry_run: &[&str] = if is_dry_run { &["All"] } else { &[] };
+        let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": propagation, "dryRun": dry_run});
+        let call =
+            Call { method: Method::DELETE, body: Some((JSON, &options)), ..Call::get(Target::Object(resource, name)) };
+        self.send(call.dry_run(is_dry_run)).await
+    }
+}
+
+async fn read(body: Body) -> Result<Bytes, ApiError> {
+    let collected = Limited::new(body, MAX_REPLY_BYTES).collect().await;
+    Ok(collected.map_err(|error| ApiError::unreachable(&*error))?.to_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_addresses_only_its_own_object() {
+        let roles = Resource::new("rbac.authorization.k8s.io", "v1", "roles", "shop");
+        let uri = |name| Call::get(Target::Object(&roles, name)).request(None).map(|request| request.uri().to_string());
+        assert_eq!(
+            uri("a:b?dryRun=x").unwrap(),
+            "/apis/rbac.authorization.k8s.io/v1/namespaces/shop/roles/a%3Ab%3FdryRun%3Dx"
+        );
+        for name in ["", "..", "a/status", "a%2Fb"] {
+            assert_eq!(uri(name), Err(ApiError::InvalidName(name.into())));
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! What the live cache keeps of one object.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use windlass_api::names::{FIELD_MANAGER, annotation};
+use windlass_core::object::{GroupKind, ObjectKey, join_api_version, set_field};
+use windlass_core::tracking::{Marks, Tracking};
+
+use crate::watch::ordinal;
+
+#[derive(Clone)]
+pub struct Live {
+    pub uid: Arc<str>,
+    /// Changes whenever the object does.
+    pub serial: u64,
+    /// The instance name of the Application that tracks it.
+    pub owner: Option<Arc<str>>,
+    pub(super) resource_version: u64,
+    /// The UID of the object that controls it.
+    pub(super) parent: Option<Arc<str>>,
+    /// Kept only for managed objects.
+    pub(super) body: Option<Arc<Body>>,
+}
+
+pub(super) struct Body {
+    version: Box<str>,
+    json: Box<str>,
+}
+
+/// An object on its way into the cache.
+pub struct Arrival {
+    pub(crate) key: ObjectKey,
+    pub(super) live: Live,
+    /// Of a Pod.
+    pub(super) images: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Header<'a> {
+    #[serde(borrow)]
+    metadata: Metadata<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata<'a> {
+    name: String,
+    namespace: String,
+    uid: &'a str,
+    resource_version: &'a str,
+    #[serde(borrow)]
+    labels: Option<HashMap<&'a str, &'a RawValue>>,
+    #[serde(borrow)]
+    annotations: Option<HashMap<&'a str, &'a RawValue>>,
+    owner_references: Option<Vec<Owner>>,
+    #[serde(borrow)]
+    managed_fields: Option<Vec<Manager<'a>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Owner {
+    uid: String,
+    controller: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Manager<'a> {
+    #[serde(borrow)]
+    manager: Cow<'a, str>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Pod {
+    spec: Option<Box<Pod>>,
+    containers: Vec<Container>,
+    init_containers: Vec<Container>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Container {
+    image: String,
+}
+
+impl Arrival {
+    /// `version` is that of a whole object, and absent for its metadata alone. The body is kept if the object is
+    /// tracked or `is_wanted`.
+    pub fn parse(
+        json: &str,
+        kind: &GroupKind,
+        version: Option<&str>,
+        tracking: &Tracking,
+        is_wanted: impl FnOnce(&ObjectKey) -> bool,
+    ) -> Result<Self, serde_json::Error> {
+        let Header { metadata } = serde_json::from_str(json)?;
+        let read = |map: &Option<HashMap<&str, &RawValue>>, name: &str| {
+            serde_json::from_str::<String>(map.as_ref()?.get(name)?.get()).ok()
+        };
+        let (tracking_id, installation_id) = (
+            read(&metadata.annotations, annotation::TRACKING_ID),
+            read(&metadata.annotations, annotation::INSTALLATION_ID),
+        );
+        let label = read(&metadata.labels, &tracking.label_key);
+        let owners = metadata.owner_references.unwrap_or_default();
+        let marks = Marks {
+            tracking_id: tracking_id.as_deref(),
+            installation_id: installation_id.as_deref(),
+            label: label.as_deref(),
+            has_owner: !owners.is_empty(),
+            was_applied: metadata.managed_fields.iter().flatten().any(|entry| entry.manager == FIELD_MANAGER),
+        };
+        let key = ObjectKey {
+            group: kind.group.clone(),
+            kind: kind.kind.clone(),
+            namespace: metadata.namespace,
+            name: metadata.name,
+        };
+        let owner = tracking.owner(&key, &marks).map(Arc::from);
+        let body = version
+            .filter(|_| owner.is_some() || is_wanted(&key))
+            .map(|version| Arc::new(Body { version: version.into(), json: json.into() }));
+        let parent = owners
+            .iter()
+            .find(|owner| owner.controller == Some(true))
+            .or(owners.first())
+            .map(|owner| Arc::from(&*owner.uid));
+        let pod = if kind.is("", "Pod") { serde_json::from_str::<Pod>(json)?.spec } else { None };
+        let images = pod
+            .into_iter()
+            .flat_map(|spec| spec.containers.into_iter().chain(spec.init_containers))
+            .map(|container| container.image);
+        let live = Live {
+            uid: metadata.uid.into(),
+            serial: 0,
+            owner,
+            resource_version: ordinal(metadata.resource_version),
+            parent,
+            body,
+        };
+        Ok(Self { key, live, images: images.collect() })
+    }
+}
+
+impl Live {
+    /// The whole object, if it is kept in this version.
+    pub fn object(&self, key: &ObjectKey, version: &str) -> Option<Value> {
+        let mut object =
+            serde_json::from_str(&self.body.as_ref().filter(|body| *body.version == *version)?.json).ok()?;
+        set_field(&mut object, &["apiVersion"], join_api_version(&key.group, version).into());
+        set_field(&mut object, &["kind"], key.kind.as_str().into());
+        Some(object)
+    }
+}

@@ -1,0 +1,72 @@
+//! Programs that print a cluster's credentials: `execProviderConfig`, and the AWS CLI for `awsAuthConfig`.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::process::Command;
+use windlass_core::cluster::{AwsAuth, ClusterConfig, ExecProvider};
+
+use crate::ApiError;
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+const DEFAULT_API_VERSION: &str = "client.authentication.k8s.io/v1beta1";
+
+/// The `status` of an ExecCredential.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Credential {
+    pub token: Option<SecretString>,
+    pub client_certificate_data: Option<String>,
+    pub client_key_data: Option<SecretString>,
+    pub expiration_timestamp: Option<Timestamp>,
+}
+
+/// Runs the cluster's credential command, if it has one.
+pub async fn run(config: &ClusterConfig) -> Result<Option<Credential>, ApiError> {
+    #[derive(Deserialize)]
+    struct Output {
+        status: Credential,
+    }
+
+    let Some(exec) = config.aws_auth_config.as_ref().map(aws_command).or_else(|| config.exec_provider_config.clone())
+    else {
+        return Ok(None);
+    };
+    let failure = |cause: &str| ApiError::Credentials(format!("the credential command {} {cause}", exec.command));
+    let api_version = if exec.api_version.is_empty() { DEFAULT_API_VERSION } else { &exec.api_version };
+    let request = json!({"apiVersion": api_version, "kind": "ExecCredential", "spec": {"interactive": false}});
+    let mut command = Command::new(&exec.command);
+    command
+        .args(exec.args.iter().flatten().map(ExposeSecret::expose_secret))
+        .envs(exec.env.iter().flatten().map(|(name, value)| (name, value.expose_secret())))
+        .env("KUBERNETES_EXEC_INFO", request.to_string())
+        .stdin(Stdio::null())
+        .kill_on_drop(true);
+    // What the command prints may hold credentials, so none of it goes into an error.
+    let output = match tokio::time::timeout(TIMEOUT, command.output()).await {
+        Err(_) => return Err(failure(&format!("did not end within {} s", TIMEOUT.as_secs()))),
+        Ok(Err(error)) => return Err(failure(format!("cannot be started: {error}. {}", exec.install_hint).trim_end())),
+        Ok(Ok(output)) if !output.status.success() => return Err(failure(&format!("failed ({})", output.status))),
+        Ok(Ok(output)) => output,
+    };
+    let output: Output = serde_json::from_slice(&output.stdout).map_err(|_| failure("printed no ExecCredential"))?;
+    Ok(Some(output.status))
+}
+
+/// Each value is joined to its flag, so that it cannot become a flag itself.
+fn aws_command(aws: &AwsAuth) -> ExecProvider {
+    let options = [("cluster-name", &aws.cluster_name), ("role-arn", &aws.role_arn), ("profile", &aws.profile)];
+    let options =
+        options.into_iter().filter(|(_, value)| !value.is_empty()).map(|(flag, value)| format!("--{flag}={value}"));
+    let args = ["eks", "get-token", "--output=json"].map(str::to_owned).into_iter().chain(options);
+    ExecProvider {
+        command: "aws".into(),
+        args: Some(args.map(SecretString::from).collect()),
+        install_hint: "awsAuthConfig needs the AWS CLI on the PATH".into(),
+        ..ExecProvider::default()
+    }
+}

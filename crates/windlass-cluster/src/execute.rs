@@ -1,0 +1,290 @@
+//! Carries out single changes. Each reply enters the cache, and each message is free of Secrets' values.
+
+use std::time::{Duration, Instant};
+
+use http::Method as HttpMethod;
+use serde_json::{Value, json};
+use windlass_api::names::{FIELD_MANAGER, STATUS_MANAGER, finalizer};
+use windlass_core::diff::{KindSchema, Method, ServerOwned, Write, Writer};
+use windlass_core::object::{ObjectKey, items, text};
+use windlass_core::options::Propagation;
+use windlass_core::redact;
+use windlass_core::sync::{Force, Outcome};
+
+use crate::api::{Call, MERGE_PATCH, Target};
+use crate::{Api, Cluster, ClusterError};
+
+/// How long a CRD of the same sync may take to be served, and a forced object to go.
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(60);
+const SETTLE_POLL: Duration = Duration::from_millis(100);
+
+/// Clearing the way for a server-side apply takes two patches at most, unless a webhook undoes them.
+const MAX_PREPARATIONS: usize = 3;
+
+pub struct Executor<'a> {
+    pub cluster: &'a Cluster,
+    /// The identity that writes.
+    pub api: Api,
+    pub is_dry_run: bool,
+}
+
+pub struct Applying<'a> {
+    pub key: &'a ObjectKey,
+    pub version: &'a str,
+    pub desired: &'a Value,
+    pub live: Option<&'a Value>,
+    pub schema: &'a KindSchema,
+    pub method: &'a Method,
+    pub owned: ServerOwned,
+    pub force: Force,
+    pub validates: bool,
+}
+
+/// What the server stored, and what it had to say.
+struct Written {
+    object: Value,
+    warnings: Vec<String>,
+}
+
+impl Cluster {
+    /// Looks an unknown kind up before a sync fails on it. One that the sync itself defines is waited for.
+    pub async fn await_kind(&self, key: &ObjectKey, version: &str, is_expected: bool) -> Result<(), ClusterError> {
+        let started = Instant::now();
+        let mut pause = Duration::ZERO;
+        while let Err(unknown) = self.resource(key, version) {
+            if !pause.is_zero() && (!is_expected || started.elapsed() > SETTLE_TIMEOUT) {
+                return Err(unknown);
+            }
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).clamp(SETTLE_POLL, SETTLE_POLL * 20);
+            self.catalog(Some(Instant::now())).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Executor<'_> {
+    pub async fn apply(&self, applying: &Applying<'_>) -> Outcome {
+        let outcome = match (self.write(applying).await, applying.live) {
+            (Err(ClusterError::Request(error)), Some(live))
+                if applying.force != Force::Never && error.is_immutable_field() =>
+            {
+                self.recreate(applying, live).await
+            }
+            (outcome, _) => outcome,
+        };
+        let redact =
+            |message: &str| redact::message(message, [Some(applying.desired), applying.live].into_iter().flatten());
+        match outcome {
+            Ok(message) => Outcome::Done(redact(&self.noted(&message))),
+            Err(ClusterError::Request(error))
+                if error.is_conflict() || (error.is_not_found() && applying.live.is_some()) =>
+            {
+                self.outdated(applying.key, applying.version).await
+            }
+            Err(error) => Outcome::Failed(redact(&error.to_string())),
+        }
+    }
+
+    /// What the server would store for the declaration. An error is the server's reason to refuse it.
+    pub async fn predict(&self, applying: &Applying<'_>, live: &Value) -> Result<Value, ClusterError> {
+        let writer = Writer {
+            root: applying.schema.root(),
+            method: applying.method,
+            owned: applying.owned,
+            is_harmless: &|_| false,
+        };
+        let Some(mut write) = writer.trial(applying.desired, live) else { return Ok(live.clone()) };
+        // A status that changes all the time must not keep the answer from coming.
+        windlass_core::object::remove_field(write.body_mut(), &["metadata", "resourceVersion"]);
+        Ok(self.send(applying, &write, true).await?.object)
+    }
+
+    async fn write(&self, applying: &Applying<'_>) -> Result<String, ClusterError> {
+        let is_harmless = |doubt| self.cluster.is_harmless(doubt);
+        let writer = Writer {
+            root: applying.schema.root(),
+            method: applying.method,
+            owned: applying.owned,
+            is_harmless: &is_harmless,
+        };
+        let Some(live) = applying.live else {
+            return Ok(described(
+                "created",
+                &self.send(applying, &writer.create(applying.desired), self.is_dry_run).await?,
+            ));
+        };
+        if applying.force == Force::Always {
+            return self.recreate(applying, live).await;
+        }
+        let mut prepared: Option<Value> = None;
+        for _ in 0..=MAX_PREPARATIONS {
+            let write = match writer.update(applying.desired, prepared.as_ref().unwrap_or(live)) {
+                // A dry run stores nothing for a second request to build on.
+                Some(Write::Prepare(_)) if self.is_dry_run => writer.trial(applying.desired, live),
+                write => write,
+            };
+            let Some(write) = write else {
+                return Ok(if prepared.is_some() { "configured" } else { "unchanged" }.into());
+            };
+            let written = self.send(applying, &write, self.is_dry_run).await?;
+            if self.is_dry_run || !matches!(write, Write::Prepare(_)) {
+                return Ok(described(
+                    if matches!(write, Write::Replace(_)) { "replaced" } else { "configured" },
+                    &written,
+                ));
+            }
+            prepared = Some(written.object);
+        }
+        Err(ClusterError::Stuck("fields that are in the way of a server-side apply keep coming back"))
+    }
+
+    async fn recreate(&self, applying: &Applying<'_>, live: &Value) -> Result<String, ClusterError> {
+        let (key, version, uid) = (applying.key, applying.version, text(&live["metadata"]["uid"]));
+        let writer =
+            |method| Writer { root: applying.schema.root(), method, owned: applying.owned, is_harmless: &|_| false };
+        // The server validates before it notices that the name is taken, so nothing is deleted for an invalid successor.
+        // What the old object holds, such as a Service's address or a share of a quota, is free by the real request.
+        match self.send(applying, &writer(&Method::Replace).create(applying.desired), true).await {
+            Err(ClusterError::Request(error)) if error.is_conflict() || error.is_occupied() => {}
+            outcome => drop(outcome?),
+        }
+        self.remove(key, version, uid, Propagation::Background).await?;
+        if self.is_dry_run {
+            return Ok("deleted and created".into());
+        }
+        let started = Instant::now();
+        while self.cluster.read(key, version).await?.is_some_and(|found| found["metadata"]["uid"] == uid) {
+            if started.elapsed() > SETTLE_TIMEOUT {
+                return Err(ClusterError::Stuck(
+                    "it was deleted to be created anew, but a finalizer keeps it; sync again once it is gone",
+                ));
+            }
+            tokio::time::sleep(SETTLE_POLL).await;
+        }
+        Ok(described(
+            "deleted and created",
+            &self.send(applying, &writer(applying.method).create(applying.desired), false).await?,
+        ))
+    }
+
+    async fn send(&self, applying: &Applying<'_>, write: &Write, is_dry_run: bool) -> Result<Written, ClusterError> {
+        let resource = self.cluster.resource(applying.key, applying.version)?;
+        let object = Target::Object(&resource, &applying.key.name);
+        let call = |method, target, content_type, body| Call::write(method, target, content_type, body, FIELD_MANAGER);
+        let call = match write {
+            Write::Create(body) => call(HttpMethod::POST, Target::Collection(&resource), "application/json", body),
+            Write::Replace(body) => call(HttpMethod::PUT, object, "application/json", body),
+            Write::MergePatch(body) | Write::Prepare(body) => call(HttpMethod::PATCH, object, MERGE_PATCH, body),
+            Write::Apply(body) => {
+                call(HttpMethod::PATCH, object, "application/apply-patch+yaml", body).with("force", "true")
+            }
+        };
+        let reply = self
+            .api
+            .send(call.with("fieldValidation", if applying.validates { "Warn" } else { "Ignore" }).dry_run(is_dry_run))
+            .await?;
+        let object =
+            if is_dry_run { reply.value()? } else { self.cluster.accept(applying.key, applying.version, &reply)? };
+        Ok(Written { object, warnings: reply.warnings })
+    }
+
+    pub async fn delete(&self, key: &ObjectKey, version: &str, uid: &str, propagation: Propagation) -> Outcome {
+        match self.remove(key, version, uid, propagation).await {
+            Ok(()) => Outcome::Done(self.noted("pruned")),
+            Err(ClusterError::Request(error)) if error.is_conflict() => match self.cluster.fetch(key, version).await {
+                // The conflict was not about the UID.
+                Ok(Some(found))
+                    if found["metadata"]["uid"] == uid && found["metadata"]["deletionTimestamp"].is_null() =>
+                {
+                    Outcome::Failed(error.to_string())
+                }
+                Ok(Some(found)) if found["metadata"]["uid"] == uid => Outcome::Done(self.noted("pruned")),
+                Ok(_) => Outcome::Outdated,
+                Err(error) => Outcome::Failed(error.to_string()),
+            },
+            Err(error) => Outcome::Failed(error.to_string()),
+        }
+    }
+
+    async fn remove(
+        &self,
+        key: &ObjectKey,
+        version: &str,
+        uid: &str,
+        propagation: Propagation,
+    ) -> Result<(), ClusterError> {
+        let reply = match self
+            .api
+            .delete_or_try(&self.cluster.resource(key, version)?, &key.name, uid, propagation, self.is_dry_run)
+            .await
+        {
+            Err(error) if error.is_not_found() => return Ok(self.cluster.forget(key, uid)),
+            reply => reply?,
+        };
+        let answer = reply.value()?;
+        match () {
+            () if self.is_dry_run => {}
+            () if answer["kind"] == "Status" => self.cluster.forget(key, uid),
+            () if !items(&answer["metadata"]["finalizers"]).is_empty() => {
+                drop(self.cluster.accept(key, version, &reply)?)
+            }
+            // Some kinds answer with the object, whether or not it lingers.
+            () => drop(self.cluster.fetch(key, version).await?),
+        }
+        Ok(())
+    }
+
+    /// Removes the hook finalizer.
+    pub async fn release(&self, key: &ObjectKey, version: &str, uid: &str) -> Outcome {
+        let release = async {
+            let Some(live) = self.cluster.read(key, version).await?.filter(|live| live["metadata"]["uid"] == uid)
+            else {
+                return Ok(());
+            };
+            let metadata = &live["metadata"];
+            let rest: Vec<&Value> =
+                items(&metadata["finalizers"]).iter().filter(|name| *name != finalizer::HOOK).collect();
+            let patch = json!({"metadata": {"finalizers": rest, "resourceVersion": metadata["resourceVersion"]}});
+            let resource = self.cluster.resource(key, version)?;
+            let reply = self
+                .api
+                .send(Call::write(
+                    HttpMethod::PATCH,
+                    Target::Object(&resource, &key.name),
+                    MERGE_PATCH,
+                    &patch,
+                    STATUS_MANAGER,
+                ))
+                .await?;
+            // The reply is the object as it was, if losing its last finalizer deleted it.
+            if metadata["deletionTimestamp"].is_string() {
+                self.cluster.fetch(key, version).await.map(drop)
+            } else {
+                Ok(drop(self.cluster.accept(key, version, &reply)?))
+            }
+        };
+        match release.await {
+            Ok(()) => Outcome::Done(String::new()),
+            Err(ClusterError::Request(error)) if error.is_conflict() || error.is_not_found() => {
+                self.outdated(key, version).await
+            }
+            Err(error) => Outcome::Failed(error.to_string()),
+        }
+    }
+
+    async fn outdated(&self, key: &ObjectKey, version: &str) -> Outcome {
+        self.cluster
+            .fetch(key, version)
+            .await
+            .map_or_else(|error| Outcome::Failed(error.to_string()), |_| Outcome::Outdated)
+    }
+
+    fn noted(&self, message: &str) -> String {
+        if self.is_dry_run { format!("{message} (dry run)") } else { message.to_owned() }
+    }
+}
+
+fn described(what: &str, written: &Written) -> String {
+    written.warnings.iter().fold(what.to_owned(), |message, warning| format!("{message}. Warning: {warning}"))
+}

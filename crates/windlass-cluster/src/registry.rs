@@ -1,0 +1,55 @@
+//! The clusters in use. One is watched for as long as an Application holds it.
+
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use windlass_api::names::IN_CLUSTER_SERVER;
+use windlass_core::cluster::{Access, ClusterSpec};
+use windlass_core::settings::Settings;
+
+use crate::connection::Origin;
+use crate::{Api, Cluster};
+
+pub struct Clusters {
+    home: Api,
+    running: Mutex<Vec<Weak<Cluster>>>,
+}
+
+impl Clusters {
+    pub fn new(home: Api) -> Self {
+        Self { home, running: Mutex::default() }
+    }
+
+    /// A change to the credentials, the tracking or the watched kinds gives a new cluster, whose cache starts empty.
+    pub fn get(&self, spec: &Arc<ClusterSpec>, settings: &Settings) -> Arc<Cluster> {
+        let mut running = self.running.lock();
+        running.retain(|cluster| cluster.strong_count() > 0);
+        if let Some(cluster) = running.iter().filter_map(Weak::upgrade).find(|cluster| cluster.serves(spec, settings)) {
+            return cluster;
+        }
+        let api = match &spec.access {
+            Access::Home => self.home.clone(),
+            Access::Remote(config) => {
+                let server = if spec.server == IN_CLUSTER_SERVER { self.home.server() } else { spec.server.clone() };
+                Api::new(Origin::Secret { server, config: config.clone() })
+            }
+            Access::Broken(cause) => Api::new(Origin::Broken(cause.clone())),
+        };
+        let cluster = Arc::new(Cluster::start(api, spec.clone(), settings.tracking.clone(), settings.filter.clone()));
+        running.push(Arc::downgrade(&cluster));
+        cluster
+    }
+
+    pub fn in_use(&self) -> Vec<Arc<Cluster>> {
+        self.running.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+}
+
+impl Cluster {
+    pub fn serves(&self, spec: &ClusterSpec, settings: &Settings) -> bool {
+        let shared = &self.shared;
+        shared.spec.fingerprint == spec.fingerprint
+            && shared.tracking == settings.tracking
+            && shared.filter == settings.filter
+    }
+}

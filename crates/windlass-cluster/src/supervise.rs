@@ -1,0 +1,235 @@
+//! Keeps a cluster's watches in step with the kinds that it serves, and knows whether it can be reached.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use tokio::time::{sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
+use windlass_core::catalog::{Catalog, Kind};
+use windlass_core::object::{GroupKind, text};
+
+use crate::api::{Call, Target};
+use crate::cache::Arrival;
+use crate::cluster::{Shared, State};
+use crate::watch::{self, Event, Watch};
+use crate::{ApiError, Resource};
+
+const CHECK_INTERVAL: Duration = Duration::from_secs(30);
+const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_RECONNECT_WAIT: Duration = Duration::from_secs(5);
+
+/// Discovery lags a little behind a CRD's events, so a change is followed by a few more looks, from this soon.
+const FIRST_FOLLOW_UP: Duration = Duration::from_millis(100);
+
+/// A burst of new CRDs costs one discovery in this time.
+const MIN_CHECK_GAP: Duration = Duration::from_millis(50);
+
+const AGGREGATED_DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+
+/// The watches of one kind: one, or one for each namespace of a cluster that is limited to some.
+pub struct Feed {
+    /// Tells these watches' events from those of the ones that they replaced.
+    id: u64,
+    kind: GroupKind,
+    resource: Resource,
+    scopes: Vec<(String, FeedState)>,
+    /// Whether bodies are watched, and not metadata alone.
+    is_whole: bool,
+    _tasks: Vec<AbortOnDropHandle<()>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FeedState {
+    Ready,
+    Loading,
+    Failed(ApiError),
+}
+
+pub async fn run(shared: Arc<Shared>) {
+    let mut wait = CHECK_INTERVAL;
+    loop {
+        let started = Instant::now();
+        let was_up = {
+            let state = shared.state.lock();
+            state.connected_at.is_some() && state.failure.is_none()
+        };
+        let found = match discover(&shared).await {
+            // One lost answer is no outage, and treating it as one would cost a list of everything.
+            Err(_) if was_up => discover(&shared).await,
+            found => found,
+        };
+        if found.is_err() {
+            wait = if was_up { FIRST_FOLLOW_UP } else { wait.min(MAX_RECONNECT_WAIT) };
+        }
+        adopt(&shared, found, started);
+        sleep(MIN_CHECK_GAP).await;
+        let is_asked = timeout(wait, shared.rediscover.notified()).await.is_ok();
+        wait = if is_asked && was_up { FIRST_FOLLOW_UP } else { CHECK_INTERVAL.min(wait * 4) };
+    }
+}
+
+async fn discover(shared: &Shared) -> Result<(Catalog, String), ApiError> {
+    let get = async |path, accept| {
+        shared.api.send_at_once(Call { accept, ..Call::get(Target::Path(path)) }, CHECK_TIMEOUT).await?.value()
+    };
+    let version = get("/version", "application/json").await?;
+    let documents = [get("/api", AGGREGATED_DISCOVERY).await?, get("/apis", AGGREGATED_DISCOVERY).await?];
+    let catalog = Catalog::from_discovery(&documents);
+    if !catalog.kinds.contains_key(&GroupKind::new("", "Namespace")) {
+        return Err(ApiError::Malformed("no aggregated discovery, which Kubernetes has from 1.30".into()));
+    }
+    // Managed clusters add their own suffix, which a chart would take for a pre-release.
+    let release = text(&version["gitVersion"]).split(['-', '+']).next().unwrap_or_default();
+    Ok((catalog, release.to_owned()))
+}
+
+fn adopt(shared: &Arc<Shared>, found: Result<(Catalog, String), ApiError>, started: Instant) {
+    let server = &shared.spec.server;
+    let mut state = shared.state.lock();
+    state.checked_from = Some(started);
+    match found {
+        Err(failure) if state.failure.as_ref() == Some(&failure) => {}
+        Err(failure) => {
+            tracing::warn!(server, %failure, "the cluster cannot be reached");
+            state.failure = Some(failure);
+            state.cache.wake_all();
+        }
+        Ok((catalog, version)) => {
+            let is_reconnected = state.failure.take().is_some() || state.connected_at.is_none();
+            if is_reconnected {
+                tracing::info!(server, version, "connected to the cluster");
+                state.connected_at = Some(Instant::now());
+                // Its watches may hang on connections that died without notice.
+                state.feeds.values_mut().for_each(|feed| feed.restart(shared));
+            }
+            if state.version != version {
+                shared.schemas.clear();
+            }
+            if is_reconnected || *state.catalog != catalog || state.version != version {
+                (state.catalog, state.version) = (Arc::new(catalog), version);
+                align_feeds(shared, &mut state);
+                state.cache.wake_all();
+            }
+        }
+    }
+    shared.changed.send_replace(());
+}
+
+fn align_feeds(shared: &Arc<Shared>, state: &mut State) {
+    let State { feeds, catalog, cache, .. } = state;
+    for (kind, _) in
+        feeds.extract_if(|kind, _| !catalog.kinds.contains_key(kind) && !catalog.failing_groups.contains(&kind.group))
+    {
+        cache.drop_kind(&kind);
+    }
+    for (kind, served) in &catalog.kinds {
+        let resource = Resource::new(&kind.group, served.preferred_version(), &served.plural, "");
+        let scopes = scopes(shared, kind, served);
+        if scopes.is_empty() || feeds.get(kind).is_some_and(|feed| feed.resource == resource) {
+            continue;
+        }
+        // A Pod's images are not in its metadata.
+        let is_whole = kind.is("", "Pod") || feeds.get(kind).is_some_and(|feed| feed.is_whole);
+        let scopes = scopes.into_iter().map(|scope| (scope, FeedState::Loading)).collect();
+        let mut feed = Feed { id: 0, kind: kind.clone(), resource, scopes, is_whole, _tasks: Vec::new() };
+        feed.restart(shared);
+        feeds.insert(kind.clone(), feed);
+    }
+}
+
+fn scopes(shared: &Shared, kind: &GroupKind, served: &Kind) -> Vec<String> {
+    let spec = &shared.spec;
+    if !served.is_watchable || shared.filter.excludes(&kind.group, &kind.kind, &spec.server) {
+        Vec::new()
+    } else if served.is_namespaced && !spec.namespaces.is_empty() {
+        spec.namespaces.clone()
+    } else {
+        spec.covers("").then(String::new).into_iter().collect()
+    }
+}
+
+impl Feed {
+    pub fn state(&self) -> FeedState {
+        let mut states = self.scopes.iter().map(|(_, state)| state);
+        let failure = states.clone().find(|state| matches!(state, FeedState::Failed(_)));
+        failure.or_else(|| states.find(|state| **state == FeedState::Loading)).cloned().unwrap_or(FeedState::Ready)
+    }
+
+    pub fn make_whole(&mut self, shared: &Arc<Shared>) {
+        if !std::mem::replace(&mut self.is_whole, true) {
+            self.restart(shared);
+        }
+    }
+
+    fn restart(&mut self, shared: &Arc<Shared>) {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        self.id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        self._tasks.clear();
+        for (scope, state) in &mut self.scopes {
+            *state = FeedState::Loading;
+            let resource = Resource { namespace: scope.clone(), ..self.resource.clone() };
+            let watch = Watch { is_metadata_only: !self.is_whole, ..resource.into() };
+            self._tasks.push(AbortOnDropHandle::new(tokio::spawn(feed(
+                shared.clone(),
+                self.kind.clone(),
+                watch,
+                self.id,
+            ))));
+        }
+    }
+}
+
+async fn feed(shared: Arc<Shared>, kind: GroupKind, watch: Watch, id: u64) {
+    let (scope, version) = (&watch.resource.namespace, (!watch.is_metadata_only).then_some(&*watch.resource.version));
+    let parse = |json: &str| {
+        Arrival::parse(json, &kind, version, &shared.tracking, |key| shared.state.lock().cache.is_wanted(key))
+    };
+    let defines_kinds =
+        kind.is("apiextensions.k8s.io", "CustomResourceDefinition") || kind.is("apiregistration.k8s.io", "APIService");
+    let mut listed_since = 0;
+    watch::follow(&shared.api, &watch, parse, |event| {
+        let mut state = shared.state.lock();
+        let State { feeds, cache, .. } = &mut *state;
+        let feed = feeds.get_mut(&kind).filter(|feed| feed.id == id);
+        let Some((_, scope_state)) = feed.and_then(|feed| feed.scopes.iter_mut().find(|(name, _)| name == scope))
+        else {
+            return;
+        };
+        let is_deletion = matches!(event, Event::Deleted(_));
+        let new_state = match event {
+            Event::Applied(arrival) | Event::Deleted(arrival) => {
+                if defines_kinds {
+                    shared.rediscover.notify_one();
+                    if shared.schemas.forget_crd(&arrival.key.name) {
+                        cache.wake_all();
+                    }
+                }
+                return cache.watched(scope, arrival, is_deletion);
+            }
+            Event::Listing => return listed_since = cache.serial(),
+            Event::Listed(arrivals, position) => {
+                cache.listed(&kind, scope, arrivals, position, listed_since);
+                FeedState::Ready
+            }
+            Event::Resumed => FeedState::Ready,
+            Event::Failed(failure) => FeedState::Failed(failure),
+        };
+        let old_state = std::mem::replace(scope_state, new_state.clone());
+        if let FeedState::Failed(failure) = &new_state
+            && !matches!(old_state, FeedState::Failed(_))
+        {
+            match failure.code() {
+                // The cluster is away, or the kind is gone.
+                None | Some(401 | 404) => shared.rediscover.notify_one(),
+                Some(403) => tracing::debug!(server = shared.spec.server, %kind, "not allowed to watch this kind"),
+                Some(_) => tracing::warn!(server = shared.spec.server, %kind, %failure, "cannot watch this kind"),
+            }
+        }
+        if std::mem::discriminant(&old_state) != std::mem::discriminant(&new_state) {
+            cache.wake_users_of(&kind);
+            shared.changed.send_replace(());
+        }
+    })
+    .await;
+}

@@ -1,0 +1,156 @@
+//! Whether to start a sync without being asked.
+
+use jiff::{SignedDuration, Timestamp};
+use windlass_api::{
+    Application, ApplicationStatus, Initiator, Operation, OperationState, RetryStrategy, SyncCode, SyncOperation,
+    SyncOperationResource,
+};
+
+use crate::item::Item;
+use crate::project::{Bounds, windows};
+use crate::status::{Findings, has_new_namespace_metadata, one_or_many};
+use crate::sync::Pruner;
+
+const DEFAULT_RETRIES: i64 = 5;
+
+/// This many self-heals in a row start at once: of the same objects, and of any objects.
+const IMMEDIATE_REPEATS: i64 = 3;
+const IMMEDIATE_HEALS: i64 = 10;
+const FIRST_BACKOFF_SECONDS: i64 = 2;
+const MAX_BACKOFF_SECONDS: i64 = 300;
+
+/// Drift that comes this long after a self-heal was due is new, and no longer part of a fight.
+const CALM: SignedDuration = SignedDuration::from_secs(30);
+
+#[derive(Debug, PartialEq)]
+pub enum Decision {
+    Nothing,
+    Start(Box<Operation>),
+    WaitUntil(Timestamp),
+    /// The message of a `SyncError` condition.
+    Refuse(String),
+}
+
+/// `status` is what this pass reports; `application` still holds the stored one.
+pub fn decide(
+    application: &Application,
+    status: &ApplicationStatus,
+    findings: &Findings,
+    bounds: Bounds<'_>,
+    now: Timestamp,
+) -> Decision {
+    let (Some(policy), Some(items), Some(rendered)) =
+        (application.spec.automated(), &findings.items, &findings.rendered)
+    else {
+        return Decision::Nothing;
+    };
+    if findings.is_current && status.sync_code() != SyncCode::OutOfSync {
+        return Decision::Nothing;
+    }
+    // While the sources cannot be read, drift is healed from the last good render, and nothing is pruned.
+    let prunes = policy.prune == Some(true) && findings.is_current;
+    let is_drifted = |item: &&Item| {
+        item.is_resource()
+            && item.declared.is_some()
+            && (item.sync_code() == SyncCode::OutOfSync || item.refusal.is_some())
+    };
+    let new_metadata = has_new_namespace_metadata(application);
+    if !new_metadata && !items.iter().any(|item| is_drifted(&item) || (prunes && item.extraneous().is_some())) {
+        return Decision::Nothing;
+    }
+
+    let is_multi = !application.spec.sources.is_empty();
+    let (revision, revisions) = one_or_many(rendered.revisions.clone(), is_multi);
+    let mut sync = SyncOperation {
+        revision,
+        revisions,
+        source: application.spec.source.clone().filter(|_| !is_multi),
+        sources: application.spec.sources.clone(),
+        prune: prunes,
+        sync_options: application.spec.sync_options().to_vec(),
+        ..SyncOperation::default()
+    };
+    let named = rendered.revisions.join(", ");
+    let last =
+        status.operation_state.as_ref().filter(|state| state.operation.sync.as_ref().is_none_or(|sync| !sync.dry_run));
+    if !new_metadata && was_attempted(application, last, &rendered.revisions) {
+        if let Some(failed) = last.filter(|state| state.phase.is_failure()) {
+            return Decision::Refuse(format!(
+                "the sync to {named} failed, and is not tried again until something changes: {}",
+                failed.message
+            ));
+        }
+        let pruner = Pruner::new(items, application.spec.sync_options());
+        let is_prunable = |item: &&Item| {
+            prunes && item.extraneous().is_some_and(|live| !live.is_deleting) && pruner.protection(item).is_none()
+        };
+        sync.resources = items.iter().filter(|item| is_drifted(item) || is_prunable(item)).map(selection).collect();
+        if policy.self_heal != Some(true) || sync.resources.is_empty() {
+            return Decision::Nothing;
+        }
+        match heals_so_far(last, &sync.resources, now) {
+            Ok(count) => sync.auto_heal_attempts_count = count.saturating_add(1),
+            Err(due) => return Decision::WaitUntil(due),
+        }
+    } else if !findings.is_current {
+        return Decision::Nothing;
+    }
+
+    let declares_nothing = !items.iter().any(|item| item.is_resource() && item.declared.is_some());
+    if prunes && declares_nothing && policy.allow_empty != Some(true) {
+        return Decision::Refuse(format!(
+            "the sync to {named} is skipped, because it would prune every object; set allowEmpty if that is meant"
+        ));
+    }
+    match windows::check(bounds, application, false, now) {
+        Ok(()) => {}
+        Err(invalid @ windows::Closed::Invalid { .. }) => return Decision::Refuse(invalid.to_string()),
+        Err(_) => return Decision::WaitUntil(windows::next_check(now)),
+    }
+    let retry = application.spec.sync_policy.as_ref().and_then(|policy| policy.retry.clone());
+    Decision::Start(Box::new(Operation {
+        sync: Some(sync),
+        initiated_by: Initiator { automated: true, username: String::new() },
+        retry: retry.unwrap_or(RetryStrategy { limit: DEFAULT_RETRIES, ..RetryStrategy::default() }),
+        info: Vec::new(),
+    }))
+}
+
+/// Whether these revisions were synced before with the same sources and destination. A dry run does not count.
+fn was_attempted(application: &Application, last: Option<&OperationState>, revisions: &[String]) -> bool {
+    let (spec, stored) = (&application.spec, &application.status);
+    let compared = stored.sync.as_ref().and_then(|sync| sync.compared_to.as_ref());
+    let attempt = match last {
+        Some(state) => state.sync_result.as_ref().map(|result| (result.all_revisions(), result.all_sources())),
+        None => stored.history.last().map(|entry| (entry.all_revisions(), entry.all_sources())),
+    };
+    attempt == Some((revisions, spec.all_sources()))
+        && compared.is_none_or(|compared| compared.destination == spec.destination)
+}
+
+/// How many self-heals came in a row before this one, or when this one is due.
+fn heals_so_far(
+    last: Option<&OperationState>,
+    drifted: &[SyncOperationResource],
+    now: Timestamp,
+) -> Result<i64, Timestamp> {
+    let Some((sync, finished)) = last.and_then(|state| state.operation.sync.as_ref().zip(state.finished_at)) else {
+        return Ok(0);
+    };
+    let count = sync.auto_heal_attempts_count;
+    let immediate =
+        if drifted.iter().all(|object| sync.resources.contains(object)) { IMMEDIATE_REPEATS } else { IMMEDIATE_HEALS };
+    let backoff = u32::try_from(count.saturating_sub(immediate))
+        .map_or(0, |over| 3i64.saturating_pow(over).saturating_mul(FIRST_BACKOFF_SECONDS));
+    let wait = SignedDuration::from_secs(backoff.min(MAX_BACKOFF_SECONDS));
+    match now.duration_since(finished.timestamp()) {
+        elapsed if elapsed > wait + CALM => Ok(0),
+        elapsed if elapsed >= wait || wait.is_zero() => Ok(count),
+        _ => Err(finished.timestamp().checked_add(wait).unwrap_or(now)),
+    }
+}
+
+fn selection(item: &Item) -> SyncOperationResource {
+    let key = item.key.clone();
+    SyncOperationResource { group: key.group, kind: key.kind, name: key.name, namespace: key.namespace }
+}

@@ -1,0 +1,202 @@
+//! The requests that make a live object what is declared.
+
+use serde_json::{Map, Value, json};
+use windlass_api::names::FIELD_MANAGER;
+use windlass_api::names::annotation::LAST_APPLIED;
+
+use super::managed_fields::{self, is_entry_of};
+use super::merge::{Doubt, Previous, merge, without_nulls};
+use super::normalize::{ServerOwned, last_applied, previous};
+use super::path::{Step, item_steps};
+use super::schema::Type;
+use crate::object::{items, set_field};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Method {
+    #[default]
+    ClientSide,
+    /// `migrate_from` is the client-side manager whose fields become ours first, along with our own client-side ones.
+    ServerSide {
+        migrate_from: Option<String>,
+    },
+    Replace,
+}
+
+/// A request, with its body. Those on an existing object carry its UID and resource version as preconditions.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Write {
+    Create(Value),
+    MergePatch(Value),
+    /// A merge patch that clears the way for a server-side apply. Another write follows it.
+    Prepare(Value),
+    Apply(Value),
+    Replace(Value),
+}
+
+impl Write {
+    pub fn body_mut(&mut self) -> &mut Value {
+        let (Self::Create(body)
+        | Self::MergePatch(body)
+        | Self::Prepare(body)
+        | Self::Apply(body)
+        | Self::Replace(body)) = self;
+        body
+    }
+}
+
+pub struct Writer<'a> {
+    pub root: Type<'a>,
+    pub method: &'a Method,
+    pub owned: ServerOwned,
+    pub is_harmless: &'a (dyn Fn(Doubt) -> bool + Sync),
+}
+
+impl Writer<'_> {
+    pub fn create(&self, desired: &Value) -> Write {
+        match self.method {
+            Method::ClientSide => Write::Create(with_record(without_nulls(desired), desired)),
+            Method::ServerSide { .. } => Write::Apply(last_of_each_key(self.root, &without_nulls(desired))),
+            Method::Replace => Write::Create(without_nulls(desired)),
+        }
+    }
+
+    /// The next request for an object that exists, or none where nothing would change.
+    pub fn update(&self, desired: &Value, live: &Value) -> Option<Write> {
+        let desired = &as_stored(self.root, desired, self.method);
+        let earlier = previous(self.root, live, self.method, self.owned);
+        let merged = merge(self.root, desired, &earlier, live, self.is_harmless);
+        let is_equal = merged.differences.is_empty();
+        match self.method {
+            Method::ClientSide => {
+                let is_recorded = last_applied(live, self.owned)
+                    .is_some_and(|record| without_nulls(&record) == without_nulls(desired));
+                let patch = || merge_patch(live, &with_record(merged.object, desired));
+                (!is_equal || !is_recorded).then(|| Write::MergePatch(guarded(patch(), live)))
+            }
+            Method::Replace if is_equal && !self.has_foreign_fields(desired, live) => None,
+            Method::Replace => {
+                // Kubernetes never lets the annotation go stale: a replacement renews it or it would mislead.
+                let object = without_nulls(desired);
+                let has_record = last_applied(live, self.owned).is_some();
+                Some(Write::Replace(guarded(if has_record { with_record(object, desired) } else { object }, live)))
+            }
+            Method::ServerSide { .. } if merged.displaces => {
+                Some(Write::Prepare(guarded(merge_patch(live, &merged.object), live)))
+            }
+            Method::ServerSide { migrate_from } => match migrate_from.as_ref().and_then(|from| migration(live, from)) {
+                Some(entries) => Some(Write::Prepare(guarded(json!({"metadata": {"managedFields": entries}}), live))),
+                None if is_equal && self.owns_all(desired, live) => None,
+                None => Some(Write::Apply(guarded(without_nulls(desired), live))),
+            },
+        }
+    }
+
+    /// The one request whose dry run shows what the server would store.
+    pub fn trial(&self, desired: &Value, live: &Value) -> Option<Write> {
+        let is_migrating =
+            |write: &Write| matches!(write, Write::Prepare(patch) if !patch["metadata"]["managedFields"].is_null());
+        match self.method {
+            // A replacement also drops what others added, which is no drift; a patch shows only what is.
+            Method::Replace => {
+                let earlier = previous(self.root, live, self.method, self.owned);
+                let merged = merge(self.root, desired, &earlier, live, self.is_harmless);
+                Some(Write::MergePatch(guarded(merge_patch(live, &merged.object), live)))
+            }
+            Method::ServerSide { .. } if self.update(desired, live).as_ref().is_some_and(is_migrating) => {
+                Writer { method: &Method::ServerSide { migrate_from: None }, ..*self }.update(desired, live)
+            }
+            _ => self.update(desired, live),
+        }
+    }
+
+    /// Whether every declared field is ours, so that its removal from Git will be noticed.
+    fn owns_all(&self, desired: &Value, live: &Value) -> bool {
+        let Some(entry) = managed_fields::entries(live).find(|entry| is_entry_of(entry, FIELD_MANAGER, "Apply")) else {
+            return false;
+        };
+        let ours = managed_fields::extract(self.root, live, &entry["fieldsV1"], None);
+        let unowned = merge(self.root, desired, &Previous::default(), &ours, &|_| true).differences;
+        let is_identity =
+            |path: String| ["apiVersion", "kind", "metadata", "metadata.name", "metadata.namespace"].contains(&&*path);
+        unowned.iter().all(|difference| is_identity(difference.path.to_string()))
+    }
+
+    /// Whether another manager wrote something outside `metadata` that a replacement would drop.
+    fn has_foreign_fields(&self, desired: &Value, live: &Value) -> bool {
+        let theirs =
+            managed_fields::union(managed_fields::entries(live).filter(|entry| entry["manager"] != FIELD_MANAGER));
+        let mut paths = Vec::new();
+        managed_fields::leaves(self.root, live, &theirs, &mut Vec::new(), &mut paths);
+        let is_kept = |path: String| path.starts_with("status") || path.contains("deployment.kubernetes.io/revision");
+        paths.iter().any(|path| path.find(self.root, desired).is_none() && !is_kept(path.to_string()))
+    }
+}
+
+/// The declaration as this method can store it. A server-side apply refuses a repeated key, and the last one counts anyway.
+pub fn as_stored(root: Type<'_>, desired: &Value, method: &Method) -> Value {
+    match method {
+        Method::ServerSide { .. } => last_of_each_key(root, desired),
+        Method::ClientSide | Method::Replace => desired.clone(),
+    }
+}
+
+fn last_of_each_key(kind: Type<'_>, value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => Value::Object(
+            fields.iter().map(|(name, inner)| (name.clone(), last_of_each_key(kind.field(name), inner))).collect(),
+        ),
+        Value::Array(values) => {
+            let steps = item_steps(kind, values);
+            let repeats: std::collections::HashSet<&Step> = steps.iter().collect();
+            let is_last = |step: &Step| match step {
+                Step::Item { key, repeat } => !repeats.contains(&Step::Item { key: key.clone(), repeat: repeat + 1 }),
+                _ => true,
+            };
+            steps
+                .iter()
+                .zip(values)
+                .filter(|(step, _)| is_last(step))
+                .map(|(_, item)| last_of_each_key(kind.item(), item))
+                .collect()
+        }
+        other => other.clone(),
+    }
+}
+
+fn with_record(mut object: Value, desired: &Value) -> Value {
+    set_field(&mut object, &["metadata", "annotations", LAST_APPLIED], format!("{desired}\n").into());
+    object
+}
+
+fn guarded(mut body: Value, live: &Value) -> Value {
+    for field in ["uid", "resourceVersion"] {
+        set_field(&mut body, &["metadata", field], live["metadata"][field].clone());
+    }
+    body
+}
+
+/// The JSON merge patch from one value to another. Lists were merged here, so they are sent whole.
+pub fn merge_patch(from: &Value, to: &Value) -> Value {
+    let (Value::Object(from), Value::Object(to)) = (from, to) else { return to.clone() };
+    let mut patch: Map<String, Value> =
+        from.keys().filter(|name| !to.contains_key(*name)).map(|name| (name.clone(), Value::Null)).collect();
+    for (name, value) in to.iter().filter(|(name, value)| from.get(*name) != Some(value)) {
+        patch.insert(name.clone(), merge_patch(from.get(name).unwrap_or(&Value::Null), value));
+    }
+    Value::Object(patch)
+}
+
+/// `managedFields` with the client-side entries folded into our server-side one, where there are any.
+fn migration(live: &Value, from: &str) -> Option<Vec<Value>> {
+    let is_client_side =
+        |entry: &Value| [from, FIELD_MANAGER].iter().any(|manager| is_entry_of(entry, manager, "Update"));
+    let all = items(&live["metadata"]["managedFields"]);
+    let mut folded = all.iter().find(|entry| is_client_side(entry))?.clone();
+    let (ours, mut entries): (Vec<Value>, Vec<Value>) =
+        all.iter().cloned().partition(|entry| is_client_side(entry) || is_entry_of(entry, FIELD_MANAGER, "Apply"));
+    set_field(&mut folded, &["manager"], FIELD_MANAGER.into());
+    set_field(&mut folded, &["operation"], "Apply".into());
+    set_field(&mut folded, &["fieldsV1"], managed_fields::union(ours.iter()));
+    entries.push(folded);
+    Some(entries)
+}

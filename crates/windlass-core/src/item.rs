@@ -1,0 +1,121 @@
+//! One object of an Application, with its declared and its live side. Every later decision is made from these.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use windlass_api::names::{annotation as names, finalizer};
+use windlass_api::{FieldDifference, Health, SyncCode};
+
+use crate::desired::Declared;
+use crate::directives::{Directives, Role};
+use crate::object::{ObjectKey, annotation, items, split_api_version, text};
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub key: ObjectKey,
+    pub declared: Option<Arc<Declared>>,
+    /// Present without a declaration only if the object is this Application's, and the project permits it.
+    pub live: Option<Arc<Observed>>,
+    /// Why the project does not permit the declared object. Its live side is then never looked at.
+    pub refusal: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    pub uid: String,
+    pub version: String,
+    pub ownership: Ownership,
+    pub is_deleting: bool,
+    pub directives: Directives,
+    /// The run of a hook that created it.
+    pub run: Option<String>,
+    pub has_hook_finalizer: bool,
+    pub health: Option<Health>,
+    pub comparison: Comparison,
+    pub urls: Vec<String>,
+    /// Why its health check failed.
+    pub health_error: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Ownership {
+    #[default]
+    Untracked,
+    Ours,
+    /// Tracked by the Application with this instance name.
+    Other(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Comparison {
+    #[default]
+    Equal,
+    Differs(Vec<FieldDifference>),
+    Failed(String),
+}
+
+impl Observed {
+    /// Reads what needs no check or comparison.
+    pub fn read(object: &Value, owner: Option<&str>, instance: &str) -> Self {
+        let metadata = &object["metadata"];
+        Self {
+            uid: text(&metadata["uid"]).to_owned(),
+            version: split_api_version(text(&object["apiVersion"])).1.to_owned(),
+            ownership: match owner {
+                None => Ownership::Untracked,
+                Some(owner) if owner == instance => Ownership::Ours,
+                Some(owner) => Ownership::Other(owner.to_owned()),
+            },
+            is_deleting: metadata["deletionTimestamp"].is_string(),
+            directives: Directives::read(object).0,
+            run: annotation(object, names::HOOK_RUN).map(str::to_owned),
+            has_hook_finalizer: items(&metadata["finalizers"]).iter().any(|name| name == finalizer::HOOK),
+            urls: crate::links::external_urls(object),
+            ..Self::default()
+        }
+    }
+}
+
+impl Item {
+    /// The annotations that count: the declared ones, or those left on an object that is no longer declared.
+    pub fn directives(&self) -> Option<&Directives> {
+        self.declared.as_ref().map(|declared| &declared.directives).or(self.live.as_ref().map(|live| &live.directives))
+    }
+
+    /// Whether it counts in the sync status and health. Hooks and skipped objects do not.
+    pub fn is_resource(&self) -> bool {
+        self.directives().is_some_and(|directives| directives.role == Role::Resource)
+    }
+
+    pub fn version(&self) -> &str {
+        self.declared
+            .as_ref()
+            .map(|declared| &*declared.version)
+            .or(self.live.as_ref().map(|live| &*live.version))
+            .unwrap_or_default()
+    }
+
+    /// The live object, if it is ours and no longer declared.
+    pub fn extraneous(&self) -> Option<&Observed> {
+        self.live
+            .as_deref()
+            .filter(|live| self.declared.is_none() && self.is_resource() && live.ownership == Ownership::Ours)
+    }
+
+    pub fn sync_code(&self) -> SyncCode {
+        match (&self.declared, self.live.as_ref().map(|live| &live.comparison)) {
+            _ if self.refusal.is_some() => SyncCode::Unknown,
+            (Some(_), Some(Comparison::Equal)) => SyncCode::Synced,
+            (Some(_), Some(Comparison::Failed(_))) => SyncCode::Unknown,
+            _ => SyncCode::OutOfSync,
+        }
+    }
+
+    /// The object and, where it is declared, its file.
+    pub fn describe(&self) -> String {
+        match &self.declared {
+            Some(declared) => format!("{} ({})", self.key, declared.manifest.origin),
+            None => self.key.to_string(),
+        }
+    }
+}

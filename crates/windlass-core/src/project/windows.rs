@@ -1,0 +1,132 @@
+//! Sync windows: when a project lets an Application sync.
+
+use croner::parser::{CronParser, Seconds, Year};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use windlass_api::{Application, SyncWindow};
+
+use super::Bounds;
+use crate::{duration, glob};
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Closed {
+    #[error("the deny window {0:?} of the project is open")]
+    Denied(String),
+    #[error("none of the project's allow windows is open")]
+    NotAllowed,
+    #[error("the project's sync window {schedule:?} is invalid: {cause}")]
+    Invalid { schedule: String, cause: String },
+}
+
+/// Whether a sync may run now. A window that cannot be read blocks, since it may be a deny window.
+pub fn check(bounds: Bounds<'_>, application: &Application, is_manual: bool, now: Timestamp) -> Result<(), Closed> {
+    let (mut open_denials, mut allowances, mut is_allowed) = (Vec::new(), Vec::new(), false);
+    for window in bounds.project.spec.sync_windows.iter().filter(|window| applies(window, bounds, application)) {
+        let invalid = |cause: String| Closed::Invalid { schedule: window.schedule.clone(), cause };
+        let is_open = is_open(window, now).map_err(invalid)?;
+        match window.kind.as_str() {
+            "deny" => open_denials.extend(is_open.then_some(window)),
+            "allow" => {
+                is_allowed |= is_open;
+                allowances.push(window);
+            }
+            other => return Err(invalid(format!("its kind is {other:?}, not allow or deny"))),
+        }
+    }
+    let lets_through = |windows: &[&SyncWindow]| is_manual && windows.iter().all(|window| window.manual_sync);
+    match open_denials.first() {
+        Some(_) if lets_through(&open_denials) => Ok(()),
+        Some(window) => Err(Closed::Denied(window.schedule.clone())),
+        None if allowances.is_empty() || is_allowed || lets_through(&allowances) => Ok(()),
+        None => Err(Closed::NotAllowed),
+    }
+}
+
+/// When to look again at a closed window: schedules count in minutes.
+pub fn next_check(now: Timestamp) -> Timestamp {
+    Timestamp::from_second((now.as_second() / 60 + 1) * 60).unwrap_or(now)
+}
+
+fn applies(window: &SyncWindow, bounds: Bounds<'_>, application: &Application) -> bool {
+    let selectors: [(&[String], &[&str]); 3] = [
+        (&window.applications, &[&application.metadata.name]),
+        (&window.clusters, &[&bounds.cluster.name, &bounds.cluster.server]),
+        (&window.namespaces, &[&application.spec.destination.namespace]),
+    ];
+    let hits: Vec<bool> = selectors
+        .iter()
+        .filter(|(patterns, _)| !patterns.is_empty())
+        .map(|(patterns, names)| patterns.iter().any(|pattern| names.iter().any(|name| glob::matches(pattern, name))))
+        .collect();
+    hits.contains(&true) && !(window.and_operator && hits.contains(&false))
+}
+
+fn is_open(window: &SyncWindow, now: Timestamp) -> Result<bool, String> {
+    let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
+    let schedule = parser.parse(&window.schedule).map_err(|error| error.to_string())?;
+    let length = duration::parse(&window.duration).map_err(|error| error.to_string())?;
+    let zone = match window.time_zone.as_str() {
+        "" => TimeZone::UTC,
+        name => TimeZone::get(name).map_err(|_| format!("{name:?} is no IANA time zone"))?,
+    };
+    let earliest_start = now.checked_sub(length).map_err(|error| error.to_string())?;
+    // A schedule that never comes round, such as 30 February, is never open.
+    Ok(schedule.find_next_occurrence(&earliest_start.to_zoned(zone), false).is_ok_and(|start| start.timestamp() <= now))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::cluster::ClusterSpec;
+
+    fn verdict(windows: &Value, is_manual: bool, now: &str) -> Result<(), Closed> {
+        let project = serde_json::from_value(json!({"spec": {"syncWindows": windows}})).unwrap();
+        let application = serde_json::from_value(
+            json!({"metadata": {"name": "shop"}, "spec": {"destination": {"namespace": "prod"}}}),
+        )
+        .unwrap();
+        check(
+            Bounds { project: &project, cluster: &ClusterSpec::default() },
+            &application,
+            is_manual,
+            now.parse().unwrap(),
+        )
+    }
+
+    #[test]
+    fn a_window_follows_its_time_zone_through_daylight_saving() {
+        let office = json!([{"kind": "allow", "schedule": "0 9 * * 1-5", "duration": "8h", "timeZone": "Europe/Berlin", "applications": ["*"]}]);
+        for (now, open) in [
+            ("2026-01-05T07:59:59Z", false),
+            ("2026-01-05T08:00:00Z", true),
+            ("2026-01-05T15:59:59Z", true),
+            ("2026-01-05T16:00:00Z", false),
+            ("2026-07-06T07:00:00Z", true),
+            ("2026-07-05T10:00:00Z", false),
+        ] {
+            assert_eq!(verdict(&office, false, now).is_ok(), open, "{now}");
+        }
+    }
+
+    #[test]
+    fn a_denial_beats_an_allowance_and_manual_sync_lets_people_through() {
+        let always = |kind, manual| json!({"kind": kind, "schedule": "* * * * *", "duration": "1h", "namespaces": ["prod"], "manualSync": manual});
+        let now = "2026-01-05T10:00:30Z";
+        assert!(verdict(&json!([always("allow", true), always("deny", false)]), true, now).is_err());
+        assert!(verdict(&json!([always("deny", true)]), true, now).is_ok());
+        assert!(verdict(&json!([always("deny", true)]), false, now).is_err());
+    }
+
+    #[test]
+    fn the_and_operator_needs_every_list_and_an_invalid_window_blocks() {
+        let mut window = json!({"kind": "deny", "schedule": "* * * * *", "duration": "1h", "applications": ["shop"], "namespaces": ["dev"]});
+        let now = "2026-01-05T10:00:30Z";
+        assert!(verdict(&json!([window]), false, now).is_err());
+        window["schedule"] = "often".into();
+        assert!(matches!(verdict(&json!([window]), false, now), Err(Closed::Invalid { .. })));
+        window["andOperator"] = true.into();
+        assert!(verdict(&json!([window]), false, now).is_ok());
+    }
+}

@@ -1,0 +1,254 @@
+//! The installation's settings: `argocd-cm`, and the Secrets that register clusters and repositories.
+
+mod comparison;
+mod filter;
+
+use std::sync::Arc;
+
+use jiff::SignedDuration;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use windlass_api::names::IN_CLUSTER_SERVER;
+use windlass_api::{GeneratorSelector, StringMap};
+
+pub use self::comparison::{ComparisonSettings, KindRules};
+pub use self::filter::KindFilter;
+use crate::cluster::ClusterSpec;
+use crate::health::{Checks, ChecksFolder};
+use crate::secret::SettingsSecret;
+use crate::tracking::{Tracking, TrackingMethod};
+use crate::{duration, yaml};
+
+/// The keys of `argocd-cm` that are acted on. One that ends in a dot stands for all that begin so.
+const SUPPORTED_KEYS: &[&str] = &[
+    "application.instanceLabelKey",
+    "application.resourceTrackingMethod",
+    "application.sync.impersonation.enabled",
+    "cluster.inClusterEnabled",
+    "globalProjects",
+    "helm.",
+    "installationID",
+    "jsonnet.",
+    "kustomize.",
+    "resource.compareoptions",
+    "resource.customizations",
+    "resource.customizations.",
+    "resource.exclusions",
+    "resource.ignoreResourceUpdatesEnabled",
+    "resource.inclusions",
+    "resource.respectRBAC",
+    "timeout.reconciliation",
+    "timeout.reconciliation.jitter",
+    "windlass.health.generic",
+];
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the key {key} of the ConfigMap argocd-cm is invalid: {cause}")]
+pub struct SettingError {
+    key: String,
+    cause: String,
+}
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub argocd_cm: StringMap,
+    pub tracking: Tracking,
+    pub filter: KindFilter,
+    pub comparison: ComparisonSettings,
+    pub checks: Checks,
+    pub polling: Polling,
+    pub impersonates: bool,
+    pub global_projects: Vec<GlobalProject>,
+    /// The control plane's clusters, then the tenants'.
+    pub clusters: Vec<Arc<ClusterSpec>>,
+    /// The project and URL of each project-scoped repository.
+    pub scoped_repositories: Vec<(String, String)>,
+    /// Guessing at these could prune or overwrite what they protect, so nothing is compared while there are any.
+    pub errors: Vec<SettingError>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Polling {
+    /// Zero turns polling off.
+    pub interval: SignedDuration,
+    pub jitter: SignedDuration,
+}
+
+/// Projects whose labels match inherit the rules of the named one.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GlobalProject {
+    pub project_name: String,
+    pub label_selector: GeneratorSelector,
+}
+
+/// What the operator decides on the command line, where a ConfigMap cannot change it.
+pub struct Installation<'a> {
+    pub namespace: &'a str,
+    pub allowed_commands: &'a [String],
+    pub checks_folder: &'a ChecksFolder,
+}
+
+impl SettingError {
+    fn new(key: &str, cause: impl ToString) -> Self {
+        Self { key: key.to_owned(), cause: cause.to_string() }
+    }
+}
+
+impl Default for Polling {
+    fn default() -> Self {
+        Self { interval: SignedDuration::from_secs(120), jitter: SignedDuration::from_secs(60) }
+    }
+}
+
+impl Settings {
+    pub fn read(config: &StringMap, secrets: &[SettingsSecret], installation: &Installation<'_>) -> Self {
+        let (checks, mut warnings) = Checks::new(config, installation.checks_folder);
+        let is_supported = |key: &str| {
+            SUPPORTED_KEYS.iter().any(|known| key == *known || (known.ends_with('.') && key.starts_with(known)))
+        };
+        let unsupported = config.keys().filter(|key| !is_supported(key));
+        warnings
+            .extend(unsupported.map(|key| format!("the key {key} of argocd-cm is not supported, and has no effect")));
+        let mut period = |key: &str, default| match config.get(key).map(|text| duration::parse(text)) {
+            Some(Ok(period)) => period,
+            Some(Err(error)) => {
+                warnings.push(SettingError::new(key, error).to_string());
+                default
+            }
+            None => default,
+        };
+        let polling = Polling {
+            interval: period("timeout.reconciliation", Polling::default().interval),
+            jitter: period("timeout.reconciliation.jitter", Polling::default().jitter),
+        };
+        let scoped =
+            secrets.iter().filter(|secret| secret.secret_type() == "repository" && !secret.plain("project").is_empty());
+        let mut errors = Vec::new();
+        let has_in_cluster =
+            noted(parse::<Option<bool>>(config, "cluster.inClusterEnabled"), &mut errors) != Some(false);
+        Self {
+            argocd_cm: config.clone(),
+            tracking: noted(tracking(config), &mut errors),
+            filter: KindFilter {
+                exclusions: noted(parse(config, "resource.exclusions"), &mut errors),
+                inclusions: noted(parse(config, "resource.inclusions"), &mut errors),
+            },
+            comparison: noted(ComparisonSettings::read(config), &mut errors),
+            checks,
+            polling,
+            impersonates: noted(parse(config, "application.sync.impersonation.enabled"), &mut errors),
+            global_projects: noted(parse(config, "globalProjects"), &mut errors),
+            clusters: clusters(secrets, has_in_cluster, installation),
+            scoped_repositories: scoped
+                .map(|secret| (secret.plain("project").into(), secret.plain("url").into()))
+                .collect(),
+            errors,
+            warnings,
+        }
+    }
+}
+
+fn noted<T: Default>(result: Result<T, SettingError>, errors: &mut Vec<SettingError>) -> T {
+    result.map_err(|error| errors.push(error)).unwrap_or_default()
+}
+
+fn parse<T: Default + DeserializeOwned>(config: &StringMap, key: &str) -> Result<T, SettingError> {
+    parse_text(key, config.get(key).map_or("", String::as_str))
+}
+
+fn parse_text<T: Default + DeserializeOwned>(key: &str, text: &str) -> Result<T, SettingError> {
+    match yaml::parse(text).map_err(|error| SettingError::new(key, error))? {
+        serde_json::Value::Null => Ok(T::default()),
+        value => T::deserialize(value).map_err(|error| SettingError::new(key, error)),
+    }
+}
+
+fn tracking(config: &StringMap) -> Result<Tracking, SettingError> {
+    const METHOD: &str = "application.resourceTrackingMethod";
+    let text = |key: &str| config.get(key).map_or("", |text| text.trim());
+    let method = match text(METHOD) {
+        "" | "annotation" => TrackingMethod::Annotation,
+        "label" => TrackingMethod::Label,
+        "annotation+label" => TrackingMethod::AnnotationAndLabel,
+        other => {
+            return Err(SettingError::new(METHOD, format!("{other:?} is not annotation, label or annotation+label")));
+        }
+    };
+    let label_key = Some(text("application.instanceLabelKey")).filter(|key| !key.is_empty());
+    let label_key = label_key.map_or(Tracking::default().label_key, str::to_owned);
+    Ok(Tracking { method, label_key, installation_id: text("installationID").to_owned() })
+}
+
+fn clusters(
+    secrets: &[SettingsSecret],
+    has_in_cluster: bool,
+    installation: &Installation<'_>,
+) -> Vec<Arc<ClusterSpec>> {
+    let registered = secrets.iter().filter(|secret| secret.secret_type() == "cluster");
+    let mut clusters: Vec<ClusterSpec> = registered
+        .map(|secret| ClusterSpec::from_secret(secret, installation.namespace, installation.allowed_commands))
+        .collect();
+    if !clusters.iter().any(|cluster| !cluster.is_tenants && cluster.server == IN_CLUSTER_SERVER) {
+        clusters.push(ClusterSpec::in_cluster());
+    }
+    clusters.retain(|cluster| has_in_cluster || cluster.server != IN_CLUSTER_SERVER);
+    clusters.sort_by_key(|cluster| cluster.is_tenants);
+    clusters.into_iter().map(Arc::new).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::object::ObjectKey;
+
+    fn read(entries: &[(&str, &str)]) -> Settings {
+        let config = entries.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
+        Settings::read(
+            &config,
+            &[],
+            &Installation { namespace: "argocd", allowed_commands: &[], checks_folder: &ChecksFolder::default() },
+        )
+    }
+
+    #[test]
+    fn inclusions_leave_out_the_rest_on_their_clusters_and_exclusions_win() {
+        let filter = read(&[
+            ("resource.inclusions", "- {apiGroups: ['*'], kinds: [ConfigMap, Secret], clusters: ['https://edge-*']}"),
+            ("resource.exclusions", "- kinds: [Secret]"),
+        ])
+        .filter;
+        assert!(!filter.excludes("", "ConfigMap", "https://edge-1"));
+        assert!(filter.excludes("apps", "Deployment", "https://edge-1"));
+        assert!(!filter.excludes("apps", "Deployment", "https://core"));
+        assert!(filter.excludes("", "Secret", "https://edge-1"));
+    }
+
+    #[test]
+    fn rules_add_up_and_a_broken_one_stops_only_its_kind() {
+        let settings = read(&[
+            ("resource.customizations.ignoreDifferences.all", "managedFieldsManagers: [scaler]"),
+            ("resource.customizations.ignoreDifferences.Service", "jsonPointer: /spec"),
+            (
+                "resource.customizations",
+                "apps/Deployment:\n  ignoreDifferences: |\n    jsonPointers: [/spec/replicas]\n",
+            ),
+        ]);
+        let rules = settings.comparison.rules(&ObjectKey::new("apps", "Deployment", "a", "b")).unwrap().ignored;
+        assert_eq!(
+            (rules.json_pointers, rules.managed_fields_managers),
+            (vec!["/spec/replicas".into()], vec!["scaler".into()])
+        );
+        let error = settings.comparison.rules(&ObjectKey::new("", "Service", "a", "b")).unwrap_err();
+        assert!(error.to_string().contains("ignoreDifferences.Service"));
+        assert!(settings.errors.is_empty());
+    }
+
+    #[test]
+    fn what_is_unreadable_or_unsupported_is_reported() {
+        let settings =
+            read(&[("resource.exclusions", "kinds: ["), ("timeout.reconciliation", "soon"), ("dex.config", "")]);
+        assert_eq!((settings.errors.len(), settings.warnings.len(), settings.polling), (1, 2, Polling::default()));
+    }
+}

@@ -1,0 +1,207 @@
+//! An Application's status, from what a pass found.
+
+use std::collections::BTreeSet;
+
+use windlass_api::{
+    Application, ApplicationHealth, ApplicationStatus, ComparedTo, Condition, Health, HealthCode, ResourceStatus,
+    SourceType, Summary, SyncCode, SyncStatus, Time, names,
+};
+
+use crate::conditions::{self, COMPARISON_ERROR};
+use crate::directives::Role;
+use crate::item::{Comparison, Item, Ownership};
+use crate::object::ObjectKey;
+use crate::options::{self, Guard, SyncOptions};
+
+/// What a pass found.
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// Absent where the cluster could not be read.
+    pub items: Option<Vec<Item>>,
+    /// What the items' declarations come from. After a failed render, that is the last good one.
+    pub rendered: Option<RenderedAt>,
+    /// Whether `rendered` is what the sources hold now.
+    pub is_current: bool,
+    pub conditions: Vec<Condition>,
+    /// The images of the Pods that the Application's objects run.
+    pub images: Vec<String>,
+    pub orphans: Vec<ObjectKey>,
+    pub warns_of_orphans: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RenderedAt {
+    pub revisions: Vec<String>,
+    pub source_types: Vec<SourceType>,
+}
+
+/// The status to store. The operation's state and the history are carried over, and the conditions are not yet settled.
+pub fn report(application: &Application, findings: &Findings, control_namespace: &str, now: Time) -> ApplicationStatus {
+    let (spec, stored) = (&application.spec, &application.status);
+    let items = findings.items.as_deref();
+    let mut status = ApplicationStatus {
+        resources: match items {
+            Some(items) => {
+                items.iter().filter_map(|item| resource(application, item, findings.rendered.is_some())).collect()
+            }
+            None => stored.resources.iter().map(unknown).collect(),
+        },
+        conditions: all_conditions(application, findings),
+        resource_health_source: String::new(),
+        controller_namespace: control_namespace.to_owned(),
+        ..stored.clone()
+    };
+    if let Some(items) = items {
+        let urls: BTreeSet<&String> =
+            items.iter().filter_map(|item| item.live.as_ref()).flat_map(|live| &live.urls).collect();
+        status.summary =
+            Summary { images: findings.images.clone(), external_urls: urls.into_iter().cloned().collect() };
+    }
+
+    let is_multi = !spec.sources.is_empty();
+    let compared_to = ComparedTo {
+        source: spec.source.clone().filter(|_| !is_multi),
+        sources: spec.sources.clone(),
+        destination: spec.destination.clone(),
+        ignore_differences: spec.ignore_differences.clone(),
+    };
+    let revisions = match &findings.rendered {
+        Some(rendered) => rendered.revisions.clone(),
+        None => last_revisions(application).to_vec(),
+    };
+    let (revision, revisions) = one_or_many(revisions, is_multi);
+    let code = items.filter(|_| findings.is_current).map_or(SyncCode::Unknown, |items| sync_code(application, items));
+    status.sync = Some(SyncStatus { status: code, compared_to: Some(compared_to), revision, revisions });
+    if let Some(rendered) = &findings.rendered {
+        (status.source_type, status.source_types) =
+            one_or_many(rendered.source_types.iter().map(ToString::to_string).collect(), is_multi);
+    }
+
+    let health = items.map_or(HealthCode::Unknown, |items| health_code(application, items));
+    if stored.health.as_ref().and_then(|stored| stored.status) != Some(health) {
+        status.health =
+            Some(ApplicationHealth { status: Some(health), message: String::new(), last_transition_time: Some(now) });
+    }
+    status
+}
+
+/// The revisions of the last comparison, if it was of the same sources.
+pub fn last_revisions(application: &Application) -> &[String] {
+    let is_of_spec = |compared: &ComparedTo| compared.all_sources() == application.spec.all_sources();
+    let sync = application.status.sync.as_ref().filter(|sync| sync.compared_to.as_ref().is_some_and(is_of_spec));
+    sync.map_or(&[], SyncStatus::all_revisions)
+}
+
+/// Argo CD's JSON has a field for the one value of a single source, and another for the values of several.
+pub fn one_or_many<T: Default>(mut values: Vec<T>, is_multi: bool) -> (T, Vec<T>) {
+    if is_multi { (T::default(), values) } else { (values.pop().unwrap_or_default(), Vec::new()) }
+}
+
+/// Whether `managedNamespaceMetadata` changed since the last sync.
+pub fn has_new_namespace_metadata(application: &Application) -> bool {
+    let wanted = application.spec.sync_policy.as_ref().and_then(|policy| policy.managed_namespace_metadata.as_ref());
+    let last = application.status.operation_state.as_ref().and_then(|state| state.sync_result.as_ref());
+    wanted.is_some() && last.is_some_and(|last| last.managed_namespace_metadata.as_ref() != wanted)
+}
+
+fn sync_code(application: &Application, items: &[Item]) -> SyncCode {
+    let is_ignored = |item: &&Item| item.extraneous().is_some_and(|live| live.directives.ignores_extraneous());
+    let mut counted = items.iter().filter(|item| item.is_resource() && !is_ignored(item));
+    if counted.clone().any(|item| item.refusal.is_none() && item.sync_code() == SyncCode::Unknown) {
+        SyncCode::Unknown
+    } else if counted.any(|item| item.sync_code() != SyncCode::Synced) || has_new_namespace_metadata(application) {
+        SyncCode::OutOfSync
+    } else {
+        SyncCode::Synced
+    }
+}
+
+/// The worst health of the live objects. Missing objects show in the sync status; they count here only if all are missing.
+fn health_code(application: &Application, items: &[Item]) -> HealthCode {
+    let resources = || items.iter().filter(|item| item.is_resource());
+    if resources().next().is_some() && resources().all(|item| item.live.is_none()) {
+        return HealthCode::Missing;
+    }
+    let counted = |item: &Item| {
+        let live = item
+            .live
+            .as_ref()
+            .filter(|live| !live.directives.ignores_health && live.uid != application.metadata.uid)?;
+        let code = live.health.as_ref()?.status;
+        let is_unsettled_child =
+            item.key.is(names::GROUP, "Application") && matches!(code, HealthCode::Missing | HealthCode::Unknown);
+        (!is_unsettled_child).then_some(code)
+    };
+    resources().filter_map(counted).min().unwrap_or(HealthCode::Healthy)
+}
+
+fn resource(application: &Application, item: &Item, is_rendered: bool) -> Option<ResourceStatus> {
+    let directives = item.directives()?;
+    let is_hook = directives.hook().is_some();
+    if directives.role == Role::Skipped || (is_hook && item.live.is_none()) {
+        return None;
+    }
+    let options = SyncOptions::of_application(application.spec.sync_options()).with(&directives.sync_options);
+    let health = match &item.live {
+        Some(live) => live.health.clone(),
+        None => item.refusal.is_none().then(|| Health::new(HealthCode::Missing, "")),
+    };
+    Some(ResourceStatus {
+        group: item.key.group.clone(),
+        version: item.version().to_owned(),
+        kind: item.key.kind.clone(),
+        namespace: item.key.namespace.clone(),
+        name: item.key.name.clone(),
+        status: (!is_hook).then(|| if is_rendered { item.sync_code() } else { SyncCode::Unknown }),
+        health,
+        hook: is_hook,
+        requires_pruning: is_rendered && item.extraneous().is_some(),
+        requires_deletion_confirmation: [options.prune(), options.delete()].contains(&Guard::Confirm),
+        sync_wave: directives.wave,
+        differences: match item.live.as_ref().map(|live| &live.comparison) {
+            Some(Comparison::Differs(fields)) => fields.clone(),
+            _ => Vec::new(),
+        },
+    })
+}
+
+/// The entry stays, because it is the only record of which kinds the Application uses.
+fn unknown(stored: &ResourceStatus) -> ResourceStatus {
+    ResourceStatus {
+        status: stored.status.map(|_| SyncCode::Unknown),
+        health: None,
+        differences: Vec::new(),
+        ..stored.clone()
+    }
+}
+
+fn all_conditions(application: &Application, findings: &Findings) -> Vec<Condition> {
+    let mut all = findings.conditions.clone();
+    let unsupported =
+        |option| format!("{option:?} in spec.syncPolicy.syncOptions is no sync option, and has no effect");
+    all.extend(
+        options::unknown(application.spec.sync_options())
+            .map(|option| conditions::new(conditions::UNSUPPORTED_SETTING_WARNING, unsupported(option))),
+    );
+    for item in findings.items.iter().flatten() {
+        let Some(live) = &item.live else { continue };
+        if let Comparison::Failed(cause) = &live.comparison {
+            all.push(conditions::new(COMPARISON_ERROR, format!("cannot compare {}: {cause}", item.describe())));
+        }
+        if let Some(cause) = &live.health_error {
+            all.push(conditions::new(COMPARISON_ERROR, format!("the health check of {} failed: {cause}", item.key)));
+        }
+        if let (Ownership::Other(owner), true) = (&live.ownership, item.is_resource()) {
+            let message = format!("{} also belongs to the Application {}", item.describe(), owner.replace('_', "/"));
+            all.push(conditions::new(conditions::SHARED_RESOURCE_WARNING, message));
+        }
+    }
+    if let (Some(first), true) = (findings.orphans.first(), findings.warns_of_orphans) {
+        let message = format!(
+            "Application has {} orphaned resources, which no Application manages, such as {first}",
+            findings.orphans.len()
+        );
+        all.push(conditions::new(conditions::ORPHANED_RESOURCE_WARNING, message));
+    }
+    all
+}

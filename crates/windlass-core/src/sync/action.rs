@@ -1,0 +1,94 @@
+//! What the planner asks for. The executor carries these out and chooses nothing.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use windlass_api::names::{annotation, finalizer};
+use windlass_api::{HookType, SyncPhase};
+
+use crate::desired::{Declared, Placement};
+use crate::diff::Method;
+use crate::item::{Item, Observed};
+use crate::object::{ObjectKey, items, set_field};
+use crate::options::Propagation;
+
+#[derive(Clone, Debug)]
+pub struct Action {
+    pub subject: Subject,
+    pub verb: Verb,
+}
+
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub key: ObjectKey,
+    pub version: String,
+    pub phase: SyncPhase,
+    pub hook_type: Option<HookType>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Verb {
+    Apply(Apply),
+    /// Creates the destination namespace, or gives it the managed metadata, by server-side apply.
+    ApplyNamespace(Value),
+    Prune {
+        uid: String,
+        propagation: Propagation,
+    },
+    /// Deletes a hook, which is no result of the operation unless it fails.
+    DeleteHook {
+        uid: String,
+    },
+    /// Removes the finalizer that keeps a hook until its outcome is stored.
+    Release {
+        uid: String,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Apply {
+    pub declared: Arc<Declared>,
+    pub method: Method,
+    pub force: Force,
+    pub validates: bool,
+    pub respects_ignored: bool,
+    /// Marks a hook as this run's, so that it is recognised after a restart.
+    pub run: Option<String>,
+}
+
+/// When an object is deleted and created anew.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Force {
+    Never,
+    OnImmutableField,
+    Always,
+}
+
+impl Apply {
+    pub fn object(&self, name: &str, placement: Placement<'_>) -> Value {
+        let mut object = self.declared.object(name, placement);
+        if let Some(run) = &self.run {
+            set_field(&mut object, &["metadata", "annotations", annotation::HOOK_RUN], run.as_str().into());
+            // Without it, a Job's time to live could remove the hook before anyone saw how it ended.
+            let mut finalizers = items(&object["metadata"]["finalizers"]).to_vec();
+            finalizers.push(finalizer::HOOK.into());
+            set_field(&mut object, &["metadata", "finalizers"], finalizers.into());
+        }
+        object
+    }
+}
+
+impl Action {
+    /// An action on a live object that is part of no sync phase.
+    pub(super) fn on_live(item: &Item, live: &Observed, verb: Verb) -> Self {
+        Self {
+            subject: Subject {
+                key: item.key.clone(),
+                version: live.version.clone(),
+                phase: SyncPhase::Sync,
+                hook_type: None,
+            },
+            verb,
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! The sync planner. From an operation's stored state and the items, it says what to do next; it remembers nothing.
+//!
+//! The caller stores the state, carries out the step, [`record`]s each outcome, and plans again. A restart at any
+//! point is therefore an ordinary pass.
+
+mod action;
+pub mod deletion;
+mod hooks;
+pub mod lifecycle;
+mod plan;
+mod prune;
+mod results;
+mod tasks;
+#[cfg(test)]
+mod tests;
+
+pub use self::action::{Action, Apply, Force, Subject, Verb};
+pub use self::hooks::stray_releases;
+pub use self::plan::{Ending, Situation, Step, plan};
+pub use self::prune::{Pruner, is_managed_namespace};
+pub use self::results::{Outcome, record};

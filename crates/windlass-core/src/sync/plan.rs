@@ -1,0 +1,414 @@
+//! The next step of a sync.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+use windlass_api::names::annotation;
+use windlass_api::{
+    Application, HealthCode, OperationPhase, OperationState, ResultCode, SyncCode, SyncOperation, SyncPhase,
+};
+
+use super::action::{Action, Apply, Force, Verb};
+use super::prune::{self, Pruner};
+use super::results::{Results, listed};
+use super::tasks::{self, Task, Work};
+use super::{hooks, lifecycle};
+use crate::diff::Method;
+use crate::item::{Item, Ownership};
+use crate::options::SyncOptions;
+use crate::project::{Bounds, windows};
+
+pub struct Situation<'a> {
+    pub application: &'a Application,
+    pub bounds: Bounds<'a>,
+    /// The Application's objects, as the operation's own revision declares them.
+    pub items: &'a [Item],
+    /// Whether the destination namespace exists.
+    pub has_namespace: bool,
+    pub now: Timestamp,
+}
+
+/// With nothing in it, the operation waits for what its message says.
+#[derive(Debug, Default)]
+pub struct Step {
+    /// Tidies up hooks, one action after the other. It comes first, and a failure here changes no result.
+    pub housekeeping: Vec<Action>,
+    /// Each batch runs after the one before; the actions of a batch run concurrently.
+    pub batches: Vec<Vec<Action>>,
+    /// How the operation ends, once the housekeeping is done.
+    pub ending: Option<Ending>,
+    pub wake_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ending {
+    pub phase: OperationPhase,
+    pub message: String,
+}
+
+impl Ending {
+    pub fn error(message: impl ToString) -> Self {
+        Self { phase: OperationPhase::Error, message: message.to_string() }
+    }
+
+    fn failed(message: String) -> Self {
+        Self { phase: OperationPhase::Failed, message }
+    }
+}
+
+/// Updates `state` with what the items show, and returns what to do next.
+pub fn plan(state: &mut OperationState, situation: &Situation<'_>) -> Step {
+    let sync = state.operation.sync.clone().unwrap_or_default();
+    let tasks = tasks::list(situation, &sync, &lifecycle::attempt(state));
+    let is_terminating = state.phase == OperationPhase::Terminating;
+    let closed =
+        windows::check(situation.bounds, situation.application, !state.operation.initiated_by.automated, situation.now)
+            .err();
+    let is_approved = prune::is_approved(situation.application, state.started_at);
+    let mut planner = Planner {
+        situation,
+        sync: &sync,
+        pruner: Pruner::new(situation.items, &sync.sync_options),
+        results: Results::of(state),
+        is_approved,
+        step: Step::default(),
+        message: None,
+    };
+    planner.observe_hooks(&tasks);
+    match closed {
+        _ if is_terminating => planner.terminate(&tasks),
+        Some(invalid @ windows::Closed::Invalid { .. }) => planner.step.ending = Some(Ending::error(invalid)),
+        Some(closed) if !sync.dry_run => {
+            planner.message = Some(format!("blocked by a sync window: {closed}"));
+            planner.step.wake_at = Some(windows::next_check(situation.now));
+        }
+        _ => planner.proceed(&tasks),
+    }
+    let Planner { step, message, .. } = planner;
+    if let Some(message) = message {
+        state.message = message;
+    }
+    step
+}
+
+struct Planner<'a> {
+    situation: &'a Situation<'a>,
+    sync: &'a SyncOperation,
+    pruner: Pruner<'a>,
+    results: Results<'a>,
+    is_approved: bool,
+    step: Step,
+    message: Option<String>,
+}
+
+impl<'a> Planner<'a> {
+    fn options(&self, task: &Task<'a>) -> SyncOptions<'a> {
+        let own = task.declared().map(|declared| &declared.directives).or(task.live().map(|live| &live.directives));
+        SyncOptions::of_application(&self.sync.sync_options)
+            .with(own.map_or(&[], |directives| &directives.sync_options))
+    }
+
+    fn is_pending(&self, task: &Task<'a>) -> bool {
+        let is_left_out = matches!(task.work, Work::Resource(_))
+            && self.options(task).applies_out_of_sync_only()
+            && task.item.is_some_and(|item| item.sync_code() == SyncCode::Synced);
+        !is_left_out && self.results.get(&task.subject).is_none()
+    }
+
+    fn observe_hooks(&mut self, tasks: &[Task<'a>]) {
+        for task in tasks {
+            let Work::Hook { run, .. } = &task.work else { continue };
+            let ours = task.item.zip(task.live()).filter(|(_, live)| live.run.as_ref() == Some(run));
+            if ours.is_some() && self.results.get(&task.subject).is_none() {
+                // It was created just before a restart, which came before its result was stored.
+                self.results.set(&task.subject, ResultCode::Synced, OperationPhase::Running, "created".into(), &[]);
+            }
+            if self.results.is_running(&task.subject) {
+                let (progress, message) = match task.live().map(|live| (live.is_deleting, hooks::progress(live))) {
+                    None | Some((true, (OperationPhase::Running, _))) => {
+                        (OperationPhase::Failed, "it was deleted before it finished".into())
+                    }
+                    Some((_, progress)) => progress,
+                };
+                self.results.advance(&task.subject, progress, message);
+            }
+            if !self.results.is_running(&task.subject) {
+                self.step.housekeeping.extend(ours.and_then(|(item, live)| hooks::release(item, live)));
+            }
+        }
+    }
+
+    fn terminate(&mut self, tasks: &[Task<'a>]) {
+        for task in tasks.iter().filter(|task| matches!(task.work, Work::Hook { .. })) {
+            if let (true, Some((item, live))) = (self.results.is_running(&task.subject), task.item.zip(task.live())) {
+                self.step.housekeeping.extend(hooks::delete(item, live).into_iter().chain(hooks::release(item, live)));
+                self.results.advance(&task.subject, OperationPhase::Failed, "terminated".into());
+            }
+        }
+        self.step.ending = Some(Ending::failed("Operation terminated".into()));
+    }
+
+    fn proceed(&mut self, tasks: &[Task<'a>]) {
+        let (on_failure, regular): (Vec<&Task<'a>>, Vec<&Task<'a>>) =
+            tasks.iter().partition(|task| task.subject.phase == SyncPhase::SyncFail);
+        let has_started = tasks.iter().any(|task| self.results.get(&task.subject).is_some());
+        let objections: Vec<_> = tasks
+            .iter()
+            .filter(|task| self.is_pending(task))
+            .filter_map(|task| Some((task, self.objection(task)?)))
+            .collect();
+        for (task, objection) in objections {
+            self.results.fail(&task.subject, objection);
+        }
+        if let (Some(failures), false) = (self.results.failures(), has_started) {
+            self.step.ending = Some(Ending::failed(format!("nothing was synced: {failures}")));
+            return;
+        }
+        if self.sync.dry_run {
+            return self.rehearse(&regular);
+        }
+        if !self.run(&regular, true) {
+            return;
+        }
+        let failures = self.results.failures();
+        if failures.is_some() && !self.run(&on_failure, false) {
+            return;
+        }
+        self.apply_delete_policies(tasks, failures.is_none());
+        self.step.ending = Some(self.ending());
+    }
+
+    fn ending(&self) -> Ending {
+        let message =
+            if self.sync.dry_run { "successfully synced (dry run)" } else { "successfully synced (all tasks run)" };
+        self.results
+            .failures()
+            .map_or(Ending { phase: OperationPhase::Succeeded, message: message.into() }, Ending::failed)
+    }
+
+    /// Why a task cannot be carried out, where that is known beforehand.
+    fn objection(&self, task: &Task<'a>) -> Option<String> {
+        let refusal = match &task.work {
+            Work::Namespace(_) => {
+                return self
+                    .situation
+                    .bounds
+                    .check_object(&task.subject.key, false)
+                    .err()
+                    .map(|refusal| refusal.to_string());
+            }
+            Work::Prune(..) => return None,
+            Work::Resource(_) => task.item.and_then(|item| item.refusal.as_deref()),
+            Work::Hook { refusal, .. } => *refusal,
+        };
+        let (declared, options) = (task.declared()?, self.options(task));
+        let cause = match (refusal, task.live().map(|live| &live.ownership)) {
+            (Some(refusal), _) => refusal.to_owned(),
+            _ if !declared.is_served && !declared.has_declared_kind && !options.tolerates_missing_kind() => format!(
+                "the cluster does not serve this kind in version {}; check apiVersion and kind, or install its CRD first",
+                declared.version
+            ),
+            (_, Some(Ownership::Other(owner))) if options.fails_on_shared() => {
+                format!("it belongs to the Application {}, and FailOnSharedResource is set", owner.replace('_', "/"))
+            }
+            _ => return None,
+        };
+        Some(format!("{} ({}): {cause}", task.subject.key, declared.manifest.origin))
+    }
+
+    /// Takes `tasks` one stage further, and says whether they are through.
+    fn run(&mut self, tasks: &[&Task<'a>], stops_on_failure: bool) -> bool {
+        loop {
+            let pending: Vec<&Task<'a>> = tasks.iter().copied().filter(|task| self.is_pending(task)).collect();
+            let next = pending.first().map(|task| task.stage());
+            let mut waits = Vec::new();
+            // The last wave's objects are not waited for: their health is reported apart from the sync.
+            for task in tasks.iter().filter(|task| next.is_some_and(|next| task.stage() < next)) {
+                waits.extend(self.await_object(task));
+            }
+            let next = next.filter(|_| !stops_on_failure || self.results.failures().is_none());
+            if next.is_none() {
+                waits.clear();
+            }
+            let running_hooks =
+                tasks.iter().filter(|task| task.subject.hook_type.is_some() && self.results.is_running(&task.subject));
+            let earlier_hooks = running_hooks.filter(|task| next.is_none_or(|next| task.stage() < next));
+            waits.extend(earlier_hooks.map(|task| format!("the hook {} to finish", task.subject.key)));
+            if !waits.is_empty() {
+                self.message = Some(format!("waiting for {}", listed(waits.into_iter())));
+                return false;
+            }
+            let Some(next) = next else { return true };
+            if self.start(&pending.into_iter().filter(|task| task.stage() == next).collect::<Vec<_>>()) {
+                return false;
+            }
+        }
+    }
+
+    /// What an object of an earlier stage is still waited for.
+    fn await_object(&mut self, task: &Task<'a>) -> Option<String> {
+        let key = &task.subject.key;
+        match (&task.work, task.live()) {
+            (Work::Prune(_, live), _) => {
+                let is_pruned =
+                    self.results.get(&task.subject).is_some_and(|result| result.status == Some(ResultCode::Pruned));
+                (is_pruned && live.is_deleting).then(|| format!("{key} to be deleted"))
+            }
+            (Work::Resource(_), live) if self.results.is_running(&task.subject) => {
+                let (progress, message) =
+                    match live.map(|live| live.health.as_ref().filter(|_| !live.directives.ignores_health)) {
+                        None => (OperationPhase::Failed, "it was deleted during the sync".to_owned()),
+                        Some(None) => (OperationPhase::Succeeded, String::new()),
+                        Some(Some(health)) if health.status == HealthCode::Healthy => {
+                            (OperationPhase::Succeeded, String::new())
+                        }
+                        Some(Some(health)) if health.status == HealthCode::Degraded => {
+                            (OperationPhase::Failed, health.message.clone())
+                        }
+                        Some(Some(_)) => return Some(format!("{key} to become healthy")),
+                    };
+                self.results.advance(&task.subject, progress, message);
+                None
+            }
+            _ => None,
+        }
+    }
+
+    /// Starts the tasks of one stage, and says whether there is anything to do or to wait for.
+    fn start(&mut self, stage: &[&Task<'a>]) -> bool {
+        let stage: Vec<&Task<'a>> = stage.iter().copied().filter(|task| !self.skip_prune(task)).collect();
+        let needs_approval = |task: &&Task<'a>| match task.work {
+            Work::Prune(item, live) if !live.is_deleting && self.pruner.needs_approval(item) => Some(item),
+            _ => None,
+        };
+        let held: Vec<&Item> = stage.iter().filter_map(needs_approval).collect();
+        if !held.is_empty() && !self.is_approved {
+            self.message = Some(prune::approval_request("prune", &held));
+            return true;
+        }
+        let mut leftovers = Vec::new();
+        let mut deletions = Vec::new();
+        for task in &stage {
+            if let (Work::Hook { hook, .. }, Some((item, live))) = (&task.work, task.item.zip(task.live()))
+                && hooks::is_in_the_way(hook, live)
+            {
+                leftovers.push(format!("the earlier hook {} to be deleted", item.key));
+                self.step.housekeeping.extend(hooks::release(item, live));
+                deletions
+                    .extend(hooks::delete(item, live).map(|action| Action { subject: task.subject.clone(), ..action }));
+            }
+        }
+        if leftovers.is_empty() {
+            self.step.batches = self.batches(&stage);
+            self.message =
+                stage.first().map(|task| format!("running the {} phase", task.subject.phase)).or(self.message.take());
+        } else {
+            self.step.batches.extend((!deletions.is_empty()).then_some(deletions));
+            self.message = Some(format!("waiting for {}", listed(leftovers.into_iter())));
+        }
+        !stage.is_empty()
+    }
+
+    fn skip_prune(&mut self, task: &Task<'a>) -> bool {
+        let Work::Prune(item, _) = task.work else { return false };
+        let reason = if self.sync.prune { self.pruner.protection(item) } else { Some("ignored (requires pruning)") };
+        reason
+            .inspect(|reason| {
+                self.results.set(
+                    &task.subject,
+                    ResultCode::PruneSkipped,
+                    OperationPhase::Succeeded,
+                    (*reason).into(),
+                    &[],
+                )
+            })
+            .is_some()
+    }
+
+    fn batches(&self, tasks: &[&Task<'a>]) -> Vec<Vec<Action>> {
+        let batch = |tasks: &[&Task<'a>]| tasks.iter().map(|task| self.action(task)).collect();
+        tasks.chunk_by(|a, b| a.rank() == b.rank()).map(batch).collect()
+    }
+
+    fn action(&self, task: &Task<'a>) -> Action {
+        let options = self.options(task);
+        let (declared, run) = match &task.work {
+            Work::Namespace(object) => {
+                return Action { subject: task.subject.clone(), verb: Verb::ApplyNamespace(object.clone()) };
+            }
+            Work::Prune(_, live) => {
+                let verb = Verb::Prune { uid: live.uid.clone(), propagation: options.propagation() };
+                return Action { subject: task.subject.clone(), verb };
+            }
+            Work::Resource(declared) => (*declared, None),
+            Work::Hook { declared, run, .. } => (*declared, Some(run.clone())),
+        };
+        let method = options.method(self.situation.application.metadata.annotation(annotation::MIGRATION_MANAGER));
+        let is_replaced_hook = matches!((&task.work, task.live()), (Work::Hook { hook, .. }, Some(live)) if hooks::is_in_the_way(hook, live));
+        let force = match () {
+            // Only a dry run gets here with the earlier hook still in place.
+            () if is_replaced_hook => Force::Always,
+            // Deleting one of these would delete everything in it.
+            () if task.subject.key.is_namespace() || task.subject.key.is_crd() => Force::Never,
+            () if options.forces() && method == Method::Replace => Force::Always,
+            () if options.forces() || self.sync.is_forced() => Force::OnImmutableField,
+            () => Force::Never,
+        };
+        let apply = Apply {
+            declared: declared.clone(),
+            method,
+            force,
+            validates: options.validates(),
+            respects_ignored: options.respects_ignored(),
+            run,
+        };
+        Action { subject: task.subject.clone(), verb: Verb::Apply(apply) }
+    }
+
+    /// A dry run waits for nothing, so all its stages go to the API server together.
+    fn rehearse(&mut self, tasks: &[&Task<'a>]) {
+        let is_new_namespace = |task: &&&Task<'a>| match task.work {
+            Work::Namespace(_) => !self.situation.has_namespace,
+            _ => task.subject.key.is_namespace() && task.live().is_none(),
+        };
+        let new_namespaces: HashSet<&str> =
+            tasks.iter().filter(is_new_namespace).map(|task| task.subject.key.name.as_str()).collect();
+        let mut sent = Vec::new();
+        for task in tasks {
+            if !self.is_pending(task) || self.skip_prune(task) {
+                continue;
+            }
+            if task
+                .declared()
+                .is_some_and(|declared| !declared.is_served || new_namespaces.contains(declared.key.namespace.as_str()))
+            {
+                let message = "not checked: its namespace or kind does not exist yet (dry run)";
+                self.results.set(&task.subject, ResultCode::Synced, OperationPhase::Succeeded, message.into(), &[]);
+            } else {
+                sent.push(self.action(task));
+            }
+        }
+        if sent.is_empty() {
+            self.step.ending = Some(self.ending());
+        } else {
+            self.step.batches = vec![sent];
+        }
+    }
+
+    /// The outcome of the whole operation counts, so that a hook may serve later ones. A SyncFail hook also has its own.
+    fn apply_delete_policies(&mut self, tasks: &[Task<'a>], has_succeeded: bool) {
+        for task in tasks {
+            let (Work::Hook { hook, run, .. }, Some((item, live))) = (&task.work, task.item.zip(task.live())) else {
+                continue;
+            };
+            let own = self.results.get(&task.subject).and_then(|result| result.hook_phase);
+            let counts_as_success =
+                has_succeeded || (task.subject.phase == SyncPhase::SyncFail && own == Some(OperationPhase::Succeeded));
+            if live.run.as_ref() == Some(run)
+                && ((hook.deletes_on_success && counts_as_success) || (hook.deletes_on_failure && !has_succeeded))
+            {
+                self.step.housekeeping.extend(hooks::delete(item, live));
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! What protects an object from being deleted.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+use windlass_api::names::annotation;
+use windlass_api::{Application, Time};
+
+use crate::directives::Role;
+use crate::item::Item;
+use crate::object::ObjectKey;
+use crate::options::{Guard, SyncOptions};
+
+pub struct Pruner<'a> {
+    options: SyncOptions<'a>,
+    /// The namespaces that hold an object that must stay. Deleting one would take that object with it.
+    occupied: HashSet<&'a str>,
+    /// The namespaces that hold an object whose deletion needs approval.
+    awaiting: HashSet<&'a str>,
+}
+
+impl<'a> Pruner<'a> {
+    pub fn new(items: &'a [Item], application_options: &'a [String]) -> Self {
+        let mut pruner = Self {
+            options: SyncOptions::of_application(application_options),
+            occupied: HashSet::new(),
+            awaiting: HashSet::new(),
+        };
+        let is_declared =
+            |item: &Item| item.declared.as_ref().is_some_and(|declared| declared.directives.role != Role::Skipped);
+        let staying = items
+            .iter()
+            .filter(|item| is_declared(item) || (item.extraneous().is_some() && pruner.guard(item) == Guard::Never));
+        pruner.occupied = staying.map(|item| item.key.namespace.as_str()).collect();
+        let held = items.iter().filter(|item| item.extraneous().is_some() && pruner.guard(item) == Guard::Confirm);
+        pruner.awaiting = held.map(|item| item.key.namespace.as_str()).collect();
+        pruner
+    }
+
+    fn guard(&self, item: &Item) -> Guard {
+        self.options.with(item.directives().map_or(&[], |directives| &directives.sync_options)).prune()
+    }
+
+    pub fn needs_approval(&self, item: &Item) -> bool {
+        self.guard(item) == Guard::Confirm
+            || (item.key.is_namespace() && self.awaiting.contains(item.key.name.as_str()))
+    }
+
+    /// Why an object that is no longer declared is kept all the same.
+    pub fn protection(&self, item: &Item) -> Option<&'static str> {
+        if self.guard(item) == Guard::Never {
+            Some("kept by Prune=false")
+        } else if item.key.is_namespace() && self.occupied.contains(item.key.name.as_str()) {
+            Some("kept, because it holds objects that are declared or protected")
+        } else {
+            None
+        }
+    }
+}
+
+/// Whether this is the namespace that `managedNamespaceMetadata` describes, which is declared by the spec itself.
+pub fn is_managed_namespace(application: &Application, key: &ObjectKey) -> bool {
+    let spec = &application.spec;
+    let is_managed = spec.sync_policy.as_ref().is_some_and(|policy| policy.managed_namespace_metadata.is_some());
+    is_managed && key.is_namespace() && key.name == spec.destination.namespace
+}
+
+/// Whether someone approved the deletions that have been pending since `since`.
+pub(super) fn is_approved(application: &Application, since: Time) -> bool {
+    let approved_at = application
+        .metadata
+        .annotation(annotation::DELETION_APPROVED)
+        .and_then(|text| text.trim().parse::<Timestamp>().ok());
+    approved_at.is_some_and(|approved_at| approved_at >= since.timestamp())
+}
+
+pub(super) fn approval_request(what: &str, held: &[&Item]) -> String {
+    let describe = |item: &&Item| format!("{} (UID {})", item.key, item.live.as_ref().map_or("", |live| &live.uid));
+    format!(
+        "waiting for approval to {what} {}; set the annotation {} to the current time",
+        super::results::listed(held.iter().map(describe)),
+        annotation::DELETION_APPROVED
+    )
+}
