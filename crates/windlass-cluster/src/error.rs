@@ -80,7 +80,7 @@ impl ApiError {
         matches!(self, Self::Status { message, .. } if message.contains("already allocated") || message.contains("exceeded quota"))
     }
 
-    pub(crate) fn is_immutable_field(&self) -> bool {
+    pub fn is_immutable_field(&self) -> bool {
         let is_immutable = |cause: &String| IMMUTABLE_WORDINGS.iter().any(|wording| cause.contains(wording));
         matches!(self, Self::Status { code: 422, causes, .. } if causes.iter().any(is_immutable))
     }

@@ -1,1 +1,17 @@
-//! The loops for Applications and ApplicationSets.
+//! The loop for Applications: one task each, over shared watches of settings, projects and clusters. It knows no HTTP.
+
+mod applications;
+mod bootstrap;
+mod context;
+mod events;
+mod metrics;
+mod polls;
+mod projects;
+mod reconcile;
+mod settings;
+mod writer;
+
+pub use applications::{ApplicationKey, Applications};
+pub use bootstrap::StartError;
+pub use context::{Context, Options};
+pub use polls::{PollSubscription, Polls};

@@ -1,6 +1,7 @@
 //! The `windlass` program.
 
 mod commands;
+mod probes;
 
 use std::process::ExitCode;
 

@@ -51,6 +51,10 @@ impl Ending {
         Self { phase: OperationPhase::Error, message: message.to_string() }
     }
 
+    pub fn terminated() -> Self {
+        Self::failed("Operation terminated".into())
+    }
+
     fn failed(message: String) -> Self {
         Self { phase: OperationPhase::Failed, message }
     }
@@ -145,7 +149,7 @@ impl<'a> Planner<'a> {
                 self.results.advance(&task.subject, OperationPhase::Failed, "terminated".into());
             }
         }
-        self.step.ending = Some(Ending::failed("Operation terminated".into()));
+        self.step.ending = Some(Ending::terminated());
     }
 
     fn proceed(&mut self, tasks: &[Task<'a>]) {

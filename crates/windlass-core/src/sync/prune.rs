@@ -17,6 +17,8 @@ pub struct Pruner<'a> {
     occupied: HashSet<&'a str>,
     /// The namespaces that hold an object whose deletion needs approval.
     awaiting: HashSet<&'a str>,
+    /// The namespaces and names of declared objects whose kind the cluster does not know.
+    unplaced: HashSet<(&'a str, &'a str)>,
 }
 
 impl<'a> Pruner<'a> {
@@ -25,6 +27,7 @@ impl<'a> Pruner<'a> {
             options: SyncOptions::of_application(application_options),
             occupied: HashSet::new(),
             awaiting: HashSet::new(),
+            unplaced: HashSet::new(),
         };
         let is_declared =
             |item: &Item| item.declared.as_ref().is_some_and(|declared| declared.directives.role != Role::Skipped);
@@ -34,6 +37,10 @@ impl<'a> Pruner<'a> {
         pruner.occupied = staying.map(|item| item.key.namespace.as_str()).collect();
         let held = items.iter().filter(|item| item.extraneous().is_some() && pruner.guard(item) == Guard::Confirm);
         pruner.awaiting = held.map(|item| item.key.namespace.as_str()).collect();
+        let declared = items.iter().filter_map(|item| item.declared.as_deref());
+        let unknown = declared.filter(|declared| !declared.is_served && !declared.has_declared_kind);
+        pruner.unplaced =
+            unknown.map(|declared| (declared.key.namespace.as_str(), declared.key.name.as_str())).collect();
         pruner
     }
 
@@ -52,6 +59,8 @@ impl<'a> Pruner<'a> {
             Some("kept by Prune=false")
         } else if item.key.is_namespace() && self.occupied.contains(item.key.name.as_str()) {
             Some("kept, because it holds objects that are declared or protected")
+        } else if self.unplaced.contains(&(item.key.namespace.as_str(), item.key.name.as_str())) {
+            Some("kept, because an object of an unknown kind has its name; check that one's apiVersion and kind")
         } else {
             None
         }

@@ -3,6 +3,7 @@
 mod action;
 mod crds;
 mod health;
+mod run;
 mod sandbox_worker;
 mod trial;
 
@@ -25,6 +26,8 @@ pub struct Cli {
 enum Command {
     /// Print the CustomResourceDefinitions, for `kubectl apply --server-side -f -`
     Crds,
+    /// Keep clusters equal to what their Applications declare, until stopped
+    Run(Box<run::Run>),
     /// Judge the health of one object in a file, with no cluster
     Health(trial::Trial),
     /// Try Lua resource actions on one object in a file, with no cluster
@@ -38,6 +41,7 @@ impl Cli {
     pub fn run(self) -> Outcome {
         match self.command {
             Command::Crds => crds::run(),
+            Command::Run(options) => block_on(run::run(*options)),
             Command::Health(trial) => block_on(health::run(trial)),
             Command::Action(command) => block_on(action::run(command)),
             Command::SandboxWorker => sandbox_worker::run(),
@@ -56,6 +60,10 @@ fn print(text: &str) -> Outcome {
 /// Runs the async part of a command. The sandbox worker has no runtime, so `main` starts none.
 fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
     // This fails only where a provider is installed already.
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds without CMake in a tenth of the time"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let outcome = runtime.block_on(command);

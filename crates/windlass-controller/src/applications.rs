@@ -1,0 +1,220 @@
+//! The Applications in memory, each with the task that reconciles it.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tokio::sync::{Notify, broadcast};
+use windlass_api::{Application, ObjectMeta, names};
+use windlass_cluster::Resource;
+use windlass_cluster::watch::{self, Event, ordinal};
+
+use crate::metrics::Counts;
+use crate::{Context, reconcile};
+
+/// How many changes a subscriber may fall behind before it is told that it has lagged.
+const CHANGE_BACKLOG: usize = 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ApplicationKey {
+    pub namespace: String,
+    pub name: String,
+}
+
+pub struct Applications {
+    slots: Mutex<HashMap<ApplicationKey, Arc<Slot>>>,
+    changes: broadcast::Sender<ApplicationKey>,
+    is_listed: AtomicBool,
+    listed: Notify,
+}
+
+/// The place of one name. It outlives its Application until the task has tidied up, so a name never has two tasks.
+pub(crate) struct Slot {
+    pub key: ApplicationKey,
+    current: Mutex<Option<Seen>>,
+    pub wake: Arc<Notify>,
+    pub counts: Arc<Mutex<Counts>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Seen {
+    pub application: Arc<Application>,
+    /// When someone else's last change arrived. A fetch that began after this serves whatever that change asked for.
+    pub at: Instant,
+}
+
+impl ApplicationKey {
+    pub fn of(metadata: &ObjectMeta) -> Self {
+        Self { namespace: metadata.namespace.clone(), name: metadata.name.clone() }
+    }
+
+    pub(crate) fn resource(&self) -> Resource {
+        Resource::argo("applications", &self.namespace)
+    }
+}
+
+impl Default for Applications {
+    fn default() -> Self {
+        Self {
+            slots: Mutex::default(),
+            changes: broadcast::Sender::new(CHANGE_BACKLOG),
+            is_listed: AtomicBool::new(false),
+            listed: Notify::new(),
+        }
+    }
+}
+
+impl Slot {
+    pub fn seen(&self) -> Option<Seen> {
+        self.current.lock().clone()
+    }
+}
+
+impl Applications {
+    pub fn get(&self, key: &ApplicationKey) -> Option<Arc<Application>> {
+        Some(self.slots.lock().get(key)?.seen()?.application)
+    }
+
+    pub fn all(&self) -> Vec<Arc<Application>> {
+        self.slots().iter().filter_map(|slot| Some(slot.seen()?.application)).collect()
+    }
+
+    /// Yields the key of each Application that is added, changed or deleted.
+    pub fn subscribe(&self) -> broadcast::Receiver<ApplicationKey> {
+        self.changes.subscribe()
+    }
+
+    /// Whether the first list has arrived.
+    pub fn is_listed(&self) -> bool {
+        self.is_listed.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn slots(&self) -> Vec<Arc<Slot>> {
+        self.slots.lock().values().cloned().collect()
+    }
+
+    pub(crate) fn wake(&self, is_concerned: impl Fn(&Application) -> bool) {
+        let concerned =
+            self.slots().into_iter().filter(|slot| slot.seen().is_some_and(|seen| is_concerned(&seen.application)));
+        concerned.for_each(|slot| slot.wake.notify_one());
+    }
+
+    /// Takes in the reply to a request of the slot's own task, ahead of the watch. `changed_at` is absent for its own write.
+    pub(crate) fn replied(&self, slot: &Slot, application: Application, changed_at: Option<Instant>) {
+        let mut current = slot.current.lock();
+        if let Some(seen) = current.as_mut().filter(|seen| is_newer(&application, &seen.application)) {
+            *seen = Seen { application: lighten(application), at: changed_at.unwrap_or(seen.at) };
+            let _ = self.changes.send(slot.key.clone());
+        }
+    }
+
+    /// Frees the slot of a deleted Application, unless a namesake has come meanwhile.
+    pub(crate) fn retire(&self, slot: &Slot) -> bool {
+        let mut slots = self.slots.lock();
+        slot.seen().is_none() && slots.remove(&slot.key).is_some()
+    }
+
+    fn applied(&self, context: &Arc<Context>, application: Application, at: Instant) {
+        let key = ApplicationKey::of(&application.metadata);
+        let mut slots = self.slots.lock();
+        let slot = slots.entry(key.clone()).or_insert_with(|| {
+            let slot = Arc::new(Slot {
+                key: key.clone(),
+                current: Mutex::default(),
+                wake: Arc::default(),
+                counts: Arc::default(),
+            });
+            context.passes.spawn(reconcile::run(context.clone(), slot.clone()));
+            slot
+        });
+        let mut current = slot.current.lock();
+        if current.as_ref().is_none_or(|seen| {
+            seen.application.metadata.uid != application.metadata.uid || is_newer(&application, &seen.application)
+        }) {
+            *current = Some(Seen { application: lighten(application), at });
+            slot.wake.notify_one();
+            let _ = self.changes.send(key);
+        }
+    }
+
+    pub(crate) fn deleted(&self, key: &ApplicationKey) {
+        if let Some(slot) = self.slots.lock().get(key) {
+            *slot.current.lock() = None;
+            slot.wake.notify_one();
+            let _ = self.changes.send(key.clone());
+        }
+    }
+}
+
+fn is_newer(new: &Application, old: &Application) -> bool {
+    ordinal(&new.metadata.resource_version) > ordinal(&old.metadata.resource_version)
+}
+
+fn lighten(mut application: Application) -> Arc<Application> {
+    application.metadata.annotations.remove(names::annotation::LAST_APPLIED);
+    Arc::new(application)
+}
+
+/// Returns once every Application has its task.
+pub(crate) async fn start(context: &Arc<Context>) {
+    tokio::spawn(follow(context.clone()));
+    context.applications.listed.notified().await;
+}
+
+async fn follow(context: Arc<Context>) {
+    let applications = &context.applications;
+    let watch = Resource::argo("applications", context.options.application_scope()).into();
+    watch::follow(
+        &context.api,
+        &watch,
+        |json| parse(&context, json),
+        |event| match event {
+            Event::Listed(listed, _) => {
+                let (now, present): (_, HashSet<ApplicationKey>) = (
+                    Instant::now(),
+                    listed.iter().filter(|(_, found)| found.is_some()).map(|(key, _)| key.clone()).collect(),
+                );
+                applications
+                    .slots()
+                    .iter()
+                    .filter(|slot| !present.contains(&slot.key))
+                    .for_each(|slot| applications.deleted(&slot.key));
+                listed
+                    .into_iter()
+                    .filter_map(|(_, found)| found)
+                    .for_each(|application| applications.applied(&context, application, now));
+                applications.is_listed.store(true, Ordering::Relaxed);
+                applications.listed.notify_one();
+            }
+            Event::Applied((_, Some(application))) => applications.applied(&context, application, Instant::now()),
+            Event::Applied((key, None)) | Event::Deleted((key, _)) => applications.deleted(&key),
+            Event::Failed(error) => tracing::warn!(%error, "cannot watch Applications; trying again"),
+            Event::Listing | Event::Resumed => {}
+        },
+    )
+    .await;
+}
+
+/// One Application that cannot be read must not stop the watch of the others.
+fn parse(context: &Context, json: &str) -> Result<(ApplicationKey, Option<Application>), serde_json::Error> {
+    #[derive(Deserialize)]
+    struct Named {
+        metadata: ObjectMeta,
+    }
+
+    match serde_json::from_str::<Application>(json) {
+        Ok(application) => {
+            let key = ApplicationKey::of(&application.metadata);
+            let is_ours = context.options.reconciles(&key.namespace);
+            Ok((key, is_ours.then_some(application)))
+        }
+        Err(error) => {
+            let key = ApplicationKey::of(&serde_json::from_str::<Named>(json)?.metadata);
+            tracing::error!(application = key.name, namespace = key.namespace, %error, "the Application cannot be read, and is left alone");
+            Ok((key, None))
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The checks at start, and the objects that a new installation needs.
+
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use jiff::Timestamp;
+use secrecy::SecretString;
+use serde_json::{Value, json};
+use windlass_api::{Time, names};
+use windlass_cluster::{Api, ApiError, Resource};
+use windlass_core::object::text;
+
+use crate::Options;
+
+const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
+const SERVER_SECRET: &str = "argocd-secret";
+const SERVER_KEY: &str = "server.secretkey";
+const INITIAL_PASSWORD_SECRET: &str = "argocd-initial-admin-secret";
+const BCRYPT_COST: u32 = 10;
+
+/// Each is one line that says what to do.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(
+        "cannot reach the cluster at {server}: {cause}; start it, or set KUBECONFIG to the kubeconfig of one that runs"
+    )]
+    NoCluster { server: String, cause: ApiError },
+    #[error("the cluster has no CRD for {0}; install the CRDs with: windlass crds | kubectl apply --server-side -f -")]
+    NoCrd(&'static str),
+    #[error("the namespace {0} does not exist; create it with: kubectl create namespace {0}")]
+    NoNamespace(String),
+    #[error("cannot {action}: {cause}; check the rights of the account that Windlass runs as")]
+    Request { action: String, cause: ApiError },
+    #[error("cannot make the server's key and the admin password: {0}")]
+    Keys(String),
+    #[error("{0}; set WINDLASS_DATA_DIR to a folder that Windlass may write")]
+    DataFolder(#[from] windlass_source::SourceError),
+}
+
+/// Returns the server's key.
+pub async fn run(api: &Api, options: &Options) -> Result<SecretString, StartError> {
+    let namespace = &options.namespace;
+    let projects = Resource::argo("appprojects", namespace);
+    let collections = [
+        (Resource::argo("applications", options.application_scope()), "Application"),
+        (projects.clone(), "AppProject"),
+        (Resource::core("configmaps", namespace), "ConfigMap"),
+        (
+            Resource::core("secrets", if options.cluster_secret_namespaces.is_empty() { namespace } else { "" }),
+            "Secret",
+        ),
+    ];
+    for (resource, kind) in collections {
+        api.probe(&resource, PROBE_TIMEOUT).await.map_err(|cause| match cause.code() {
+            None => StartError::NoCluster { server: api.server(), cause },
+            Some(404) => StartError::NoCrd(kind),
+            Some(_) => StartError::Request { action: format!("list {}", resource.plural), cause },
+        })?;
+    }
+    if get(api, &projects, names::DEFAULT_PROJECT).await?.is_none() {
+        create(api, &projects, &windlass_core::project::default_project(namespace)).await?;
+    }
+    server_key(api, namespace).await
+}
+
+async fn server_key(api: &Api, namespace: &str) -> Result<SecretString, StartError> {
+    let secrets = Resource::core("secrets", namespace);
+    let config = get(api, &Resource::core("configmaps", namespace), "argocd-cm").await?.unwrap_or_default();
+    loop {
+        let Some(secret) = get(api, &secrets, SERVER_SECRET).await? else {
+            create(api, &secrets, &new_secret(SERVER_SECRET, json!({}))).await?;
+            continue;
+        };
+        let mut missing = serde_json::Map::new();
+        let is_missing = |key: &str| text(&secret["data"][key]).is_empty();
+        if is_missing(SERVER_KEY) {
+            missing.insert(SERVER_KEY.into(), STANDARD.encode(random::<32>()?).into());
+        }
+        if is_missing("admin.password") && config["data"]["admin.enabled"] != "false" {
+            missing.insert("admin.password".into(), initial_password_hash(api, &secrets).await?.into());
+            missing.insert("admin.passwordMtime".into(), Time::from(Timestamp::now()).to_string().into());
+        }
+        if missing.is_empty() {
+            return Ok(text(&secret["data"][SERVER_KEY]).into());
+        }
+        // If another process got there first, its values stand.
+        let patch =
+            json!({"metadata": {"resourceVersion": secret["metadata"]["resourceVersion"]}, "stringData": missing});
+        match api.merge_patch(&secrets, SERVER_SECRET, &patch).await {
+            Err(cause) if !cause.is_conflict() => {
+                return Err(StartError::Request { action: format!("update the Secret {SERVER_SECRET}"), cause });
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The password is stored before its hash, so that a crash between the two leaves no hash without a password.
+async fn initial_password_hash(api: &Api, secrets: &Resource) -> Result<String, StartError> {
+    let password = URL_SAFE_NO_PAD.encode(random::<12>()?);
+    create(api, secrets, &new_secret(INITIAL_PASSWORD_SECRET, json!({"password": password}))).await?;
+    let stored = get(api, secrets, INITIAL_PASSWORD_SECRET).await?.unwrap_or_default();
+    let password = STANDARD.decode(text(&stored["data"]["password"])).ok().filter(|password| !password.is_empty());
+    let password = password
+        .ok_or_else(|| StartError::Keys(format!("the Secret {INITIAL_PASSWORD_SECRET} has no password; delete it")))?;
+    let hash = bcrypt::hash_with_result(password, BCRYPT_COST).map_err(|error| StartError::Keys(error.to_string()))?;
+    Ok(hash.format_for_version(bcrypt::Version::TwoA))
+}
+
+fn random<const BYTES: usize>() -> Result<[u8; BYTES], StartError> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).map_err(|error| StartError::Keys(error.to_string()))?;
+    Ok(bytes)
+}
+
+fn new_secret(name: &str, values: Value) -> Value {
+    let metadata = json!({"name": name, "labels": {names::label::PART_OF: "argocd"}});
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": values})
+}
+
+async fn get(api: &Api, resource: &Resource, name: &str) -> Result<Option<Value>, StartError> {
+    api.get(resource, name)
+        .await
+        .map_err(|cause| StartError::Request { action: format!("read {}/{name}", resource.plural), cause })
+}
+
+/// An object that exists already is left as it is.
+async fn create(api: &Api, resource: &Resource, object: &Value) -> Result<(), StartError> {
+    match api.create(resource, object).await {
+        Err(cause) if cause.is_not_found() => Err(StartError::NoNamespace(resource.namespace.clone())),
+        Err(cause) if !cause.is_conflict() => Err(StartError::Request {
+            action: format!("create {}/{}", resource.plural, text(&object["metadata"]["name"])),
+            cause,
+        }),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,211 @@
+//! Joins declared and live objects into items. An object is compared and judged again only when it has changed.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use futures::{StreamExt, TryStreamExt};
+use serde_json::Value;
+use windlass_api::{ApplicationSpec, Health, HealthCode, StringMap};
+use windlass_cluster::{Cluster, ClusterError, Live, Snapshot};
+use windlass_core::desired::{Declared, Desired};
+use windlass_core::health::Verdict;
+use windlass_core::item::{Comparison, Item, Observed};
+use windlass_core::object::ObjectKey;
+use windlass_core::redact;
+use windlass_core::settings::Settings;
+use windlass_core::sync::is_managed_namespace;
+
+use super::compare::{CompareError, Comparer};
+use super::scene::Scene;
+
+/// How many objects of one Application wait for a request or a script at a time.
+const CONCURRENCY: usize = 4;
+
+/// A check or comparison may have failed only because the sandbox was busy, so it is tried again after this long.
+const RETRY_AFTER: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub struct Memos {
+    basis: Option<Basis>,
+    by_key: HashMap<ObjectKey, Memo>,
+}
+
+/// What every comparison depends on.
+struct Basis {
+    spec: ApplicationSpec,
+    annotations: StringMap,
+    settings: Arc<Settings>,
+    cluster: Weak<Cluster>,
+    schema_generation: u64,
+}
+
+#[derive(Clone)]
+struct Memo {
+    serial: u64,
+    /// Of the declaration that it was compared with.
+    digest: Option<u64>,
+    fingerprint: Option<u64>,
+    observed: Arc<Observed>,
+    expires_at: Option<Instant>,
+}
+
+impl Memos {
+    pub fn clear(&mut self) {
+        self.by_key.clear();
+    }
+
+    /// When a failed check or comparison is due again.
+    pub fn next_retry(&self) -> Option<Instant> {
+        self.by_key.values().filter_map(|memo| memo.expires_at).min()
+    }
+
+    pub async fn items(
+        &mut self,
+        scene: &Scene,
+        desired: Option<&Desired>,
+        snapshot: &Snapshot,
+    ) -> Result<Vec<Item>, ClusterError> {
+        self.rebase(scene);
+        let now = Instant::now();
+        self.by_key.retain(|_, memo| memo.expires_at.is_none_or(|end| now < end));
+        let mut items = join(scene, desired, snapshot);
+        let mut stale = Vec::new();
+        for item in items.iter().filter(|item| item.refusal.is_none()) {
+            let Some(live) = snapshot.objects.get(&item.key) else { continue };
+            let digest = item.declared.as_ref().map(|declared| declared.digest);
+            let memo = self.by_key.get(&item.key).filter(|memo| memo.digest == digest);
+            if memo.is_none_or(|memo| memo.serial != live.serial) {
+                stale.push(observe(scene, item, live, memo.cloned()));
+            }
+        }
+        let fresh: Vec<(ObjectKey, Option<Memo>)> =
+            futures::stream::iter(stale).buffer_unordered(CONCURRENCY).try_collect().await?;
+        self.by_key.retain(|key, _| snapshot.objects.contains_key(key));
+        for (key, memo) in fresh {
+            match memo {
+                Some(memo) => self.by_key.insert(key, memo),
+                None => self.by_key.remove(&key),
+            };
+        }
+        for item in items.iter_mut().filter(|item| item.refusal.is_none()) {
+            item.live = self.by_key.get(&item.key).map(|memo| memo.observed.clone());
+        }
+        items.retain(|item| item.declared.is_some() || item.live.is_some());
+        Ok(items)
+    }
+
+    fn rebase(&mut self, scene: &Scene) {
+        let (application, schema_generation) = (&scene.application, scene.cluster.schema_generation());
+        let holds = |basis: &Basis| {
+            Arc::ptr_eq(&basis.settings, &scene.settings)
+                && basis.cluster.as_ptr() == Arc::as_ptr(&scene.cluster)
+                && basis.schema_generation == schema_generation
+                && basis.spec == application.spec
+                && basis.annotations == application.metadata.annotations
+        };
+        if !self.basis.as_ref().is_some_and(holds) {
+            self.clear();
+            self.basis = Some(Basis {
+                spec: application.spec.clone(),
+                annotations: application.metadata.annotations.clone(),
+                settings: scene.settings.clone(),
+                cluster: Arc::downgrade(&scene.cluster),
+                schema_generation,
+            });
+        }
+    }
+}
+
+/// The items without their live sides, in the order of their keys.
+fn join(scene: &Scene, desired: Option<&Desired>, snapshot: &Snapshot) -> Vec<Item> {
+    let refusal = |key: &ObjectKey| {
+        scene.bounds().check_object(key, !key.namespace.is_empty()).err().map(|refusal| refusal.to_string())
+    };
+    let declared = || desired.iter().flat_map(|desired| &desired.objects);
+    let item = |declared: &Arc<Declared>| Item {
+        key: declared.key.clone(),
+        declared: Some(declared.clone()),
+        live: None,
+        refusal: refusal(&declared.key),
+    };
+    let mut items: Vec<Item> = declared().map(item).collect();
+    let declared_keys: HashSet<&ObjectKey> = declared().map(|declared| &declared.key).collect();
+    let is_deleting = scene.application.metadata.deletion_timestamp.is_some();
+    for (key, live) in snapshot.objects.iter().filter(|(key, _)| !declared_keys.contains(key)) {
+        let is_ours = live.owner.as_deref() == Some(&scene.instance) && refusal(key).is_none();
+        if is_ours && (is_deleting || !is_managed_namespace(&scene.application, key)) {
+            items.push(Item { key: key.clone(), declared: None, live: None, refusal: None });
+        }
+    }
+    items.sort_by(|a, b| a.key.cmp(&b.key));
+    items
+}
+
+async fn observe(
+    scene: &Scene,
+    item: &Item,
+    live: &Live,
+    earlier: Option<Memo>,
+) -> Result<(ObjectKey, Option<Memo>), ClusterError> {
+    // Thousands of objects may be stale at once, and other Applications share this thread.
+    tokio::task::coop::consume_budget().await;
+    let key = &item.key;
+    let served = item.declared.as_deref().filter(|declared| declared.is_served);
+    let preferred = || scene.catalog.kinds.get(&key.group_kind()).map_or("", |kind| kind.preferred_version());
+    let version = served.map_or_else(preferred, |declared| &declared.version);
+    let object = match live.object(key, version) {
+        Some(object) => Some(object),
+        None => scene.cluster.fetch(key, version).await?,
+    };
+    let Some(object) = object else { return Ok((key.clone(), None)) };
+
+    // A namesake that has come since the snapshot is nobody's until the next pass.
+    let owner = live.owner.as_deref().filter(|_| object["metadata"]["uid"] == *live.uid);
+    let mut observed = Observed::read(&object, owner, &scene.instance);
+    (observed.health, observed.health_error) = judge(scene, &object).await;
+    let mut fingerprint = None;
+    match served.filter(|_| item.is_resource()) {
+        None => observed.comparison = Comparison::Differs(Vec::new()),
+        Some(declared) => match compare(scene, declared, &object, earlier).await {
+            Ok(found) => (observed.comparison, fingerprint) = found,
+            Err(CompareError::Object(cause)) => observed.comparison = Comparison::Failed(cause),
+            Err(CompareError::Cluster(error)) => return Err(error),
+        },
+    }
+    let digest = item.declared.as_ref().map(|declared| declared.digest);
+    let has_failed = observed.health_error.is_some() || matches!(observed.comparison, Comparison::Failed(_));
+    let expires_at = has_failed.then(|| Instant::now() + RETRY_AFTER);
+    Ok((key.clone(), Some(Memo { serial: live.serial, digest, fingerprint, expires_at, observed: Arc::new(observed) })))
+}
+
+async fn compare(
+    scene: &Scene,
+    declared: &Declared,
+    live: &Value,
+    earlier: Option<Memo>,
+) -> Result<(Comparison, Option<u64>), CompareError> {
+    let comparer = Comparer::new(scene, declared).await?;
+    let fingerprint = Some(comparer.fingerprint(live).await?);
+    match earlier.filter(|memo| memo.fingerprint == fingerprint) {
+        Some(memo) => Ok((memo.observed.comparison.clone(), fingerprint)),
+        None => Ok((comparer.compare(live).await?, fingerprint)),
+    }
+}
+
+/// The object's health, and why its check failed, if it did.
+async fn judge(scene: &Scene, object: &Value) -> (Option<Health>, Option<String>) {
+    let verdict = match scene.settings.checks.judge(object) {
+        Verdict::NoHealth => Ok(None),
+        Verdict::Known(health) => Ok(Some(health)),
+        Verdict::RunScript(script) => scene.context.sandbox.health(&script, object).await,
+    };
+    let storable = |message: &str| redact::message(message, [object]);
+    match verdict {
+        Ok(health) => (health.map(|health| Health::new(health.status, storable(&health.message))), None),
+        Err(error) => {
+            let cause = storable(&error.to_string());
+            (Some(Health::new(HealthCode::Unknown, cause.clone())), Some(cause))
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Compares one object, with the help that core cannot get by itself: schemas, jq and dry runs.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use windlass_api::names::annotation;
+use windlass_cluster::{ApiError, Applying, ClusterError, Executor};
+use windlass_core::desired::Declared;
+use windlass_core::diff::{self, CompareOptions, IgnoreRules, JqPath, KindSchema, Method, Sides};
+use windlass_core::directives::split_list;
+use windlass_core::item::Comparison;
+use windlass_core::object::ObjectKey;
+use windlass_core::options::SyncOptions;
+use windlass_core::redact;
+use windlass_core::settings::KindRules;
+use windlass_core::sync::Force;
+
+use super::scene::Scene;
+
+#[derive(Debug, thiserror::Error)]
+pub enum CompareError {
+    /// Says nothing about the object, so the whole pass fails and is tried again.
+    #[error(transparent)]
+    Cluster(#[from] ClusterError),
+    #[error("{0}")]
+    Object(String),
+}
+
+/// How one declared object is compared.
+pub struct Comparer<'a> {
+    scene: &'a Scene,
+    declared: &'a Declared,
+    rules: KindRules,
+    pub schema: KindSchema,
+}
+
+fn unusable(error: impl ToString) -> CompareError {
+    CompareError::Object(error.to_string())
+}
+
+impl<'a> Comparer<'a> {
+    pub async fn new(scene: &'a Scene, declared: &'a Declared) -> Result<Self, CompareError> {
+        let mut rules = scene.settings.comparison.rules(&declared.key).map_err(unusable)?;
+        rules.ignored.add_matching(&scene.application.spec.ignore_differences, &declared.key);
+        Ok(Self { scene, declared, rules, schema: scene.cluster.schema(&declared.key, &declared.version).await? })
+    }
+
+    fn ignores_status(&self) -> bool {
+        self.scene.settings.comparison.ignores_status(&self.declared.key)
+    }
+
+    /// Stays the same through changes that need no new comparison.
+    pub async fn fingerprint(&self, live: &Value) -> Result<u64, CompareError> {
+        let rules = &self.rules.ignored_updates;
+        let selected = self.select(rules, &[live]).await?.pop().unwrap_or_default();
+        Ok(diff::fingerprint(&self.schema, live, self.ignores_status(), rules, &selected))
+    }
+
+    async fn select(&self, rules: &IgnoreRules, documents: &[&Value]) -> Result<Vec<Vec<JqPath>>, CompareError> {
+        if rules.jq_path_expressions.is_empty() {
+            return Ok(Vec::new());
+        }
+        let selected = self.scene.context.sandbox.jq_paths(&rules.jq_path_expressions, documents).await;
+        selected.map_err(|error| unusable(format!("in jqPathExpressions: {error}")))
+    }
+
+    pub async fn sides<'v>(
+        &'v self,
+        desired: &Value,
+        live: &'v Value,
+        method: &Method,
+    ) -> Result<Sides<'v>, CompareError> {
+        let owned = self.scene.placement().server_owned(&self.declared.key, &self.declared.version);
+        let mut sides = Sides::new(&self.schema, desired, live, method, owned);
+        let selected = self.select(&self.rules.ignored, &sides.documents()).await?;
+        sides.ignore(&self.rules.ignored, &selected);
+        Ok(sides)
+    }
+
+    pub async fn compare(&self, live: &Value) -> Result<Comparison, CompareError> {
+        let (scene, declared) = (self.scene, self.declared);
+        let metadata = &scene.application.metadata;
+        let options =
+            SyncOptions::of_application(scene.application.spec.sync_options()).with(&declared.directives.sync_options);
+        let method = options.method(metadata.annotation(annotation::MIGRATION_MANAGER));
+        let sides = self.sides(&declared.object(&declared.key.name, scene.placement()), live, &method).await?;
+        let core = match self.rules.known_types.as_slice() {
+            [] => Arc::default(),
+            _ => scene.cluster.schemas(&ObjectKey::new("", "Pod", "", ""), "v1").await?,
+        };
+        let is_harmless = |doubt| scene.cluster.is_harmless(doubt);
+        let compare_options = CompareOptions {
+            ignores_status: self.ignores_status(),
+            known_types: &self.rules.known_types,
+            core: &core,
+            is_harmless: &is_harmless,
+        };
+        let mut differences = sides.compare(&compare_options).map_err(unusable)?;
+
+        let has_option = |option| {
+            split_list(metadata.annotation(annotation::COMPARE_OPTIONS).unwrap_or_default())
+                .any(|given| given == option)
+        };
+        let (asks_server, includes_webhooks) =
+            (has_option("ServerSideDiff=true"), has_option("IncludeMutationWebhook=true"));
+        let is_certain = differences.iter().any(|difference| difference.doubt.is_none());
+        if is_certain && !asks_server {
+            differences.retain(|difference| difference.doubt.is_none());
+        } else if !differences.is_empty() || (asks_server && includes_webhooks) {
+            let (desired, owned) =
+                (sides.respected(), scene.placement().server_owned(&declared.key, &declared.version));
+            let (key, version) = (&declared.key, &declared.version);
+            let applying = Applying {
+                key,
+                version,
+                desired: &desired,
+                live: Some(live),
+                schema: &self.schema,
+                method: &method,
+                owned,
+                force: Force::Never,
+                validates: false,
+            };
+            match (Executor { cluster: &scene.cluster, api: scene.cluster.api().clone(), is_dry_run: true })
+                .predict(&applying, live)
+                .await
+            {
+                Ok(predicted) if asks_server && includes_webhooks => {
+                    differences = sides.compare_predicted(&predicted, owned)
+                }
+                Ok(predicted) => {
+                    let harmless = differences.extract_if(.., |difference| !sides.is_confirmed(difference, &predicted));
+                    harmless
+                        .filter_map(|difference| difference.doubt)
+                        .for_each(|doubt| scene.cluster.note_harmless(doubt));
+                }
+                // A sync may still get there, by force or with other rights, so a refusal leaves the differences standing.
+                Err(ClusterError::Request(error @ ApiError::Status { .. }))
+                    if !asks_server || error.is_immutable_field() => {}
+                Err(ClusterError::Request(error @ ApiError::Status { .. })) => {
+                    return Err(unusable(format!(
+                        "the API server would refuse it: {}",
+                        redact::message(&error.to_string(), [&desired, live])
+                    )));
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(if differences.is_empty() { Comparison::Equal } else { Comparison::Differs(sides.report(&differences)) })
+    }
+}

@@ -1,0 +1,151 @@
+//! The task of one Application. Each pass gathers, lets core decide, stores the result and then acts.
+
+mod act;
+mod assess;
+mod compare;
+mod delete;
+mod operate;
+mod pass;
+mod scene;
+mod store;
+mod track;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use windlass_api::OperationState;
+use windlass_cluster::{Executor, Subscription};
+use windlass_core::sync::{Action, Verb};
+use windlass_core::tracking::instance_name;
+
+use self::store::Stored;
+use self::track::Track;
+use crate::applications::Slot;
+use crate::{Context, PollSubscription};
+
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const MAX_RETRY: Duration = Duration::from_secs(15);
+
+/// When passes in a row change nothing, as under an operator that rewrites a status all the time, they are spaced out.
+const IDLE_PASSES_BEFORE_PAUSE: u32 = 5;
+const IDLE_PAUSE: Duration = Duration::from_millis(200);
+
+struct Reconciler {
+    context: Arc<Context>,
+    slot: Arc<Slot>,
+    uid: String,
+    instance: String,
+    subscription: Option<Subscription>,
+    polls: PollSubscription,
+    /// When a poll fell due that has not been served.
+    poll_due: Option<Instant>,
+    /// What the spec's sources hold.
+    head: Track,
+    /// What the running operation syncs to, where that is something else.
+    pinned: Option<Track>,
+    /// The operation's progress since it was last stored.
+    unsaved: Option<OperationState>,
+    /// Why the last step of a deletion failed.
+    deletion_failure: Option<String>,
+    /// Removes the finalizers of running hooks, should the Application vanish under them.
+    releases: Vec<Action>,
+    stored: Stored,
+}
+
+/// What follows a pass.
+enum Then {
+    /// It changed something, which the next pass builds on.
+    Again,
+    /// Waits to be woken, or for this moment.
+    Wait(Option<Timestamp>),
+    /// A request failed, and is tried again after a growing pause.
+    Retry,
+}
+
+pub async fn run(context: Arc<Context>, slot: Arc<Slot>) {
+    loop {
+        let Some(seen) = slot.seen() else {
+            if context.applications.retire(&slot) {
+                return;
+            }
+            continue;
+        };
+        let mut reconciler = Reconciler {
+            instance: instance_name(&slot.key.namespace, &slot.key.name, &context.options.namespace),
+            context: context.clone(),
+            slot: slot.clone(),
+            uid: seen.application.metadata.uid.clone(),
+            subscription: None,
+            polls: PollSubscription::default(),
+            poll_due: None,
+            head: Track::default(),
+            pinned: None,
+            unsaved: None,
+            deletion_failure: None,
+            releases: Vec::new(),
+            stored: Stored::default(),
+        };
+        drop(seen);
+        reconciler.follow().await;
+        if context.stop.is_cancelled() {
+            return;
+        }
+        Box::pin(reconciler.release_hooks()).await;
+    }
+}
+
+impl Reconciler {
+    /// Returns when the Application is gone, or the controller stops.
+    async fn follow(&mut self) {
+        let (mut retry, mut idle_passes) = (FIRST_RETRY, 0);
+        while let Some(seen) = self
+            .slot
+            .seen()
+            .filter(|seen| seen.application.metadata.uid == self.uid && !self.context.stop.is_cancelled())
+        {
+            let (started, writes) = (Instant::now(), self.stored.count);
+            // Boxed, so that an idle Application does not hold the memory of a pass.
+            let then = Box::pin(self.pass(seen)).await;
+            let server = self.slot.counts.lock().server.clone();
+            self.context.metrics.reconciled(&self.slot.key.namespace, &server, started.elapsed());
+            let timeout = match then {
+                Then::Again => {
+                    tokio::task::yield_now().await;
+                    continue;
+                }
+                Then::Retry => Some(retry),
+                Then::Wait(moment) => {
+                    moment.map(|moment| Duration::try_from(moment.duration_since(Timestamp::now())).unwrap_or_default())
+                }
+            };
+            let recheck =
+                self.head.memos.next_retry().map(|due| due.saturating_duration_since(Instant::now()).max(MAX_RETRY));
+            let timeout = timeout.into_iter().chain(recheck).min();
+            retry = if matches!(then, Then::Retry) { MAX_RETRY.min(retry * 2) } else { FIRST_RETRY };
+            idle_passes = if self.stored.count == writes { idle_passes + 1 } else { 0 };
+            let (ended, pause) = (Instant::now(), IDLE_PAUSE.max(started.elapsed().min(IDLE_PAUSE) * 10));
+            tokio::select! {
+                () = self.slot.wake.notified() => {}
+                due = self.polls.next() => self.poll_due = Some(due),
+                () = tokio::time::sleep(timeout.unwrap_or_default()), if timeout.is_some() => {}
+                () = self.context.stop.cancelled() => {}
+            }
+            match pause.checked_sub(ended.elapsed()) {
+                None => idle_passes = 0,
+                Some(rest) if idle_passes >= IDLE_PASSES_BEFORE_PAUSE => tokio::time::sleep(rest).await,
+                Some(_) => {}
+            }
+        }
+    }
+
+    async fn release_hooks(&self) {
+        let Some(cluster) = self.subscription.as_ref().map(|subscription| &*subscription.cluster) else { return };
+        let executor = Executor { cluster, api: cluster.api().clone(), is_dry_run: false };
+        for Action { subject, verb } in &self.releases {
+            if let Verb::Release { uid } = verb {
+                executor.release(&subject.key, &subject.version, uid).await;
+            }
+        }
+    }
+}

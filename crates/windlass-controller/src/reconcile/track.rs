@@ -1,0 +1,202 @@
+//! One version of an Application's sources, kept between passes: its render, its declared objects and their comparisons.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use windlass_api::{ApplicationSource, Condition};
+use windlass_cluster::{ClusterError, Snapshot};
+use windlass_core::catalog::Catalog;
+use windlass_core::conditions::{self, COMPARISON_ERROR, UNSUPPORTED_SETTING_WARNING};
+use windlass_core::desired::Desired;
+use windlass_core::item::Item;
+use windlass_core::manifest::{self, ManifestError};
+use windlass_core::settings::Settings;
+use windlass_core::status::{RenderedAt, last_revisions};
+use windlass_core::sync::lifecycle::Target;
+use windlass_source::{ClusterFacts, Freshness, RenderRequest, Rendered, SourceError};
+
+use super::assess::Memos;
+use super::scene::Scene;
+
+#[derive(Default)]
+pub struct Track {
+    inputs: Option<Inputs>,
+    /// The last render that succeeded for the same sources.
+    rendered: Option<Rendered>,
+    render_error: Option<String>,
+    declared: Option<Declaration>,
+    pub memos: Memos,
+}
+
+/// What a render depends on, besides the repositories' content and the cluster's kinds.
+#[derive(PartialEq)]
+struct Inputs {
+    sources: Vec<ApplicationSource>,
+    namespace: String,
+    server: String,
+    project: String,
+    permitted_repositories: Vec<String>,
+    configured_at: Instant,
+}
+
+struct Declaration {
+    desired: Result<Arc<Desired>, Condition>,
+    catalog: Arc<Catalog>,
+    settings: Arc<Settings>,
+}
+
+/// A request to look at the repositories again.
+#[derive(Clone, Copy)]
+pub struct Refresh {
+    pub since: Instant,
+    pub is_hard: bool,
+}
+
+impl Track {
+    /// Renders the spec's sources if asked to, or if an input has changed. `changed_at` is when the spec last did.
+    pub async fn follow_spec(&mut self, scene: &Scene, refresh: Option<Refresh>, changed_at: Instant) {
+        let sources = scene.application.spec.all_sources();
+        let inputs = Inputs::new(scene, sources);
+        let mut since = refresh.map(|refresh| refresh.since);
+        if self.inputs.as_ref() != Some(&inputs) {
+            since = since.max(Some(changed_at.max(inputs.configured_at)));
+        }
+        let Some(since) = since else { return };
+        let is_new_source = self.inputs.as_ref().is_none_or(|old| {
+            (&old.sources, &old.namespace, &old.project) != (&inputs.sources, &inputs.namespace, &inputs.project)
+        });
+        if is_new_source {
+            self.rendered = None;
+        }
+        let is_hard = refresh.is_some_and(|refresh| refresh.is_hard);
+        self.adopt(render(scene, sources, &[], Freshness::Since(since), is_hard).await);
+        let last_good = last_revisions(&scene.application);
+        if is_new_source && self.rendered.is_none() && !last_good.is_empty() {
+            // After a restart with Git away or broken, the data folder may still hold what was deployed.
+            self.rendered = render(scene, sources, last_good, Freshness::Cached, false).await.ok();
+        }
+        self.inputs = Some(inputs);
+    }
+
+    /// Renders what an operation syncs to: its own manifests, if it brings any.
+    pub async fn of_operation(scene: &Scene, target: &Target<'_>, manifests: &[String], freshness: Freshness) -> Self {
+        let mut track = Self { inputs: Some(Inputs::new(scene, target.sources)), ..Self::default() };
+        if manifests.is_empty() {
+            track.adopt(render(scene, target.sources, target.revisions, freshness, false).await);
+        } else {
+            let read = |text: &String| manifest::read_rendered("operation.sync.manifests", text.as_bytes());
+            let manifests: Result<Vec<_>, ManifestError> = manifests.iter().map(read).collect();
+            track.adopt(manifests.map(|manifests| Rendered { manifests: manifests.concat(), ..Rendered::default() }));
+        }
+        track
+    }
+
+    fn adopt(&mut self, outcome: Result<Rendered, impl ToString>) {
+        self.declared = None;
+        self.render_error = outcome.map(|rendered| self.rendered = Some(rendered)).err().map(|error| error.to_string());
+    }
+
+    /// Whether this is the render that an operation with this target needs.
+    pub fn serves(&self, target: &Target<'_>) -> bool {
+        let is_at_revision = match target.revisions {
+            [] => true,
+            revisions => self.rendered.as_ref().is_some_and(|rendered| rendered.revisions == revisions),
+        };
+        is_at_revision && self.inputs.as_ref().is_some_and(|inputs| inputs.sources == target.sources)
+    }
+
+    /// Works out the declared objects, unless nothing that they depend on has changed.
+    pub fn declare(&mut self, scene: &Scene) {
+        let is_current = |old: &Declaration| {
+            Arc::ptr_eq(&old.catalog, &scene.catalog) && Arc::ptr_eq(&old.settings, &scene.settings)
+        };
+        if !self.declared.as_ref().is_some_and(is_current) {
+            self.declared = self.rendered.as_ref().map(|rendered| Declaration {
+                desired: Desired::new(&rendered.manifests, scene.placement()).map(Arc::new),
+                catalog: scene.catalog.clone(),
+                settings: scene.settings.clone(),
+            });
+        }
+    }
+
+    pub async fn items(&mut self, scene: &Scene, snapshot: &Snapshot) -> Result<Vec<Item>, ClusterError> {
+        let desired = self.desired();
+        self.memos.items(scene, desired.as_deref(), snapshot).await
+    }
+
+    pub fn desired(&self) -> Option<Arc<Desired>> {
+        self.declared.as_ref()?.desired.as_ref().ok().cloned()
+    }
+
+    pub fn rendered_at(&self) -> Option<RenderedAt> {
+        let rendered = self.rendered.as_ref().filter(|_| self.desired().is_some())?;
+        Some(RenderedAt { revisions: rendered.revisions.clone(), source_types: rendered.source_types.clone() })
+    }
+
+    /// Why the declared objects are not what the sources hold now.
+    pub fn error(&self) -> Option<Condition> {
+        let render_error = self.render_error.as_ref().map(|error| conditions::new(COMPARISON_ERROR, error));
+        render_error.or_else(|| self.declared.as_ref()?.desired.as_ref().err().cloned())
+    }
+
+    pub fn conditions(&self) -> Vec<Condition> {
+        let warnings = self
+            .rendered
+            .iter()
+            .flat_map(|rendered| &rendered.warnings)
+            .map(|warning| conditions::new(UNSUPPORTED_SETTING_WARNING, warning));
+        self.error()
+            .into_iter()
+            .chain(warnings)
+            .chain(self.desired().map(|desired| desired.warnings.clone()).unwrap_or_default())
+            .collect()
+    }
+}
+
+impl Inputs {
+    fn new(scene: &Scene, sources: &[ApplicationSource]) -> Self {
+        Self {
+            sources: sources.to_vec(),
+            namespace: scene.application.spec.destination.namespace.clone(),
+            server: scene.spec.server.clone(),
+            project: scene.project.metadata.name.clone(),
+            permitted_repositories: scene.project.spec.source_repos.clone(),
+            configured_at: *scene.context.sources_changed_at.lock(),
+        }
+    }
+}
+
+async fn render(
+    scene: &Scene,
+    sources: &[ApplicationSource],
+    revisions: &[String],
+    freshness: Freshness,
+    hard: bool,
+) -> Result<Rendered, SourceError> {
+    let request = RenderRequest {
+        app_name: scene.instance.clone(),
+        project: scene.project.clone(),
+        destination_namespace: scene.application.spec.destination.namespace.clone(),
+        sources: sources.to_vec(),
+        revisions: revisions.to_vec(),
+        cluster: scene.context.cluster_facts(&scene.catalog, &scene.kube_version),
+        freshness,
+        hard,
+    };
+    scene.context.sources.render(&request).await
+}
+
+impl crate::Context {
+    /// Listing a cluster's APIs for each of a thousand renders would cost more than most of them.
+    fn cluster_facts(&self, catalog: &Arc<Catalog>, kube_version: &str) -> Arc<ClusterFacts> {
+        let mut known = self.cluster_facts.lock();
+        known.retain(|(catalog, _)| catalog.strong_count() > 0);
+        if let Some((_, facts)) = known.iter().find(|(known, _)| known.as_ptr() == Arc::as_ptr(catalog)) {
+            return facts.clone();
+        }
+        let facts =
+            Arc::new(ClusterFacts { kube_version: kube_version.to_owned(), api_versions: catalog.api_versions() });
+        known.push((Arc::downgrade(catalog), facts.clone()));
+        facts
+    }
+}

@@ -1,0 +1,111 @@
+//! The one way in which the controller writes to an Application.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::sync::{Semaphore, SemaphorePermit, watch};
+use windlass_api::names::annotation;
+use windlass_api::{Application, ApplicationStatus, Operation};
+use windlass_cluster::{Api, ApiError};
+
+use crate::ApplicationKey;
+
+/// How many writes that nothing waits for are sent at a time.
+const REPORTS_IN_FLIGHT: usize = 4;
+
+/// How long such a write gives way to syncs.
+const MAX_YIELD: Duration = Duration::from_millis(250);
+
+#[derive(Clone)]
+pub struct StatusWriter {
+    reports: Arc<Semaphore>,
+    /// How many syncs are writing to their clusters.
+    syncing: watch::Sender<usize>,
+}
+
+/// While it lives, reports give way.
+pub struct Syncing<'a>(&'a StatusWriter);
+
+/// What one pass changes in an Application. It never touches the spec.
+#[derive(Default)]
+pub struct Update {
+    pub status: ApplicationStatus,
+    /// The request to store, or `Some(None)` to remove it.
+    pub operation: Option<Option<Operation>>,
+    pub finalizers: Option<Vec<String>>,
+    pub serves_refresh: bool,
+}
+
+impl Default for StatusWriter {
+    fn default() -> Self {
+        Self { reports: Arc::new(Semaphore::new(REPORTS_IN_FLIGHT)), syncing: watch::Sender::new(0) }
+    }
+}
+
+impl StatusWriter {
+    pub fn syncing(&self) -> Syncing<'_> {
+        self.syncing.send_modify(|count| *count += 1);
+        Syncing(self)
+    }
+
+    /// Waits for the turn of a write that only reports.
+    pub async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        let _ = tokio::time::timeout(MAX_YIELD, self.syncing.subscribe().wait_for(|count| *count == 0)).await;
+        self.reports.acquire().await.ok()
+    }
+
+    /// Fails with a conflict if the Application has changed since `stored`, so no request made meanwhile is lost.
+    pub async fn write(&self, api: &Api, stored: &Application, update: &Update) -> Result<Application, ApiError> {
+        let key = ApplicationKey::of(&stored.metadata);
+        Ok(serde_json::from_value(api.json_patch(&key.resource(), &key.name, &patch(stored, update)?).await?)?)
+    }
+}
+
+impl Drop for Syncing<'_> {
+    fn drop(&mut self) {
+        self.0.syncing.send_modify(|count| *count -= 1);
+    }
+}
+
+impl Update {
+    /// Whether a sync, a deletion or a person waits for this write.
+    pub fn is_urgent(&self, stored: &Application) -> bool {
+        self.serves_refresh
+            || self.operation.is_some()
+            || self.finalizers.is_some()
+            || self.status.operation_state != stored.status.operation_state
+    }
+}
+
+/// A JSON patch, because a merge patch would drop the nulls in Helm values. It replaces only the fields of the status
+/// that changed, and so keeps those that Windlass does not know.
+fn patch(stored: &Application, update: &Update) -> Result<Value, serde_json::Error> {
+    let set = |path: &str, value: Value| json!({"op": "add", "path": path, "value": value});
+    let remove = |path: &str| json!({"op": "remove", "path": path});
+    let mut steps = vec![set("/metadata/resourceVersion", json!(stored.metadata.resource_version))];
+    let (old, new) = (serde_json::to_value(&stored.status)?, serde_json::to_value(&update.status)?);
+    match (old.as_object().filter(|old| !old.is_empty()), new) {
+        (Some(old), Value::Object(new)) => {
+            steps.extend(
+                old.keys().filter(|name| !new.contains_key(*name)).map(|name| remove(&format!("/status/{name}"))),
+            );
+            steps.extend(
+                new.into_iter()
+                    .filter(|(name, value)| old.get(name) != Some(value))
+                    .map(|(name, value)| set(&format!("/status/{name}"), value)),
+            );
+        }
+        (_, new) => steps.push(set("/status", new)),
+    }
+    match &update.operation {
+        Some(Some(operation)) => steps.push(set("/operation", serde_json::to_value(operation)?)),
+        Some(None) => steps.push(remove("/operation")),
+        None => {}
+    }
+    steps.extend(update.finalizers.as_ref().map(|finalizers| set("/metadata/finalizers", json!(finalizers))));
+    if update.serves_refresh {
+        steps.push(remove(&format!("/metadata/annotations/{}", annotation::REFRESH.replace('/', "~1"))));
+    }
+    Ok(steps.into())
+}
