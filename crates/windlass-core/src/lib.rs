@@ -3,6 +3,7 @@
 pub mod applicationset;
 pub mod autosync;
 pub mod catalog;
+pub mod change;
 pub mod cluster;
 pub mod conditions;
 pub mod desired;
