@@ -32,6 +32,7 @@ const INHERITED_KEYS: [&str; 13] = [
     "type",
     "enableOCI",
 ];
+const SHORTEST_TOKEN: usize = 20;
 const UNSUPPORTED_KEYS: [&str; 2] = ["gcpServiceAccountKey", "useAzureWorkloadIdentity"];
 
 /// The `repository` and `repo-creds` Secrets.
@@ -76,6 +77,11 @@ impl Secrets {
             Some(Entry { secret, address, normalized, is_template })
         };
         Self(secrets.into_iter().filter_map(entry).collect())
+    }
+
+    /// The address and the project of each `repository` Secret.
+    pub fn repositories(&self) -> impl Iterator<Item = (&Address, &str)> {
+        self.0.iter().filter(|entry| !entry.is_template).map(|entry| (&entry.address, entry.secret.plain("project")))
     }
 
     /// The address of the Helm repository that `Chart.yaml` calls `@name`.
@@ -205,8 +211,9 @@ impl Remote {
         let basic = STANDARD.encode(format!("{}:{}", value("username"), value("password")));
         let proxy_login = value("proxy").rsplit_once('@').map_or("", |(login, _)| login);
         let proxy_password = proxy_login.rsplit(':').next().unwrap_or_default();
-        let token = if value("password").is_empty() { value("username") } else { value("password") };
-        [basic.as_str(), token, value("bearerToken"), proxy_password]
+        // Some hosts take a token as the user name.
+        let token = Some(value("username")).filter(|name| name.len() >= SHORTEST_TOKEN).unwrap_or_default();
+        [basic.as_str(), value("password"), token, value("bearerToken"), proxy_password]
             .into_iter()
             .filter(|secret| !matches!(*secret, "" | "Og=="))
             .fold(text, |text, secret| text.replace(secret, "******"))

@@ -1,11 +1,13 @@
 //! HTTP requests on behalf of a remote. Redirects are followed here, so that no credential leaves its host.
 
 use std::error::Error;
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use parking_lot::Mutex;
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue, LOCATION};
 use reqwest::{Certificate, Client, Identity, Method, NoProxy, Proxy, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
@@ -20,6 +22,7 @@ use crate::job::Job;
 use crate::limits;
 
 const MOST_REDIRECTS: usize = 10;
+const METADATA_REFUSAL: &str = "link-local addresses, where clouds hand out their credentials, are refused";
 
 #[derive(Default)]
 pub(crate) struct State {
@@ -99,6 +102,10 @@ impl<'a> Request<'a> {
 
     async fn send_to(&self, job: &Job, url: &Url) -> Result<Response> {
         let failed = |error: reqwest::Error| self.remote.failed(causes(&error.without_url()));
+        let literal = url.host_str().and_then(|host| host.trim_matches(['[', ']']).parse().ok());
+        if literal.is_some_and(is_metadata_service) {
+            return Err(self.remote.failed(METADATA_REFUSAL));
+        }
         let mut request = self.client(job, url)?.request(self.method.clone(), url.clone()).header(ACCEPT, self.accept);
         if let Some(authorization) = self.authorization.as_ref().filter(|_| url.origin() == self.url.origin()) {
             let unfit = |_| self.remote.unusable("a token holds a character that HTTP does not allow");
@@ -163,6 +170,7 @@ impl ClientOptions<'_> {
         let _ = provider.install_default();
         let mut builder = Client::builder()
             .user_agent(concat!("windlass/", env!("CARGO_PKG_VERSION")))
+            .dns_resolver(Resolver)
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(limits::CONNECT_TIME)
             .read_timeout(limits::STALL_TIME)
@@ -181,7 +189,49 @@ impl ClientOptions<'_> {
     }
 }
 
+/// A user's file can name any address and have its contents put into a manifest.
+fn is_metadata_service(address: IpAddr) -> bool {
+    const OF_AWS: Ipv6Addr = Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254);
+    match address.to_canonical() {
+        IpAddr::V4(address) => address.is_link_local(),
+        IpAddr::V6(address) => address.is_unicast_link_local() || address == OF_AWS,
+    }
+}
+
+/// Checks the very addresses that are then connected to, so a name can't change its answer in between.
+struct Resolver;
+
+impl Resolve for Resolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move {
+            let found: Vec<SocketAddr> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
+            if found.iter().any(|address| is_metadata_service(address.ip())) {
+                return Err(METADATA_REFUSAL.into());
+            }
+            Ok(Box::new(found.into_iter()) as Addrs)
+        })
+    }
+}
+
 /// The outermost error says only that a request failed.
 fn causes(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn link_local_addresses_are_told_from_private_and_loopback_ones() {
+        for (address, is_refused) in [
+            ("169.254.7.7", true),
+            ("::ffff:169.254.7.7", true),
+            ("fe80::7", true),
+            ("10.0.0.7", false),
+            ("::1", false),
+        ] {
+            assert_eq!(is_metadata_service(address.parse().unwrap()), is_refused, "{address}");
+        }
+    }
 }

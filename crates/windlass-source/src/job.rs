@@ -9,10 +9,11 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::sync::Semaphore;
-use windlass_api::AppProject;
+use windlass_api::{AppProject, ProjectSpec};
+use windlass_core::project::permits_repository;
 use windlass_sandbox::Sandbox;
 
-use crate::address::{Address, Scheme};
+use crate::address::Address;
 use crate::cache::Cache;
 use crate::credentials::{Credentials, Remote};
 use crate::error::{Result, SourceError};
@@ -116,7 +117,7 @@ impl Job {
     /// A registry's Secret may name the chart's own repository, and not just the path above it.
     pub fn registry(&self, remote: Arc<Remote>, chart: &str) -> Arc<Remote> {
         match Address::parse(&format!("{}/{chart}", remote.address.shown())) {
-            Ok(whole) if !remote.credentials.can_log_in() && self.permits(&whole) => {
+            Ok(whole) if !remote.credentials.can_log_in() && self.permits(&[remote.address.shown(), whole.shown()]) => {
                 let credentials = self.settings.secrets.find(&whole, &self.project_name);
                 Arc::new(Remote::new(remote.address.clone(), credentials))
             }
@@ -128,7 +129,7 @@ impl Job {
     /// otherwise the credentials of `parent` if it is on the same host.
     pub fn indirect_remote(&self, address: Address, parent: Option<&Remote>) -> Arc<Remote> {
         let mut credentials = Credentials::default();
-        if self.permits(&address) {
+        if self.permits(&[address.shown()]) {
             credentials = self.settings.secrets.find(&address, &self.project_name);
         }
         if let Some(parent) = parent.filter(|parent| parent.address.same_origin(&address) && !credentials.can_log_in())
@@ -138,17 +139,15 @@ impl Job {
         Arc::new(Remote::new(address, credentials))
     }
 
-    pub fn permits(&self, address: &Address) -> bool {
-        let permits = |project: &Arc<AppProject>, url: &str| {
-            use windlass_core::{glob, repo_url::normalize};
-            let matches = |rule: &str| rule == "*" || glob::matches_path(&normalize(rule), &normalize(url));
-            let rules = &project.spec.source_repos;
-            rules.iter().any(|rule| matches(rule))
-                && !rules.iter().filter_map(|rule| rule.strip_prefix('!')).any(matches)
-        };
-        self.project.as_ref().is_none_or(|project| {
-            let schemeless = address.shown().strip_prefix("oci://").filter(|_| address.scheme == Scheme::Oci);
-            permits(project, address.shown()) || schemeless.is_some_and(|url| permits(project, url))
-        })
+    /// Whether the project allows a repository under one of these addresses, and denies it under none.
+    /// A project may list a registry with or without `oci://`.
+    pub fn permits(&self, addresses: &[&str]) -> bool {
+        let Some(project) = &self.project else { return true };
+        let mut spellings = addresses.iter().flat_map(|url| [*url, url.trim_start_matches("oci://")]);
+        let denials = project.spec.source_repos.iter().filter(|rule| rule.starts_with('!')).cloned();
+        let all_but_denied =
+            ProjectSpec { source_repos: denials.chain(["*".into()]).collect(), ..ProjectSpec::default() };
+        spellings.clone().all(|url| permits_repository(&all_but_denied, url))
+            && spellings.any(|url| permits_repository(&project.spec, url))
     }
 }

@@ -6,6 +6,7 @@
 
 mod address;
 mod cache;
+mod connections;
 mod credentials;
 mod digest;
 mod error;
@@ -111,6 +112,9 @@ pub struct Sources {
 
 impl Sources {
     pub fn open(config: Config) -> Result<Self, SourceError> {
+        if !windlass_sandbox::tool::kernel_confines() {
+            tracing::warn!("this kernel has no Landlock: Helm and Kustomize are confined only by what they are given");
+        }
         let workers = Workers::start().map_err(|error| SourceError::storage(&config.data_dir, error))?;
         Ok(Self { shared: Arc::new(Shared::open(config)?), workers: Arc::new(workers) })
     }
@@ -163,6 +167,13 @@ impl Sources {
     /// The repositories that were tried within the last day, by address.
     pub fn connection_states(&self) -> Vec<ConnectionState> {
         self.shared.metrics.connection_states()
+    }
+
+    /// Tries every repository that has a Secret, in use or not, and returns the states afterwards.
+    pub async fn check_connections(&self) -> Vec<ConnectionState> {
+        // The states are all that there is to report, whether or not every check has ended.
+        let _ = self.workers.run(connections::check_all(self.shared.clone())).await;
+        self.connection_states()
     }
 
     pub fn register_metrics(&self, registry: &mut Registry) {

@@ -26,7 +26,7 @@ pub use error::{Error, Result};
 pub use git_server::GitServer;
 pub use kube::Kube;
 pub use kubectl::Kubectl;
-pub use pki::Identity;
+pub use pki::{Authority, Identity};
 pub use ports::{ClosedPort, free_port};
 pub use process::{Process, Programs};
 pub use repo::Repo;

@@ -13,7 +13,8 @@ pub struct Identity {
     pub key: String,
 }
 
-pub(crate) struct Authority(CertifiedIssuer<'static, KeyPair>);
+/// A certificate authority of its own, for servers on loopback and their clients.
+pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 
 impl Authority {
     pub fn new() -> Result<Self> {

@@ -29,7 +29,7 @@ mod platform {
     use super::Confinement;
     use crate::tool::Limits;
 
-    const LIBRARIES: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
+    const LIBRARIES: [&str; 5] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/nix/store"];
     const SYSTEM_DATA: [&str; 3] = ["/etc/ld.so.cache", "/usr/share/zoneinfo", "/dev/urandom"];
 
     /// Whether this kernel has Landlock.

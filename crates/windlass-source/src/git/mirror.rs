@@ -139,6 +139,14 @@ impl Repository {
         outcome
     }
 
+    pub(super) async fn probe(self) -> Result<()> {
+        let _writer = self.mirror.writer.lock().await;
+        let git = Git::new(&self).await?;
+        let _permit = self.job.shared.fetches.acquire().await;
+        self.mirror.prepare().map_err(|error| SourceError::storage(&self.mirror.folder, error))?;
+        git.run(&["ls-remote", "--heads", "origin"], Vec::new()).await.map(drop)
+    }
+
     /// Fetches one commit or ref.
     pub(super) async fn fetch_single(self, wanted: String) -> Result<ObjectId> {
         let _writer = self.mirror.writer.lock().await;

@@ -14,6 +14,7 @@ use windlass_core::version::Range;
 
 use self::mirror::{Mirror, Refs};
 pub(crate) use self::view::{File, Folder};
+use crate::Freshness;
 use crate::credentials::Remote;
 use crate::error::{Result, SourceError};
 use crate::fresh::{Fresh, Table};
@@ -38,6 +39,11 @@ pub(crate) async fn open(job: &Arc<Job>, remote: Arc<Remote>, revision: &str) ->
     Ok(Tree { root, revision: commit.to_string(), name, remote: Some(remote) })
 }
 
+/// Whether the repository answers to these credentials. Nothing is fetched.
+pub(crate) async fn probe(job: &Arc<Job>, remote: Arc<Remote>) -> Result<()> {
+    Repository::new(job, remote).probe().await
+}
+
 /// A repository as one request sees it.
 #[derive(Clone)]
 struct Repository {
@@ -59,37 +65,33 @@ impl Repository {
         let pinned = ObjectId::from_hex(revision.as_bytes()).ok();
         let state = &self.job.shared.git;
         let refs = state.refs.get(self.remote.key("refs").finish());
+        let single = pinned.map(|commit| commit.to_string()).or_else(|| other_ref(revision));
+        let single = single.map(|wanted| (state.singles.get(self.remote.key("single").with(&wanted).finish()), wanted));
 
         // A commit's id means the same however old the last fetch is.
-        let may_reuse = pinned.is_some() || matches!(self.job.freshness, crate::Freshness::Cached);
-        let known = refs.last_good().filter(|_| may_reuse && !self.mirror.is_damaged());
-        let is_other_ref = is_outside_branches_and_tags(revision);
-        if let Some(commit) = known.as_ref().map(|refs| self.look_up(refs, revision)).transpose()?.flatten() {
-            return Ok(commit);
-        }
-        if known.is_none() || !is_other_ref {
-            let refs = refs.since(self.job.since(), self.clone().fetch_refs()).await?;
-            if let Some(commit) = self.look_up(&refs, revision)? {
+        let may_reuse = pinned.is_some() || matches!(self.job.freshness, Freshness::Cached);
+        if let Some(known) = refs.last_good().filter(|_| may_reuse && !self.mirror.is_damaged()) {
+            let found =
+                match (self.look_up(&known, revision)?, single.as_ref().and_then(|(fresh, _)| fresh.last_good())) {
+                    (None, Some(id)) => self.mirror.peel(id)?,
+                    (found, _) => found,
+                };
+            if let Some(commit) = found {
                 return Ok(commit);
             }
+        }
+        let refs = refs.since(self.job.since(), self.clone().fetch_refs()).await?;
+        if let Some(commit) = self.look_up(&refs, revision)? {
+            return Ok(commit);
         }
 
         let not_found = || SourceError::RevisionNotFound {
             url: self.remote.address.shown().to_owned(),
             revision: revision.to_owned(),
         };
-        let wanted = match pinned {
-            Some(commit) => commit.to_string(),
-            None if is_other_ref => format!("refs/{}", revision.trim_start_matches("refs/")),
-            None => return Err(not_found()),
-        };
-        let single = state.singles.get(self.remote.key("single").with(&wanted).finish());
-        let known = single.last_good().filter(|_| may_reuse);
-        if let Some(commit) = known.map(|id| self.mirror.peel(id)).transpose()?.flatten() {
-            return Ok(commit);
-        }
+        let (fresh, wanted) = single.ok_or_else(not_found)?;
         // Git fails in the same way whether the ref is unknown or the server has gone. It answered a moment ago.
-        let id = single.since(self.job.since(), self.clone().fetch_single(wanted)).await.map_err(|error| {
+        let id = fresh.since(self.job.since(), self.clone().fetch_single(wanted)).await.map_err(|error| {
             tracing::debug!(%error, "a revision outside the branches and tags could not be fetched");
             not_found()
         })?;
@@ -113,10 +115,10 @@ impl Repository {
     }
 }
 
-/// Whether `revision` could be a ref such as `refs/pull/7/head`, and holds nothing that a refspec gives a meaning to.
-fn is_outside_branches_and_tags(revision: &str) -> bool {
-    revision.contains('/')
-        && !revision.starts_with("refs/heads/")
-        && !revision.starts_with("refs/tags/")
-        && revision.chars().all(|c| c.is_alphanumeric() || "/-_.".contains(c))
+/// The full name of a ref such as `refs/pull/7/head`, if `revision` could be one and holds no syntax of a refspec.
+fn other_ref(revision: &str) -> Option<String> {
+    let name = revision.strip_prefix("refs/").unwrap_or(revision);
+    let is_fetched_anyway = name.starts_with("heads/") || name.starts_with("tags/");
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "/-_.".contains(c));
+    (revision.contains('/') && is_plain && !is_fetched_anyway).then(|| format!("refs/{name}"))
 }

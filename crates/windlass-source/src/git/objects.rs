@@ -13,10 +13,8 @@ use parking_lot::Mutex;
 use crate::limits;
 use crate::tree::path;
 
-/// Every render passes through the same few wide folders, such as the one that holds all Applications. Only those are
-/// worth keeping parsed.
-const WIDE_TREE_ENTRIES: usize = 64;
-const KEPT_TREES: usize = 8;
+/// Every render passes through the same few folders, such as the root and the one that holds all Applications.
+const KEPT_TREES: usize = 16;
 const SHORTEST_ID: usize = 7;
 
 pub(super) struct TreeEntry {
@@ -27,7 +25,7 @@ pub(super) struct TreeEntry {
 
 pub(super) struct Objects {
     store: Mutex<gix_odb::Handle>,
-    wide_trees: Mutex<VecDeque<(ObjectId, Arc<[TreeEntry]>)>>,
+    recent_trees: Mutex<VecDeque<(ObjectId, Arc<[TreeEntry]>)>>,
 }
 
 fn broken(error: impl ToString) -> io::Error {
@@ -38,7 +36,7 @@ impl Objects {
     pub fn open(mirror: &Path) -> io::Result<Self> {
         let options = gix_odb::store::init::Options { current_dir: Some(mirror.into()), ..Default::default() };
         let store = gix_odb::at_opts(mirror.join("objects"), HashKind::Sha1, None, options)?;
-        Ok(Self { store: Mutex::new(store), wide_trees: Mutex::default() })
+        Ok(Self { store: Mutex::new(store), recent_trees: Mutex::default() })
     }
 
     /// The object's contents, or `None` if they pass the limit of a file's size.
@@ -85,9 +83,18 @@ impl Objects {
 
     /// A tree's entries, sorted by name.
     pub fn tree(&self, id: ObjectId) -> io::Result<Arc<[TreeEntry]>> {
-        if let Some((_, entries)) = self.wide_trees.lock().iter().find(|(kept, _)| *kept == id) {
-            return Ok(entries.clone());
-        }
+        let mut recent = self.recent_trees.lock();
+        let position = recent.iter().position(|(kept, _)| *kept == id);
+        let entries = match position.and_then(|position| recent.remove(position)) {
+            Some((_, entries)) => entries,
+            None => self.parse_tree(id)?,
+        };
+        recent.push_front((id, entries.clone()));
+        recent.truncate(KEPT_TREES);
+        Ok(entries)
+    }
+
+    fn parse_tree(&self, id: ObjectId) -> io::Result<Arc<[TreeEntry]>> {
         let mut entries = Vec::new();
         for entry in TreeRefIter::from_bytes(&self.read_structure(id)?, HashKind::Sha1) {
             let entry = entry.map_err(broken)?;
@@ -96,12 +103,6 @@ impl Objects {
         entries.retain(|entry| path::is_plain_name(&entry.name));
         entries.sort_by(|left, right| left.name.cmp(&right.name));
         entries.dedup_by(|left, right| left.name == right.name);
-        let entries: Arc<[TreeEntry]> = entries.into();
-        if entries.len() >= WIDE_TREE_ENTRIES {
-            let mut kept = self.wide_trees.lock();
-            kept.push_front((id, entries.clone()));
-            kept.truncate(KEPT_TREES);
-        }
-        Ok(entries)
+        Ok(entries.into())
     }
 }

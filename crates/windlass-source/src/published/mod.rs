@@ -116,8 +116,8 @@ pub(crate) async fn indirect_chart(
     pass_credentials: bool,
 ) -> Result<Package> {
     let is_registry = address.scheme == Scheme::Oci;
-    let whole = Address::parse(&format!("{}/{name}", address.shown()));
-    if !job.permits(&address) && !(is_registry && whole.is_ok_and(|whole| job.permits(&whole))) {
+    let whole = if is_registry { format!("{}/{name}", address.shown()) } else { address.shown().to_owned() };
+    if !job.permits(&[address.shown(), &whole]) {
         return Err(SourceError::NotPermitted { url: address.shown().to_owned(), project: job.project_name.clone() });
     }
     let remote = job.remote(address);
@@ -131,12 +131,25 @@ fn folder_url(remote: &Remote) -> Result<Url> {
     Ok(url)
 }
 
+/// Whether the Helm repository or registry answers to these credentials.
+pub(crate) async fn probe(job: &Arc<Job>, remote: &Arc<Remote>) -> Result<()> {
+    if remote.address.scheme == Scheme::Oci {
+        oci::probe(job, remote).await
+    } else {
+        download_index(job, remote).await.map(drop)
+    }
+}
+
+async fn download_index(job: &Job, remote: &Remote) -> Result<Bytes> {
+    let mut url = folder_url(remote)?;
+    url.set_path(&format!("{}index.yaml", url.path()));
+    let request = Request { authorization: http::authorization(remote), ..Request::get(remote, url.as_str())? };
+    request.send(job).await?.success(remote)
+}
+
 async fn read_index(job: Arc<Job>, remote: Arc<Remote>) -> Result<Arc<Index>> {
     let read = async {
-        let mut url = folder_url(&remote)?;
-        url.set_path(&format!("{}index.yaml", url.path()));
-        let request = Request { authorization: http::authorization(&remote), ..Request::get(&remote, url.as_str())? };
-        let body = request.send(&job).await?.success(&remote)?;
+        let body = download_index(&job, &remote).await?;
         // A large index takes long enough to hold up other renders.
         let parsed = tokio::task::spawn_blocking(move || Index::parse(&String::from_utf8_lossy(&body))).await;
         let index = parsed.map_err(|_| SourceError::Interrupted)?;

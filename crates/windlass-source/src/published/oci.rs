@@ -18,6 +18,7 @@ use crate::error::{Result, SourceError};
 use crate::fresh::{Fresh, Table};
 use crate::http::{self, Request, Response};
 use crate::job::Job;
+use crate::{limits, tree};
 
 const MANIFEST_TYPES: &str =
     "application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json";
@@ -63,6 +64,12 @@ pub(super) async fn chart(job: &Arc<Job>, remote: &Arc<Remote>, name: &str, vers
         return Err(remote.failed(format!("{name} {tag} is no Helm chart")));
     }
     Ok(Some(Package { revision: tag, ..package }))
+}
+
+/// Asks for the registry's root, since the address may be only the path above some repositories.
+pub(super) async fn probe(job: &Arc<Job>, remote: &Arc<Remote>) -> Result<()> {
+    let root = Repository { job: job.clone(), remote: remote.clone(), name: String::new() };
+    root.send("", "application/json").await?.check(remote).map(drop)
 }
 
 #[derive(Clone)]
@@ -126,12 +133,12 @@ impl Repository {
             tags.extend(page.tags.into_iter().flatten().map(|tag| tag.replace('_', "+")));
             // Only the query of the next page's address is used, so that the token stays with this registry.
             match response.header(LINK).split('>').next().and_then(|next| next.split_once('?')) {
-                Some((_, query)) if tags.len() <= crate::limits::ENTRIES => path = format!("tags/list?{query}"),
+                Some((_, query)) if tags.len() <= limits::ENTRIES => path = format!("tags/list?{query}"),
                 Some(_) => break,
                 None => return Ok(Arc::new(tags)),
             }
         }
-        Err(SourceError::too_many(format!("the list of the tags of {}", self.name), crate::limits::ENTRIES, "tags"))
+        Err(SourceError::too_many(format!("the list of the tags of {}", self.name), limits::ENTRIES, "tags"))
     }
 
     async fn read_manifest(self, reference: String) -> Result<Option<Manifest>> {
@@ -192,7 +199,7 @@ impl Repository {
         let authority = remote.address.authority();
         let authority = if authority == "docker.io" { "registry-1.docker.io" } else { &authority };
         let held = self.job.shared.published.oci.authorizations.get(self.key("authorization", ""));
-        let url = format!("{scheme}://{authority}/v2/{}/{path}", self.name);
+        let url = format!("{scheme}://{authority}/v2/{}", tree::path::join(&self.name, path));
         let authorization = held.lock().clone();
         let mut request = Request { accept, authorization, ..Request::get(remote, &url)? };
         let response = request.send(&self.job).await?;
@@ -220,9 +227,9 @@ impl Repository {
         if scheme == "https" && request.url.scheme() != "https" {
             return Err(remote.failed("it names a token service that is not encrypted"));
         }
-        let scope = format!("repository:{}:pull", self.name);
+        let scope = (!self.name.is_empty()).then(|| ("scope", format!("repository:{}:pull", self.name)));
         let service = parameter(challenge, "service").map(|service| ("service", service));
-        request.url.query_pairs_mut().append_pair("scope", &scope).extend_pairs(service);
+        request.url.query_pairs_mut().extend_pairs(scope).extend_pairs(service);
         let body = request.send(&self.job).await?.success(remote)?;
         let token = serde_json::from_slice(&body).ok().and_then(|grant: Grant| grant.token.or(grant.access_token));
         let token = token.ok_or_else(|| remote.failed("its token service gave no token"))?;

@@ -3,6 +3,7 @@
 mod action;
 mod crds;
 mod health;
+mod render;
 mod run;
 mod sandbox_worker;
 mod trial;
@@ -28,6 +29,8 @@ enum Command {
     Crds,
     /// Keep clusters equal to what their Applications declare, until stopped
     Run(Box<run::Run>),
+    /// Print what an Application would deploy, with no cluster
+    Render(render::Render),
     /// Judge the health of one object in a file, with no cluster
     Health(trial::Trial),
     /// Try Lua resource actions on one object in a file, with no cluster
@@ -42,6 +45,7 @@ impl Cli {
         match self.command {
             Command::Crds => crds::run(),
             Command::Run(options) => block_on(run::run(*options)),
+            Command::Render(options) => block_on(render::run(options)),
             Command::Health(trial) => block_on(health::run(trial)),
             Command::Action(command) => block_on(action::run(command)),
             Command::SandboxWorker => sandbox_worker::run(),

@@ -85,7 +85,7 @@ fn read_object(path: &Path) -> Result<Value, TrialError> {
 }
 
 /// Reads just past the limit, which the parser then names.
-fn read(path: &Path) -> io::Result<Vec<u8>> {
+pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
     let input: Box<dyn Read> = if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     let mut bytes = Vec::new();
     input.take(yaml::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;

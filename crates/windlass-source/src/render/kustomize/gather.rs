@@ -221,7 +221,7 @@ impl Gathering<'_> {
     async fn fetch_resource(&self, place: &Place, reference: &str, base: RemoteBase) -> Result<(Place, Entry)> {
         let mut download_error = None;
         if base.may_be_file {
-            match self.download(place, reference).await {
+            match self.download(reference).await {
                 Ok((name, contents)) if holds_objects(&contents) => {
                     let target = Place { folder: path::join(&place.folder, &name), ..place.clone() };
                     return Ok((target, Entry::File(File::Memory(contents))));
@@ -242,13 +242,13 @@ impl Gathering<'_> {
     }
 
     /// The contents at `url`, and a name for them beside the kustomization.
-    async fn download(&self, place: &Place, url: &str) -> Result<(String, bytes::Bytes)> {
+    async fn download(&self, url: &str) -> Result<(String, bytes::Bytes)> {
         let address = Address::parse(url)?;
         if !address.is_http() {
             return Err(SourceError::Outside(without_login(url)));
         }
         let name = made_up_name(url.as_bytes(), path::name(address.shown()));
-        let remote = self.subject.job.indirect_remote(address, place.tree.remote.as_deref());
+        let remote = self.subject.job.indirect_remote(address, None);
         Ok((name, published::file(self.subject.job, remote).await?))
     }
 
@@ -272,7 +272,7 @@ impl Gathering<'_> {
     /// Stages the file at a path or an address, and returns what to write in its place.
     async fn add_file(&mut self, place: &Place, reference: &str) -> Result<String> {
         if reference.contains("://") {
-            let (name, contents) = self.download(place, reference).await?;
+            let (name, contents) = self.download(reference).await?;
             self.stage.add(path::join(&place.staged_folder(), &name), File::Memory(contents));
             return Ok(format!("./{name}"));
         }
@@ -284,7 +284,7 @@ impl Gathering<'_> {
     /// Stages a copy of the file at a path or an address, under a name that holds nothing of the user's.
     pub async fn copy_file(&mut self, place: &Place, reference: &str) -> Result<String> {
         let contents = if reference.contains("://") {
-            self.download(place, reference).await?.1
+            self.download(reference).await?.1
         } else {
             place.tree.file(&path::resolve(&place.folder, reference)?).await?.read().await?
         };

@@ -1,0 +1,66 @@
+//! What hosted registries do and a plain `docker-registry` does not: tokens, pages and redirects to storage.
+
+use serde_json::json;
+
+use crate::support::web::{Reply, Web, challenge};
+use crate::support::*;
+
+#[tokio::test]
+async fn a_token_is_fetched_once_and_stays_with_the_registry_and_a_layer_must_match_its_digest() {
+    let mut lab = Lab::new();
+    let storage = Web::start(lab.folder.path());
+    let layer = tar_gz(&[("./app/a.yaml", &config_map("a"))]);
+    lab.folder.write("layer", &layer).unwrap();
+    let layers = json!([{"mediaType": "application/vnd.oci.image.layer.v1.tar+gzip", "digest": format!("sha256:{}", sha256(&layer))}]);
+    let manifest = json!({"layers": layers}).to_string();
+    let digest = format!("sha256:{}", sha256(manifest.as_bytes()));
+    let (realm, layer_url) =
+        (format!("Bearer realm=\"{}\",service=\"here\"", lab.url("token")), format!("{}/layer", storage.url));
+    lab.web.intercept(move |request| {
+        Some(match (request.path.as_str(), request.query.as_str()) {
+            ("/token", "scope=repository%3Ateam%2Fshop%3Apull&service=here") => {
+                challenge(request, &basic("ann", "hunter2")).unwrap_or(Reply::ok(r#"{"token": "t0ken"}"#))
+            }
+            _ if request.header("authorization") != "Bearer t0ken" => {
+                Reply::new(401, &[("WWW-Authenticate", &realm)], "")
+            }
+            ("/v2/team/shop/tags/list", "") => Reply::new(
+                200,
+                &[("Link", "</v2/team/shop/tags/list?last=1.0.0>; rel=\"next\"")],
+                r#"{"tags": ["1.0.0"]}"#,
+            ),
+            ("/v2/team/shop/tags/list", "last=1.0.0") => Reply::ok(r#"{"tags": ["1.1.0", "2.0.0"]}"#),
+            ("/v2/team/shop/manifests/1.1.0", _) => Reply::ok(&manifest),
+            (path, _) if path.contains("/blobs/") => Reply::redirect(&layer_url),
+            _ => Reply::new(404, &[], ""),
+        })
+    });
+    let url = lab.url("team/shop").replace("http", "oci");
+    lab.set_secret(
+        "repository",
+        &[("url", &url), ("username", "ann"), ("password", "hunter2"), ("insecureOCIForceHttp", "true")],
+    );
+    let mut request = lab.request(json!({"repoURL": url, "path": "app", "targetRevision": "1.x"}));
+    let rendered = lab.send(&request).await.unwrap();
+    assert_eq!((rendered.revisions, rendered.manifests.len()), (vec![digest], 1));
+    assert_eq!((lab.web.count("/token"), storage.saw_credentials()), (1, false));
+    lab.refuses(json!({"repoURL": url, "targetRevision": "3.0.0"}), "no revision '3.0.0'").await;
+
+    lab.folder.write("layer", tar_gz(&[("app/a.yaml", &config_map("forged"))])).unwrap();
+    request.hard = true;
+    assert!(lab.send(&request).await.unwrap_err().contains("does not match its digest"));
+}
+
+#[tokio::test]
+async fn a_project_s_denial_of_a_registry_holds_in_either_spelling() {
+    let lab = Lab::new();
+    let registry = lab.url("charts").replace("http://", "");
+    write_chart(&lab.repo, "app", "web", "");
+    let dependency = json!([{"name": "db", "version": "1.0.0", "repository": format!("oci://{registry}")}]);
+    lab.repo.write("app/Chart.yaml", chart_file("web", dependency)).commit();
+    for denial in [format!("!{registry}"), format!("!oci://{registry}"), format!("!oci://{registry}/*")] {
+        let mut request = lab.request(json!({}));
+        request.project = project("narrow", &["*", &denial]);
+        assert!(lab.send(&request).await.unwrap_err().contains("sourceRepos"), "{denial}");
+    }
+}
