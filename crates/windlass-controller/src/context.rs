@@ -56,7 +56,7 @@ pub struct Context {
     pub stop: CancellationToken,
     pub(crate) passes: TaskTracker,
     pub(crate) clusters: Clusters,
-    pub(crate) projects: Projects,
+    pub projects: Projects,
     /// When a repository Secret or a renderer's setting last changed.
     pub(crate) sources_changed_at: Mutex<Instant>,
     pub(crate) cluster_facts: Mutex<Vec<(Weak<Catalog>, Arc<ClusterFacts>)>>,

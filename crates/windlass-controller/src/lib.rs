@@ -15,3 +15,4 @@ pub use applications::{ApplicationKey, Applications};
 pub use bootstrap::StartError;
 pub use context::{Context, Options};
 pub use polls::{PollSubscription, Polls};
+pub use projects::Projects;

@@ -1,0 +1,111 @@
+//! The handler of each call.
+//!
+//! A handler is `async fn(Caller, Request) -> Result<Reply, Error>`. Both are serde types, or `Value`s, in the JSON
+//! shape of the REST API. The request is the call's whole message, whichever of path, query, body or protobuf it came
+//! from. Fields that are unset are absent, so request types want `#[serde(default)]`.
+
+use std::collections::BTreeMap;
+
+use futures::future::BoxFuture;
+use futures::stream::BoxStream;
+use futures::{FutureExt, Stream, StreamExt};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Caller, Error};
+
+/// Who may make a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Anyone, without a token.
+    Open,
+    /// Anyone with a valid token. The handler itself keeps callers to what is their own.
+    SignedIn,
+    /// Whom the policy allows. The reply of a handler that has not asked is withheld.
+    Policy,
+}
+
+/// A message without fields.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Empty {}
+
+/// JSON texts, which take a fraction of the memory of their `Value`s.
+pub(crate) enum Reply {
+    One(String),
+    Stream(BoxStream<'static, Result<String, Error>>),
+}
+
+type Erased = dyn Fn(Caller, Value) -> BoxFuture<'static, Result<Reply, Error>> + Send + Sync;
+
+pub(crate) struct Handler {
+    pub access: Access,
+    run: Box<Erased>,
+}
+
+/// Calls are named `PACKAGE.Method`, as in `application.Get`.
+#[derive(Default)]
+pub struct Registry {
+    pub(crate) handlers: BTreeMap<&'static str, Handler>,
+}
+
+impl Registry {
+    /// Adds a call that the policy guards.
+    pub fn unary<Request, Answer, Pending>(&mut self, name: &'static str, handler: fn(Caller, Request) -> Pending)
+    where
+        Request: DeserializeOwned + 'static,
+        Answer: Serialize,
+        Pending: Future<Output = Result<Answer, Error>> + Send + 'static,
+    {
+        self.unary_for(Access::Policy, name, handler);
+    }
+
+    pub fn unary_for<Request, Answer, Pending>(
+        &mut self,
+        access: Access,
+        name: &'static str,
+        handler: fn(Caller, Request) -> Pending,
+    ) where
+        Request: DeserializeOwned + 'static,
+        Answer: Serialize,
+        Pending: Future<Output = Result<Answer, Error>> + Send + 'static,
+    {
+        let run = move |caller, request| {
+            let pending = parse(request).map(|request| handler(caller, request));
+            async move { Ok(Reply::One(serde_json::to_string(&pending?.await?)?)) }.boxed()
+        };
+        self.handlers.insert(name, Handler { access, run: Box::new(run) });
+    }
+
+    /// Adds a stream that the policy guards. The handler asks before it returns the stream, which is dropped when the
+    /// client leaves or its token ends.
+    pub fn stream<Request, Item, Items, Pending>(&mut self, name: &'static str, handler: fn(Caller, Request) -> Pending)
+    where
+        Request: DeserializeOwned + 'static,
+        Item: Serialize,
+        Items: Stream<Item = Result<Item, Error>> + Send + 'static,
+        Pending: Future<Output = Result<Items, Error>> + Send + 'static,
+    {
+        let run = move |caller, request| {
+            let pending = parse(request).map(|request| handler(caller, request));
+            let encode = |item: Result<Item, Error>| Ok(serde_json::to_string(&item?)?);
+            async move { Ok(Reply::Stream(pending?.await?.map(encode).boxed())) }.boxed()
+        };
+        self.handlers.insert(name, Handler { access: Access::Policy, run: Box::new(run) });
+    }
+}
+
+fn parse<Request: DeserializeOwned>(request: Value) -> Result<Request, Error> {
+    serde_json::from_value(request).map_err(|error| Error::invalid(format!("the request is invalid: {error}")))
+}
+
+impl Handler {
+    pub async fn call(&self, caller: &Caller, request: Value) -> Result<Reply, Error> {
+        let reply = (self.run)(caller.clone(), request).await?;
+        if self.access == Access::Policy && !caller.has_asked() {
+            tracing::error!("a handler answered without asking the policy; its reply is withheld");
+            return Err(Error::denied());
+        }
+        Ok(reply)
+    }
+}
