@@ -17,6 +17,7 @@ pub mod operation;
 pub mod project;
 pub mod source;
 pub mod status;
+pub mod tree;
 
 pub use application::*;
 pub use applicationset::*;
@@ -27,3 +28,4 @@ pub use operation::*;
 pub use project::*;
 pub use source::*;
 pub use status::*;
+pub use tree::*;

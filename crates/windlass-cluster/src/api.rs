@@ -80,6 +80,7 @@ pub(crate) enum Target<'a> {
     Collection(&'a Resource),
     Object(&'a Resource, &'a str),
     Status(&'a Resource, &'a str),
+    Log(&'a Resource, &'a str),
 }
 
 pub(crate) struct Reply {
@@ -166,6 +167,7 @@ impl<'a> Call<'a> {
             Target::Collection(resource) => resource.path()?,
             Target::Object(resource, name) => format!("{}/{}", resource.path()?, segment(name)?),
             Target::Status(resource, name) => format!("{}/{}/status", resource.path()?, segment(name)?),
+            Target::Log(resource, name) => format!("{}/{}/log", resource.path()?, segment(name)?),
         };
         for (position, (name, value)) in self.query.iter().enumerate() {
             uri += &format!("{}{name}={}", if position == 0 { '?' } else { '&' }, utf8_percent_encode(value, RESERVED));
@@ -188,7 +190,7 @@ impl<'a> Call<'a> {
         let (resource, is_collection) = match self.target {
             Target::Path(_) => return None,
             Target::Collection(resource) => (resource, true),
-            Target::Object(resource, _) | Target::Status(resource, _) => (resource, false),
+            Target::Object(resource, _) | Target::Status(resource, _) | Target::Log(resource, _) => (resource, false),
         };
         let verb = match self.method {
             Method::POST => "Create",

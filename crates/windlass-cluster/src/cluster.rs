@@ -22,11 +22,11 @@ use crate::supervise::{self, Feed, FeedState};
 use crate::{Api, ApiError, ClusterError, Resource};
 
 /// How long a pass waits for the kinds that it needs, before it reports them as unknown.
-const LOAD_TIMEOUT: Duration = Duration::from_secs(60);
+pub(crate) const LOAD_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How long after connecting every kind is waited for, since any may hold an object to prune. After that, a slow kind
 /// delays only the Applications known to use it.
-const FIRST_LOAD: Duration = Duration::from_secs(10);
+pub(crate) const FIRST_LOAD: Duration = Duration::from_secs(10);
 const MAX_HARMLESS_DOUBTS: usize = 100_000;
 
 /// Dropping the last handle stops the cluster's watches.
@@ -236,14 +236,14 @@ impl Drop for Cluster {
 }
 
 impl Shared {
-    fn check_connection(&self, state: &State) -> Result<(), ClusterError> {
+    pub(crate) fn check_connection(&self, state: &State) -> Result<(), ClusterError> {
         state
             .failure
             .clone()
             .map_or(Ok(()), |cause| Err(ClusterError::Down { server: self.spec.server.clone(), cause }))
     }
 
-    fn list_error(&self, kind: &GroupKind, cause: impl ToString) -> ClusterError {
+    pub(crate) fn list_error(&self, kind: &GroupKind, cause: impl ToString) -> ClusterError {
         ClusterError::List { server: self.spec.server.clone(), kind: kind.clone(), cause: cause.to_string() }
     }
 }

@@ -117,6 +117,14 @@ impl Applications {
         slot.seen().is_none() && slots.remove(&slot.key).is_some()
     }
 
+    /// Takes in the reply to a write made through the API, so that the next read sees it. A new Application is left
+    /// to the watch, since it may be deleted again before its reply is here.
+    pub fn written(&self, application: Application) {
+        let Some(slot) = self.slots.lock().get(&ApplicationKey::of(&application.metadata)).cloned() else { return };
+        self.replied(&slot, application, Some(Instant::now()));
+        slot.wake.notify_one();
+    }
+
     fn applied(&self, context: &Arc<Context>, application: Application, at: Instant) {
         let key = ApplicationKey::of(&application.metadata);
         let mut slots = self.slots.lock();
@@ -127,7 +135,9 @@ impl Applications {
                 wake: Arc::default(),
                 counts: Arc::default(),
             });
-            context.passes.spawn(reconcile::run(context.clone(), slot.clone()));
+            if context.is_reconciling() {
+                context.passes.spawn(reconcile::run(context.clone(), slot.clone()));
+            }
             slot
         });
         let mut current = slot.current.lock();

@@ -42,9 +42,28 @@ pub enum StartError {
 pub async fn run(api: &Api, options: &Options) -> Result<SecretString, StartError> {
     let namespace = &options.namespace;
     let projects = Resource::argo("appprojects", namespace);
+    check(api, options).await?;
+    if get(api, &projects, names::DEFAULT_PROJECT).await?.is_none() {
+        create(api, &projects, &windlass_core::project::default_project(namespace)).await?;
+    }
+    server_key(api, namespace).await
+}
+
+/// Creates nothing. Where the server has no key yet, one for this process alone stands in.
+pub async fn read_only(api: &Api, options: &Options) -> Result<SecretString, StartError> {
+    check(api, options).await?;
+    let secret = get(api, &Resource::core("secrets", &options.namespace), SERVER_SECRET).await?.unwrap_or_default();
+    match text(&secret["data"][SERVER_KEY]) {
+        "" => Ok(STANDARD.encode(random::<32>()?).into()),
+        key => Ok(key.into()),
+    }
+}
+
+async fn check(api: &Api, options: &Options) -> Result<(), StartError> {
+    let namespace = &options.namespace;
     let collections = [
         (Resource::argo("applications", options.application_scope()), "Application"),
-        (projects.clone(), "AppProject"),
+        (Resource::argo("appprojects", namespace), "AppProject"),
         (Resource::core("configmaps", namespace), "ConfigMap"),
         (
             Resource::core("secrets", if options.cluster_secret_namespaces.is_empty() { namespace } else { "" }),
@@ -58,10 +77,7 @@ pub async fn run(api: &Api, options: &Options) -> Result<SecretString, StartErro
             Some(_) => StartError::Request { action: format!("list {}", resource.plural), cause },
         })?;
     }
-    if get(api, &projects, names::DEFAULT_PROJECT).await?.is_none() {
-        create(api, &projects, &windlass_core::project::default_project(namespace)).await?;
-    }
-    server_key(api, namespace).await
+    Ok(())
 }
 
 async fn server_key(api: &Api, namespace: &str) -> Result<SecretString, StartError> {

@@ -7,10 +7,11 @@ use std::time::Instant;
 use jiff::SignedDuration;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
+use secrecy::SecretString;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use windlass_cluster::{Api, Clusters};
+use windlass_cluster::{Api, Cluster, Clusters};
 use windlass_core::catalog::Catalog;
 use windlass_core::health::ChecksFolder;
 use windlass_core::project::matches_namespace;
@@ -25,6 +26,7 @@ use crate::projects::Projects;
 use crate::writer::StatusWriter;
 use crate::{Applications, Polls, applications, projects, settings};
 
+#[derive(Default)]
 pub struct Options {
     /// The control plane's namespace, which holds the projects and settings.
     pub namespace: String,
@@ -57,6 +59,8 @@ pub struct Context {
     pub(crate) passes: TaskTracker,
     pub(crate) clusters: Clusters,
     pub projects: Projects,
+    /// Present where no Application is reconciled, so that no task keeps these clusters watched.
+    pub(crate) inspected_clusters: Option<Mutex<Vec<Arc<Cluster>>>>,
     /// When a repository Secret or a renderer's setting last changed.
     pub(crate) sources_changed_at: Mutex<Instant>,
     pub(crate) cluster_facts: Mutex<Vec<(Weak<Catalog>, Arc<ClusterFacts>)>>,
@@ -81,6 +85,25 @@ impl Context {
     /// Checks the cluster, and creates what a new installation lacks.
     pub async fn prepare(api: Api, options: Options, sandbox: Sandbox) -> Result<Arc<Self>, StartError> {
         let server_key = bootstrap::run(&api, &options).await?;
+        Self::new(api, options, sandbox, server_key).map(Arc::new)
+    }
+
+    /// For commands that work from a kubeconfig: follows the settings, projects and Applications, but creates nothing
+    /// in the cluster and reconciles nothing. Returns once all of them are known.
+    pub async fn connect(api: Api, options: Options, sandbox: Sandbox) -> Result<Arc<Self>, StartError> {
+        let server_key = bootstrap::read_only(&api, &options).await?;
+        let context = Self::new(api, options, sandbox, server_key)?;
+        let context = Arc::new(Self { inspected_clusters: Some(Mutex::default()), ..context });
+        context.start().await;
+        Ok(context)
+    }
+
+    /// False after [`Context::connect`].
+    pub fn is_reconciling(&self) -> bool {
+        self.inspected_clusters.is_none()
+    }
+
+    fn new(api: Api, options: Options, sandbox: Sandbox, server_key: SecretString) -> Result<Self, StartError> {
         let sources = Sources::open(windlass_source::Config {
             data_dir: options.data_dir.clone(),
             allowed_local_roots: options.allowed_local_roots.clone(),
@@ -90,8 +113,9 @@ impl Context {
         })?;
         let settings = watch::Sender::new(Arc::default());
         let writer = StatusWriter::default();
-        Ok(Arc::new(Self {
+        Ok(Self {
             clusters: Clusters::new(api.clone()),
+            inspected_clusters: None,
             events: Events::start(api.clone(), writer.clone()),
             polls: Polls::new(settings.subscribe()),
             api,
@@ -107,7 +131,7 @@ impl Context {
             cluster_facts: Mutex::default(),
             writer,
             metrics: Metrics::default(),
-        }))
+        })
     }
 
     /// Starts the watches, and returns once every Application has its task. None is compared before the settings

@@ -16,3 +16,4 @@ pub use bootstrap::StartError;
 pub use context::{Context, Options};
 pub use polls::{PollSubscription, Polls};
 pub use projects::Projects;
+pub use reconcile::inspect::{InspectError, Inspected, Inspector, Render, Version};

@@ -4,12 +4,15 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use windlass_api::names::{FIELD_MANAGER, annotation};
+use windlass_api::{ResourceNode, Time};
+use windlass_core::health::Checks;
 use windlass_core::object::{GroupKind, ObjectKey, join_api_version, set_field};
 use windlass_core::tracking::{Marks, Tracking};
+use windlass_core::tree::reduce_pod;
 
 use crate::watch::ordinal;
 
@@ -25,6 +28,16 @@ pub struct Live {
     pub(super) parent: Option<Arc<str>>,
     /// Kept only for managed objects.
     pub(super) body: Option<Arc<Body>>,
+    pub(super) created_at: Option<Time>,
+    pub(super) glance: Option<Arc<Glance>>,
+}
+
+/// What the resource tree shows of an object that may have no body here.
+pub enum Glance {
+    /// A Pod, as `reduce_pod` leaves it.
+    Pod(Box<str>),
+    /// What an earlier look made of this version of the object, under these checks.
+    Described(Box<(Checks, ResourceNode)>),
 }
 
 pub(super) struct Body {
@@ -53,6 +66,7 @@ struct Metadata<'a> {
     namespace: String,
     uid: &'a str,
     resource_version: &'a str,
+    creation_timestamp: Option<Time>,
     #[serde(borrow)]
     labels: Option<HashMap<&'a str, &'a RawValue>>,
     #[serde(borrow)]
@@ -76,18 +90,36 @@ struct Manager<'a> {
     manager: Cow<'a, str>,
 }
 
-#[derive(Default, Deserialize)]
+/// The parts of a Pod that are worth parsing.
+#[derive(Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Pod {
-    spec: Option<Box<Pod>>,
+    metadata: PodMetadata,
+    spec: PodSpec,
+    status: Value,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PodMetadata {
+    labels: Value,
+    deletion_timestamp: Value,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PodSpec {
+    node_name: Value,
+    restart_policy: Value,
     containers: Vec<Container>,
     init_containers: Vec<Container>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Container {
     image: String,
+    restart_policy: Value,
 }
 
 impl Arrival {
@@ -132,10 +164,11 @@ impl Arrival {
             .find(|owner| owner.controller == Some(true))
             .or(owners.first())
             .map(|owner| Arc::from(&*owner.uid));
-        let pod = if kind.is("", "Pod") { serde_json::from_str::<Pod>(json)?.spec } else { None };
+        let pod = if kind.is("", "Pod") { Some(serde_json::from_str::<Pod>(json)?) } else { None };
+        let glance = pod.as_ref().map(|pod| Arc::new(Glance::Pod(reduce_pod(&json!(pod)).to_string().into())));
         let images = pod
             .into_iter()
-            .flat_map(|spec| spec.containers.into_iter().chain(spec.init_containers))
+            .flat_map(|pod| pod.spec.containers.into_iter().chain(pod.spec.init_containers))
             .map(|container| container.image);
         let live = Live {
             uid: metadata.uid.into(),
@@ -144,6 +177,8 @@ impl Arrival {
             resource_version: ordinal(metadata.resource_version),
             parent,
             body,
+            created_at: metadata.creation_timestamp,
+            glance,
         };
         Ok(Self { key, live, images: images.collect() })
     }
@@ -152,10 +187,46 @@ impl Arrival {
 impl Live {
     /// The whole object, if it is kept in this version.
     pub fn object(&self, key: &ObjectKey, version: &str) -> Option<Value> {
-        let mut object =
-            serde_json::from_str(&self.body.as_ref().filter(|body| *body.version == *version)?.json).ok()?;
-        set_field(&mut object, &["apiVersion"], join_api_version(&key.group, version).into());
-        set_field(&mut object, &["kind"], key.kind.as_str().into());
-        Some(object)
+        typed(&self.body.as_ref().filter(|body| *body.version == *version)?.json, key, version)
     }
+
+    /// Enough of a Pod for its built-in health check and its node in the tree.
+    pub fn reduced_pod(&self, key: &ObjectKey) -> Option<Value> {
+        let Glance::Pod(json) = self.glance.as_deref()? else { return None };
+        typed(json, key, "v1")
+    }
+
+    /// The node that was made of this version of the object before.
+    pub fn described(&self, checks: &Checks) -> Option<ResourceNode> {
+        let Glance::Described(described) = self.glance.as_deref()? else { return None };
+        (described.0 == *checks).then(|| described.1.clone())
+    }
+
+    /// The node with what the object's metadata tells, less its parent.
+    pub fn node(&self, key: &ObjectKey, version: &str) -> ResourceNode {
+        let ObjectKey { group, kind, namespace, name } = key.clone();
+        ResourceNode {
+            group,
+            kind,
+            namespace,
+            name,
+            version: version.to_owned(),
+            uid: self.uid.to_string(),
+            resource_version: self.resource_version.to_string(),
+            created_at: self.created_at,
+            ..ResourceNode::default()
+        }
+    }
+
+    /// The UID of the object that controls it.
+    pub fn parent(&self) -> Option<&str> {
+        self.parent.as_deref()
+    }
+}
+
+fn typed(json: &str, key: &ObjectKey, version: &str) -> Option<Value> {
+    let mut object = serde_json::from_str(json).ok()?;
+    set_field(&mut object, &["apiVersion"], join_api_version(&key.group, version).into());
+    set_field(&mut object, &["kind"], key.kind.as_str().into());
+    Some(object)
 }

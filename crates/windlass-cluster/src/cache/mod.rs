@@ -5,6 +5,7 @@
 
 mod entry;
 mod lineage;
+mod onlookers;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use windlass_core::object::{GroupKind, ObjectKey};
 
 pub use self::entry::{Arrival, Live};
 use self::lineage::Lineage;
+pub use self::onlookers::Family;
 
 type Instance = Arc<str>;
 
@@ -23,6 +25,8 @@ pub struct Cache {
     tracked: HashMap<Instance, HashSet<ObjectKey>>,
     wanted: HashMap<ObjectKey, Vec<Instance>>,
     subscribers: HashMap<Instance, Subscriber>,
+    /// Those who look at an Application from outside its task, and are told of changes to its descendants too.
+    onlookers: HashMap<Instance, Vec<Arc<Notify>>>,
     lineage: Lineage,
     serial: u64,
 }
@@ -95,6 +99,7 @@ impl Cache {
 
     pub fn wake_all(&self) {
         self.subscribers.values().for_each(|subscriber| subscriber.wake.notify_one());
+        self.onlookers.values().flatten().for_each(|wake| wake.notify_one());
     }
 
     pub fn wake_users_of(&self, kind: &GroupKind) {
@@ -254,7 +259,7 @@ impl Cache {
                 self.tracked.entry(owner.clone()).or_default().insert(key.clone());
             }
         }
-        let has_new_images = self.lineage.insert(&live, images);
+        let has_new_images = self.lineage.insert(&key, &live, images);
         self.wake(&key, &live, has_new_images || !is_same_place);
     }
 
@@ -282,7 +287,10 @@ impl Cache {
 
     /// `is_structural` is false for a change that only the object's own Applications can see.
     fn wake(&self, key: &ObjectKey, live: &Live, is_structural: bool) {
-        let above = self.lineage.application_above(live).filter(|_| is_structural);
+        let above = self.lineage.application_above(live);
+        let shown = self.wanted.get(key).into_iter().flatten().chain(&live.owner).chain(&above);
+        shown.filter_map(|instance| self.onlookers.get(instance)).flatten().for_each(|wake| wake.notify_one());
+        let above = above.filter(|_| is_structural);
         let concerned = self.wanted.get(key).into_iter().flatten().chain(&live.owner).chain(&above);
         concerned
             .filter_map(|instance| self.subscribers.get(instance))

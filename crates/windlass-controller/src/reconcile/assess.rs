@@ -194,7 +194,7 @@ async fn compare(
 }
 
 /// The object's health, and why its check failed, if it did.
-async fn judge(scene: &Scene, object: &Value) -> (Option<Health>, Option<String>) {
+pub(super) async fn judge(scene: &Scene, object: &Value) -> (Option<Health>, Option<String>) {
     let verdict = match scene.settings.checks.judge(object) {
         Verdict::NoHealth => Ok(None),
         Verdict::Known(health) => Ok(Some(health)),

@@ -6,7 +6,7 @@ use serde_json::Value;
 use windlass_api::names::annotation;
 use windlass_cluster::{ApiError, Applying, ClusterError, Executor};
 use windlass_core::desired::Declared;
-use windlass_core::diff::{self, CompareOptions, IgnoreRules, JqPath, KindSchema, Method, Sides};
+use windlass_core::diff::{self, CompareOptions, IgnoreRules, JqPath, KindSchema, Method, Preview, Schemas, Sides};
 use windlass_core::directives::split_list;
 use windlass_core::item::Comparison;
 use windlass_core::object::ObjectKey;
@@ -77,17 +77,33 @@ impl<'a> Comparer<'a> {
         Ok(sides)
     }
 
+    fn method(&self) -> Method {
+        let application = &self.scene.application;
+        SyncOptions::of_application(application.spec.sync_options())
+            .with(&self.declared.directives.sync_options)
+            .method(application.metadata.annotation(annotation::MIGRATION_MANAGER))
+    }
+
+    async fn core_schemas(&self) -> Result<Arc<Schemas>, ClusterError> {
+        match self.rules.known_types.as_slice() {
+            [] => Ok(Arc::default()),
+            _ => self.scene.cluster.schemas(&ObjectKey::new("", "Pod", "", ""), "v1").await,
+        }
+    }
+
+    pub async fn preview(&self, desired: &Value, live: &Value, is_equal: bool) -> Result<Preview, CompareError> {
+        let (sides, core) = (self.sides(desired, live, &self.method()).await?, self.core_schemas().await?);
+        let is_harmless = &|doubt| self.scene.cluster.is_harmless(doubt);
+        let options =
+            CompareOptions { ignores_status: false, known_types: &self.rules.known_types, core: &core, is_harmless };
+        sides.preview(&options, is_equal).map_err(unusable)
+    }
+
     pub async fn compare(&self, live: &Value) -> Result<Comparison, CompareError> {
         let (scene, declared) = (self.scene, self.declared);
-        let metadata = &scene.application.metadata;
-        let options =
-            SyncOptions::of_application(scene.application.spec.sync_options()).with(&declared.directives.sync_options);
-        let method = options.method(metadata.annotation(annotation::MIGRATION_MANAGER));
+        let (metadata, method) = (&scene.application.metadata, self.method());
         let sides = self.sides(&declared.object(&declared.key.name, scene.placement()), live, &method).await?;
-        let core = match self.rules.known_types.as_slice() {
-            [] => Arc::default(),
-            _ => scene.cluster.schemas(&ObjectKey::new("", "Pod", "", ""), "v1").await?,
-        };
+        let core = self.core_schemas().await?;
         let is_harmless = |doubt| scene.cluster.is_harmless(doubt);
         let compare_options = CompareOptions {
             ignores_status: self.ignores_status(),

@@ -4,11 +4,13 @@ mod act;
 mod assess;
 mod compare;
 mod delete;
+pub mod inspect;
 mod operate;
 mod pass;
 mod scene;
 mod store;
 mod track;
+mod tree;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -114,7 +114,7 @@ impl Reconciler {
     }
 }
 
-async fn admit(
+pub(super) async fn admit(
     context: &Context,
     application: &Application,
     settings: &Settings,

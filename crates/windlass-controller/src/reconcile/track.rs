@@ -166,7 +166,7 @@ impl Inputs {
     }
 }
 
-async fn render(
+pub(super) async fn render(
     scene: &Scene,
     sources: &[ApplicationSource],
     revisions: &[String],

@@ -9,6 +9,7 @@ mod managed_fields;
 mod merge;
 mod normalize;
 mod path;
+mod preview;
 mod scalar;
 mod schema;
 #[cfg(test)]
@@ -26,6 +27,7 @@ use self::merge::Previous;
 pub use self::merge::{Difference, Doubt};
 pub use self::normalize::{ServerOwned, normalize};
 use self::path::FieldPath;
+pub use self::preview::Preview;
 pub use self::schema::{KindSchema, Schemas};
 pub use self::write::{Method, Write, Writer, merge_patch};
 use crate::object::remove_field;

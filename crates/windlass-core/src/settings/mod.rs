@@ -37,6 +37,7 @@ const SUPPORTED_KEYS: &[&str] = &[
     "resource.ignoreResourceUpdatesEnabled",
     "resource.inclusions",
     "resource.respectRBAC",
+    crate::mask::ANNOTATIONS_SETTING,
     "timeout.reconciliation",
     "timeout.reconciliation.jitter",
     "windlass.health.generic",
