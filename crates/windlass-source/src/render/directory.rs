@@ -56,8 +56,9 @@ async fn read(subject: &Subject<'_>, files: &[(String, File)], evaluator: Option
 
 /// The files that count, by their paths from the repository's root.
 async fn select_files(subject: &Subject<'_>, options: &DirectorySource) -> Result<Vec<(String, File)>> {
-    let include = glob::Pattern::new(&options.include);
-    let exclude = glob::Pattern::new(&options.exclude);
+    // Here `**` is no more than `*`: `**/a.yaml` needs its slash, and so does not match the folder's own `a.yaml`.
+    let [include, exclude] =
+        [&options.include, &options.exclude].map(|text| glob::Pattern::new(&text.replace("**", "*")));
     for (field, pattern) in [("directory.include", &include), ("directory.exclude", &exclude)] {
         if pattern.is_malformed() {
             return Err(SourceError::Spec { field, reason: "is no valid glob: check its braces and brackets".into() });
@@ -83,6 +84,12 @@ async fn select_files(subject: &Subject<'_>, options: &DirectorySource) -> Resul
                 // Passing over it would prune what it used to declare.
                 None => return Err(SourceError::file(path, "it is a symlink to a file that does not exist")),
             },
+            // It may be meant to bring in a folder, which silence would hide.
+            Entry::Link(_) => {
+                if let Err(outside @ SourceError::Outside(_)) = subject.tree.find(&path).await {
+                    return Err(outside);
+                }
+            }
             _ => {}
         }
     }

@@ -31,7 +31,7 @@ async fn symlinks_and_paths_stay_inside() {
         symlink(&lab.repo, "deep/er/root", "../..");
         symlink(&lab.repo, "sly/link.yaml", "../deep/er/root/../outside/a.yaml");
         lab.repo.commit();
-        for path in ["app", "chart", "folder", "overlay", "sly", "../outside"] {
+        for path in ["app", ".", "chart", "folder", "overlay", "sly", "../outside"] {
             lab.refuses(json!({"path": path}), REFUSAL).await;
         }
     }

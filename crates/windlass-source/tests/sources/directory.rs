@@ -17,6 +17,7 @@ async fn recurse_include_and_exclude_choose_the_files() {
     for (directory, names) in [
         (json!({}), &["a", "b"][..]),
         (json!({"recurse": true}), &["a", "b", "e", "d"]),
+        (json!({"recurse": true, "exclude": "**/*.yaml"}), &["a", "b"]),
         (json!({"recurse": true, "include": "*.yaml", "exclude": "{a.yaml,test/*}"}), &["d"]),
     ] {
         assert_eq!(lab.names(json!({"path": "./app/", "directory": directory})).await, names);
