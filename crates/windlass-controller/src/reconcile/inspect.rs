@@ -255,7 +255,7 @@ impl From<Obstacle> for InspectError {
 
 impl Context {
     /// The project as it is stored, looked up live if the watch has not delivered it.
-    pub async fn project(&self, name: &str) -> Result<Option<Arc<AppProject>>, windlass_cluster::ApiError> {
+    pub async fn find_project(&self, name: &str) -> Result<Option<Arc<AppProject>>, windlass_cluster::ApiError> {
         match self.projects.get(name) {
             Some(project) => Ok(Some(project)),
             None => crate::projects::look_up(self, name).await,
