@@ -1,7 +1,9 @@
 //! The `windlass` program.
 
+mod client;
 mod commands;
 mod probes;
+mod terminal;
 
 use std::process::ExitCode;
 

@@ -1,8 +1,11 @@
 //! The command line: one file for each command.
 
 mod action;
+mod completions;
 mod crds;
+mod exit;
 mod health;
+mod login;
 mod render;
 mod run;
 mod sandbox_worker;
@@ -36,6 +39,12 @@ enum Command {
     /// Try Lua resource actions on one object in a file, with no cluster
     #[command(subcommand)]
     Action(action::ActionCommand),
+    /// Log in to a server, to which later commands then go
+    Login(login::LogIn),
+    /// End a login, and forget its token
+    Logout(login::LogOut),
+    /// Print the script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     SandboxWorker,
 }
@@ -48,6 +57,9 @@ impl Cli {
             Command::Render(options) => block_on(render::run(options)),
             Command::Health(trial) => block_on(health::run(trial)),
             Command::Action(command) => block_on(action::run(command)),
+            Command::Login(options) => exit::reporting(block_on(login::log_in(options))),
+            Command::Logout(options) => exit::reporting(block_on(login::log_out(options))),
+            Command::Completions { shell } => completions::run(shell),
             Command::SandboxWorker => sandbox_worker::run(),
         }
     }
