@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use crate::{AppProject, Application, ApplicationSet, names};
+use crate::{AppProject, Application, ApplicationSet, ChangePolicy, names};
 
 /// Every CRD that Windlass needs.
 pub fn all() -> Vec<Value> {
@@ -15,18 +15,23 @@ pub fn all() -> Vec<Value> {
         column("Revision", ".status.sync.revision", 10),
         column("Project", ".spec.project", 10),
     ]});
+    let policy_version = json!({
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": [column("Ready", ".status.conditions[?(@.type==\"Ready\")].status", 0)],
+    });
     vec![
         // No status subresource: one write stores a result and removes the request that asked for it.
-        definition::<Application>("Application", &["app", "apps"], application_columns),
-        definition::<AppProject>("AppProject", &["appproj", "appprojs"], json!({})),
-        definition::<ApplicationSet>("ApplicationSet", &["appset", "appsets"], json!({"subresources": {"status": {}}})),
+        definition::<Application>(names::GROUP, "Application", "applications", &["app", "apps"], application_columns),
+        definition::<AppProject>(names::GROUP, "AppProject", "appprojects", &["appproj", "appprojs"], json!({})),
+        definition::<ApplicationSet>(names::GROUP, "ApplicationSet", "applicationsets", &["appset", "appsets"], json!({"subresources": {"status": {}}})),
+        definition::<ChangePolicy>(names::WINDLASS_GROUP, "ChangePolicy", "changepolicies", &[], policy_version),
     ]
 }
 
 /// `version` holds the fields of the one served version that are particular to this kind.
-fn definition<T: JsonSchema>(kind: &str, short_names: &[&str], mut version: Value) -> Value {
+fn definition<T: JsonSchema>(group: &str, kind: &str, plural: &str, short_names: &[&str], mut version: Value) -> Value {
     let singular = kind.to_lowercase();
-    let name = format!("{singular}s.{}", names::GROUP);
+    let name = format!("{plural}.{group}");
     version["name"] = json!(names::VERSION);
     version["served"] = json!(true);
     version["storage"] = json!(true);
@@ -36,13 +41,13 @@ fn definition<T: JsonSchema>(kind: &str, short_names: &[&str], mut version: Valu
         "kind": "CustomResourceDefinition",
         "metadata": {"name": name, "labels": {"app.kubernetes.io/name": name, names::label::PART_OF: "argocd"}},
         "spec": {
-            "group": names::GROUP,
+            "group": group,
             "scope": "Namespaced",
             "names": {
                 "kind": kind,
                 "listKind": format!("{kind}List"),
                 "singular": singular,
-                "plural": format!("{singular}s"),
+                "plural": plural,
                 "shortNames": short_names,
             },
             "versions": [version],

@@ -3,6 +3,8 @@
 pub const GROUP: &str = "argoproj.io";
 pub const VERSION: &str = "v1alpha1";
 pub const API_VERSION: &str = "argoproj.io/v1alpha1";
+/// The group of the resources that Argo CD lacks.
+pub const WINDLASS_GROUP: &str = "windlass.dev";
 
 /// The field manager of what a sync writes.
 pub const FIELD_MANAGER: &str = "argocd-controller";

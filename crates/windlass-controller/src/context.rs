@@ -16,6 +16,7 @@ use windlass_core::catalog::Catalog;
 use windlass_core::health::ChecksFolder;
 use windlass_core::project::matches_namespace;
 use windlass_core::settings::Settings;
+use windlass_policy::Policies;
 use windlass_sandbox::Sandbox;
 use windlass_source::{ClusterFacts, Sources};
 
@@ -52,6 +53,7 @@ pub struct Context {
     pub sources: Sources,
     pub sandbox: Sandbox,
     pub settings: watch::Sender<Arc<Settings>>,
+    pub policies: watch::Sender<Arc<Policies>>,
     pub applications: Applications,
     pub polls: Polls,
     /// Once cancelled, no task begins another pass.
@@ -123,6 +125,7 @@ impl Context {
             sources,
             sandbox,
             settings,
+            policies: watch::Sender::default(),
             applications: Applications::default(),
             stop: CancellationToken::new(),
             passes: TaskTracker::new(),
@@ -137,7 +140,7 @@ impl Context {
     /// Starts the watches, and returns once every Application has its task. None is compared before the settings
     /// and projects are known.
     pub async fn start(self: &Arc<Self>) {
-        tokio::join!(settings::start(self), projects::start(self));
+        tokio::join!(settings::start(self), projects::start(self), crate::policies::start(self));
         applications::start(self).await;
     }
 

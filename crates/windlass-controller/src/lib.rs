@@ -5,6 +5,7 @@ mod bootstrap;
 mod context;
 mod events;
 mod metrics;
+mod policies;
 mod polls;
 mod projects;
 mod reconcile;

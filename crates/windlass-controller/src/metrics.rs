@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::DescriptorEncoder;
 use prometheus_client::metrics::MetricType;
+use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
@@ -25,6 +26,7 @@ type Labels = Vec<(String, String)>;
 
 pub struct Metrics {
     reconcile: Family<Labels, Histogram>,
+    verdicts: Family<Labels, Counter>,
 }
 
 /// The counters of one Application.
@@ -50,11 +52,15 @@ struct Request {
 
 impl Default for Metrics {
     fn default() -> Self {
-        Self { reconcile: Family::new_with_constructor(|| Histogram::new(RECONCILE_BUCKETS)) }
+        Self { reconcile: Family::new_with_constructor(|| Histogram::new(RECONCILE_BUCKETS)), verdicts: Family::default() }
     }
 }
 
 impl Metrics {
+    pub fn verdict(&self, policy: &str, rule: &str, action: &str) {
+        self.verdicts.get_or_create(&labels([("policy", policy), ("rule", rule), ("action", action)])).inc();
+    }
+
     pub fn reconciled(&self, namespace: &str, server: &str, took: Duration) {
         self.reconcile
             .get_or_create(&labels([("namespace", namespace), ("dest_server", server)]))
@@ -101,6 +107,7 @@ pub fn register(context: &Arc<Context>, registry: &mut Registry) {
         "Seconds that one pass over an Application took",
         context.metrics.reconcile.clone(),
     );
+    registry.register("windlass_policy_verdicts", "The verdicts of ChangePolicy rules", context.metrics.verdicts.clone());
     registry.register_collector(Box::new(State(Arc::downgrade(context))));
 }
 

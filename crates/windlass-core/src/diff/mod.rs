@@ -28,6 +28,7 @@ pub use self::merge::{Difference, Doubt};
 pub use self::normalize::{ServerOwned, normalize};
 use self::path::FieldPath;
 pub use self::preview::Preview;
+pub use self::scalar::parse_quantity;
 pub use self::schema::{KindSchema, Schemas};
 pub use self::write::{Method, Write, Writer, merge_patch};
 use crate::object::remove_field;

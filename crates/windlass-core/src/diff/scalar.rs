@@ -36,7 +36,8 @@ pub fn quantity(value: &Value) -> Option<i128> {
     }
 }
 
-fn parse_quantity(text: &str) -> Option<i128> {
+/// As [`quantity`], from text.
+pub fn parse_quantity(text: &str) -> Option<i128> {
     let (sign, unsigned) =
         text.strip_prefix('-').map_or((1, text.strip_prefix('+').unwrap_or(text)), |rest| (-1, rest));
     let number_end = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len());

@@ -1,0 +1,16 @@
+//! Compiles ChangePolicies, and checks Applications, manifests and changes against them. Pure: no I/O and no clock.
+//!
+//! Whatever cannot be understood or evaluated denies.
+
+
+mod check;
+mod compile;
+mod expression;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+pub use check::Selected;
+pub use compile::{Policies, problems, status};
+pub use verdict::Verdict;
+pub use windlass_api::{PolicyAction, Stage};
