@@ -23,7 +23,13 @@ pub fn all() -> Vec<Value> {
         // No status subresource: one write stores a result and removes the request that asked for it.
         definition::<Application>(names::GROUP, "Application", "applications", &["app", "apps"], application_columns),
         definition::<AppProject>(names::GROUP, "AppProject", "appprojects", &["appproj", "appprojs"], json!({})),
-        definition::<ApplicationSet>(names::GROUP, "ApplicationSet", "applicationsets", &["appset", "appsets"], json!({"subresources": {"status": {}}})),
+        definition::<ApplicationSet>(
+            names::GROUP,
+            "ApplicationSet",
+            "applicationsets",
+            &["appset", "appsets"],
+            json!({"subresources": {"status": {}}}),
+        ),
         definition::<ChangePolicy>(names::WINDLASS_GROUP, "ChangePolicy", "changepolicies", &[], policy_version),
     ]
 }

@@ -52,7 +52,10 @@ struct Request {
 
 impl Default for Metrics {
     fn default() -> Self {
-        Self { reconcile: Family::new_with_constructor(|| Histogram::new(RECONCILE_BUCKETS)), verdicts: Family::default() }
+        Self {
+            reconcile: Family::new_with_constructor(|| Histogram::new(RECONCILE_BUCKETS)),
+            verdicts: Family::default(),
+        }
     }
 }
 
@@ -107,7 +110,11 @@ pub fn register(context: &Arc<Context>, registry: &mut Registry) {
         "Seconds that one pass over an Application took",
         context.metrics.reconcile.clone(),
     );
-    registry.register("windlass_policy_verdicts", "The verdicts of ChangePolicy rules", context.metrics.verdicts.clone());
+    registry.register(
+        "windlass_policy_verdicts",
+        "The verdicts of ChangePolicy rules",
+        context.metrics.verdicts.clone(),
+    );
     registry.register_collector(Box::new(State(Arc::downgrade(context))));
 }
 

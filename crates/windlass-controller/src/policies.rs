@@ -38,8 +38,9 @@ fn resource(context: &Context) -> Resource {
 }
 
 async fn follow(context: Arc<Context>, mirror: channel::Sender<Mirror>) {
-    let parse =
-        |json: &str| serde_json::from_str(json).map(|policy: ChangePolicy| Some((policy.metadata.name.clone(), policy)));
+    let parse = |json: &str| {
+        serde_json::from_str(json).map(|policy: ChangePolicy| Some((policy.metadata.name.clone(), policy)))
+    };
     watch::follow(&context.api, &resource(&context).into(), parse, |event| {
         mirror.send_if_modified(|mirror| match event {
             // Without the CRD there are none. Those that are known stay, since an API server that is starting may
@@ -57,10 +58,13 @@ async fn follow(context: Arc<Context>, mirror: channel::Sender<Mirror>) {
 
 async fn enforce(context: Arc<Context>, mut mirror: channel::Receiver<Mirror>, loaded: oneshot::Sender<()>) {
     let (in_force, to_report) = channel::channel(Vec::<ChangePolicy>::new());
-    tokio::spawn(report(context.clone(), to_report));
+    if context.is_reconciling() {
+        tokio::spawn(report(context.clone(), to_report));
+    }
     let mut loaded = Some(loaded);
     while mirror.changed().await.is_ok() {
-        let policies: Vec<ChangePolicy> = mirror.borrow_and_update().iter().flatten().map(|(_, policy)| policy.clone()).collect();
+        let policies: Vec<ChangePolicy> =
+            mirror.borrow_and_update().iter().flatten().map(|(_, policy)| policy.clone()).collect();
         let is_same = policies.iter().map(essence).eq(in_force.borrow().iter().map(essence));
         if !is_same {
             context.policies.send_replace(Arc::new(Policies::compile(&policies)));
@@ -107,6 +111,9 @@ async fn report(context: Arc<Context>, mut in_force: channel::Receiver<Vec<Chang
 impl Context {
     /// Records verdicts as Events and in the metric. Every call counts, so pass only those that are new.
     pub fn report_verdicts(&self, application: &Application, verdicts: &[Verdict]) {
+        if !self.is_reconciling() {
+            return;
+        }
         for verdict in verdicts {
             self.metrics.verdict(&verdict.policy, &verdict.rule, verdict.action.as_str());
         }

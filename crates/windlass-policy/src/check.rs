@@ -7,8 +7,8 @@ use windlass_core::cluster::ClusterSpec;
 use windlass_core::object::ObjectKey;
 
 use crate::Verdict;
-use crate::expression::{Failure, Inputs, Machine, Subject};
 use crate::compile::Rule;
+use crate::expression::{Failure, Inputs, Machine, Subject};
 
 /// The steps that one rule may take in one check: so many, and so many more for each object or change.
 const BASE_COST: u64 = 1_000_000;
@@ -46,7 +46,11 @@ impl<'a> Selected<'a> {
             return Vec::new();
         }
         let old = old.map(app_value);
-        self.check(Stage::Application, Inputs { old_app: old.as_ref(), ..self.inputs() }, [Subject::Object(&self.app)].into_iter())
+        self.check(
+            Stage::Application,
+            Inputs { old_app: old.as_ref(), ..self.inputs() },
+            [Subject::Object(&self.app)].into_iter(),
+        )
     }
 
     /// `objects` is a whole render, hooks included.
@@ -80,7 +84,12 @@ impl<'a> Selected<'a> {
         Inputs { app: &self.app, cluster: &self.cluster, old_app: None, objects: &[], changes: &[] }
     }
 
-    fn check<'v>(&'v self, stage: Stage, inputs: Inputs<'v>, subjects: impl Iterator<Item = Subject<'v>> + Clone) -> Vec<Verdict> {
+    fn check<'v>(
+        &'v self,
+        stage: Stage,
+        inputs: Inputs<'v>,
+        subjects: impl Iterator<Item = Subject<'v>> + Clone,
+    ) -> Vec<Verdict> {
         let budget = BASE_COST + COST_PER_OBJECT * (inputs.objects.len() + inputs.changes.len()) as u64;
         let mut verdicts = Vec::new();
         for rule in self.at(stage) {
@@ -89,7 +98,13 @@ impl<'a> Selected<'a> {
                     Subject::Object(object) => ObjectKey::of(object),
                     Subject::Change(change) => change.key.clone(),
                 });
-                verdicts.push(Verdict { action, policy: rule.policy.clone(), rule: rule.name.clone(), object, message });
+                verdicts.push(Verdict {
+                    action,
+                    policy: rule.policy.clone(),
+                    rule: rule.name.clone(),
+                    object,
+                    message,
+                });
             };
             let test = match &rule.test {
                 Ok(test) => test,
@@ -104,10 +119,16 @@ impl<'a> Selected<'a> {
                     Ok(false) => {}
                     Ok(true) => say(test.action, Some(subject), test.message.clone()),
                     Err(Failure::Cost) => {
-                        say(PolicyAction::Deny, Some(subject), format!("the rule passed its cost limit of {budget} steps"));
+                        say(
+                            PolicyAction::Deny,
+                            Some(subject),
+                            format!("the rule passed its cost limit of {budget} steps"),
+                        );
                         break;
                     }
-                    Err(Failure::Error(why)) => say(PolicyAction::Deny, Some(subject), format!("the rule cannot be evaluated: {why}")),
+                    Err(Failure::Error(why)) => {
+                        say(PolicyAction::Deny, Some(subject), format!("the rule cannot be evaluated: {why}"))
+                    }
                 }
             }
         }

@@ -60,7 +60,9 @@ impl Policy {
         let name = &policy.metadata.name;
         let PolicyMatch { projects, cluster_selector, application_selector } = policy.spec.r#match.clone();
         let mut faults = Vec::new();
-        for (field, selector) in [("clusterSelector", &cluster_selector), ("applicationSelector", &application_selector)] {
+        for (field, selector) in
+            [("clusterSelector", &cluster_selector), ("applicationSelector", &application_selector)]
+        {
             faults.extend(Selector::new(selector).err().map(|error| format!("{field} is invalid: {error}")));
         }
         let mut globs: Vec<Pattern> = projects.iter().map(|pattern| Pattern::new(pattern)).collect();
@@ -68,8 +70,12 @@ impl Policy {
             faults.push(format!("{pattern:?} in projects is not a valid glob"));
             globs.clear();
         }
-        let faults =
-            faults.into_iter().map(|fault| Rule { policy: name.clone(), name: MATCH.into(), stage: None, test: Err(fault) });
+        let faults = faults.into_iter().map(|fault| Rule {
+            policy: name.clone(),
+            name: MATCH.into(),
+            stage: None,
+            test: Err(fault),
+        });
         let rules = policy.spec.rules.iter().map(|rule| Rule {
             policy: name.clone(),
             name: rule.name.clone(),
@@ -81,7 +87,8 @@ impl Policy {
 
     /// A field that is invalid matches everything, so that a slip never switches a policy off.
     fn matches(&self, app: &Application, cluster: &ClusterSpec) -> bool {
-        let selects = |selector, labels: &StringMap| Selector::new(selector).map_or(true, |valid| valid.matches(labels));
+        let selects =
+            |selector, labels: &StringMap| Selector::new(selector).map_or(true, |valid| valid.matches(labels));
         (self.projects.is_empty() || self.projects.iter().any(|glob| glob.matches(app.spec.project_name())))
             && selects(&self.cluster_selector, &cluster.labels)
             && selects(&self.application_selector, &app.metadata.labels)

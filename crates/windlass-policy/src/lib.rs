@@ -2,7 +2,6 @@
 //!
 //! Whatever cannot be understood or evaluated denies.
 
-
 mod check;
 mod compile;
 mod expression;

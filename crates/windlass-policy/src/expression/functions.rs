@@ -30,7 +30,10 @@ pub enum Function {
     Equals(bool),
     Compare(&'static str, fn(Ordering) -> bool),
     /// A method's receiver is its first argument.
-    Named { name: &'static str, is_method: bool },
+    Named {
+        name: &'static str,
+        is_method: bool,
+    },
 }
 
 #[derive(Default)]
@@ -56,7 +59,9 @@ impl Function {
         let (name, is_method) = match (self, arguments) {
             (Self::Equals(wanted), [left, right]) => return Ok(Val::Bool(left.equals(right, budget)? == wanted)),
             (Self::Compare(name, accepts), [left, right]) => {
-                return left.order(right, budget)?.map_or_else(|| mismatch(name, arguments), |order| Ok(Val::Bool(accepts(order))));
+                return left
+                    .order(right, budget)?
+                    .map_or_else(|| mismatch(name, arguments), |order| Ok(Val::Bool(accepts(order))));
             }
             (Self::Named { name, is_method }, _) => (name, is_method),
             _ => return mismatch("==", arguments),
@@ -72,7 +77,12 @@ impl Function {
 }
 
 /// `None` where the call is none of these.
-fn general<'a>(name: &str, arguments: &[Val<'a>], budget: &mut Budget, patterns: &mut Patterns) -> Outcome<Option<Val<'a>>> {
+fn general<'a>(
+    name: &str,
+    arguments: &[Val<'a>],
+    budget: &mut Budget,
+    patterns: &mut Patterns,
+) -> Outcome<Option<Val<'a>>> {
     use Val::{Bool, Int, List, Map, Optional, Text};
     Ok(Some(match (name, arguments) {
         ("!_", [Bool(truth)]) => Bool(!truth),

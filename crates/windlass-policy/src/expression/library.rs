@@ -50,7 +50,9 @@ pub fn call<'a>(name: &str, is_method: bool, arguments: &[Val<'a>], budget: &mut
 /// For the functions whose work or result can be far larger than their arguments.
 fn worst_case_bytes(name: &str, arguments: &[Val<'_>]) -> usize {
     match (name, arguments) {
-        ("replace", [text, old, new, ..]) => (1 + text.byte_length() / old.byte_length().max(1)).saturating_mul(new.byte_length()),
+        ("replace", [text, old, new, ..]) => {
+            (1 + text.byte_length() / old.byte_length().max(1)).saturating_mul(new.byte_length())
+        }
         ("join", [Val::List(list), separator]) => list.len().saturating_mul(separator.byte_length()),
         ("indexOf" | "lastIndexOf", [text, part, ..]) => text.byte_length().saturating_mul(part.byte_length()),
         ("split", [Val::Text(text), Val::Text(separator), ..]) => {

@@ -52,7 +52,9 @@ fn on_list<'a>(name: &str, list: &List<'a>, arguments: &[Val<'a>], budget: &mut 
         ("reverse", []) => list.iter().rev().collect::<Vec<_>>().into(),
         ("sort", []) => sort(list.iter().map(|item| (item.clone(), item)).collect(), budget)?,
         ("slice", [Val::Int(start), Val::Int(end)]) => match (usize::try_from(*start), usize::try_from(*end)) {
-            (Ok(start), Ok(end)) if start <= end && end <= list.len() => list.iter().take(end).skip(start).collect::<Vec<_>>().into(),
+            (Ok(start), Ok(end)) if start <= end && end <= list.len() => {
+                list.iter().take(end).skip(start).collect::<Vec<_>>().into()
+            }
             _ => return fail("a slice is out of range"),
         },
         ("flatten", []) => flatten(list, 1, budget)?.into(),
@@ -80,7 +82,9 @@ fn sum<'a>(list: &List<'a>, budget: &mut Budget) -> Outcome<Val<'a>> {
     }
     for item in items {
         total = match (total, item) {
-            (Val::Int(left), Val::Int(right)) => left.checked_add(right).map_or_else(|| fail("'sum' overflows"), |sum| Ok(Val::Int(sum)))?,
+            (Val::Int(left), Val::Int(right)) => {
+                left.checked_add(right).map_or_else(|| fail("'sum' overflows"), |sum| Ok(Val::Int(sum)))?
+            }
             (Val::Double(left), Val::Double(right)) => Val::Double(left + right),
             (Val::Int(0), other @ Val::Double(_)) | (other @ Val::Double(_), Val::Int(0)) => other,
             (left, right) => {
@@ -113,7 +117,9 @@ pub fn sort<'a>(mut pairs: Vec<(Val<'a>, Val<'a>)>, budget: &mut Budget) -> Outc
         order("sort", key, next, budget)?;
         budget.spend_on_bytes((key.byte_length() + Budget::BYTES_PER_STEP).saturating_mul(rounds))?;
     }
-    pairs.sort_by(|(left, _), (right, _)| left.order(right, &mut Budget(u64::MAX)).ok().flatten().unwrap_or(Ordering::Equal));
+    pairs.sort_by(|(left, _), (right, _)| {
+        left.order(right, &mut Budget(u64::MAX)).ok().flatten().unwrap_or(Ordering::Equal)
+    });
     Ok(pairs.into_iter().map(|(_, item)| item).collect::<Vec<_>>().into())
 }
 
@@ -135,7 +141,9 @@ fn distinct<'a>(list: &List<'a>, budget: &mut Budget) -> Outcome<Val<'a>> {
         budget.spend_on_bytes(item.byte_length())?;
         let is_new = match &item {
             Val::Text(text) => texts.insert(text.clone()),
-            _ => kept.iter().try_fold(true, |is_new, earlier| Outcome::Ok(!earlier.equals(&item, budget)? && is_new))?,
+            _ => {
+                kept.iter().try_fold(true, |is_new, earlier| Outcome::Ok(!earlier.equals(&item, budget)? && is_new))?
+            }
         };
         kept.extend(is_new.then_some(item));
     }

@@ -52,7 +52,8 @@ impl Program {
         // An environment without macros leaves them as calls.
         let parser = cel::Env::default().parser().max_recursion_depth(MAX_NESTING).enable_ident_escape_syntax(true);
         let parsed = parser.parse(source).map_err(|errors| {
-            let ((line, column), message) = errors.errors.into_iter().next().map(|first| (first.pos, first.msg)).unwrap_or_default();
+            let ((line, column), message) =
+                errors.errors.into_iter().next().map(|first| (first.pos, first.msg)).unwrap_or_default();
             CompileError::Syntax { line, column, message }
         })?;
         let mut lowering = Lowering { variables, scopes: Vec::new(), slots: 0 };
@@ -92,9 +93,11 @@ impl Lowering<'_> {
             Expr::Ident(name) => return self.name(name),
             Expr::Call(call) => self.call(call)?,
             Expr::Literal(literal) => literal_op(literal),
-            Expr::Select(select) => {
-                Op::Get { from: self.lower(&select.operand)?, key: self.node(Op::Text(select.field.clone()))?, is_optional: false }
-            }
+            Expr::Select(select) => Op::Get {
+                from: self.lower(&select.operand)?,
+                key: self.node(Op::Text(select.field.clone()))?,
+                is_optional: false,
+            },
             Expr::List(list) => {
                 let items = self.lower_all(&list.elements)?.into_iter().enumerate();
                 Op::List(items.map(|(at, item)| (item, list.optional_indices.contains(&at))).collect())
@@ -112,7 +115,10 @@ impl Lowering<'_> {
         self.node(op)
     }
 
-    fn lower_all<'e>(&mut self, expressions: impl IntoIterator<Item = &'e IdedExpr>) -> Result<Vec<Tree>, CompileError> {
+    fn lower_all<'e>(
+        &mut self,
+        expressions: impl IntoIterator<Item = &'e IdedExpr>,
+    ) -> Result<Vec<Tree>, CompileError> {
         expressions.into_iter().map(|expression| self.lower(expression)).collect()
     }
 
@@ -121,7 +127,8 @@ impl Lowering<'_> {
             return Ok(bound.clone());
         }
         if let Some(&variable) = self.variables.iter().find(|variable| variable.name() == name) {
-            let varies = if matches!(variable, Variable::Verb | Variable::Object | Variable::OldObject) { SUBJECT } else { 0 };
+            let varies =
+                if matches!(variable, Variable::Verb | Variable::Object | Variable::OldObject) { SUBJECT } else { 0 };
             return Ok(Arc::new(Node { op: Op::Variable(variable), varies, height: 1, kept: None }));
         }
         if let Some(known) = TYPES.into_iter().find(|known| *known == name) {
@@ -153,12 +160,18 @@ impl Lowering<'_> {
             ("map", [_, transform]) => (Collect, &call.args[..1], None, Some(transform)),
             ("map", [_, condition, transform]) => (Collect, &call.args[..1], Some(condition), Some(transform)),
             ("transformList", [_, _, transform]) => (Collect, &call.args[..2], None, Some(transform)),
-            ("transformList", [_, _, condition, transform]) => (Collect, &call.args[..2], Some(condition), Some(transform)),
+            ("transformList", [_, _, condition, transform]) => {
+                (Collect, &call.args[..2], Some(condition), Some(transform))
+            }
             ("sortBy", [_, key]) => (SortBy, &call.args[..1], None, Some(key)),
             ("optMap", [variable, body]) => return self.bind(BindKind::OptMap, name, variable, target, body),
             ("optFlatMap", [variable, body]) => return self.bind(BindKind::OptFlatMap, name, variable, target, body),
             ("or" | "orValue", [fallback]) => {
-                return Ok(Op::Or { optional: self.lower(target)?, fallback: self.lower(fallback)?, unwraps: name == "orValue" });
+                return Ok(Op::Or {
+                    optional: self.lower(target)?,
+                    fallback: self.lower(fallback)?,
+                    unwraps: name == "orValue",
+                });
             }
             _ => {
                 let function = Function::named(name, true).ok_or_else(|| CompileError::UnknownFunction(name.into()))?;
@@ -186,7 +199,9 @@ impl Lowering<'_> {
         let arguments = self.lower_all(arguments)?;
         Ok(match (name, arguments.as_slice()) {
             (operators::HAS, [argument]) => match &argument.op {
-                Op::Get { from, key, .. } if matches!(key.op, Op::Text(_)) => Op::Has { from: from.clone(), key: key.clone() },
+                Op::Get { from, key, .. } if matches!(key.op, Op::Text(_)) => {
+                    Op::Has { from: from.clone(), key: key.clone() }
+                }
                 _ => return Err(CompileError::NoField),
             },
             (operators::LOGICAL_AND | operators::LOGICAL_OR, [left, right]) => {
@@ -202,7 +217,10 @@ impl Lowering<'_> {
                 let index = (collection.varies == 0).then(|| self.slot());
                 Op::In { item: item.clone(), collection: collection.clone(), index }
             }
-            _ => Op::Call(Function::named(name, false).ok_or_else(|| CompileError::UnknownFunction(name.into()))?, arguments),
+            _ => Op::Call(
+                Function::named(name, false).ok_or_else(|| CompileError::UnknownFunction(name.into()))?,
+                arguments,
+            ),
         })
     }
 
@@ -217,7 +235,14 @@ impl Lowering<'_> {
         Ok(slot)
     }
 
-    fn bind(&mut self, kind: BindKind, name: &str, variable: &IdedExpr, value: &IdedExpr, body: &IdedExpr) -> Result<Op, CompileError> {
+    fn bind(
+        &mut self,
+        kind: BindKind,
+        name: &str,
+        variable: &IdedExpr,
+        value: &IdedExpr,
+        body: &IdedExpr,
+    ) -> Result<Op, CompileError> {
         let value = self.lower(value)?;
         let local = self.declare(name, variable)?;
         if let Some((_, bound)) = self.scopes.last_mut().filter(|_| kind == BindKind::Plain && value.varies == 0) {

@@ -9,12 +9,15 @@ const BILLION: i128 = 1_000_000_000;
 
 /// `None` where the call is none of these.
 pub fn call<'a>(name: &str, arguments: &[Val<'a>], budget: &mut Budget) -> Outcome<Option<Val<'a>>> {
-    let checked = |amount: Option<i128>| amount.map_or_else(|| fail("a quantity overflows"), |amount| Ok(Val::Quantity(amount)));
+    let checked =
+        |amount: Option<i128>| amount.map_or_else(|| fail("a quantity overflows"), |amount| Ok(Val::Quantity(amount)));
     Ok(Some(match (name, arguments) {
         ("isQuantity", [value]) => Val::Bool(read(value, budget)?.is_some()),
         ("quantity", [value]) => match read(value, budget)? {
             Some(amount) => Val::Quantity(amount),
-            None => return fail(format!("a value of type {} is no quantity; test with isQuantity()", value.type_name())),
+            None => {
+                return fail(format!("a value of type {} is no quantity; test with isQuantity()", value.type_name()));
+            }
         },
         ("sign", [Val::Quantity(amount)]) => Val::Int(amount.signum() as i64),
         ("isInteger", [Val::Quantity(amount)]) => Val::Bool(whole(*amount).is_some()),

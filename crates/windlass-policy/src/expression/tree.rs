@@ -56,19 +56,47 @@ pub enum Op {
     Variable(Variable),
     Local(Slot),
     /// `a.b`, `a[b]`, and with `is_optional`, `a.?b` and `a[?b]`.
-    Get { from: Tree, key: Tree, is_optional: bool },
-    Has { from: Tree, key: Tree },
+    Get {
+        from: Tree,
+        key: Tree,
+        is_optional: bool,
+    },
+    Has {
+        from: Tree,
+        key: Tree,
+    },
     /// Each with whether it is optional.
     List(Vec<(Tree, bool)>),
     Map(Vec<(Tree, Tree, bool)>),
     /// `||` is decided by `true`, and `&&` by `false`.
-    Logic { decided_by: bool, left: Tree, right: Tree },
-    Choose { condition: Tree, then: Tree, otherwise: Tree },
+    Logic {
+        decided_by: bool,
+        left: Tree,
+        right: Tree,
+    },
+    Choose {
+        condition: Tree,
+        then: Tree,
+        otherwise: Tree,
+    },
     /// `a.or(b)`, and with `unwraps`, `a.orValue(b)`.
-    Or { optional: Tree, fallback: Tree, unwraps: bool },
+    Or {
+        optional: Tree,
+        fallback: Tree,
+        unwraps: bool,
+    },
     /// `index` is set where the collection varies with nothing.
-    In { item: Tree, collection: Tree, index: Option<Slot> },
-    Bind { kind: BindKind, value: Tree, local: Slot, body: Tree },
+    In {
+        item: Tree,
+        collection: Tree,
+        index: Option<Slot>,
+    },
+    Bind {
+        kind: BindKind,
+        value: Tree,
+        local: Slot,
+        body: Tree,
+    },
     Loop(Loop),
     Call(Function, Vec<Tree>),
 }
