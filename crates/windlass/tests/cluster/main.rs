@@ -2,5 +2,18 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod clusters;
+mod convergence;
+mod deletion;
+mod differences;
 pub mod harness;
 mod offline;
+mod outages;
+mod program;
+mod projects;
+mod reconcile;
+mod reporting;
+mod resume;
+mod server_side;
+mod settings;
+mod sync;

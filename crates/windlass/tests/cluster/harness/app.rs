@@ -128,7 +128,7 @@ impl App {
     pub fn sync(&self, sync: Value) -> Value {
         self.start_sync(sync);
         let state = self.await_operation();
-        assert_eq!(state["phase"], "Succeeded", "{state}");
+        assert_eq!(state["phase"], "Succeeded", "{}", state["message"]);
         state
     }
 
