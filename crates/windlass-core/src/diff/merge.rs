@@ -32,7 +32,7 @@ pub struct Previous {
 pub struct Merged {
     pub object: Value,
     pub differences: Vec<Difference>,
-    /// Whether something that another manager wrote had to go. A server-side apply would leave it.
+    /// Whether something had to go that a server-side apply would leave or stumble on, such as another manager's field.
     pub displaces: bool,
 }
 
@@ -112,6 +112,7 @@ impl Merger<'_> {
         for (name, wanted) in desired {
             let found = live.get(name).unwrap_or(&Value::Null);
             let value = self.field(name, |merger| merger.value(kind.field(name), wanted, &previous[name], found));
+            self.displaces |= is_emptied_custom_field(kind, found, &value);
             if !value.is_null() || live.get(name).is_some_and(Value::is_null) {
                 merged.insert(name.clone(), value);
             }
@@ -130,6 +131,7 @@ impl Merger<'_> {
                     found.clone()
                 }
             });
+            self.displaces |= is_emptied_custom_field(kind, found, &value);
             if !value.is_null() || found.is_null() {
                 merged.insert(name.clone(), value);
             }
@@ -283,6 +285,12 @@ fn may_be_rewritten(kind: Type<'_>, desired: &Value, live: &Value) -> bool {
         kind.scalar() == Scalar::Quantity && scalar::quantity(desired).is_some_and(|amount| amount % 1_000_000 != 0);
     let is_defaulted = kind.is_built_in() && !desired.is_boolean();
     desired.is_null() || is_finer_than_stored || (is_zero(desired) && (live.is_null() || is_defaulted))
+}
+
+/// A server-side apply that takes the last entry from a map or list leaves `null`, which a CRD's schema then refuses.
+fn is_emptied_custom_field(parent: Type<'_>, live: &Value, merged: &Value) -> bool {
+    let size = |value: &Value| value.as_object().map_or(items(value).len(), Map::len);
+    !parent.is_built_in() && size(live) > 0 && size(merged) == 0
 }
 
 /// Whether the undeclared field `name` cannot stand beside the declared ones.
