@@ -13,7 +13,9 @@ pub(crate) type Result<T, E = SourceError> = std::result::Result<T, E>;
 pub enum SourceError {
     #[error("'{url}' is no usable repository address: {reason}")]
     Address { url: String, reason: String },
-    #[error("the local repository '{0}' does not exist or is not in a folder that the operator allows")]
+    #[error(
+        "the local repository '{0}' does not exist or is not in a folder that the operator allows in WINDLASS_ALLOW_LOCAL"
+    )]
     LocalRepository(String),
     #[error("could not fetch {url}: {reason}")]
     Fetch { url: String, reason: String },
