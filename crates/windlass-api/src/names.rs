@@ -15,6 +15,10 @@ pub const IN_CLUSTER_NAME: &str = "in-cluster";
 pub const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
 
 pub mod annotation {
+    pub const APPROVALS: &str = "windlass.dev/approvals";
+    pub const APPROVED_BY: &str = "windlass.dev/approved-by";
+    pub const APPROVED_PLAN: &str = "windlass.dev/approved-plan";
+    pub const DEPENDS_ON: &str = "windlass.dev/depends-on";
     pub const APPLICATION_SET_REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
     pub const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
     pub const DELETION_APPROVED: &str = "argocd.argoproj.io/deletion-approved";
@@ -34,6 +38,9 @@ pub mod annotation {
     pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
     pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
     pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
+
+    /// An approval comes from a person who saw the plan, so none of these is ever taken from Git or a template.
+    pub const NEVER_DECLARED: [&str; 3] = [APPROVALS, APPROVED_BY, APPROVED_PLAN];
 }
 
 pub mod label {

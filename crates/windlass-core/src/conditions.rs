@@ -3,14 +3,20 @@
 use windlass_api::{Condition, Time};
 
 pub const COMPARISON_ERROR: &str = "ComparisonError";
+pub const DEPENDENCY_ERROR: &str = "DependencyError";
 pub const DELETION_ERROR: &str = "DeletionError";
 pub const INVALID_SPEC_ERROR: &str = "InvalidSpecError";
+pub const POLICY_ERROR: &str = "PolicyError";
 pub const SYNC_ERROR: &str = "SyncError";
+pub const APPROVAL_PENDING_WARNING: &str = "ApprovalPendingWarning";
+pub const DEPENDENCY_WARNING: &str = "DependencyWarning";
 pub const DELETION_PENDING_WARNING: &str = "DeletionPendingWarning";
 pub const EXCLUDED_RESOURCE_WARNING: &str = "ExcludedResourceWarning";
 pub const ORPHANED_RESOURCE_WARNING: &str = "OrphanedResourceWarning";
+pub const POLICY_WARNING: &str = "PolicyWarning";
 pub const REPEATED_RESOURCE_WARNING: &str = "RepeatedResourceWarning";
 pub const SHARED_RESOURCE_WARNING: &str = "SharedResourceWarning";
+pub const UNSTABLE_RENDER_WARNING: &str = "UnstableRenderWarning";
 pub const UNSUPPORTED_SETTING_WARNING: &str = "UnsupportedSettingWarning";
 
 /// Keeps the status small when every object of a large Application has the same fault.

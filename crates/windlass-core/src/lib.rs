@@ -2,6 +2,7 @@
 
 pub mod applicationset;
 pub mod autosync;
+pub mod backup;
 pub mod catalog;
 pub mod change;
 pub mod cluster;
@@ -29,4 +30,5 @@ pub mod sync;
 pub mod tracking;
 pub mod tree;
 pub mod version;
+pub mod why;
 pub mod yaml;

@@ -23,7 +23,7 @@ use tokio::io::AsyncReadExt;
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
-pub use self::applications::{AppName, Watcher};
+pub use self::applications::AppName;
 pub use self::connect::{Connect, Kube, Trust};
 pub use self::error::{ClientError, Code};
 use self::remote::Remote;

@@ -1,12 +1,16 @@
 //! The command line: one file for each command.
 
 mod action;
+mod admin;
+mod app;
+mod cluster;
 mod completions;
 mod crds;
 mod exit;
 mod health;
 mod login;
 mod render;
+mod repo;
 mod run;
 mod sandbox_worker;
 mod trial;
@@ -43,6 +47,14 @@ enum Command {
     Login(login::LogIn),
     /// End a login, and forget its token
     Logout(login::LogOut),
+    /// Look at, sync and delete Applications
+    App(Box<app::App>),
+    /// Register the clusters that Applications deploy to
+    Cluster(Box<cluster::Cluster>),
+    /// Store the credentials of repositories
+    Repo(Box<repo::Repo>),
+    /// Read the first password, and back up or restore an installation
+    Admin(Box<admin::Admin>),
     /// Print the script that completes commands and flags in a shell
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
@@ -59,6 +71,10 @@ impl Cli {
             Command::Action(command) => block_on(action::run(command)),
             Command::Login(options) => exit::reporting(block_on(login::log_in(options))),
             Command::Logout(options) => exit::reporting(block_on(login::log_out(options))),
+            Command::App(command) => exit::reporting(block_on(app::run(*command))),
+            Command::Cluster(command) => exit::reporting(block_on(cluster::run(*command))),
+            Command::Repo(command) => exit::reporting(block_on(repo::run(*command))),
+            Command::Admin(command) => exit::reporting(block_on(admin::run(*command))),
             Command::Completions { shell } => completions::run(shell),
             Command::SandboxWorker => sandbox_worker::run(),
         }

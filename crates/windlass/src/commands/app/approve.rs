@@ -1,0 +1,56 @@
+//! `windlass app approve`.
+
+use clap::Args;
+use serde_json::json;
+use windlass_api::Application;
+use windlass_api::names::annotation::APPROVED_PLAN;
+use windlass_core::conditions::APPROVAL_PENDING_WARNING;
+use windlass_core::why::Held;
+
+use super::{Outcome, Output};
+use crate::client::{AppName, Client};
+use crate::commands::exit;
+use crate::terminal::{BOLD, Line, PLAIN, Page, print_json, prompt};
+
+#[derive(Args)]
+pub struct Approve {
+    /// NAME, or NAMESPACE/NAME
+    name: AppName,
+    /// Approve this plan, which you have reviewed, and no other
+    #[arg(long, value_name = "DIGEST")]
+    plan: Option<String>,
+    /// Approve whatever is held, without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub async fn run(client: &Client, Approve { name, plan, yes }: Approve, output: Output) -> Outcome {
+    let application: Application = client.application(&name, "").await?;
+    let mut holds = application.status.conditions.iter().filter(|found| found.kind == APPROVAL_PENDING_WARNING);
+    let Some(Held { digest, changes }) = holds.find_map(|hold| Held::read(&hold.message)) else {
+        Line::from(format!("{name} holds no changes for approval.")).tell();
+        return exit::answer(false);
+    };
+    let mut page = Page::of(Line::styled(BOLD, format!("{name} holds these changes, as plan {digest}:")));
+    for change in &changes {
+        page.paragraph("  - ", PLAIN, change);
+    }
+    page.tell();
+    if let Some(reviewed) = plan.as_deref().map(str::trim).filter(|reviewed| !reviewed.eq_ignore_ascii_case(digest)) {
+        Line::from(format!("That is not the plan {reviewed}, so nothing was approved.")).tell();
+        return exit::answer(false);
+    }
+    prompt::confirm(yes || plan.is_some(), &format!("Approve them on {}?", client.place()))?;
+
+    // The digest is of what was shown. If the plan has changed meanwhile, it approves nothing.
+    let patch = json!({"metadata": {"annotations": {APPROVED_PLAN: digest}}}).to_string();
+    let request = json!({"name": name.name, "appNamespace": name.namespace, "patchType": "merge", "patch": patch});
+    client.patch::<Application>(name.bare_route(&[]), &request).await?;
+    match output {
+        Output::Json => print_json(&json!({"application": name.to_string(), "plan": digest, "changes": changes}))?,
+        Output::Text => {
+            Page::of(format!("Approved plan {digest}. Follow it with: windlass app wait {name}")).print()?
+        }
+    };
+    exit::answer(true)
+}
