@@ -14,6 +14,7 @@ use crate::Context;
 pub struct Projects {
     by_name: Mutex<Option<BTreeMap<String, Arc<AppProject>>>>,
     listed: Notify,
+    changes: tokio::sync::watch::Sender<()>,
 }
 
 /// Returns once the projects are known.
@@ -36,6 +37,7 @@ async fn follow(context: Arc<Context>) {
         };
         if crate::settings::update(&mut context.projects.by_name.lock(), event, "AppProjects") {
             context.projects.listed.notify_one();
+            context.projects.changes.send_replace(());
             context
                 .applications
                 .wake(|application| only.as_deref().is_none_or(|name| application.spec.project_name() == name));
@@ -46,6 +48,17 @@ async fn follow(context: Arc<Context>) {
 
 fn resource(context: &Context) -> Resource {
     Resource::argo("appprojects", &context.options.namespace)
+}
+
+impl Context {
+    pub fn project(&self, name: &str) -> Option<Arc<AppProject>> {
+        self.projects.get(name)
+    }
+
+    /// Tells of each project that is added, changed or deleted.
+    pub fn project_changes(&self) -> tokio::sync::watch::Receiver<()> {
+        self.projects.changes.subscribe()
+    }
 }
 
 impl Projects {

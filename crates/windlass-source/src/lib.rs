@@ -35,6 +35,7 @@ use windlass_core::manifest::Manifest;
 use windlass_sandbox::Sandbox;
 
 pub use crate::error::SourceError;
+pub use crate::git::github::github_app_proof;
 pub use crate::git_tree::GitTree;
 use crate::job::{Job, Shared};
 pub use crate::metrics::ConnectionState;

@@ -29,7 +29,7 @@ pub fn check_blocks(text: &str) -> Result<()> {
                 let block = block.ok_or_else(|| fault("unexpected {{else}}"))?;
                 (block.depth, block.has_else) = (depth, !more.contains(char::is_alphabetic));
             }
-            "end" => drop(open.pop().ok_or_else(|| fault("unexpected {{end}}"))?),
+            "end" if open.pop().is_none() => return Err(fault("unexpected {{end}}")),
             "break" | "continue" if !open.iter().any(|block| block.keyword == "range") => {
                 return Err(fault(&format!("{keyword} outside a range")));
             }

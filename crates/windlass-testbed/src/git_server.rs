@@ -75,13 +75,14 @@ impl Drop for GitServer {
     }
 }
 
-struct HttpRequest {
-    method: String,
-    path: String,
-    query: String,
+#[derive(Clone, Debug)]
+pub struct HttpRequest {
+    pub method: String,
+    pub path: String,
+    pub query: String,
     /// By lower-case name.
-    headers: HashMap<String, String>,
-    body: Vec<u8>,
+    pub headers: HashMap<String, String>,
+    pub body: Vec<u8>,
 }
 
 /// Answers one request. The end of the connection ends the body.
@@ -101,7 +102,7 @@ fn serve(mut stream: &TcpStream, root: &Path, state: &Mutex<State>) -> Result<()
 }
 
 /// git sends a body in chunks only past a megabyte, which no fetch from these repositories comes near.
-fn read_request(stream: &TcpStream) -> Result<HttpRequest> {
+pub(crate) fn read_request(stream: &TcpStream) -> Result<HttpRequest> {
     let mut reader = BufReader::new(stream);
     let mut head = (&mut reader).lines().map_while(|line| line.ok().filter(|line| !line.is_empty()));
     let first_line = head.next().unwrap_or_default();

@@ -1,7 +1,7 @@
 //! The parameters of the list, cluster, cluster decision and plugin generators.
 
 use serde_json::{Value, json};
-use windlass_api::{ClusterGenerator, ListGenerator, PluginGenerator, StringMap, names};
+use windlass_api::{ClusterGenerator, ListGenerator, PluginGenerator, StringMap};
 
 use super::combine::Selector;
 use super::template::Renderer;
@@ -17,13 +17,6 @@ pub struct Cluster {
     /// Those of its Secret. Empty for the local cluster where that has no Secret.
     pub labels: StringMap,
     pub annotations: StringMap,
-}
-
-impl Cluster {
-    /// The local cluster, where it has no Secret.
-    pub fn local() -> Self {
-        Self { name: names::IN_CLUSTER_NAME.into(), server: names::IN_CLUSTER_SERVER.into(), ..Self::default() }
-    }
 }
 
 /// Text as a DNS name: lower case, with `-` for every character that such a name can't hold.

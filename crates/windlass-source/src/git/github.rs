@@ -77,21 +77,26 @@ async fn call<T: DeserializeOwned>(job: &Job, remote: &Remote, method: Method, p
         .map_err(|_| remote.unusable(format!("GitHub's answer to {path} is not as documented")))
 }
 
-/// The JSON Web Token by which the App proves who it is.
 fn app_token(remote: &Remote) -> Result<String> {
-    let key = match PrivateKeyDer::from_pem_slice(remote.credentials.expose("githubAppPrivateKey").as_bytes()) {
+    let [id, key] = ["githubAppID", "githubAppPrivateKey"].map(|key| remote.credentials.expose(key));
+    github_app_proof(id, key).map_err(|reason| remote.unusable(reason))
+}
+
+/// The JSON Web Token by which a GitHub App proves who it is.
+pub fn github_app_proof(app_id: &str, private_key: &str) -> std::result::Result<String, &'static str> {
+    let key = match PrivateKeyDer::from_pem_slice(private_key.as_bytes()) {
         Ok(PrivateKeyDer::Pkcs1(key)) => RsaKeyPair::from_der(key.secret_pkcs1_der()).ok(),
         Ok(PrivateKeyDer::Pkcs8(key)) => RsaKeyPair::from_pkcs8(key.secret_pkcs8_der()).ok(),
         _ => None,
     };
-    let key = key.ok_or_else(|| remote.unusable("githubAppPrivateKey is no RSA key in PEM form"))?;
+    let key = key.ok_or("githubAppPrivateKey is no RSA key in PEM form")?;
     // GitHub allows ten minutes at most, and advises a start in the past against clock drift.
     let now = Timestamp::now().as_second();
-    let claims = json!({"iat": now - 60, "exp": now + 480, "iss": remote.credentials.expose("githubAppID")});
+    let claims = json!({"iat": now - 60, "exp": now + 480, "iss": app_id});
     let message =
         [json!({"alg": "RS256", "typ": "JWT"}), claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
     let mut signature = vec![0; key.public().modulus_len()];
     key.sign(&RSA_PKCS1_SHA256, &ring::rand::SystemRandom::new(), message.as_bytes(), &mut signature)
-        .map_err(|_| remote.unusable("githubAppPrivateKey could not sign"))?;
+        .map_err(|_| "githubAppPrivateKey could not sign")?;
     Ok(format!("{message}.{}", URL_SAFE_NO_PAD.encode(signature)))
 }

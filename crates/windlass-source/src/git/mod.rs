@@ -1,7 +1,7 @@
 //! Git repositories: `git` fetches them into bare mirrors, and their trees are read from there without a checkout.
 
 mod command;
-mod github;
+pub(crate) mod github;
 mod mirror;
 mod objects;
 mod submodules;

@@ -90,15 +90,18 @@ fn connect_words(text: &str, connector: char) -> String {
 }
 
 /// Lower-case ASCII words joined by `-`, of at most `longest` bytes unless that is 0. With `whole_words` the cut
-/// falls between two words, where there is such a place.
+/// falls between two words, where there is such a place; without, it is made before runs of `-` are joined.
 pub fn slug(text: &str, longest: usize, whole_words: bool) -> String {
     let spelled = text.replace('&', "and").replace('@', "at").replace(['"', '\'', '’'], "");
-    let ascii = deunicode::deunicode_with_tofu(&spelled, "").to_ascii_lowercase();
+    let mut ascii = deunicode::deunicode_with_tofu(&spelled, "").to_ascii_lowercase();
+    if longest > 0 && !whole_words {
+        ascii.truncate(longest);
+    }
     let words = ascii.split(|one: char| !one.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let mut slug = words.collect::<Vec<_>>().join("-");
     if longest > 0 && slug.len() > longest {
-        let between_words = slug[..=longest].rfind('-').filter(|_| whole_words);
+        let between_words = slug[..=longest].rfind('-');
         slug.truncate(between_words.unwrap_or(longest));
     }
-    slug.trim_end_matches('-').to_owned()
+    slug
 }

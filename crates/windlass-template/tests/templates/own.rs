@@ -15,6 +15,7 @@ fn names_are_made_of_any_text() {
         ("{{ .branch | slugify 15 }}", "feature-long"),
         ("{{ .branch | slugify 17 }}", "feature-long-name"),
         ("{{ .branch | slugify 15 false }}", "feature-long-na"),
+        ("{{ slugify 6 false \"a___bcdef\" }}", "a-bc"),
         ("{{ .branch | slugify 4 }}", "feat"),
     ] {
         assert_eq!(render(template, &parameters).unwrap(), expected, "{template}");

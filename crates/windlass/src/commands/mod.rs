@@ -3,6 +3,7 @@
 mod action;
 mod admin;
 mod app;
+mod appset;
 mod cluster;
 mod completions;
 mod crds;
@@ -57,6 +58,9 @@ enum Command {
     Admin(Box<admin::Admin>),
     /// Print the script that completes commands and flags in a shell
     Completions { shell: clap_complete::Shell },
+    /// Work with ApplicationSets
+    #[command(subcommand)]
+    Appset(appset::AppsetCommand),
     #[command(hide = true)]
     SandboxWorker,
 }
@@ -76,6 +80,7 @@ impl Cli {
             Command::Repo(command) => exit::reporting(block_on(repo::run(*command))),
             Command::Admin(command) => exit::reporting(block_on(admin::run(*command))),
             Command::Completions { shell } => completions::run(shell),
+            Command::Appset(command) => block_on(appset::run(command)),
             Command::SandboxWorker => sandbox_worker::run(),
         }
     }

@@ -64,6 +64,8 @@ pub struct Run {
     log_level: tracing::Level,
     #[arg(long, env = "WINDLASS_LOG_FORMAT", value_name = "FORMAT", default_value = "json")]
     log_format: LogFormat,
+    #[command(flatten)]
+    applicationsets: super::appset::AppsetFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -105,6 +107,7 @@ pub async fn run(run: Run) -> Outcome {
 }
 
 async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::Error + Send + Sync>> {
+    let applicationsets = run.applicationsets.options()?;
     let api = Api::home(run.kubeconfig.as_deref()).await;
     let api = api.map_err(|error| {
         format!("found no cluster ({error}); set KUBECONFIG to a kubeconfig file, or pass --kubeconfig")
@@ -134,6 +137,7 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
         tracing::warn!(%address, "WINDLASS_LISTEN has no effect: the API is not served yet");
     }
     context.start().await;
+    tokio::spawn(windlass_appset::run(context.clone(), applicationsets));
     tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = context.options.namespace, metrics = %run.metrics_listen, "running");
     Ok(context)
 }

@@ -21,7 +21,10 @@ fn a_plain_list_takes_text_only() {
 
 fn clusters() -> Vec<Cluster> {
     let north = Cluster { name: "North_1".into(), server: "https://n".into(), ..Cluster::default() };
-    vec![Cluster { labels: from_yaml("tier: gold"), ..north }, Cluster::local()]
+    vec![
+        Cluster { labels: from_yaml("tier: gold"), ..north },
+        Cluster { name: "in-cluster".into(), ..Cluster::default() },
+    ]
 }
 
 #[test]

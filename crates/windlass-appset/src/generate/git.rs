@@ -1,0 +1,70 @@
+//! The Git generator. It reads from the fetch that Applications use.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use windlass_api::GitGenerator;
+use windlass_core::applicationset::git::{self, Globbing, Selection};
+use windlass_core::project::matches_namespace;
+use windlass_source::{Freshness, GitTree};
+
+use super::tree::Bounded;
+use super::{Answer, GeneratorError, Result, Run};
+
+/// The folders or files of each repository and revision. A matrix may ask for them once for each of its rows, and
+/// must see one commit throughout.
+pub type Listings = HashMap<(String, String, bool), (GitTree, Vec<String>)>;
+
+impl Run<'_> {
+    pub(super) async fn git(&mut self, generator: &GitGenerator) -> Result<Answer> {
+        let wants_folders = !generator.directories.is_empty();
+        let selection = match (wants_folders, generator.files.is_empty()) {
+            (true, _) => Selection::new(&generator.directories, Globbing::Folders)?,
+            (false, true) => return Err(GeneratorError::malformed("has neither directories nor files")),
+            _ if self.generators.options.new_git_file_globbing => {
+                Selection::new(&generator.files, Globbing::DoubleStar)?
+            }
+            _ => Selection::new(&generator.files, Globbing::Pathspec)?,
+        };
+        let project = self.project_for_credentials()?;
+        self.needs.repositories.insert(generator.repo_url.clone());
+        let (tree, paths) =
+            match self.listings.entry((generator.repo_url.clone(), generator.revision.clone(), wants_folders)) {
+                Entry::Occupied(listed) => listed.into_mut(),
+                Entry::Vacant(slot) => {
+                    let (sources, freshness) = (&self.generators.sources, Freshness::Since(self.request.since));
+                    let tree = sources.git_tree(&generator.repo_url, &generator.revision, &project, freshness).await?;
+                    let paths = if wants_folders { tree.directories().await? } else { tree.files().await? };
+                    slot.insert((tree, paths))
+                }
+            };
+        let (prefix, mut found) = (&generator.path_param_prefix, Bounded::default());
+        for path in paths.iter().filter(|path| selection.selects(path)) {
+            if wants_folders {
+                found.push(git::folder(path, prefix, &self.renderer))?;
+            } else {
+                let content = tree.read(path).await?;
+                git::file(path, &content, prefix, &self.renderer)?.into_iter().try_for_each(|one| found.push(one))?;
+            }
+        }
+        Ok(Answer { parameters: found.all, gap: None })
+    }
+
+    /// The project whose repository Secrets may be used; empty for those of no project.
+    fn project_for_credentials(&self) -> Result<String> {
+        let Some(project) = self.request.project else { return Ok(String::new()) };
+        let name = &project.metadata.name;
+        if !project.spec.signature_keys.is_empty() {
+            let reason = format!("the project {name} demands signed commits, which a Git generator can't verify yet");
+            return Err(GeneratorError::Forbidden(reason));
+        }
+        let namespace = &self.request.set.metadata.namespace;
+        let is_admitted = project.spec.source_namespaces.iter().any(|rule| matches_namespace(rule, namespace));
+        if *namespace != self.generators.control_namespace && !is_admitted {
+            return Err(GeneratorError::Forbidden(format!(
+                "the project {name} lacks {namespace} in its sourceNamespaces"
+            )));
+        }
+        Ok(name.clone())
+    }
+}

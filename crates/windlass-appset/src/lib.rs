@@ -1,0 +1,19 @@
+//! The generators of ApplicationSets, and the loop that keeps their Applications.
+//!
+//! Each ApplicationSet has one task. It runs the generators only when something that they read may have changed, and
+//! keeps what they gave. Any change to an Application is then judged against that, with no request to anyone.
+
+mod converge;
+mod generate;
+mod inbox;
+mod options;
+mod preview;
+mod providers;
+mod stored;
+mod supervisor;
+mod web;
+mod worker;
+
+pub use options::{GeneratorOptions, Options};
+pub use preview::{Installation, Preview};
+pub use supervisor::run;

@@ -1,0 +1,192 @@
+//! Pull requests and repositories of GitHub, GitLab and Gitea, and their parameters.
+
+pub mod gitea;
+pub mod github;
+pub mod gitlab;
+#[cfg(test)]
+mod tests;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+use windlass_core::applicationset::Parameters;
+use windlass_core::applicationset::filters::RepositoryFilters;
+use windlass_core::applicationset::parameters::{fields, normalize};
+use windlass_template::slug;
+
+use crate::generate::Answer;
+use crate::web::{Item, Service, WebError};
+
+const SLUG_LENGTH: usize = 50;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct PullRequest {
+    pub number: u64,
+    pub title: String,
+    pub branch: String,
+    pub target_branch: String,
+    pub head_sha: String,
+    pub author: String,
+    pub labels: Vec<String>,
+}
+
+impl PullRequest {
+    pub fn parameters(&self) -> Parameters {
+        fields([
+            ("number", json!(self.number.to_string())),
+            ("title", json!(self.title)),
+            ("branch", json!(self.branch)),
+            ("branch_slug", json!(slug(&self.branch, SLUG_LENGTH, true))),
+            ("target_branch", json!(self.target_branch)),
+            ("target_branch_slug", json!(slug(&self.target_branch, SLUG_LENGTH, true))),
+            ("head_sha", json!(self.head_sha)),
+            ("head_short_sha", json!(shortened(&self.head_sha, 8))),
+            ("head_short_sha_7", json!(shortened(&self.head_sha, 7))),
+            ("author", json!(self.author)),
+            ("labels", json!(self.labels)),
+        ])
+    }
+}
+
+fn shortened(sha: &str, length: usize) -> &str {
+    sha.get(..length).unwrap_or(sha)
+}
+
+#[derive(Debug, Default)]
+pub struct Repository {
+    pub id: u64,
+    pub organization: String,
+    pub name: String,
+    pub ssh_url: String,
+    pub https_url: String,
+    /// Empty where the repository has no commits.
+    pub default_branch: String,
+    pub labels: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Branch {
+    name: String,
+    commit: Commit,
+}
+
+#[derive(Deserialize)]
+struct Commit {
+    #[serde(alias = "id")]
+    sha: String,
+}
+
+impl Item for Branch {
+    fn key(&self) -> String {
+        self.name.clone()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provider {
+    Github,
+    Gitlab,
+    Gitea,
+}
+
+/// Which branches of which repositories to yield.
+pub struct Scan<'a> {
+    pub provider: Provider,
+    pub service: &'a Service<'a>,
+    pub filters: &'a RepositoryFilters,
+    pub all_branches: bool,
+    pub https: bool,
+}
+
+impl Scan<'_> {
+    pub async fn parameters(&self, repositories: Vec<Repository>) -> Result<Answer, WebError> {
+        let mut answer = Answer::default();
+        for repository in repositories {
+            if repository.default_branch.is_empty() || !self.filters.may_keep(&repository.name, &repository.labels) {
+                continue;
+            }
+            let branches = self.branches(&repository).await?;
+            // GitHub names a default branch even where there are no commits. The others say that a repository is
+            // empty, and GitLab also answers 404 while its storage is down.
+            if branches.is_empty() && self.provider != Provider::Github {
+                let Repository { organization, name, default_branch, .. } = &repository;
+                answer.gap = Some(format!("the branch {default_branch} of {organization}/{name} was not found"));
+            }
+            for branch in branches {
+                if self.keeps(&repository, &branch.name).await? {
+                    answer.parameters.push(self.branch_parameters(&repository, &branch));
+                }
+            }
+        }
+        Ok(answer)
+    }
+
+    fn url(&self, repository: &Repository, rest: &[&str], query: &[(&str, &str)]) -> url::Url {
+        let id = repository.id.to_string();
+        let root = match self.provider {
+            Provider::Gitlab => ["projects", &id, "repository"],
+            Provider::Github | Provider::Gitea => ["repos", &repository.organization, &repository.name],
+        };
+        self.service.url(&[&root, rest].concat(), query)
+    }
+
+    async fn branches(&self, repository: &Repository) -> Result<Vec<Branch>, WebError> {
+        if self.all_branches {
+            let page_size = if self.provider == Provider::Gitea { gitea::PAGE_SIZE } else { github::PAGE_SIZE };
+            return self.service.list(self.url(repository, &["branches"], &[page_size])).await;
+        }
+        let found = self.service.find(self.url(repository, &["branches", &repository.default_branch], &[])).await?;
+        Ok(found.into_iter().collect())
+    }
+
+    async fn keeps(&self, repository: &Repository, branch: &str) -> Result<bool, WebError> {
+        'filters: for paths in self.filters.path_conditions(&repository.name, &repository.labels, branch) {
+            for (path, must_exist) in paths {
+                if self.has_path(repository, branch, path).await? != *must_exist {
+                    continue 'filters;
+                }
+            }
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    async fn has_path(&self, repository: &Repository, branch: &str, path: &str) -> Result<bool, WebError> {
+        let exists =
+            |segments: &[&str]| self.service.find::<IgnoredAny>(self.url(repository, segments, &[("ref", branch)]));
+        if self.provider != Provider::Gitlab {
+            let segments: Vec<_> = ["contents"].into_iter().chain(path.split('/')).collect();
+            return Ok(exists(&segments).await?.is_some());
+        }
+        if exists(&["files", path]).await?.is_some() {
+            return Ok(true);
+        }
+        // For a folder that is not there, GitLab answers 404; older versions give an empty list.
+        let tree = self.url(repository, &["tree"], &[("ref", branch), ("path", path)]);
+        Ok(self.service.find::<Vec<IgnoredAny>>(tree).await?.is_some_and(|entries| !entries.is_empty()))
+    }
+
+    fn branch_parameters(&self, repository: &Repository, branch: &Branch) -> Parameters {
+        let sha = &branch.commit.sha;
+        fields([
+            ("organization", json!(repository.organization)),
+            ("repository", json!(repository.name)),
+            // As text, since a template would print a large number with an exponent.
+            ("repository_id", json!(repository.id.to_string())),
+            ("url", json!(if self.https { &repository.https_url } else { &repository.ssh_url })),
+            ("branch", json!(branch.name)),
+            ("branchNormalized", json!(normalize(&branch.name))),
+            ("sha", json!(sha)),
+            ("short_sha", json!(shortened(sha, 8))),
+            ("short_sha_7", json!(shortened(sha, 7))),
+            ("labels", json!(repository.labels.join(","))),
+        ])
+    }
+}
+
+/// `base` with `suffix` at the end of its path, unless that is there already.
+fn with_suffix(mut base: url::Url, suffix: &str) -> url::Url {
+    let path = base.path().trim_end_matches('/');
+    base.set_path(&format!("{}{suffix}", path.strip_suffix(suffix).unwrap_or(path)));
+    base
+}

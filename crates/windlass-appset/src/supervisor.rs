@@ -1,0 +1,134 @@
+//! Watches the ApplicationSets, gives each a task, and passes on what concerns it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use tokio::sync::{broadcast, mpsc};
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+use windlass_cluster::Resource;
+use windlass_cluster::watch::{self, Event};
+use windlass_controller::{ApplicationKey, Context};
+use windlass_core::applicationset::plan;
+use windlass_core::project::matches_namespace;
+
+use crate::generate::Generators;
+use crate::inbox::Inbox;
+use crate::options::Options;
+use crate::stored::Stored;
+use crate::worker::Worker;
+
+pub struct Shared {
+    pub context: Arc<Context>,
+    pub options: Options,
+    pub generators: Generators,
+}
+
+struct Task {
+    inbox: Arc<Inbox>,
+    _handle: AbortOnDropHandle<()>,
+}
+
+struct Supervisor {
+    shared: Arc<Shared>,
+    /// By the ApplicationSet's UID.
+    tasks: HashMap<String, Task>,
+    /// Absent while there is no ApplicationSet, so that Applications then cost nothing here.
+    changes: Option<broadcast::Receiver<ApplicationKey>>,
+    last_failure: Option<String>,
+}
+
+/// Runs until the controller stops. The controller must have started, so that its stores are filled.
+pub async fn run(context: Arc<Context>, options: Options) {
+    let namespace = &context.options.namespace;
+    let watch = Resource::argo("applicationsets", if options.namespaces.is_empty() { namespace } else { "" }).into();
+    let (sender, mut events) = mpsc::unbounded_channel();
+    let parse = |json: &str| watch::value(json).map(|object| Stored::read(&object));
+    let mut watching = std::pin::pin!(watch::follow(&context.api, &watch, parse, |event| drop(sender.send(event))));
+
+    let (api, sources) = (Some(context.api.clone()), context.sources.clone());
+    let generators = Generators::new(api, sources, namespace.clone(), options.generators.clone());
+    let shared = Arc::new(Shared { context: context.clone(), options, generators });
+    let mut supervisor = Supervisor { shared, tasks: HashMap::new(), changes: None, last_failure: None };
+    let (mut settings, mut projects) = (context.settings.subscribe(), context.project_changes());
+    loop {
+        tokio::select! {
+            () = &mut watching => return,
+            () = context.stop.cancelled() => return,
+            Some(event) = events.recv() => supervisor.handle(event),
+            Ok(()) = settings.changed() => supervisor.wake_all(),
+            Ok(()) = projects.changed() => supervisor.wake_all(),
+            Some(change) = async { Some(supervisor.changes.as_mut()?.recv().await) } => match change {
+                Ok(key) => supervisor.application_changed(&key),
+                Err(_) => supervisor.wake_all(),
+            },
+        }
+    }
+}
+
+impl Supervisor {
+    fn handle(&mut self, event: Event<Stored>) {
+        let now = Instant::now();
+        match event {
+            Event::Listed(all, _) => {
+                self.last_failure = None;
+                let mut earlier = std::mem::take(&mut self.tasks);
+                self.tasks.extend(all.iter().filter_map(|stored| earlier.remove_entry(&stored.set.metadata.uid)));
+                all.into_iter().for_each(|stored| self.applied(stored, now));
+            }
+            Event::Applied(stored) => self.applied(stored, now),
+            Event::Deleted(stored) => drop(self.tasks.remove(&stored.set.metadata.uid)),
+            Event::Failed(error) => {
+                let failure = if error.is_not_found() {
+                    "the ApplicationSet CRD is not installed; ApplicationSets are served once `windlass crds` is applied".into()
+                } else {
+                    format!("cannot watch ApplicationSets; trying again: {error}")
+                };
+                if self.last_failure.as_ref() != Some(&failure) {
+                    tracing::warn!("{}", self.last_failure.insert(failure));
+                }
+            }
+            Event::Resumed => self.last_failure = None,
+            Event::Listing => {}
+        }
+        self.changes.take_if(|_| self.tasks.is_empty());
+    }
+
+    fn applied(&mut self, stored: Stored, now: Instant) {
+        let (Shared { context, options, .. }, metadata) = (&*self.shared, &stored.set.metadata);
+        if let Some(task) = self.tasks.get(&metadata.uid) {
+            return task.inbox.offer(stored);
+        }
+        let (namespace, uid) = (&metadata.namespace, metadata.uid.clone());
+        if *namespace != context.options.namespace
+            && !options.namespaces.iter().any(|rule| matches_namespace(rule, namespace))
+        {
+            return;
+        }
+        let span = tracing::error_span!("applicationset", applicationset = metadata.name, namespace);
+        if !context.options.reconciles(namespace) {
+            let advice = "add its namespace to WINDLASS_APPLICATION_NAMESPACES";
+            return tracing::warn!(parent: &span, "the ApplicationSet is left alone, as its Applications would be; {advice}");
+        }
+        self.changes.get_or_insert_with(|| context.applications.subscribe());
+        let inbox = Arc::new(Inbox::new(stored));
+        let task = tokio::spawn(Worker::new(self.shared.clone(), inbox.clone(), now).run().instrument(span));
+        self.tasks.insert(uid, Task { inbox, _handle: AbortOnDropHandle::new(task) });
+    }
+
+    fn application_changed(&self, key: &ApplicationKey) {
+        let application = self.shared.context.applications.get(key);
+        for Task { inbox, .. } in self.tasks.values() {
+            let set = &inbox.stored().set;
+            let is_owned = || application.as_ref().is_some_and(|application| plan::owns(set, application));
+            if set.metadata.namespace == key.namespace && (inbox.is_following(&key.name) || is_owned()) {
+                inbox.wake();
+            }
+        }
+    }
+
+    fn wake_all(&self) {
+        self.tasks.values().for_each(|task| task.inbox.wake());
+    }
+}

@@ -1,0 +1,212 @@
+//! The task of one ApplicationSet: when to generate, when to converge, and what to report.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use windlass_api::AppProject;
+use windlass_api::names::annotation::APPLICATION_SET_REFRESH;
+use windlass_cluster::{ApiError, Resource};
+use windlass_controller::PollSubscription;
+use windlass_core::applicationset::plan;
+use windlass_core::applicationset::status::{self, Fault, Rollout, Stage};
+use windlass_core::settings::Settings;
+
+use crate::converge::{Converger, Outcome};
+use crate::generate::{Generated, Memory, Needs, Request, literal_project, visible_clusters};
+use crate::inbox::Inbox;
+use crate::stored::Stored;
+use crate::supervisor::Shared;
+
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_secs(180);
+/// Changes that come in a burst, as when a thousand Applications sync, share a pass.
+const SHORTEST_REST: Duration = Duration::from_millis(20);
+const LONGEST_REST: Duration = Duration::from_secs(1);
+
+/// The latest run of the generators, and what it was based on.
+struct Generation {
+    result: Result<Generated, Fault>,
+    needs: Needs,
+    spec_generation: i64,
+    settings: Arc<Settings>,
+    project: Option<Arc<AppProject>>,
+    since: Instant,
+}
+
+#[derive(Default)]
+struct Backoff {
+    failures: u32,
+    due: Option<Instant>,
+}
+
+impl Backoff {
+    /// Only an attempt that was due makes the next wait longer.
+    fn record(&mut self, failed: bool) {
+        if !failed {
+            *self = Self::default();
+        } else if self.due.is_none() || is_past(self.due) {
+            self.due = Some(Instant::now() + LONGEST_RETRY.min(FIRST_RETRY * (1 << self.failures.min(8))));
+            self.failures += 1;
+        }
+    }
+}
+
+fn is_past(instant: Option<Instant>) -> bool {
+    instant.is_some_and(|instant| instant <= Instant::now())
+}
+
+pub struct Worker {
+    shared: Arc<Shared>,
+    inbox: Arc<Inbox>,
+    converger: Converger,
+    generation: Option<Generation>,
+    memory: Memory,
+    polls: PollSubscription,
+    /// The latest poll of a repository that the generators have not read since.
+    poll: Option<Instant>,
+    /// When the task learnt of its ApplicationSet. Those that are found together share their first fetch.
+    started: Option<Instant>,
+    /// Whether a refresh may have been asked for without a trace.
+    owes_refresh: bool,
+    generate_retry: Backoff,
+    write_retry: Backoff,
+}
+
+impl Worker {
+    pub fn new(shared: Arc<Shared>, inbox: Arc<Inbox>, started: Instant) -> Self {
+        let converger = Converger::new(shared.clone(), inbox.clone());
+        let (generate_retry, write_retry, memory, polls) = Default::default();
+        Self {
+            shared,
+            inbox,
+            converger,
+            generation: None,
+            memory,
+            polls,
+            poll: None,
+            started: Some(started),
+            owes_refresh: false,
+            generate_retry,
+            write_retry,
+        }
+    }
+
+    pub async fn run(mut self) {
+        loop {
+            let began = Instant::now();
+            let is_settled = self.pass().await;
+            self.write_retry.record(!is_settled || self.converger.is_awaiting());
+            tokio::time::sleep(began.elapsed().clamp(SHORTEST_REST, LONGEST_REST)).await;
+            let due = self.next_generation().into_iter().chain(self.write_retry.due).min();
+            tokio::select! {
+                // A poll comes first, or a stream of other news could starve it.
+                biased;
+                poll = self.polls.next() => self.poll = Some(poll),
+                () = self.inbox.woken() => {}
+                () = tokio::time::sleep_until(due.unwrap_or(began).into()), if due.is_some() => {}
+            }
+        }
+    }
+
+    fn next_generation(&self) -> Option<Instant> {
+        let needs = &self.generation.as_ref()?.needs;
+        needs.not_before.or(needs.again_at.into_iter().chain(self.generate_retry.due).min())
+    }
+
+    /// Returns whether nothing is left that only another attempt could mend.
+    async fn pass(&mut self) -> bool {
+        let stored = self.inbox.stored();
+        let is_refresh = stored.set.metadata.annotations.contains_key(APPLICATION_SET_REFRESH);
+        let outcome = if let Some(reason) = &stored.unreadable {
+            self.generation = None;
+            Outcome::failed(Fault::new(Stage::Generate, format!("the ApplicationSet can't be read: {reason}")))
+        } else if stored.set.metadata.deletion_timestamp.is_some() {
+            self.generation = None;
+            let Err(fault) = self.converger.finalize(&stored.set).await else { return true };
+            Outcome { is_settled: false, ..Outcome::failed(fault) }
+        } else {
+            let generation = self.generate_if_needed(&stored, is_refresh).await;
+            let outcome = match &generation.result {
+                Ok(generated) => self.converger.converge(&stored.set, generated).await,
+                Err(fault) => Outcome::failed(fault.clone()),
+            };
+            self.generation = Some(generation);
+            outcome
+        };
+        if outcome.is_outdated {
+            return false;
+        }
+        let mut written = self.report(&outcome.faults, outcome.rollout).await;
+        if is_refresh && written.is_ok() {
+            written = self.end_refresh().await;
+        }
+        if let Err(error) = &written {
+            tracing::warn!("cannot write the ApplicationSet: {error}");
+        }
+        outcome.is_settled && written.is_ok()
+    }
+
+    async fn generate_if_needed(&mut self, stored: &Stored, is_refresh: bool) -> Generation {
+        let (set, context) = (&stored.set, &self.shared.context);
+        let (settings, project) =
+            (context.settings.borrow().clone(), literal_project(set).and_then(|name| context.project(name)));
+        let (poll, is_due) = (self.poll.take(), is_past(self.next_generation()));
+        let is_asked = std::mem::take(&mut self.owes_refresh) || is_refresh;
+        let started = self.started.take();
+        let since = match self.generation.take() {
+            None if !is_asked && let Some(started) = started => started,
+            Some(last) if !is_asked && last.spec_generation == set.metadata.generation => {
+                let settings_changed = !Arc::ptr_eq(&last.settings, &settings);
+                match poll {
+                    // New settings may hold the credentials that were lacking.
+                    _ if is_due || (settings_changed && last.result.is_err()) => Instant::now(),
+                    Some(poll) => poll.max(last.since),
+                    None if (settings_changed && last.needs.clusters) || last.project != project => last.since,
+                    None => return last,
+                }
+            }
+            _ => {
+                (self.memory, self.generate_retry) = Default::default();
+                Instant::now()
+            }
+        };
+        let clusters = visible_clusters(&settings.clusters, &set.metadata.namespace);
+        let request = Request { set, clusters: &clusters, project: project.as_deref(), since };
+        let (result, needs) = self.shared.generators.generate(&request, &mut self.memory).await;
+        context.polls.follow(&mut self.polls, needs.repositories.iter().map(String::as_str));
+        self.generate_retry.record(!result.as_ref().is_ok_and(|generated| generated.gap.is_none()));
+        Generation { result, needs, spec_generation: set.metadata.generation, settings, project, since }
+    }
+
+    async fn report(&self, faults: &[Fault], rollout: Rollout) -> Result<(), ApiError> {
+        let stored = self.inbox.stored();
+        let (set, live) = (&stored.set, self.converger.owned(&stored.set));
+        let owned = live.values().map(|application| &**application);
+        let status = status::after_pass(&set.status, faults, rollout, owned, jiff::Timestamp::now().into());
+        if status == set.status {
+            return Ok(());
+        }
+        if let Some(fault) = faults.first().filter(|_| status.health != set.status.health) {
+            tracing::warn!("{fault}");
+        }
+        let changes = plan::difference(&json!(set.status), &json!(status));
+        let patch = json!({"metadata": {"uid": set.metadata.uid}, "status": changes});
+        let sets = Resource::argo("applicationsets", &set.metadata.namespace);
+        let reply = self.shared.context.api.merge_patch_status(&sets, &set.metadata.name, &patch).await?;
+        self.inbox.offer(Stored::read(&reply));
+        Ok(())
+    }
+
+    /// The annotation goes once the result is stored, since that is what people wait for. Whoever set it again in the
+    /// meantime changed nothing that a watch could report, so the generators run once more after it has gone.
+    async fn end_refresh(&mut self) -> Result<(), ApiError> {
+        let metadata = self.inbox.stored().set.metadata.clone();
+        let patch = json!({"metadata": {"uid": metadata.uid, "annotations": {APPLICATION_SET_REFRESH: null}}});
+        let sets = Resource::argo("applicationsets", &metadata.namespace);
+        self.owes_refresh = true;
+        self.inbox.offer(Stored::read(&self.shared.context.api.merge_patch(&sets, &metadata.name, &patch).await?));
+        self.inbox.wake();
+        Ok(())
+    }
+}
