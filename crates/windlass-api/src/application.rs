@@ -32,6 +32,15 @@ shapes! {
         pub info: Vec<NameValue>,
         /// How many past syncs to keep in the history. The default is 10.
         pub revision_history_limit: Option<i64>,
+        /// A health check of this Application's own.
+        pub health: Option<HealthCheck>,
+    }
+
+    pub struct HealthCheck {
+        /// A script that is given `obj` and returns its `status` and `message`.
+        pub lua: String,
+        /// The kinds that it judges, as `KIND` or `GROUP/KIND`. Empty means every object that has `spec.replicas`.
+        pub kinds: Vec<String>,
     }
 
     /// A cluster, by address or by name, and a namespace in it.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use http::Method as HttpMethod;
 use serde_json::{Value, json};
 use windlass_api::names::{FIELD_MANAGER, STATUS_MANAGER, finalizer};
+use windlass_core::change::ChangeVerb;
 use windlass_core::diff::{KindSchema, Method, ServerOwned, Write, Writer};
 use windlass_core::object::{ObjectKey, items, text};
 use windlass_core::options::Propagation;
@@ -98,6 +99,28 @@ impl Executor<'_> {
         // A status that changes all the time must not keep the answer from coming.
         windlass_core::object::remove_field(write.body_mut(), &["metadata", "resourceVersion"]);
         Ok(self.send(applying, &write, true).await?.object)
+    }
+
+    /// What applying would do, if anything. Only a forced update costs a request: a dry run, to meet an immutable field.
+    pub async fn foresee(&self, applying: &Applying<'_>) -> Result<Option<ChangeVerb>, ClusterError> {
+        let Some(live) = applying.live else { return Ok(Some(ChangeVerb::Create)) };
+        let is_harmless = |doubt| self.cluster.is_harmless(doubt);
+        let writer = Writer {
+            root: applying.schema.root(),
+            method: applying.method,
+            owned: applying.owned,
+            is_harmless: &is_harmless,
+        };
+        match applying.force {
+            Force::Always => Ok(Some(ChangeVerb::Replace)),
+            _ if writer.update(applying.desired, live).is_none() => Ok(None),
+            Force::Never => Ok(Some(ChangeVerb::Update)),
+            Force::OnImmutableField => match self.predict(applying, live).await {
+                Err(ClusterError::Request(error)) if error.is_immutable_field() => Ok(Some(ChangeVerb::Replace)),
+                Ok(_) | Err(ClusterError::Request(crate::ApiError::Status { .. })) => Ok(Some(ChangeVerb::Update)),
+                Err(error) => Err(error),
+            },
+        }
     }
 
     async fn write(&self, applying: &Applying<'_>) -> Result<String, ClusterError> {

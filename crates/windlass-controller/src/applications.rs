@@ -13,6 +13,7 @@ use windlass_cluster::Resource;
 use windlass_cluster::watch::{self, Event, ordinal};
 
 use crate::metrics::Counts;
+use crate::siblings::Claim;
 use crate::{Context, reconcile};
 
 /// How many changes a subscriber may fall behind before it is told that it has lagged.
@@ -27,6 +28,8 @@ pub struct ApplicationKey {
 pub struct Applications {
     slots: Mutex<HashMap<ApplicationKey, Arc<Slot>>>,
     changes: broadcast::Sender<ApplicationKey>,
+    /// The tasks to wake, once, when an Application changes or ends a pass.
+    waiters: Mutex<HashMap<ApplicationKey, Vec<Arc<Notify>>>>,
     is_listed: AtomicBool,
     listed: Notify,
 }
@@ -37,6 +40,8 @@ pub(crate) struct Slot {
     current: Mutex<Option<Seen>>,
     pub wake: Arc<Notify>,
     pub counts: Arc<Mutex<Counts>>,
+    pub claim: Mutex<Option<Claim>>,
+    fetch_request: Mutex<Option<Instant>>,
 }
 
 #[derive(Clone)]
@@ -61,6 +66,7 @@ impl Default for Applications {
         Self {
             slots: Mutex::default(),
             changes: broadcast::Sender::new(CHANGE_BACKLOG),
+            waiters: Mutex::default(),
             is_listed: AtomicBool::new(false),
             listed: Notify::new(),
         }
@@ -68,6 +74,17 @@ impl Default for Applications {
 }
 
 impl Slot {
+    /// Has the task look at its repositories as they are after this moment.
+    pub fn ask_to_fetch(&self, since: Instant) {
+        let mut request = self.fetch_request.lock();
+        *request = request.max(Some(since));
+        self.wake.notify_one();
+    }
+
+    pub fn take_fetch_request(&self) -> Option<Instant> {
+        self.fetch_request.lock().take()
+    }
+
     pub fn seen(&self) -> Option<Seen> {
         self.current.lock().clone()
     }
@@ -96,6 +113,27 @@ impl Applications {
         self.slots.lock().values().cloned().collect()
     }
 
+    pub(crate) fn ask_to_fetch(&self, key: &ApplicationKey, since: Instant) {
+        self.slots.lock().get(key).inspect(|slot| slot.ask_to_fetch(since));
+    }
+
+    pub(crate) fn wake_on_change(&self, key: &ApplicationKey, wake: &Arc<Notify>) {
+        let mut waiters = self.waiters.lock();
+        let waiting = waiters.entry(key.clone()).or_default();
+        if !waiting.iter().any(|other| Arc::ptr_eq(other, wake)) {
+            waiting.push(wake.clone());
+        }
+    }
+
+    pub(crate) fn wake_waiters(&self, key: &ApplicationKey) {
+        self.waiters.lock().remove(key).into_iter().flatten().for_each(|waiter| waiter.notify_one());
+    }
+
+    fn announce(&self, key: &ApplicationKey) {
+        self.wake_waiters(key);
+        let _ = self.changes.send(key.clone());
+    }
+
     pub(crate) fn wake(&self, is_concerned: impl Fn(&Application) -> bool) {
         let concerned =
             self.slots().into_iter().filter(|slot| slot.seen().is_some_and(|seen| is_concerned(&seen.application)));
@@ -107,7 +145,7 @@ impl Applications {
         let mut current = slot.current.lock();
         if let Some(seen) = current.as_mut().filter(|seen| is_newer(&application, &seen.application)) {
             *seen = Seen { application: lighten(application), at: changed_at.unwrap_or(seen.at) };
-            let _ = self.changes.send(slot.key.clone());
+            self.announce(&slot.key);
         }
     }
 
@@ -125,7 +163,7 @@ impl Applications {
         slot.wake.notify_one();
     }
 
-    fn applied(&self, context: &Arc<Context>, application: Application, at: Instant) {
+    pub(crate) fn applied(&self, context: &Arc<Context>, application: Application, at: Instant) {
         let key = ApplicationKey::of(&application.metadata);
         let mut slots = self.slots.lock();
         let slot = slots.entry(key.clone()).or_insert_with(|| {
@@ -134,6 +172,8 @@ impl Applications {
                 current: Mutex::default(),
                 wake: Arc::default(),
                 counts: Arc::default(),
+                claim: Mutex::default(),
+                fetch_request: Mutex::default(),
             });
             if context.is_reconciling() {
                 context.passes.spawn(reconcile::run(context.clone(), slot.clone()));
@@ -146,15 +186,22 @@ impl Applications {
         }) {
             *current = Some(Seen { application: lighten(application), at });
             slot.wake.notify_one();
-            let _ = self.changes.send(key);
+            self.announce(&key);
         }
     }
 
-    pub(crate) fn deleted(&self, key: &ApplicationKey) {
+    /// For an Application that the server no longer has, and that the watch may never have reported.
+    pub(crate) fn deleted_if(&self, key: &ApplicationKey, uid: &str) {
+        if self.get(key).is_some_and(|application| application.metadata.uid == uid) {
+            self.deleted(key);
+        }
+    }
+
+    fn deleted(&self, key: &ApplicationKey) {
         if let Some(slot) = self.slots.lock().get(key) {
             *slot.current.lock() = None;
             slot.wake.notify_one();
-            let _ = self.changes.send(key.clone());
+            self.announce(key);
         }
     }
 }

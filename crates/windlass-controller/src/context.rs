@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use windlass_cluster::{Api, Cluster, Clusters};
+use windlass_core::approval::ApprovalKey;
 use windlass_core::catalog::Catalog;
 use windlass_core::health::ChecksFolder;
 use windlass_core::project::matches_namespace;
@@ -25,7 +26,7 @@ use crate::events::Events;
 use crate::metrics::Metrics;
 use crate::projects::Projects;
 use crate::writer::StatusWriter;
-use crate::{Applications, Polls, applications, projects, settings};
+use crate::{Applications, Polls, Siblings, applications, projects, settings};
 
 #[derive(Default)]
 pub struct Options {
@@ -56,6 +57,8 @@ pub struct Context {
     pub policies: watch::Sender<Arc<Policies>>,
     pub applications: Applications,
     pub polls: Polls,
+    pub siblings: Siblings,
+    pub(crate) approval_key: ApprovalKey,
     /// Once cancelled, no task begins another pass.
     pub stop: CancellationToken,
     pub(crate) passes: TaskTracker,
@@ -106,6 +109,7 @@ impl Context {
     }
 
     fn new(api: Api, options: Options, sandbox: Sandbox, server_key: SecretString) -> Result<Self, StartError> {
+        let approval_key = ApprovalKey::new(secrecy::ExposeSecret::expose_secret(&server_key).as_bytes());
         let sources = Sources::open(windlass_source::Config {
             data_dir: options.data_dir.clone(),
             allowed_local_roots: options.allowed_local_roots.clone(),
@@ -120,6 +124,8 @@ impl Context {
             inspected_clusters: None,
             events: Events::start(api.clone(), writer.clone()),
             polls: Polls::new(settings.subscribe()),
+            siblings: Siblings::default(),
+            approval_key,
             api,
             options,
             sources,

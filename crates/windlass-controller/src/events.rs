@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use windlass_api::{Application, OperationPhase, Time, names};
 use windlass_cluster::{Api, Resource};
+use windlass_core::conditions::POLICY_ERROR;
 use windlass_core::object::text;
+use windlass_core::sync::lifecycle::is_request_of;
 
 use crate::writer::StatusWriter;
 
@@ -51,11 +53,11 @@ impl Events {
                 &format!("Updated health status: {} -> {}", before.health_code(), after.health_code()),
             );
         }
-        for error in after
-            .conditions
-            .iter()
-            .filter(|condition| condition.kind.ends_with("Error") && !before.conditions.contains(condition))
-        {
+        for error in after.conditions.iter().filter(|condition| {
+            condition.kind.ends_with("Error")
+                && condition.kind != POLICY_ERROR
+                && !before.conditions.contains(condition)
+        }) {
             self.record(new, true, &error.kind, &error.message);
         }
         let Some(state) =
@@ -64,7 +66,11 @@ impl Events {
             return;
         };
         let revisions = state.sync_result.as_ref().map(|result| result.all_revisions().join(", ")).unwrap_or_default();
-        if before.operation_state.as_ref().is_none_or(|earlier| earlier.phase.is_finished()) {
+        if before
+            .operation_state
+            .as_ref()
+            .is_none_or(|earlier| earlier.phase.is_finished() || !is_request_of(earlier, &state.operation))
+        {
             let initiator = &state.operation.initiated_by;
             let message = match initiator.username.as_str() {
                 _ if initiator.automated => format!("Initiated automated sync to '{revisions}'"),

@@ -10,6 +10,7 @@ mod polls;
 mod projects;
 mod reconcile;
 mod settings;
+mod siblings;
 mod writer;
 
 pub use applications::{ApplicationKey, Applications};
@@ -17,4 +18,6 @@ pub use bootstrap::StartError;
 pub use context::{Context, Options};
 pub use polls::{PollSubscription, Polls};
 pub use projects::Projects;
+pub use reconcile::changes::Planned;
 pub use reconcile::inspect::{InspectError, Inspected, Inspector, Render, Version};
+pub use siblings::{Generator, Siblings};

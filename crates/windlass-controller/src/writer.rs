@@ -8,6 +8,7 @@ use tokio::sync::{Semaphore, SemaphorePermit, watch};
 use windlass_api::names::annotation;
 use windlass_api::{Application, ApplicationStatus, Operation};
 use windlass_cluster::{Api, ApiError};
+use windlass_core::approval::Edit;
 
 use crate::ApplicationKey;
 
@@ -35,6 +36,7 @@ pub struct Update {
     pub operation: Option<Option<Operation>>,
     pub finalizers: Option<Vec<String>>,
     pub serves_refresh: bool,
+    pub annotations: Vec<Edit>,
 }
 
 impl Default for StatusWriter {
@@ -72,6 +74,7 @@ impl Update {
     /// Whether a sync, a deletion or a person waits for this write.
     pub fn is_urgent(&self, stored: &Application) -> bool {
         self.serves_refresh
+            || !self.annotations.is_empty()
             || self.operation.is_some()
             || self.finalizers.is_some()
             || self.status.operation_state != stored.status.operation_state
@@ -104,8 +107,10 @@ fn patch(stored: &Application, update: &Update) -> Result<Value, serde_json::Err
         None => {}
     }
     steps.extend(update.finalizers.as_ref().map(|finalizers| set("/metadata/finalizers", json!(finalizers))));
-    if update.serves_refresh {
-        steps.push(remove(&format!("/metadata/annotations/{}", annotation::REFRESH.replace('/', "~1"))));
+    for (name, value) in update.annotations.iter().chain(update.serves_refresh.then_some(&(annotation::REFRESH, None)))
+    {
+        let path = format!("/metadata/annotations/{}", name.replace('/', "~1"));
+        steps.push(value.as_ref().map_or_else(|| remove(&path), |value| set(&path, json!(value))));
     }
     Ok(steps.into())
 }

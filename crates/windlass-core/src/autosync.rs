@@ -9,7 +9,7 @@ use windlass_api::{
 use crate::item::Item;
 use crate::project::{Bounds, windows};
 use crate::status::{Findings, has_new_namespace_metadata, one_or_many};
-use crate::sync::Pruner;
+use crate::sync::{Pruner, lifecycle, supersede};
 
 const DEFAULT_RETRIES: i64 = 5;
 
@@ -44,7 +44,9 @@ pub fn decide(
     else {
         return Decision::Nothing;
     };
-    if findings.is_current && status.sync_code() != SyncCode::OutOfSync {
+    let has_predecessor = status.operation_state.as_ref().is_some_and(supersede::was_superseded)
+        && status.sync_code() != SyncCode::Unknown;
+    if findings.is_current && status.sync_code() != SyncCode::OutOfSync && !has_predecessor {
         return Decision::Nothing;
     }
     // While the sources cannot be read, drift is healed from the last good render, and nothing is pruned.
@@ -54,8 +56,8 @@ pub fn decide(
             && item.declared.is_some()
             && (item.sync_code() == SyncCode::OutOfSync || item.refusal.is_some())
     };
-    let new_metadata = has_new_namespace_metadata(application);
-    if !new_metadata && !items.iter().any(|item| is_drifted(&item) || (prunes && item.extraneous().is_some())) {
+    let is_owed = has_predecessor || has_new_namespace_metadata(application);
+    if !is_owed && !items.iter().any(|item| is_drifted(&item) || (prunes && item.extraneous().is_some())) {
         return Decision::Nothing;
     }
 
@@ -71,9 +73,12 @@ pub fn decide(
         ..SyncOperation::default()
     };
     let named = rendered.revisions.join(", ");
-    let last =
-        status.operation_state.as_ref().filter(|state| state.operation.sync.as_ref().is_none_or(|sync| !sync.dry_run));
-    if !new_metadata && was_attempted(application, last, &rendered.revisions) {
+    // What a policy stopped may go ahead as soon as the policy allows it.
+    let counts = |state: &&OperationState| {
+        state.operation.sync.as_ref().is_none_or(|sync| !sync.dry_run) && lifecycle::denial(state).is_none()
+    };
+    let last = status.operation_state.as_ref().filter(counts);
+    if !is_owed && was_attempted(application, last, &rendered.revisions) {
         if let Some(failed) = last.filter(|state| state.phase.is_failure()) {
             return Decision::Refuse(format!(
                 "the sync to {named} failed, and is not tried again until something changes: {}",

@@ -36,6 +36,18 @@ pub struct Checks {
     folder: ChecksFolder,
 }
 
+/// The Application's own check, if it is the one to judge this object.
+pub fn own_check(spec: &windlass_api::ApplicationSpec, object: &Value) -> Option<Script> {
+    let check = spec.health.as_ref().filter(|check| !check.lua.trim().is_empty())?;
+    let key = crate::object::ObjectKey::of(object);
+    let applies = match check.kinds.as_slice() {
+        [] => !object["spec"]["replicas"].is_null(),
+        kinds => kinds.iter().any(|kind| *kind == key.kind || kind.split_once('/') == Some((&key.group, &key.kind))),
+    };
+    let is_deleting = !object["metadata"]["deletionTimestamp"].is_null();
+    (applies && !is_deleting).then(|| Script { source: check.lua.as_str().into(), use_open_libs: true })
+}
+
 impl Checks {
     /// A setting that can't be read is left out, with a warning.
     pub fn new(argocd_cm: &StringMap, folder: &ChecksFolder) -> (Checks, Vec<String>) {

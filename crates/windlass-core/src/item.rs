@@ -18,6 +18,8 @@ pub struct Item {
     pub live: Option<Arc<Observed>>,
     /// Why the project does not permit the declared object. Its live side is then never looked at.
     pub refusal: Option<String>,
+    /// Another Application that declares the object, or something in this Namespace. It is then never deleted.
+    pub claimed_by: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,12 +1,14 @@
 //! Every decision that Windlass makes, as pure functions: no async, no clients, no files and no clock.
 
 pub mod applicationset;
+pub mod approval;
 pub mod autosync;
 pub mod backup;
 pub mod catalog;
 pub mod change;
 pub mod cluster;
 pub mod conditions;
+pub mod dependencies;
 pub mod desired;
 pub mod diff;
 pub mod directives;
@@ -17,6 +19,7 @@ pub mod item;
 mod links;
 pub mod manifest;
 pub mod mask;
+pub mod moves;
 pub mod object;
 pub mod options;
 pub mod project;
@@ -29,6 +32,7 @@ pub mod status;
 pub mod sync;
 pub mod tracking;
 pub mod tree;
+pub mod unstable;
 pub mod version;
 pub mod why;
 pub mod yaml;

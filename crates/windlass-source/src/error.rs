@@ -21,7 +21,7 @@ pub enum SourceError {
     Fetch { url: String, reason: String },
     #[error("the credentials for {url} can't be used: {reason}")]
     Credentials { url: String, reason: String },
-    #[error("{url} is not among the sourceRepos of the project '{project}'")]
+    #[error("{url} is denied by the sourceRepos of the project '{project}'")]
     NotPermitted { url: String, project: String },
     #[error("{url} has no revision '{revision}'")]
     RevisionNotFound { url: String, revision: String },

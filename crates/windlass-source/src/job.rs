@@ -142,12 +142,21 @@ impl Job {
     /// Whether the project allows a repository under one of these addresses, and denies it under none.
     /// A project may list a registry with or without `oci://`.
     pub fn permits(&self, addresses: &[&str]) -> bool {
-        let Some(project) = &self.project else { return true };
-        let mut spellings = addresses.iter().flat_map(|url| [*url, url.trim_start_matches("oci://")]);
-        let denials = project.spec.source_repos.iter().filter(|rule| rule.starts_with('!')).cloned();
+        let is_listed =
+            |project: &Arc<AppProject>| spellings(addresses).any(|url| permits_repository(&project.spec, url));
+        !self.denies(addresses) && self.project.as_ref().is_none_or(is_listed)
+    }
+
+    /// Whether a `!` rule of the project names a repository under one of these addresses.
+    pub fn denies(&self, addresses: &[&str]) -> bool {
+        let rules = self.project.iter().flat_map(|project| &project.spec.source_repos);
+        let denials = rules.filter(|rule| rule.starts_with('!')).cloned();
         let all_but_denied =
             ProjectSpec { source_repos: denials.chain(["*".into()]).collect(), ..ProjectSpec::default() };
-        spellings.clone().all(|url| permits_repository(&all_but_denied, url))
-            && spellings.any(|url| permits_repository(&project.spec, url))
+        spellings(addresses).any(|url| !permits_repository(&all_but_denied, url))
     }
+}
+
+fn spellings<'a>(addresses: &'a [&str]) -> impl Iterator<Item = &'a str> {
+    addresses.iter().flat_map(|url| [*url, url.trim_start_matches("oci://")])
 }

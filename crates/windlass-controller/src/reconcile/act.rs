@@ -1,14 +1,17 @@
 //! Carries out the planner's actions.
 
 use futures::StreamExt;
-use serde_json::Value;
-use windlass_cluster::{Applying, ClusterError, Executor, RequestObserver};
-use windlass_core::diff::{Method, ServerOwned};
+use windlass_api::{Application, names};
+use windlass_cluster::{Executor, RequestObserver};
+use windlass_core::change::ChangeVerb;
 use windlass_core::options::Propagation;
 use windlass_core::project::Refusal;
-use windlass_core::sync::{Action, Apply, Force, Outcome, Subject, Verb};
+use windlass_core::sync::{Action, Force, Outcome, Subject, Verb};
+use windlass_policy::Stage;
 
-use super::compare::{CompareError, Comparer};
+use super::changes::{self, Prepared};
+use super::compare::CompareError;
+use super::guard::Gate;
 use super::scene::Scene;
 
 /// How many writes of one sync are in flight. It is below a cluster's limit, so one large sync leaves room for others.
@@ -22,6 +25,7 @@ pub struct Actor<'a> {
     executor: Executor<'a>,
     /// Removing our own finalizer is no part of what the impersonated account must be allowed.
     housekeeper: Executor<'a>,
+    pub gate: Gate,
 }
 
 impl<'a> Actor<'a> {
@@ -33,87 +37,94 @@ impl<'a> Actor<'a> {
             scene,
             executor: Executor { cluster: &scene.cluster, api: api.impersonating(user.as_deref()), is_dry_run },
             housekeeper: Executor { cluster: &scene.cluster, api, is_dry_run },
+            gate: Gate::default(),
         })
     }
 
-    pub async fn run<'b>(&self, batches: impl IntoIterator<Item = &'b [Action]>) -> Vec<(&'b Action, Outcome)> {
-        let _syncing = self.scene.context.writer.syncing();
+    /// Stops after a batch that met something which the plan did not foresee. `stored` holds the approvals.
+    pub async fn run<'b>(
+        &self,
+        stored: &Application,
+        batches: impl IntoIterator<Item = &'b [Action]>,
+    ) -> Vec<(&'b Action, Outcome)> {
+        let batches: Vec<&[Action]> = batches.into_iter().filter(|batch| !batch.is_empty()).collect();
+        let _syncing = (!batches.is_empty()).then(|| self.scene.context.writer.syncing());
         let mut outcomes = Vec::new();
-        for batch in batches.into_iter().collect::<Vec<_>>() {
-            let running: Vec<_> = batch.iter().map(|action| self.carry_out(action)).collect();
-            outcomes.extend(
-                batch.iter().zip(futures::stream::iter(running).buffered(CONCURRENCY).collect::<Vec<_>>().await),
-            );
+        for batch in batches {
+            // Boxed when their turn comes, so that a batch of thousands waits in little memory.
+            let running: Vec<_> =
+                batch.iter().map(|action| async { Box::pin(self.carry_out(stored, action)).await }).collect();
+            let finished: Vec<Outcome> = futures::stream::iter(running).buffered(CONCURRENCY).collect().await;
+            let is_outdated = finished.contains(&Outcome::Outdated);
+            outcomes.extend(batch.iter().zip(finished));
+            if is_outdated {
+                break;
+            }
         }
         outcomes
     }
 
-    async fn carry_out(&self, Action { subject, verb }: &Action) -> Outcome {
+    async fn carry_out(&self, stored: &Application, action: &Action) -> Outcome {
         tokio::task::coop::consume_budget().await;
-        let Subject { key, version, .. } = subject;
         for _ in 0..MAX_TRIES {
-            let outcome = match verb {
-                Verb::Prune { uid, propagation } => return self.executor.delete(key, version, uid, *propagation).await,
-                Verb::DeleteHook { uid } => {
-                    return self.executor.delete(key, version, uid, Propagation::Background).await;
-                }
-                Verb::Release { uid } => Ok(self.housekeeper.release(key, version, uid).await),
-                // These are boxed so that a batch of thousands waits in little memory.
-                Verb::Apply(apply) => Box::pin(self.apply(subject, apply)).await,
-                Verb::ApplyNamespace(object) => {
-                    Box::pin(self.apply_namespace(subject, object)).await.map_err(CompareError::from)
-                }
-            };
-            match outcome {
-                Ok(Outcome::Outdated) => {}
-                outcome => return outcome.unwrap_or_else(|error| Outcome::Failed(error.to_string())),
+            match self.try_once(stored, action).await {
+                Ok(None) => {}
+                Ok(Some(outcome)) => return outcome,
+                Err(error) => return Outcome::Failed(error.to_string()),
             }
         }
         Outcome::Failed(format!("it changed under each of {MAX_TRIES} attempts to write it"))
     }
 
-    async fn apply(&self, Subject { key, version, .. }: &Subject, apply: &Apply) -> Result<Outcome, CompareError> {
-        let (scene, cluster) = (self.scene, &self.scene.cluster);
-        cluster.await_kind(key, version, apply.declared.has_declared_kind).await?;
-        let comparer = Comparer::new(scene, &apply.declared).await?;
-        let live = cluster.read(key, version).await?;
-        let mut desired = apply.object(&key.name, scene.placement());
-        if let Some(live) = live.as_ref().filter(|_| apply.respects_ignored) {
-            desired = comparer.sides(&desired, live, &apply.method).await?.respected();
-        }
-        let applying = Applying {
-            key,
-            version,
-            desired: &desired,
-            live: live.as_ref(),
-            schema: &comparer.schema,
-            method: &apply.method,
-            owned: scene.placement().server_owned(key, version),
-            force: apply.force,
-            validates: apply.validates,
+    /// None where the object changed under the write, which is then worked out again.
+    async fn try_once(&self, stored: &Application, action: &Action) -> Result<Option<Outcome>, CompareError> {
+        let (scene, Subject { key, version, .. }) = (self.scene, &action.subject);
+        let policies = scene.context.policies.borrow().clone();
+        let is_policed = !self.executor.is_dry_run && policies.select(stored, &scene.spec).has(Stage::Change);
+        let stop = |change: Option<_>| change.and_then(|change| self.gate.check(scene, stored, &policies, &change));
+        let is_settled = |outcome: &Outcome| *outcome != Outcome::Outdated;
+        let (uid, propagation) = match &action.verb {
+            Verb::Prune { uid, propagation } => (uid, *propagation),
+            Verb::DeleteHook { uid, .. } => (uid, Propagation::Background),
+            Verb::Release { uid } => {
+                return Ok(Some(self.housekeeper.release(key, version, uid).await).filter(is_settled));
+            }
+            Verb::Apply(_) | Verb::ApplyNamespace(_) => {
+                let is_expected = matches!(&action.verb, Verb::Apply(apply) if apply.declared.has_declared_kind);
+                scene.cluster.await_kind(key, version, is_expected).await?;
+                let Some(mut prepared) = Prepared::new(scene, action).await? else {
+                    return Ok(Some(Outcome::Outdated));
+                };
+                if is_policed {
+                    let change = prepared.change(scene, &action.subject).await?;
+                    if change.as_ref().is_none_or(|change| change.verb != ChangeVerb::Replace) {
+                        prepared.force = Force::Never;
+                    }
+                    if let Some(outcome) = stop(change) {
+                        return Ok(Some(outcome));
+                    }
+                }
+                let outcome = self.executor.apply(&prepared.applying(&action.subject)).await;
+                self.announce_child(&action.subject).await;
+                return Ok(Some(outcome).filter(is_settled));
+            }
         };
-        Ok(self.executor.apply(&applying).await)
+        if is_policed && let Some(outcome) = stop(changes::deletion(scene, action).await?) {
+            return Ok(Some(outcome));
+        }
+        Ok(Some(self.executor.delete(key, version, uid, propagation).await))
     }
 
-    async fn apply_namespace(
-        &self,
-        Subject { key, version, .. }: &Subject,
-        desired: &Value,
-    ) -> Result<Outcome, ClusterError> {
-        let cluster = &self.scene.cluster;
-        let (live, schema) = (cluster.fetch(key, version).await?, cluster.schema(key, version).await?);
-        let method = &Method::ServerSide { migrate_from: None };
-        let applying = Applying {
-            key,
-            version,
-            desired,
-            live: live.as_ref(),
-            schema: &schema,
-            method,
-            owned: ServerOwned::default(),
-            force: Force::Never,
-            validates: true,
-        };
-        Ok(self.executor.apply(&applying).await)
+    /// A child Application must be known before its parent's sync ends, since deletions elsewhere wait only for that.
+    async fn announce_child(&self, Subject { key, version, .. }: &Subject) {
+        let Scene { context, cluster, .. } = self.scene;
+        let is_child = key.is(names::GROUP, "Application")
+            && cluster.api().server() == context.api.server()
+            && context.options.reconciles(&key.namespace);
+        if is_child
+            && let Ok(Some(Ok(child))) = cluster.read(key, version).await.map(|child| child.map(serde_json::from_value))
+        {
+            context.applications.applied(context, child, std::time::Instant::now());
+        }
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use windlass_api::{ApplicationSpec, Health, HealthCode, StringMap};
 use windlass_cluster::{Cluster, ClusterError, Live, Snapshot};
 use windlass_core::desired::{Declared, Desired};
-use windlass_core::health::Verdict;
+use windlass_core::health::{Verdict, own_check};
 use windlass_core::item::{Comparison, Item, Observed};
 use windlass_core::object::ObjectKey;
 use windlass_core::redact;
@@ -128,6 +128,7 @@ fn join(scene: &Scene, desired: Option<&Desired>, snapshot: &Snapshot) -> Vec<It
         declared: Some(declared.clone()),
         live: None,
         refusal: refusal(&declared.key),
+        claimed_by: None,
     };
     let mut items: Vec<Item> = declared().map(item).collect();
     let declared_keys: HashSet<&ObjectKey> = declared().map(|declared| &declared.key).collect();
@@ -135,7 +136,7 @@ fn join(scene: &Scene, desired: Option<&Desired>, snapshot: &Snapshot) -> Vec<It
     for (key, live) in snapshot.objects.iter().filter(|(key, _)| !declared_keys.contains(key)) {
         let is_ours = live.owner.as_deref() == Some(&scene.instance) && refusal(key).is_none();
         if is_ours && (is_deleting || !is_managed_namespace(&scene.application, key)) {
-            items.push(Item { key: key.clone(), declared: None, live: None, refusal: None });
+            items.push(Item { key: key.clone(), declared: None, live: None, refusal: None, claimed_by: None });
         }
     }
     items.sort_by(|a, b| a.key.cmp(&b.key));
@@ -195,7 +196,9 @@ async fn compare(
 
 /// The object's health, and why its check failed, if it did.
 pub(super) async fn judge(scene: &Scene, object: &Value) -> (Option<Health>, Option<String>) {
-    let verdict = match scene.settings.checks.judge(object) {
+    let verdict = match own_check(&scene.application.spec, object)
+        .map_or_else(|| scene.settings.checks.judge(object), Verdict::RunScript)
+    {
         Verdict::NoHealth => Ok(None),
         Verdict::Known(health) => Ok(Some(health)),
         Verdict::RunScript(script) => scene.context.sandbox.health(&script, object).await,

@@ -1,86 +1,111 @@
 //! One step of an Application's deletion.
 
 use windlass_api::Application;
+use windlass_core::approval::Hold;
 use windlass_core::cluster::UnknownDestination;
 use windlass_core::conditions::{self, DELETION_ERROR, DELETION_PENDING_WARNING};
+use windlass_core::moves::Clearance;
 use windlass_core::spec::InvalidSpec;
-use windlass_core::sync::Outcome;
 use windlass_core::sync::deletion::{self, FINALIZERS, Next};
+use windlass_core::sync::{Outcome, Restraint, Verb};
 
 use super::act::Actor;
-use super::pass::Gathered;
-use super::scene::Obstacle;
-use super::{Reconciler, Then};
+use super::gather::Gathered;
+use super::scene::{Obstacle, Scene};
+use super::{Reconciler, Then, guard};
 use crate::writer::Update;
 
 impl Reconciler {
     pub(super) async fn delete(&mut self, application: &Application, gathered: &Gathered, mut update: Update) -> Then {
+        let finalizers = &application.metadata.finalizers;
         let without = |dropped: &[&str]| {
-            Some(
-                application
-                    .metadata
-                    .finalizers
-                    .iter()
-                    .filter(|name| !dropped.contains(&name.as_str()))
-                    .cloned()
-                    .collect(),
-            )
+            Some(finalizers.iter().filter(|name| !dropped.contains(&name.as_str())).cloned().collect())
         };
-        let has_finalizer = application.metadata.finalizers.iter().any(|name| FINALIZERS.contains(&name.as_str()));
-        let next = match &gathered.scene {
-            _ if !has_finalizer => Next::Done,
-            Ok(_) => deletion::plan(
-                application,
-                gathered.findings.items.as_deref().unwrap_or_default(),
-                gathered.findings.rendered.is_some(),
-            ),
+        let (next, actor) = match &gathered.scene {
+            _ if !finalizers.iter().any(|name| FINALIZERS.contains(&name.as_str())) => (Next::Done, None),
+            Ok(scene) => self
+                .plan_deletion(scene, gathered, &mut update)
+                .await
+                .unwrap_or_else(|cause| (Next::Blocked(cause), None)),
             Err(obstacle) if is_out_of_reach(obstacle, application) => {
                 let message = format!("the Application is deleted without its objects, because {}", obstacle.message());
                 self.context.events.record(application, true, "ResourcesOrphaned", &message);
                 update.finalizers = without(&FINALIZERS);
-                Next::Done
+                (Next::Done, None)
             }
-            Err(obstacle) => Next::Blocked(obstacle.message()),
+            Err(obstacle) => (Next::Blocked(obstacle.message()), None),
         };
-        let mut failure = self.deletion_failure.take();
-        let mut work = None;
-        match (&next, &gathered.scene) {
-            (Next::Act(batches), Ok(scene)) => match Actor::new(scene, self.observer(scene), false) {
-                Ok(actor) => work = Some((actor, batches)),
-                Err(refusal) => failure = Some(refusal.to_string()),
-            },
-            (Next::Remove(finalizer), _) => update.finalizers = without(&[finalizer]),
-            (Next::Wait(message), _) => {
-                update.status.conditions.push(conditions::new(DELETION_PENDING_WARNING, message))
-            }
-            (Next::Blocked(message), _) => failure = Some(message.clone()),
-            _ => {}
+        let condition = match (&next, self.deletion_failure.take()) {
+            (Next::Wait(message), _) => Some(conditions::new(DELETION_PENDING_WARNING, message)),
+            (Next::Blocked(message), _) => Some(conditions::new(DELETION_ERROR, message)),
+            (_, failure) => failure.map(|failure| conditions::new(DELETION_ERROR, failure)),
+        };
+        update.status.conditions.extend(condition);
+        if let Next::Remove(finalizer) = next {
+            update.finalizers = without(&[finalizer]);
         }
-        update.status.conditions.extend(failure.map(|failure| conditions::new(DELETION_ERROR, failure)));
-        let is_progress = update.finalizers.is_some();
-        if let Err(then) = self.store(application, update).await {
-            return then;
-        }
-        let Some((actor, batches)) = work else {
+        let stored = match self.store(application, update).await {
+            Ok(stored) => stored,
+            Err(then) => return then,
+        };
+        let (Next::Act(batches), Some(actor)) = (&next, actor) else {
             return match next {
                 Next::Blocked(_) => Then::Retry,
-                _ if is_progress
-                    && self.slot.seen().is_some_and(|seen| {
-                        seen.application.metadata.finalizers != application.metadata.finalizers
-                    }) =>
-                {
-                    Then::Again
-                }
+                // The reply to the removal of the last finalizer may be the Application as it was.
+                Next::Remove(_) if stored.metadata.finalizers != *finalizers => Then::Again,
                 _ => Then::Wait(None),
             };
         };
-        self.deletion_failure = actor.run(batches.iter().map(Vec::as_slice)).await.into_iter().find_map(
-            |(action, outcome)| match outcome {
-                Outcome::Failed(cause) => Some(format!("{}: {cause}", action.subject.key)),
-                Outcome::Done(_) | Outcome::Outdated => None,
-            },
-        );
-        if self.deletion_failure.is_some() { Then::Retry } else { Then::Again }
+        let outcomes = actor.run(&stored, batches.iter().map(Vec::as_slice)).await;
+        self.deletion_failure = outcomes.iter().find_map(|(action, outcome)| match outcome {
+            Outcome::Failed(cause) => Some(format!("{}: {cause}", action.subject.key)),
+            Outcome::Done(_) | Outcome::Outdated => None,
+        });
+        if outcomes.iter().all(|(_, outcome)| matches!(outcome, Outcome::Done(_))) { Then::Again } else { Then::Retry }
+    }
+
+    /// An error says what blocks the deletion.
+    async fn plan_deletion<'g>(
+        &mut self,
+        scene: &'g Scene,
+        gathered: &Gathered,
+        update: &mut Update,
+    ) -> Result<(Next, Option<Actor<'g>>), String> {
+        let (application, items) = (&*scene.application, gathered.findings.items.as_deref().unwrap_or_default());
+        let outline = deletion::outline(application, items);
+        // A denied manifest does not keep an Application from going, unless it is a hook that would run now.
+        let hooks: Vec<_> = outline
+            .iter()
+            .filter(|pending| matches!(pending.action.verb, Verb::Apply(_)))
+            .map(|pending| &pending.action.subject.key)
+            .collect();
+        let is_hook = |key: &windlass_core::object::ObjectKey| {
+            hooks.iter().any(|hook| hook.group_kind() == key.group_kind() && hook.name.starts_with(&key.name))
+        };
+        let about_hooks: Vec<_> = gathered
+            .verdicts
+            .iter()
+            .filter(|verdict| verdict.object.as_ref().map_or(!hooks.is_empty(), is_hook))
+            .cloned()
+            .collect();
+        let mut restraint = Restraint {
+            clearance: gathered.clearance.clone(),
+            denial: guard::denial(&about_hooks),
+            hold: Hold::Nothing,
+        };
+        let mut gate = guard::Gate::default();
+        if restraint.denial.is_none() && restraint.clearance != Clearance::CatchingUp {
+            let began = application.metadata.deletion_timestamp.unwrap_or_default();
+            gate =
+                self.review(scene, outline, began, &mut restraint, update).await.map_err(|error| error.to_string())?;
+        }
+        let next = deletion::plan(application, items, gathered.findings.rendered.is_some(), &restraint);
+        if !matches!(next, Next::Act(_)) {
+            return Ok((next, None));
+        }
+        let mut actor = Actor::new(scene, self.observer(scene), false).map_err(|refusal| refusal.to_string())?;
+        actor.gate = gate;
+        Ok((next, Some(actor)))
     }
 }
 

@@ -21,6 +21,7 @@ use windlass_core::{manifest, mask};
 use windlass_source::{Freshness, Rendered, SourceError};
 
 use super::assess::Memos;
+use super::changes::{self, Planned};
 use super::compare::{CompareError, Comparer};
 use super::scene::{self, Obstacle, Scene};
 use super::track;
@@ -91,7 +92,9 @@ impl Inspector {
         let metadata = &application.metadata;
         let instance = instance_name(&metadata.namespace, &metadata.name, &context.options.namespace);
         let (onlooker, context) = (Onlooker::new(cluster.clone(), &instance), context.clone());
+        let policies = context.policies.borrow().clone();
         let scene = Scene {
+            policies,
             context,
             application,
             instance,
@@ -197,6 +200,17 @@ impl Inspector {
         self.bounds().check_object(key, !key.namespace.is_empty()).is_ok()
     }
 
+    /// The plan of a sync of these items, exactly as the controller would make it. What other Applications declare is
+    /// kept only if the caller has set `claimed_by`.
+    pub async fn plan(&self, items: &[Item], prune: bool) -> Result<Vec<Planned>, InspectError> {
+        Ok(changes::of_sync(&self.scene, items, prune).await?)
+    }
+
+    /// The plan of the Application's deletion, by the finalizers that it has.
+    pub async fn deletion_plan(&self, items: &[Item]) -> Result<Vec<Planned>, InspectError> {
+        Ok(changes::plan(&self.scene, &windlass_core::sync::deletion::outline(&self.scene.application, items)).await?)
+    }
+
     /// The items with their objects, in the same order.
     pub async fn objects(&self, items: Vec<Item>) -> Result<Vec<Inspected>, InspectError> {
         let looks: Vec<_> = items.into_iter().map(|item| self.inspect(item)).collect();
@@ -241,6 +255,15 @@ impl Inspector {
         let Inspected { desired, live, preview, .. } = inspected;
         let versions = desired.iter_mut().chain(live).chain([&mut preview.live, &mut preview.predicted]);
         mask::secrets(versions, &self.scene.settings.argocd_cm);
+    }
+}
+
+impl From<CompareError> for InspectError {
+    fn from(error: CompareError) -> Self {
+        match error {
+            CompareError::Cluster(error) => Self::Cluster(error),
+            CompareError::Object(cause) => Self::Manifests(cause),
+        }
     }
 }
 

@@ -2,8 +2,12 @@
 
 mod act;
 mod assess;
+pub mod changes;
+mod claim;
 mod compare;
 mod delete;
+mod gather;
+mod guard;
 pub mod inspect;
 mod operate;
 mod pass;
@@ -12,10 +16,12 @@ mod store;
 mod track;
 mod tree;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use windlass_api::OperationState;
 use windlass_cluster::{Executor, Subscription};
 use windlass_core::sync::{Action, Verb};
@@ -52,6 +58,12 @@ struct Reconciler {
     deletion_failure: Option<String>,
     /// Removes the finalizers of running hooks, should the Application vanish under them.
     releases: Vec<Action>,
+    /// The commits that its deletions are for, and the moment since which the others must have fetched.
+    round: Option<(Vec<String>, Instant)>,
+    /// The last difference in commits with a dependency, for which both were asked to fetch.
+    lagging: Option<String>,
+    /// The verdicts that have had their Event since the last operation ended.
+    reported: Mutex<HashSet<String>>,
     stored: Stored,
 }
 
@@ -86,9 +98,13 @@ pub async fn run(context: Arc<Context>, slot: Arc<Slot>) {
             unsaved: None,
             deletion_failure: None,
             releases: Vec::new(),
+            round: None,
+            lagging: None,
+            reported: Mutex::default(),
             stored: Stored::default(),
         };
         drop(seen);
+        *slot.claim.lock() = None;
         reconciler.follow().await;
         if context.stop.is_cancelled() {
             return;

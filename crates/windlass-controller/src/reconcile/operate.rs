@@ -4,17 +4,33 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 use windlass_api::{Application, OperationPhase, OperationState};
-use windlass_core::object::ObjectKey;
-use windlass_core::options::SyncOptions;
-use windlass_core::sync::{self, Ending, Outcome, Situation, Step, lifecycle};
+use windlass_core::approval::{self, Hold};
+use windlass_core::conditions::APPROVAL_PENDING_WARNING;
+use windlass_core::moves::Clearance;
+use windlass_core::sync::{self, Ending, Outcome, Restraint, Situation, Step, lifecycle, supersede};
+use windlass_policy::Stage;
 use windlass_source::Freshness;
 
 use super::act::Actor;
-use super::pass::Gathered;
+use super::compare::CompareError;
+use super::gather::Gathered;
 use super::scene::{Obstacle, Scene};
 use super::track::Track;
-use super::{Reconciler, Then};
+use super::{Reconciler, Then, changes, guard};
 use crate::writer::Update;
+
+/// Why no step could be planned.
+enum Halt {
+    End(Ending),
+    /// The cluster does not answer. Failing now would run the hooks again, so the operation waits.
+    Retry,
+    /// A policy denies an automated operation that is not stored yet, so it never starts.
+    Unstarted,
+}
+
+fn has_begun(state: &OperationState) -> bool {
+    state.sync_result.as_ref().is_some_and(|result| !result.resources.is_empty())
+}
 
 impl Reconciler {
     /// Makes `pinned` the render of the operation, unless the spec's render is that.
@@ -23,16 +39,11 @@ impl Reconciler {
         let target = lifecycle::target(&scene.application, state);
         let manifests = state.operation.sync.as_ref().map_or(&[][..], |sync| &sync.manifests);
         let is_refused = target.sources.iter().any(|source| scene.bounds().check_repository(&source.repo_url).is_err());
+        let is_reusable = |track: &Track| track.error().is_none() && (track.serves(&target) || !manifests.is_empty());
         if is_refused || (manifests.is_empty() && self.head.serves(&target)) {
             self.pinned = None;
-        } else if state.sync_result.is_none()
-            || !self
-                .pinned
-                .as_ref()
-                .is_some_and(|track| track.error().is_none() && (track.serves(&target) || !manifests.is_empty()))
-        {
-            let has_begun = state.sync_result.as_ref().is_some_and(|result| !result.resources.is_empty());
-            let freshness = if has_begun { Freshness::Cached } else { Freshness::Since(requested_at) };
+        } else if state.sync_result.is_none() || !self.pinned.as_ref().is_some_and(is_reusable) {
+            let freshness = if has_begun(state) { Freshness::Cached } else { Freshness::Since(requested_at) };
             self.pinned = Some(Track::of_operation(scene, &target, manifests, freshness).await);
         }
     }
@@ -41,18 +52,21 @@ impl Reconciler {
     pub(super) async fn operate(
         &mut self,
         application: &Application,
-        gathered: &mut Gathered,
+        gathered: &Gathered,
         mut update: Update,
         mut state: OperationState,
     ) -> Then {
-        let is_dry_run = state.operation.sync.as_ref().is_some_and(|sync| sync.dry_run);
-        let (step, actor) = match self.plan(application, gathered, &mut state, is_dry_run).await {
-            Ok((step, actor)) => (step, Some(actor)),
-            Err(ending) => (Step { ending, ..Step::default() }, None),
-        };
-        let Step { housekeeping, batches, ending, wake_at } = step;
-        let has_work = !housekeeping.is_empty() || !batches.is_empty();
-        if let Some(ending) = ending.clone().filter(|_| !has_work) {
+        let (Step { housekeeping, batches, ending, wake_at }, actor) =
+            match self.plan(application, gathered, &mut state, &mut update).await {
+                Ok((step, actor)) => (step, Some(actor)),
+                Err(Halt::End(ending)) => (Step { ending: Some(ending), ..Step::default() }, None),
+                Err(Halt::Retry) => (Step::default(), None),
+                Err(Halt::Unstarted) => {
+                    update.operation = application.operation.is_some().then_some(None);
+                    return self.store(application, update).await.map_or_else(|then| then, |_| Then::Wait(None));
+                }
+            };
+        if let Some(ending) = ending.clone().filter(|_| housekeeping.is_empty()) {
             return self.finish(application, update, state, ending).await;
         }
         update.status.operation_state = Some(state.clone());
@@ -63,17 +77,11 @@ impl Reconciler {
                 return then;
             }
         };
-        let deadline = lifecycle::deadline(&state, self.context.options.sync_timeout);
-        let wait = Then::Wait(wake_at.into_iter().chain(deadline).min());
         let Some(actor) = actor else { return Then::Retry };
-        for (action, outcome) in actor.run(housekeeping.chunks(1)).await {
+        for (action, outcome) in actor.run(&stored, housekeeping.chunks(1)).await {
             if let Outcome::Failed(cause) = outcome {
-                self.context.events.record(
-                    application,
-                    true,
-                    "HookCleanupFailed",
-                    &format!("cannot tidy up the hook {}: {cause}", action.subject.key),
-                );
+                let message = format!("cannot tidy up the hook {}: {cause}", action.subject.key);
+                self.context.events.record(application, true, "HookCleanupFailed", &message);
             }
         }
         if let Some(ending) = ending {
@@ -82,49 +90,60 @@ impl Reconciler {
                 .await;
         }
         if batches.is_empty() {
-            return wait;
+            let deadline = lifecycle::deadline(&state, self.context.options.sync_timeout);
+            return if superseded(&stored, gathered, &state).is_some() {
+                Then::Again
+            } else {
+                Then::Wait(wake_at.into_iter().chain(deadline).min())
+            };
         }
-        sync::record(&mut state, actor.run(batches.iter().map(Vec::as_slice)).await);
+        let outcomes = actor.run(&stored, batches.iter().map(Vec::as_slice)).await;
+        let has_progressed = outcomes.iter().any(|(_, outcome)| *outcome != Outcome::Outdated);
+        sync::record(&mut state, outcomes);
         self.unsaved = Some(state);
-        Then::Again
+        if has_progressed { Then::Again } else { Then::Retry }
     }
 
-    /// An error is how the operation ends, or nothing if it waits for its cluster to come back.
     async fn plan<'g>(
-        &self,
+        &mut self,
         application: &Application,
         gathered: &'g Gathered,
         state: &mut OperationState,
-        is_dry_run: bool,
-    ) -> Result<(Step, Actor<'g>), Option<Ending>> {
-        let has_begun = state.sync_result.as_ref().is_some_and(|result| !result.resources.is_empty());
+        update: &mut Update,
+    ) -> Result<(Step, Actor<'g>), Halt> {
         let fail = |state: &mut OperationState, message: String| {
-            let revisions = lifecycle::target(application, state).revisions.to_vec();
             // An automated sync names its commit, and must not be started for it again and again.
-            let is_resolved = state.operation.initiated_by.automated;
-            lifecycle::pin(state, application, if is_resolved { &revisions } else { &[] });
-            Some(if state.phase == OperationPhase::Terminating { Ending::terminated() } else { Ending::error(message) })
+            let named = lifecycle::target(application, state).revisions.to_vec();
+            let revisions = if state.operation.initiated_by.automated { named } else { Vec::new() };
+            lifecycle::pin(state, application, &revisions);
+            Halt::End(if state.phase == OperationPhase::Terminating {
+                Ending::terminated()
+            } else {
+                Ending::error(message)
+            })
+        };
+        let wait = |state: &mut OperationState, cause: String| {
+            if !has_begun(state) || state.phase != OperationPhase::Running {
+                return fail(state, cause);
+            }
+            state.message = format!("paused until the cluster can be read: {cause}");
+            Halt::Retry
         };
         let scene = match &gathered.scene {
             Ok(scene) => scene,
-            // Failing now would run the hooks again.
-            Err(Obstacle::Cluster(error)) if has_begun && state.phase == OperationPhase::Running => {
-                state.message = format!("waiting for the cluster: {error}");
-                return Err(None);
-            }
+            Err(Obstacle::Cluster(error)) => return Err(wait(state, error.to_string())),
             Err(obstacle) => return Err(fail(state, obstacle.message())),
         };
-        let Some(sync) = state.operation.sync.clone() else {
-            return Err(Some(Ending::error("the operation has no sync; set operation.sync")));
-        };
+        let sync = state
+            .operation
+            .sync
+            .clone()
+            .ok_or(Halt::End(Ending::error("the operation has no sync; set operation.sync")))?;
         let target = lifecycle::target(application, state);
-        let (is_pinned, refusal) = (
-            !target.revisions.is_empty(),
-            target.sources.iter().find_map(|source| scene.bounds().check_repository(&source.repo_url).err()),
-        );
-        let actor = refusal
-            .map_or_else(|| Actor::new(scene, self.observer(scene), is_dry_run), Err)
-            .map_err(|refusal| fail(state, refusal.to_string()))?;
+        let is_pinned = !target.revisions.is_empty();
+        let refusal = target.sources.iter().find_map(|source| scene.bounds().check_repository(&source.repo_url).err());
+        let actor = refusal.map_or_else(|| Actor::new(scene, self.observer(scene), sync.dry_run), Err);
+        let mut actor = actor.map_err(|refusal| fail(state, refusal.to_string()))?;
 
         let track = self.pinned.as_ref().unwrap_or(&self.head);
         let items = gathered.pinned_items.as_ref().or(gathered.findings.items.as_ref());
@@ -137,12 +156,39 @@ impl Reconciler {
                 track.error().map_or_else(|| "the sources cannot be rendered".into(), |error| error.message),
             ));
         };
+        if state.sync_result.is_none() {
+            guard::forget(&mut update.status.conditions);
+        }
         lifecycle::pin(state, application, &rendered.revisions);
         lifecycle::identify(state, &desired, fastrand::u64(..));
-        let has_namespace =
-            !SyncOptions::of_application(&sync.sync_options).creates_namespace() || has_namespace(scene).await;
+
+        let has_namespace = changes::has_namespace(scene, &sync).await;
         let situation = Situation { application, bounds: scene.bounds(), items, has_namespace, now: Timestamp::now() };
-        Ok((sync::plan(state, &situation), actor))
+        let mut restraint = Restraint {
+            clearance: gathered.clearance.clone(),
+            denial: guard::denial(&gathered.verdicts),
+            hold: Hold::Nothing,
+        };
+        let may_be_held = scene.policies.select(application, &scene.spec).has(Stage::Change)
+            || (sync.prune && items.iter().any(|item| item.extraneous().is_some()));
+        if may_be_held
+            && restraint.denial.is_none()
+            && restraint.clearance != Clearance::CatchingUp
+            && state.phase == OperationPhase::Running
+        {
+            actor.gate = match self
+                .review(scene, sync::outline(state, &situation), state.started_at, &mut restraint, update)
+                .await
+            {
+                Ok(gate) => gate,
+                Err(CompareError::Cluster(error)) => return Err(wait(state, error.to_string())),
+                Err(error) => return Err(fail(state, format!("cannot work out the plan: {error}"))),
+            };
+        }
+        if restraint.denial.is_some() && matches!(update.operation, Some(Some(_))) {
+            return Err(Halt::Unstarted);
+        }
+        Ok((sync::plan(state, &situation, &restraint), actor))
     }
 
     async fn finish(
@@ -156,14 +202,19 @@ impl Reconciler {
         lifecycle::finish(&mut state, ending, Timestamp::now());
         let is_over = state.phase.is_finished();
         if is_over {
-            let is_served =
-                application.operation.as_ref().is_some_and(|request| lifecycle::is_request_of(&state, request));
-            update.operation = is_served.then_some(None);
+            // An automated operation that ends in its first pass has replaced whatever request was stored.
+            let is_served = |request| update.operation.is_some() || lifecycle::is_request_of(&state, request);
+            update.operation = application.operation.as_deref().is_some_and(is_served).then_some(None);
+            update.annotations = approval::use_up(application);
+            update.status.conditions.retain(|condition| condition.kind != APPROVAL_PENDING_WARNING);
             lifecycle::add_to_history(&mut update.status.history, &state, application.spec.revision_history_limit);
         }
         update.status.operation_state = Some(state.clone());
         match self.store(application, update).await {
-            Ok(_) if is_over => self.slot.counts.lock().finished(&state),
+            Ok(_) if is_over => {
+                self.slot.counts.lock().finished(&state);
+                self.reported.lock().clear();
+            }
             Ok(_) => {}
             Err(then) => {
                 self.unsaved = Some(unfinished);
@@ -174,9 +225,15 @@ impl Reconciler {
     }
 }
 
-/// A namespace that may not even be read is taken to exist: it could not be created either.
-async fn has_namespace(scene: &Scene) -> bool {
-    let key = ObjectKey::new("", "Namespace", "", &scene.application.spec.destination.namespace);
-    matches!(scene.cluster.read(&key, "v1").await, Ok(Some(_)))
-        || !matches!(scene.cluster.fetch(&key, "v1").await, Ok(None))
+/// How the operation ends, if a newer commit makes it pointless to wait any longer.
+pub(super) fn superseded(application: &Application, gathered: &Gathered, state: &OperationState) -> Option<Ending> {
+    let findings = Some(&gathered.findings).filter(|findings| findings.is_current)?;
+    let versions = supersede::Versions {
+        pinned: gathered.pinned_items.as_ref()?,
+        newest: findings.items.as_ref()?,
+        revisions: &findings.rendered.as_ref()?.revisions,
+        is_automated: application.spec.automated().is_some(),
+        is_held: application.status.conditions.iter().any(|condition| condition.kind == APPROVAL_PENDING_WARNING),
+    };
+    supersede::ending(state, &versions)
 }

@@ -1,44 +1,39 @@
 //! One pass over an Application.
 
-use std::collections::BTreeSet;
 use std::time::Instant;
 
 use jiff::Timestamp;
 use windlass_api::names::annotation;
 use windlass_api::{Application, OperationState};
-use windlass_cluster::{ClusterError, Interest, RequestObserver};
+use windlass_cluster::{ClusterError, RequestObserver};
+use windlass_core::approval;
 use windlass_core::autosync::{self, Decision};
-use windlass_core::conditions::{self, SYNC_ERROR};
-use windlass_core::item::Item;
-use windlass_core::object::GroupKind;
-use windlass_core::status::{self, Findings};
-use windlass_core::sync::{deletion, lifecycle, stray_releases};
+use windlass_core::conditions::{self, DEPENDENCY_ERROR, DEPENDENCY_WARNING, SYNC_ERROR};
+use windlass_core::dependencies::{self, Reference, Unmet};
+use windlass_core::moves::Clearance;
+use windlass_core::status;
+use windlass_core::sync::{deletion, lifecycle};
 
 use super::act::Actor;
+use super::gather::Gathered;
 use super::scene::{Obstacle, Scene};
-use super::track::{Refresh, Track};
-use super::{Reconciler, Then};
+use super::{Reconciler, Then, guard, operate};
+use crate::ApplicationKey;
 use crate::applications::Seen;
 use crate::metrics::Counts;
 use crate::writer::Update;
 
-/// Everything that a pass has gathered.
-pub struct Gathered {
-    pub scene: Result<Scene, Obstacle>,
-    pub findings: Findings,
-    /// The items of the running operation, where it syncs to something other than the spec's sources.
-    pub pinned_items: Option<Vec<Item>>,
-}
-
 impl Reconciler {
     pub(super) async fn pass(&mut self, seen: Seen) -> Then {
         let application = &seen.application;
+        self.poll_due = self.poll_due.max(self.slot.take_fetch_request());
         if application
             .metadata
             .annotation(annotation::SKIP_RECONCILE)
             .is_some_and(|flag| flag.eq_ignore_ascii_case("true") || flag == "1")
         {
             self.subscription = None;
+            self.publish_claim(application, None, false);
             return Then::Wait(None);
         }
         self.context
@@ -46,49 +41,69 @@ impl Reconciler {
             .follow(&mut self.polls, application.spec.all_sources().iter().map(|source| source.repo_url.as_str()));
         let mut state = lifecycle::current(application, self.unsaved.take(), Timestamp::now());
         let retry_at = state.as_mut().and_then(|state| self.advance(state));
-        let mut gathered = self.gather(&seen, state.as_ref().filter(|_| retry_at.is_none())).await;
+        let mut gathered = self.gather(&seen, state.as_ref()).await;
+        let mut update = self.report(application, &gathered);
 
-        let now = Timestamp::now();
-        let status = status::report(application, &gathered.findings, &self.context.options.namespace, now.into());
-        let mut update = Update {
-            status,
-            serves_refresh: application.metadata.annotation(annotation::REFRESH).is_some(),
-            ..Update::default()
-        };
-        let is_deleting = application.metadata.deletion_timestamp.is_some();
-        if let Some(desired) = self.head.desired().filter(|_| gathered.findings.is_current && !is_deleting) {
-            update.finalizers = Some(deletion::finalizers(application, &desired))
-                .filter(|wanted| *wanted != application.metadata.finalizers);
+        if let Some(ending) = state.as_ref().and_then(|state| operate::superseded(application, &gathered, state))
+            && let Some(mut ended) = state.take()
+        {
+            // Its successor starts in the same write, so nobody sees an Application with a failed sync and no other.
+            self.context.events.record(
+                application,
+                false,
+                "OperationSuperseded",
+                &format!("The sync was {}", ending.message),
+            );
+            lifecycle::abandon(&mut ended, ending, Timestamp::now());
+            gathered = self.gather(&seen, None).await;
+            update = self.report(application, &gathered);
+            (update.status.operation_state, update.operation) = (Some(ended), Some(None));
         }
-        let decision = match (state, &gathered.scene) {
+        let decision = match (&state, &gathered.scene) {
+            (None, Ok(scene)) if application.metadata.deletion_timestamp.is_none() => {
+                self.decide(scene, &gathered, &mut update)
+            }
+            _ => Decision::Nothing,
+        };
+        self.publish_claim(application, Some(&gathered), state.is_some() || matches!(decision, Decision::Start(_)));
+        let wake_at = match (state, decision) {
             (Some(state), _) if let Some(retry_at) = retry_at => {
-                let deadline = lifecycle::deadline(&state, self.context.options.sync_timeout);
-                Decision::WaitUntil(deadline.map_or(retry_at, |deadline| deadline.min(retry_at)))
+                lifecycle::deadline(&state, self.context.options.sync_timeout).into_iter().chain([retry_at]).min()
             }
-            (Some(state), _) => return self.operate(application, &mut gathered, update, state).await,
-            (None, _) if is_deleting => return self.delete(application, &gathered, update).await,
-            (None, Ok(scene)) => autosync::decide(application, &update.status, &gathered.findings, scene.bounds(), now),
-            (None, Err(_)) => Decision::Nothing,
-        };
-        let mut wake_at = None;
-        match decision {
-            Decision::Start(operation) => {
+            (Some(state), _) => return self.operate(application, &gathered, update, state).await,
+            (None, _) if application.metadata.deletion_timestamp.is_some() => {
+                return self.delete(application, &gathered, update).await;
+            }
+            // The plan depends on what the others declare, and is checked before an automated operation starts.
+            (None, Decision::Start(_)) if gathered.clearance == Clearance::CatchingUp => None,
+            (None, Decision::Start(operation)) => {
                 update.operation = Some(Some((*operation).clone()));
-                return self.operate(application, &mut gathered, update, lifecycle::begin(*operation, now)).await;
+                return self
+                    .operate(application, &gathered, update, lifecycle::begin(*operation, Timestamp::now()))
+                    .await;
             }
-            Decision::WaitUntil(moment) => wake_at = Some(moment),
-            Decision::Refuse(message) => update.status.conditions.push(conditions::new(SYNC_ERROR, message)),
-            Decision::Nothing => {}
-        }
-        if let Err(then) = self.store(application, update).await {
-            return then;
-        }
+            (None, decision) => {
+                update.annotations = approval::use_up(application);
+                if let Decision::Refuse(message) = &decision {
+                    update.status.conditions.push(conditions::new(SYNC_ERROR, message));
+                }
+                if let Decision::WaitUntil(moment) = decision { Some(moment) } else { None }
+            }
+        };
+        let stored = match self.store(application, update).await {
+            Ok(stored) => stored,
+            Err(then) => return then,
+        };
         match &gathered.scene {
+            // The cache wakes the Application when the cluster or a kind is back, but not when a single request would succeed.
             Err(Obstacle::Cluster(
                 ClusterError::Request(_) | ClusterError::Schema { .. } | ClusterError::UnknownKind { .. },
             )) => return Then::Retry,
-            Ok(scene) if let Ok(actor) = Actor::new(scene, self.observer(scene), false) => {
-                drop(actor.run([self.releases.as_slice()]).await)
+            Ok(scene)
+                if !self.releases.is_empty()
+                    && let Ok(actor) = Actor::new(scene, self.observer(scene), false) =>
+            {
+                actor.run(&stored, [self.releases.as_slice()]).await;
             }
             _ => {}
         }
@@ -110,111 +125,63 @@ impl Reconciler {
         retry_at
     }
 
-    async fn gather(&mut self, seen: &Seen, state: Option<&OperationState>) -> Gathered {
-        let application = &seen.application;
-        let asked = application.metadata.annotation(annotation::REFRESH);
-        let is_new_request = state.is_some()
-            && application.status.operation_state.as_ref().is_none_or(|stored| stored.phase.is_finished());
-        let requested_at = (asked.is_some() || is_new_request).then_some(seen.at);
-        let refresh =
-            requested_at.max(self.poll_due.take()).map(|since| Refresh { since, is_hard: asked == Some("hard") });
-        let has_unknown_kind =
-            self.head.desired().is_some_and(|desired| desired.objects.iter().any(|declared| !declared.is_served));
-        let discover_since = requested_at.filter(|_| has_unknown_kind || asked == Some("hard"));
+    fn report(&self, application: &Application, gathered: &Gathered) -> Update {
+        let status =
+            status::report(application, &gathered.findings, &self.context.options.namespace, Timestamp::now().into());
+        let serves_refresh = application.metadata.annotation(annotation::REFRESH).is_some();
+        let mut update = Update { status, serves_refresh, ..Update::default() };
+        update.status.conditions.extend(self.note_verdicts(application, &gathered.verdicts, ""));
+        if let Ok(scene) = &gathered.scene {
+            update.status.conditions.extend(guard::remembered(scene, &update));
+        }
+        if let Some(desired) = self
+            .head
+            .desired()
+            .filter(|_| gathered.findings.is_current && application.metadata.deletion_timestamp.is_none())
+        {
+            update.finalizers = Some(deletion::finalizers(application, &desired))
+                .filter(|wanted| *wanted != application.metadata.finalizers);
+        }
+        update
+    }
 
-        let outcome = match self.scene(application, discover_since).await {
-            Ok(scene) => self.survey(scene, seen, refresh, state).await,
-            Err(obstacle) => {
-                // The request stands until the sources can be looked at.
-                self.poll_due = refresh.map(|refresh| refresh.since);
-                Err(obstacle)
+    /// Whether to start an automated sync, given the policies and the Applications that this one depends on.
+    fn decide(&mut self, scene: &Scene, gathered: &Gathered, update: &mut Update) -> Decision {
+        let application = &*scene.application;
+        let decision =
+            autosync::decide(application, &update.status, &gathered.findings, scene.bounds(), Timestamp::now());
+        let is_wanted = matches!(decision, Decision::Start(_));
+        let revisions = gathered.findings.rendered.as_ref().map_or(&[][..], |rendered| &rendered.revisions);
+        let (applications, key) = (&self.context.applications, |(namespace, name): &Reference| ApplicationKey {
+            namespace: namespace.clone(),
+            name: name.clone(),
+        });
+        let find = |reference: &Reference| {
+            applications.wake_on_change(&key(reference), &self.slot.wake);
+            applications.get(&key(reference))
+        };
+        let unmet = match dependencies::check(application, revisions, find) {
+            Err(cycle @ Unmet::Cycle(_)) => Some(conditions::new(DEPENDENCY_ERROR, cycle)),
+            Err(unmet) if is_wanted => {
+                let message = unmet.to_string();
+                let is_new = !application.status.conditions.iter().any(|condition| condition.message == message);
+                if is_new
+                    && matches!(unmet, Unmet::OtherCommit { .. })
+                    && self.lagging.replace(message.clone()).as_ref() != Some(&message)
+                {
+                    let now = Instant::now();
+                    dependencies::of(application)
+                        .iter()
+                        .map(key)
+                        .chain([self.slot.key.clone()])
+                        .for_each(|key| applications.ask_to_fetch(&key, now));
+                }
+                Some(conditions::new(DEPENDENCY_WARNING, message))
             }
+            _ => None,
         };
-        outcome.unwrap_or_else(|obstacle| {
-            let findings = Findings { conditions: obstacle.conditions(), ..Findings::default() };
-            Gathered { scene: Err(obstacle), findings, pinned_items: None }
-        })
+        let is_stopped = unmet.is_some() || guard::denial(&gathered.verdicts).is_some();
+        update.status.conditions.extend(unmet);
+        if is_wanted && is_stopped { Decision::Nothing } else { decision }
     }
-
-    async fn survey(
-        &mut self,
-        mut scene: Scene,
-        seen: &Seen,
-        refresh: Option<Refresh>,
-        state: Option<&OperationState>,
-    ) -> Result<Gathered, Obstacle> {
-        if scene.may_render {
-            self.head.follow_spec(&scene, refresh, seen.at).await;
-        } else {
-            self.head = Track::default();
-        }
-        if refresh.is_some() {
-            self.head.memos.clear();
-        }
-        self.pin(&scene, state, seen.at).await;
-        self.tracks().for_each(|track| track.declare(&scene));
-        // A sync must not fail on a kind only because discovery has not caught up with it.
-        let lacks_kind = self
-            .tracks()
-            .filter_map(|track| track.desired())
-            .any(|desired| desired.objects.iter().any(|declared| !declared.is_served));
-        if lacks_kind && refresh.is_some() {
-            (scene.catalog, scene.kube_version) =
-                scene.cluster.catalog(Some(seen.at)).await.map_err(Obstacle::Cluster)?;
-            self.tracks().for_each(|track| track.declare(&scene));
-        }
-
-        let desired: Vec<_> = self.tracks().filter_map(|track| track.desired()).collect();
-        let orphans = scene.project.spec.orphaned_resources.as_ref();
-        let named =
-            desired.iter().flat_map(|desired| &desired.objects).filter(|declared| !declared.key.name.is_empty());
-        let interest = Interest {
-            declared: named.map(|declared| declared.key.clone()).collect(),
-            kinds: used_kinds(&scene.application, &desired),
-            namespace: orphans
-                .map(|_| scene.application.spec.destination.namespace.as_str())
-                .filter(|namespace| !namespace.is_empty()),
-        };
-        let Some(subscription) = &self.subscription else {
-            return Err(Obstacle::Cluster(ClusterError::Stuck("the cluster is not watched")));
-        };
-        let mut snapshot = subscription.snapshot(interest).await.map_err(Obstacle::Cluster)?;
-        let items = self.head.items(&scene, &snapshot).await.map_err(Obstacle::Cluster)?;
-        let pinned_items = match &mut self.pinned {
-            Some(track) => Some(track.items(&scene, &snapshot).await.map_err(Obstacle::Cluster)?),
-            None => None,
-        };
-        self.releases = stray_releases(pinned_items.as_ref().unwrap_or(&items));
-        snapshot.unmanaged.retain(|key| scene.bounds().reports_orphan(key));
-        self.slot.counts.lock().orphans = orphans.map(|_| snapshot.unmanaged.len());
-        let findings = Findings {
-            items: Some(items),
-            rendered: self.head.rendered_at(),
-            is_current: self.head.desired().is_some() && self.head.error().is_none(),
-            conditions: self.head.conditions(),
-            images: snapshot.images,
-            orphans: snapshot.unmanaged,
-            warns_of_orphans: orphans.is_some_and(|orphans| orphans.warn == Some(true)),
-        };
-        Ok(Gathered { scene: Ok(scene), findings, pinned_items })
-    }
-
-    fn tracks(&mut self) -> impl Iterator<Item = &mut Track> {
-        std::iter::once(&mut self.head).chain(&mut self.pinned)
-    }
-}
-
-/// The kinds that must be readable besides the named objects': those deployed before, and those of generated hooks.
-fn used_kinds(
-    application: &Application,
-    desired: &[std::sync::Arc<windlass_core::desired::Desired>],
-) -> BTreeSet<GroupKind> {
-    let deployed = application.status.resources.iter().filter(|resource| {
-        resource.health.as_ref().is_none_or(|health| health.status != windlass_api::HealthCode::Missing)
-    });
-    let generated = desired.iter().flat_map(|desired| &desired.objects).filter(|declared| declared.key.name.is_empty());
-    deployed
-        .map(|resource| GroupKind::new(&resource.group, &resource.kind))
-        .chain(generated.map(|declared| declared.key.group_kind()))
-        .collect()
 }

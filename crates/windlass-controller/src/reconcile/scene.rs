@@ -12,6 +12,7 @@ use windlass_core::desired::Placement;
 use windlass_core::project::{self, Bounds, Refusal};
 use windlass_core::settings::{SettingError, Settings};
 use windlass_core::spec::{self, InvalidSpec};
+use windlass_policy::Policies;
 
 use super::Reconciler;
 use crate::{Context, projects};
@@ -21,6 +22,7 @@ pub struct Scene {
     pub application: Arc<Application>,
     pub instance: String,
     pub settings: Arc<Settings>,
+    pub policies: Arc<Policies>,
     pub project: Arc<AppProject>,
     pub spec: Arc<ClusterSpec>,
     pub cluster: Arc<Cluster>,
@@ -99,7 +101,9 @@ impl Reconciler {
             };
         let (catalog, kube_version) = cluster.catalog(discover_since).await.map_err(Obstacle::Cluster)?;
         let (application, instance) = (application.clone(), self.instance.clone());
+        let policies = context.policies.borrow().clone();
         Ok(Scene {
+            policies,
             context,
             application,
             instance,

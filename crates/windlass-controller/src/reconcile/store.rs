@@ -82,6 +82,7 @@ impl Reconciler {
     async fn catch_up(&self, stored: &Application, error: &ApiError) -> Then {
         let key = &self.slot.key;
         if error.is_not_found() {
+            self.context.applications.deleted_if(key, &stored.metadata.uid);
             return Then::Retry;
         }
         if matches!(error.code(), Some(409 | 422))

@@ -6,16 +6,18 @@ use std::time::Instant;
 use windlass_api::{ApplicationSource, Condition};
 use windlass_cluster::{ClusterError, Snapshot};
 use windlass_core::catalog::Catalog;
-use windlass_core::conditions::{self, COMPARISON_ERROR, UNSUPPORTED_SETTING_WARNING};
+use windlass_core::conditions::{self, COMPARISON_ERROR, UNSTABLE_RENDER_WARNING, UNSUPPORTED_SETTING_WARNING};
 use windlass_core::desired::Desired;
 use windlass_core::item::Item;
 use windlass_core::manifest::{self, ManifestError};
 use windlass_core::settings::Settings;
 use windlass_core::status::{RenderedAt, last_revisions};
 use windlass_core::sync::lifecycle::Target;
+use windlass_core::{moves, unstable};
 use windlass_source::{ClusterFacts, Freshness, RenderRequest, Rendered, SourceError};
 
 use super::assess::Memos;
+use super::guard::ManifestVerdicts;
 use super::scene::Scene;
 
 #[derive(Default)]
@@ -26,6 +28,13 @@ pub struct Track {
     render_error: Option<String>,
     declared: Option<Declaration>,
     pub memos: Memos,
+    pub verdicts: ManifestVerdicts,
+    fetched_since: Option<Instant>,
+    /// The commits at which the sources began to fail.
+    broke_at: Vec<String>,
+    breakage_checked: Option<Instant>,
+    /// How two renders of the same inputs differed.
+    instabilities: Vec<String>,
 }
 
 /// What a render depends on, besides the repositories' content and the cluster's kinds.
@@ -69,13 +78,76 @@ impl Track {
             self.rendered = None;
         }
         let is_hard = refresh.is_some_and(|refresh| refresh.is_hard);
-        self.adopt(render(scene, sources, &[], Freshness::Since(since), is_hard).await);
+        let mut outcome = render(scene, sources, &[], Freshness::Since(since), false).await;
+        if is_hard {
+            let cached =
+                std::mem::replace(&mut outcome, render(scene, sources, &[], Freshness::Since(since), true).await);
+            self.instabilities = match (&cached, &outcome) {
+                (Ok(cached), Ok(anew)) if cached.revisions == anew.revisions => {
+                    unstable::differences(&cached.manifests, &anew.manifests)
+                }
+                _ => Vec::new(),
+            };
+        } else if outcome
+            .as_ref()
+            .is_ok_and(|new| self.rendered.as_ref().is_none_or(|old| old.manifests != new.manifests))
+        {
+            self.instabilities.clear();
+        }
+        self.adopt(outcome);
+        self.fetched_since = self.fetched_since.max(Some(since));
         let last_good = last_revisions(&scene.application);
         if is_new_source && self.rendered.is_none() && !last_good.is_empty() {
             // After a restart with Git away or broken, the data folder may still hold what was deployed.
             self.rendered = render(scene, sources, last_good, Freshness::Cached, false).await.ok();
         }
         self.inputs = Some(inputs);
+    }
+
+    pub fn fetched_since(&self) -> Option<Instant> {
+        self.fetched_since
+    }
+
+    pub fn broke_at(&self) -> &[String] {
+        &self.broke_at
+    }
+
+    /// Keeps track of the commits that broke the sources, for the sake of other Applications' prunes.
+    pub async fn note_breakage(&mut self, scene: &Scene) {
+        if self.error().is_none() {
+            return self.broke_at.clear();
+        }
+        let application = &scene.application;
+        if self.broke_at.is_empty() {
+            self.broke_at = application
+                .status
+                .conditions
+                .iter()
+                .flat_map(|stored| moves::noted_breakage(&stored.message))
+                .collect();
+        }
+        if !self.broke_at.is_empty() || self.breakage_checked == self.fetched_since {
+            return;
+        }
+        self.breakage_checked = self.fetched_since;
+        // A commit that rendered before did not break anything: Git is away.
+        let good =
+            self.rendered.as_ref().filter(|_| self.render_error.is_some()).map_or(&[][..], |good| &good.revisions);
+        for source in application
+            .spec
+            .all_sources()
+            .iter()
+            .filter(|source| source.chart.is_empty() && !source.repo_url.starts_with("oci://"))
+        {
+            let tree = scene
+                .context
+                .sources
+                .git_tree(&source.repo_url, &source.target_revision, &scene.project.metadata.name, Freshness::Cached)
+                .await;
+            self.broke_at
+                .extend(tree.map(|tree| tree.revision().to_string()).ok().filter(|commit| !good.contains(commit)));
+        }
+        self.broke_at.dedup();
     }
 
     /// Renders what an operation syncs to: its own manifests, if it brings any.
@@ -146,7 +218,9 @@ impl Track {
             .flat_map(|rendered| &rendered.warnings)
             .map(|warning| conditions::new(UNSUPPORTED_SETTING_WARNING, warning));
         self.error()
+            .map(|error| conditions::new(&error.kind, moves::note_breakage(&error.message, &self.broke_at)))
             .into_iter()
+            .chain(self.instabilities.iter().map(|message| conditions::new(UNSTABLE_RENDER_WARNING, message)))
             .chain(warnings)
             .chain(self.desired().map(|desired| desired.warnings.clone()).unwrap_or_default())
             .collect()

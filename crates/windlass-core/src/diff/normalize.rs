@@ -3,8 +3,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
-use windlass_api::names::FIELD_MANAGER;
 use windlass_api::names::annotation::LAST_APPLIED;
+use windlass_api::names::{self, FIELD_MANAGER};
 
 use super::managed_fields::{self, is_entry_of};
 use super::merge::Previous;
@@ -44,6 +44,11 @@ pub fn normalize(object: &mut Value, owned: ServerOwned) {
     let key = ObjectKey::of(object);
     if key.is_secret() {
         fold_string_data(object);
+    }
+    if key.is(names::GROUP, "Application") {
+        for name in names::annotation::NEVER_DECLARED {
+            remove_field(object, &["metadata", "annotations", name]);
+        }
     }
     if key.is("apps", "Deployment") {
         remove_field(object, &["metadata", "annotations", "deployment.kubernetes.io/revision"]);
@@ -92,6 +97,10 @@ pub fn previous(root: Type<'_>, live: &Value, method: &Method, owned: ServerOwne
     }
     let theirs = managed_fields::union(managed_fields::entries(live).filter(|entry| entry["manager"] != FIELD_MANAGER));
     let mut object = managed_fields::extract(root, live, &ours, Some(&theirs));
+    if !was_applied && live["spec"]["template"].is_object() {
+        // The server copies the labels of a Job's template to a Job that has none, and counts them as the writer's.
+        remove_field(&mut object, &["metadata", "labels"]);
+    }
     normalize(&mut object, owned);
     Previous { object, is_exact: false }
 }

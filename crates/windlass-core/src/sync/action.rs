@@ -38,6 +38,8 @@ pub enum Verb {
     /// Deletes a hook, which is no result of the operation unless it fails.
     DeleteHook {
         uid: String,
+        /// Whether it makes way for a new run, and so is part of that one's change.
+        is_replaced: bool,
     },
     /// Removes the finalizer that keeps a hook until its outcome is stored.
     Release {

@@ -3,6 +3,7 @@
 //! Each part has a finalizer, whose removal records that the part is done.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use windlass_api::names::finalizer::{
     POST_DELETE, POST_DELETE_CLEANUP, PRE_DELETE, PRE_DELETE_CLEANUP, RESOURCES, RESOURCES_BACKGROUND,
@@ -11,11 +12,14 @@ use windlass_api::names::finalizer::{
 use windlass_api::{Application, HookType, OperationPhase, SyncPhase};
 
 use super::action::{Action, Apply, Force, Verb};
+use super::hooks;
+use super::plan::{Pending, Restraint};
 use super::results::listed;
 use super::tasks::{Task, Work, hooks_of};
-use super::{hooks, prune};
-use crate::desired::Desired;
+use crate::approval::Hold;
+use crate::desired::{Declared, Desired};
 use crate::item::{Item, Observed, Ownership};
+use crate::moves::Clearance;
 use crate::options::{Guard, Propagation, SyncOptions};
 
 const HOOK_FINALIZERS: [(HookType, [&str; 2]); 2] = [
@@ -66,27 +70,95 @@ pub fn finalizers(application: &Application, desired: &Desired) -> Vec<String> {
     finalizers
 }
 
-/// `is_rendered` says whether the items have their declarations. Objects can be deleted without, but hooks cannot run.
-pub fn plan(application: &Application, items: &[Item], is_rendered: bool) -> Next {
-    let is_present = |name: &&str| application.metadata.finalizers.iter().any(|present| present == name);
-    let Some(finalizer) = FINALIZERS.into_iter().find(is_present) else { return Next::Done };
-    let hooks = |hook_type| {
-        let mut tasks = hooks_of(items, hook_type, SyncPhase::Sync, &application.metadata.uid);
-        tasks.sort_by_key(|task| (task.wave, task.rank()));
-        tasks
+/// The finalizers whose parts are still to run.
+fn remaining(application: &Application) -> impl Iterator<Item = &'static str> {
+    FINALIZERS.into_iter().filter(|name| application.metadata.finalizers.iter().any(|present| present == name))
+}
+
+/// How the Application's objects are deleted, if its finalizers ask for that.
+pub fn propagation(application: &Application) -> Option<Propagation> {
+    remaining(application).find_map(|finalizer| match finalizer {
+        RESOURCES_BACKGROUND => Some(Propagation::Background),
+        RESOURCES | RESOURCES_FOREGROUND => Some(Propagation::Foreground),
+        _ => None,
+    })
+}
+
+fn hooks<'a>(application: &Application, items: &'a [Item], hook_type: HookType) -> Vec<Task<'a>> {
+    let mut tasks = hooks_of(items, hook_type, SyncPhase::Sync, &application.metadata.uid);
+    tasks.sort_by_key(|task| (task.wave, task.rank()));
+    tasks
+}
+
+/// Every action that the deletion has yet to take, in order.
+pub fn outline(application: &Application, items: &[Item]) -> Vec<Pending> {
+    let hook_actions = |finalizer, hook_type| {
+        let tasks = if remaining(application).any(|name| name == finalizer) {
+            hooks(application, items, hook_type)
+        } else {
+            Vec::new()
+        };
+        let unstarted = |task: &Task<'_>| match &task.work {
+            Work::Hook { declared, run, .. } if task.live().is_none_or(|live| live.run.as_ref() != Some(run)) => {
+                Some(Pending { action: start_hook(application, task, declared, run), is_guarded: false })
+            }
+            _ => None,
+        };
+        tasks.iter().filter_map(unstarted).collect::<Vec<_>>()
     };
-    let next = match finalizer {
-        PRE_DELETE | POST_DELETE if !is_rendered => Some(Next::Blocked(format!(
+    let mut pending = hook_actions(PRE_DELETE, HookType::PreDelete);
+    if let Some(propagation) = propagation(application) {
+        let present = doomed(application, items).into_iter().filter(|(_, live)| !live.is_deleting);
+        pending.extend(present.map(|(item, live)| Pending {
+            action: delete(item, live, propagation),
+            is_guarded: guard(application, live) == Guard::Confirm,
+        }));
+    }
+    pending.extend(hook_actions(POST_DELETE, HookType::PostDelete));
+    pending
+}
+
+/// `is_rendered` says whether the items have their declarations. Objects can be deleted without, but hooks cannot run.
+pub fn plan(application: &Application, items: &[Item], is_rendered: bool, restraint: &Restraint) -> Next {
+    let Some(finalizer) = remaining(application).next() else { return Next::Done };
+    let hooks = |hook_type| hooks(application, items, hook_type);
+    let next = match (finalizer, &restraint.hold, &restraint.clearance) {
+        _ if let Some(denial) = &restraint.denial => {
+            Some(Next::Wait(format!("a policy denies the deletion: {denial}")))
+        }
+        (_, _, Clearance::CatchingUp) => {
+            Some(Next::Wait("checking whether other Applications declare its objects".into()))
+        }
+        (_, Hold::Everything(message), _) => Some(Next::Wait(message.clone())),
+        (PRE_DELETE | POST_DELETE, ..) if !is_rendered => Some(Next::Blocked(format!(
             "the delete hooks cannot be rendered; mend the source, or remove the finalizer {finalizer} to skip them"
         ))),
-        PRE_DELETE => run_hooks(application, &hooks(HookType::PreDelete)),
-        POST_DELETE => run_hooks(application, &hooks(HookType::PostDelete)),
-        PRE_DELETE_CLEANUP => clean_up(&hooks(HookType::PreDelete)),
-        POST_DELETE_CLEANUP => clean_up(&hooks(HookType::PostDelete)),
-        RESOURCES_BACKGROUND => cascade(application, items, Propagation::Background),
-        _ => cascade(application, items, Propagation::Foreground),
+        (PRE_DELETE, ..) => run_hooks(application, &hooks(HookType::PreDelete)),
+        (POST_DELETE, ..) => run_hooks(application, &hooks(HookType::PostDelete)),
+        (PRE_DELETE_CLEANUP, ..) => clean_up(&hooks(HookType::PreDelete)),
+        (POST_DELETE_CLEANUP, ..) => clean_up(&hooks(HookType::PostDelete)),
+        (_, Hold::Guarded(message), _) => Some(Next::Wait(message.clone())),
+        (_, _, Clearance::Waiting(cause)) => {
+            Some(Next::Wait(format!("waiting before its objects are deleted: {cause}")))
+        }
+        _ => propagation(application).and_then(|propagation| cascade(application, items, propagation)),
     };
     next.unwrap_or(Next::Remove(finalizer))
+}
+
+fn start_hook(application: &Application, task: &Task<'_>, declared: &Arc<Declared>, run: &str) -> Action {
+    let options = SyncOptions::of_application(application.spec.sync_options()).with(&declared.directives.sync_options);
+    let replaces =
+        task.live().zip(declared.directives.hook()).is_some_and(|(live, hook)| hooks::is_in_the_way(hook, live));
+    let apply = Apply {
+        declared: declared.clone(),
+        method: options.method(None),
+        force: if replaces { Force::Always } else { Force::Never },
+        validates: options.validates(),
+        respects_ignored: false,
+        run: Some(run.to_owned()),
+    };
+    Action { subject: task.subject.clone(), verb: Verb::Apply(apply) }
 }
 
 fn run_hooks(application: &Application, tasks: &[Task<'_>]) -> Option<Next> {
@@ -114,22 +186,10 @@ fn run_hooks(application: &Application, tasks: &[Task<'_>]) -> Option<Next> {
                     }
                 },
                 Some((item, live)) if hooks::is_in_the_way(hook, live) => {
-                    actions.extend(hooks::release(item, live).into_iter().chain(hooks::delete(item, live)));
+                    actions.extend(hooks::release(item, live).into_iter().chain(hooks::make_way(&task.subject, live)));
                     waits.push(format!("the earlier hook {key} to be deleted"));
                 }
-                _ => {
-                    let options = SyncOptions::of_application(application.spec.sync_options())
-                        .with(&declared.directives.sync_options);
-                    let apply = Apply {
-                        declared: (*declared).clone(),
-                        method: options.method(None),
-                        force: Force::Never,
-                        validates: options.validates(),
-                        respects_ignored: false,
-                        run: Some(run.clone()),
-                    };
-                    actions.push(Action { subject: task.subject.clone(), verb: Verb::Apply(apply) });
-                }
+                _ => actions.push(start_hook(application, task, declared, run)),
             }
         }
         if let Some(next) = in_turn(actions).or_else(|| waiting(waits)) {
@@ -156,44 +216,45 @@ fn clean_up(tasks: &[Task<'_>]) -> Option<Next> {
     in_turn(actions)
 }
 
+fn guard(application: &Application, live: &Observed) -> Guard {
+    let options = SyncOptions::of_application(application.spec.sync_options()).with(&live.directives.sync_options);
+    if live.directives.is_kept { Guard::Never } else { options.delete() }
+}
+
+/// The objects that go with the Application, last wave first.
+fn doomed<'a>(application: &Application, items: &'a [Item]) -> Vec<(&'a Item, &'a Observed)> {
+    let ours = items
+        .iter()
+        .filter_map(|item| Some((item, item.live.as_deref().filter(|live| live.ownership == Ownership::Ours)?)));
+    let is_kept = |(item, live): &(&Item, &Observed)| {
+        guard(application, live) == Guard::Never
+            || item.claimed_by.is_some()
+            || item.key.is_crd()
+            || live.uid == application.metadata.uid
+    };
+    let (kept, mut doomed): (Vec<_>, Vec<_>) = ours.partition(is_kept);
+    let occupied: HashSet<&str> = kept.iter().map(|(item, _)| item.key.namespace.as_str()).collect();
+    doomed.retain(|(item, _)| !(item.key.is_namespace() && occupied.contains(item.key.name.as_str())));
+    doomed.sort_by_key(|(_, live)| std::cmp::Reverse(live.directives.wave));
+    doomed
+}
+
+fn delete(item: &Item, live: &Observed, propagation: Propagation) -> Action {
+    Action::on_live(item, live, Verb::Prune { uid: live.uid.clone(), propagation })
+}
+
 fn cascade(application: &Application, items: &[Item], propagation: Propagation) -> Option<Next> {
     if let Some(releases) = in_turn(hooks::stray_releases(items)) {
         return Some(releases);
     }
-    let guard = |live: &Observed| match live.directives.is_kept {
-        true => Guard::Never,
-        false => {
-            SyncOptions::of_application(application.spec.sync_options()).with(&live.directives.sync_options).delete()
-        }
-    };
-    let ours = items
-        .iter()
-        .filter_map(|item| Some((item, item.live.as_deref().filter(|live| live.ownership == Ownership::Ours)?)));
-    let (kept, mut doomed): (Vec<_>, Vec<_>) = ours.partition(|(item, live)| {
-        guard(live) == Guard::Never || item.key.is_crd() || live.uid == application.metadata.uid
-    });
-    let occupied: HashSet<&str> = kept.iter().map(|(item, _)| item.key.namespace.as_str()).collect();
-    doomed.retain(|(item, _)| !(item.key.is_namespace() && occupied.contains(item.key.name.as_str())));
-
-    let held: Vec<&Item> = doomed
-        .iter()
-        .filter(|(_, live)| guard(live) == Guard::Confirm && !live.is_deleting)
-        .map(|(item, _)| *item)
-        .collect();
-    if !held.is_empty() && !prune::is_approved(application, application.metadata.deletion_timestamp.unwrap_or_default())
-    {
-        return Some(Next::Wait(prune::approval_request("delete", &held)));
+    let doomed = doomed(application, items);
+    let wave = doomed.chunk_by(|(_, a), (_, b)| a.directives.wave == b.directives.wave).next()?;
+    let deletions: Vec<Action> =
+        wave.iter().filter(|(_, live)| !live.is_deleting).map(|(item, live)| delete(item, live, propagation)).collect();
+    if deletions.is_empty() {
+        return waiting(wave.iter().map(|(item, _)| format!("{} to be deleted", item.key)).collect());
     }
-    let wave = doomed.iter().map(|(_, live)| live.directives.wave).max()?;
-    let (going, present): (Vec<_>, Vec<_>) =
-        doomed.into_iter().filter(|(_, live)| live.directives.wave == wave).partition(|(_, live)| live.is_deleting);
-    if present.is_empty() {
-        return waiting(going.iter().map(|(item, _)| format!("{} to be deleted", item.key)).collect());
-    }
-    let delete = |(item, live): (&Item, &Observed)| {
-        Action::on_live(item, live, Verb::Prune { uid: live.uid.clone(), propagation })
-    };
-    Some(Next::Act(vec![present.into_iter().map(delete).collect()]))
+    Some(Next::Act(vec![deletions]))
 }
 
 fn in_turn(actions: Vec<Action>) -> Option<Next> {

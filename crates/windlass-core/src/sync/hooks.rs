@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 use windlass_api::{HealthCode, OperationPhase};
 
-use super::action::{Action, Verb};
+use super::action::{Action, Subject, Verb};
 use crate::desired::Declared;
 use crate::directives::Hook;
 use crate::item::{Item, Observed, Ownership};
@@ -47,7 +47,16 @@ pub(super) fn release(item: &Item, live: &Observed) -> Option<Action> {
 }
 
 pub(super) fn delete(item: &Item, live: &Observed) -> Option<Action> {
-    (!live.is_deleting).then(|| Action::on_live(item, live, Verb::DeleteHook { uid: live.uid.clone() }))
+    (!live.is_deleting)
+        .then(|| Action::on_live(item, live, Verb::DeleteHook { uid: live.uid.clone(), is_replaced: false }))
+}
+
+/// Deletes the hook of an earlier run. A failure is the result of the new one, which `subject` names.
+pub(super) fn make_way(subject: &Subject, live: &Observed) -> Option<Action> {
+    (!live.is_deleting).then(|| Action {
+        subject: subject.clone(),
+        verb: Verb::DeleteHook { uid: live.uid.clone(), is_replaced: true },
+    })
 }
 
 /// Releases the hooks of an Application that runs none, which a sync that was cut short may have left held.

@@ -140,6 +140,19 @@ pub fn advance(state: &mut OperationState, deadline: Option<Timestamp>, now: Tim
     None
 }
 
+/// How the message of an operation begins that a policy stopped.
+pub(super) const DENIED: &str = "denied by policy: ";
+
+/// Why a policy stopped this operation, if one did.
+pub fn denial(state: &OperationState) -> Option<&str> {
+    state.message.strip_prefix(DENIED).filter(|_| state.phase.is_failure())
+}
+
+/// Ends an operation for good, whatever its retry strategy.
+pub fn abandon(state: &mut OperationState, Ending { phase, message }: Ending, now: Timestamp) {
+    (state.phase, state.message, state.finished_at) = (phase, message, Some(now.into()));
+}
+
 const TIMED_OUT: &str = "the sync timeout has passed";
 
 /// When the sync timeout ends this operation.
@@ -149,6 +162,9 @@ pub fn deadline(state: &OperationState, timeout: Option<SignedDuration>) -> Opti
 
 /// Ends the attempt. The operation stays `Running` if another attempt follows.
 pub fn finish(state: &mut OperationState, ending: Ending, now: Timestamp) {
+    if ending.message.starts_with(DENIED) {
+        return abandon(state, ending, now);
+    }
     let Ending { phase, mut message } = ending;
     let retry = &state.operation.retry;
     let may_retry = phase.is_failure()

@@ -10,12 +10,13 @@ pub mod lifecycle;
 mod plan;
 mod prune;
 mod results;
+pub mod supersede;
 mod tasks;
 #[cfg(test)]
 mod tests;
 
 pub use self::action::{Action, Apply, Force, Subject, Verb};
 pub use self::hooks::stray_releases;
-pub use self::plan::{Ending, Situation, Step, plan};
+pub use self::plan::{Ending, Pending, Restraint, Situation, Step, outline, plan};
 pub use self::prune::{Pruner, is_managed_namespace};
 pub use self::results::{Outcome, record};

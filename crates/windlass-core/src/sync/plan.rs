@@ -9,12 +9,15 @@ use windlass_api::{
 };
 
 use super::action::{Action, Apply, Force, Verb};
-use super::prune::{self, Pruner};
+use super::prune::Pruner;
 use super::results::{Results, listed};
+use super::supersede::WAITING;
 use super::tasks::{self, Task, Work};
 use super::{hooks, lifecycle};
+use crate::approval::Hold;
 use crate::diff::Method;
 use crate::item::{Item, Ownership};
+use crate::moves::Clearance;
 use crate::options::SyncOptions;
 use crate::project::{Bounds, windows};
 
@@ -26,6 +29,23 @@ pub struct Situation<'a> {
     /// Whether the destination namespace exists.
     pub has_namespace: bool,
     pub now: Timestamp,
+}
+
+/// What the guardrails do not allow yet.
+#[derive(Debug, Default)]
+pub struct Restraint {
+    pub hold: Hold,
+    pub clearance: Clearance,
+    /// Why a policy denies the rest of the operation.
+    pub denial: Option<String>,
+}
+
+/// An action that is still to come.
+#[derive(Debug)]
+pub struct Pending {
+    pub action: Action,
+    /// Whether it is a deletion with a confirm option.
+    pub is_guarded: bool,
 }
 
 /// With nothing in it, the operation waits for what its message says.
@@ -51,6 +71,10 @@ impl Ending {
         Self { phase: OperationPhase::Error, message: message.to_string() }
     }
 
+    fn denied(denial: &str) -> Self {
+        Self::failed(format!("{}{denial}", lifecycle::DENIED))
+    }
+
     pub fn terminated() -> Self {
         Self::failed("Operation terminated".into())
     }
@@ -60,27 +84,35 @@ impl Ending {
     }
 }
 
+/// Every action that the operation has yet to take, in order, if nothing goes wrong, and then its SyncFail hooks.
+pub fn outline(state: &OperationState, situation: &Situation<'_>) -> Vec<Pending> {
+    let (sync, mut state, restraint) =
+        (state.operation.sync.clone().unwrap_or_default(), state.clone(), Restraint::default());
+    let tasks = tasks::list(situation, &sync, &lifecycle::attempt(&state));
+    let mut planner = Planner::new(situation, &sync, &restraint, &mut state);
+    planner.observe_hooks(&tasks);
+    let mut pending = Vec::new();
+    for task in &tasks {
+        if planner.is_pending(task) && !planner.skip_prune(task) {
+            pending.push(Pending { action: planner.action(task), is_guarded: planner.is_guarded(task) });
+        }
+    }
+    pending
+}
+
 /// Updates `state` with what the items show, and returns what to do next.
-pub fn plan(state: &mut OperationState, situation: &Situation<'_>) -> Step {
+pub fn plan(state: &mut OperationState, situation: &Situation<'_>, restraint: &Restraint) -> Step {
     let sync = state.operation.sync.clone().unwrap_or_default();
     let tasks = tasks::list(situation, &sync, &lifecycle::attempt(state));
     let is_terminating = state.phase == OperationPhase::Terminating;
     let closed =
         windows::check(situation.bounds, situation.application, !state.operation.initiated_by.automated, situation.now)
             .err();
-    let is_approved = prune::is_approved(situation.application, state.started_at);
-    let mut planner = Planner {
-        situation,
-        sync: &sync,
-        pruner: Pruner::new(situation.items, &sync.sync_options),
-        results: Results::of(state),
-        is_approved,
-        step: Step::default(),
-        message: None,
-    };
+    let mut planner = Planner::new(situation, &sync, restraint, state);
     planner.observe_hooks(&tasks);
     match closed {
         _ if is_terminating => planner.terminate(&tasks),
+        _ if let Some(denial) = &restraint.denial => planner.step.ending = Some(Ending::denied(denial)),
         Some(invalid @ windows::Closed::Invalid { .. }) => planner.step.ending = Some(Ending::error(invalid)),
         Some(closed) if !sync.dry_run => {
             planner.message = Some(format!("blocked by a sync window: {closed}"));
@@ -100,12 +132,26 @@ struct Planner<'a> {
     sync: &'a SyncOperation,
     pruner: Pruner<'a>,
     results: Results<'a>,
-    is_approved: bool,
+    restraint: &'a Restraint,
     step: Step,
     message: Option<String>,
 }
 
 impl<'a> Planner<'a> {
+    fn new(
+        situation: &'a Situation<'a>,
+        sync: &'a SyncOperation,
+        restraint: &'a Restraint,
+        state: &'a mut OperationState,
+    ) -> Self {
+        let pruner = Pruner::new(situation.items, &sync.sync_options);
+        Self { situation, sync, pruner, results: Results::of(state), restraint, step: Step::default(), message: None }
+    }
+
+    fn is_guarded(&self, task: &Task<'a>) -> bool {
+        matches!(task.work, Work::Prune(item, live) if !live.is_deleting && self.pruner.needs_approval(item))
+    }
+
     fn options(&self, task: &Task<'a>) -> SyncOptions<'a> {
         let own = task.declared().map(|declared| &declared.directives).or(task.live().map(|live| &live.directives));
         SyncOptions::of_application(&self.sync.sync_options)
@@ -166,6 +212,14 @@ impl<'a> Planner<'a> {
         }
         if let (Some(failures), false) = (self.results.failures(), has_started) {
             self.step.ending = Some(Ending::failed(format!("nothing was synced: {failures}")));
+            return;
+        }
+        if self.restraint.clearance == Clearance::CatchingUp {
+            let pruned = regular
+                .iter()
+                .filter(|task| matches!(task.work, Work::Prune(..)))
+                .map(|task| task.subject.key.to_string());
+            self.message = Some(format!("checking whether another Application declares {}", listed(pruned)));
             return;
         }
         if self.sync.dry_run {
@@ -239,7 +293,7 @@ impl<'a> Planner<'a> {
             let earlier_hooks = running_hooks.filter(|task| next.is_none_or(|next| task.stage() < next));
             waits.extend(earlier_hooks.map(|task| format!("the hook {} to finish", task.subject.key)));
             if !waits.is_empty() {
-                self.message = Some(format!("waiting for {}", listed(waits.into_iter())));
+                self.message = Some(format!("{WAITING} {}", listed(waits.into_iter())));
                 return false;
             }
             let Some(next) = next else { return true };
@@ -280,15 +334,26 @@ impl<'a> Planner<'a> {
 
     /// Starts the tasks of one stage, and says whether there is anything to do or to wait for.
     fn start(&mut self, stage: &[&Task<'a>]) -> bool {
-        let stage: Vec<&Task<'a>> = stage.iter().copied().filter(|task| !self.skip_prune(task)).collect();
-        let needs_approval = |task: &&Task<'a>| match task.work {
-            Work::Prune(item, live) if !live.is_deleting && self.pruner.needs_approval(item) => Some(item),
-            _ => None,
+        let mut stage: Vec<&Task<'a>> = stage.iter().copied().filter(|task| !self.skip_prune(task)).collect();
+        let is_prune = |task: &&Task<'a>| matches!(task.work, Work::Prune(..));
+        let held = match &self.restraint.hold {
+            Hold::Everything(message) => Some(message).filter(|_| !stage.is_empty()),
+            Hold::Guarded(message) => Some(message).filter(|_| stage.iter().any(|task| self.is_guarded(task))),
+            Hold::Nothing => None,
         };
-        let held: Vec<&Item> = stage.iter().filter_map(needs_approval).collect();
-        if !held.is_empty() && !self.is_approved {
-            self.message = Some(prune::approval_request("prune", &held));
+        if let Some(message) = held {
+            self.message = Some(message.clone());
             return true;
+        }
+        if let (Clearance::Waiting(cause), Some(first)) =
+            (&self.restraint.clearance, stage.iter().find(|task| is_prune(task)))
+        {
+            self.message =
+                Some(format!("{WAITING} another Application before {} is pruned: {cause}", first.subject.key));
+            stage.retain(|task| !is_prune(task));
+            if stage.is_empty() {
+                return true;
+            }
         }
         let mut leftovers = Vec::new();
         let mut deletions = Vec::new();
@@ -298,8 +363,7 @@ impl<'a> Planner<'a> {
             {
                 leftovers.push(format!("the earlier hook {} to be deleted", item.key));
                 self.step.housekeeping.extend(hooks::release(item, live));
-                deletions
-                    .extend(hooks::delete(item, live).map(|action| Action { subject: task.subject.clone(), ..action }));
+                deletions.extend(hooks::make_way(&task.subject, live));
             }
         }
         if leftovers.is_empty() {
@@ -308,21 +372,22 @@ impl<'a> Planner<'a> {
                 stage.first().map(|task| format!("running the {} phase", task.subject.phase)).or(self.message.take());
         } else {
             self.step.batches.extend((!deletions.is_empty()).then_some(deletions));
-            self.message = Some(format!("waiting for {}", listed(leftovers.into_iter())));
+            self.message = Some(format!("{WAITING} {}", listed(leftovers.into_iter())));
         }
         !stage.is_empty()
     }
 
     fn skip_prune(&mut self, task: &Task<'a>) -> bool {
         let Work::Prune(item, _) = task.work else { return false };
-        let reason = if self.sync.prune { self.pruner.protection(item) } else { Some("ignored (requires pruning)") };
+        let reason =
+            if self.sync.prune { self.pruner.protection(item) } else { Some("ignored (requires pruning)".to_owned()) };
         reason
             .inspect(|reason| {
                 self.results.set(
                     &task.subject,
                     ResultCode::PruneSkipped,
                     OperationPhase::Succeeded,
-                    (*reason).into(),
+                    reason.clone(),
                     &[],
                 )
             })
@@ -350,7 +415,7 @@ impl<'a> Planner<'a> {
         let method = options.method(self.situation.application.metadata.annotation(annotation::MIGRATION_MANAGER));
         let is_replaced_hook = matches!((&task.work, task.live()), (Work::Hook { hook, .. }, Some(live)) if hooks::is_in_the_way(hook, live));
         let force = match () {
-            // Only a dry run gets here with the earlier hook still in place.
+            // Only a dry run or an outline gets here with the earlier hook still in place.
             () if is_replaced_hook => Force::Always,
             // Deleting one of these would delete everything in it.
             () if task.subject.key.is_namespace() || task.subject.key.is_crd() => Force::Never,

@@ -2,9 +2,7 @@
 
 use std::collections::HashSet;
 
-use jiff::Timestamp;
-use windlass_api::names::annotation;
-use windlass_api::{Application, Time};
+use windlass_api::Application;
 
 use crate::directives::Role;
 use crate::item::Item;
@@ -54,13 +52,18 @@ impl<'a> Pruner<'a> {
     }
 
     /// Why an object that is no longer declared is kept all the same.
-    pub fn protection(&self, item: &Item) -> Option<&'static str> {
-        if self.guard(item) == Guard::Never {
-            Some("kept by Prune=false")
+    pub fn protection(&self, item: &Item) -> Option<String> {
+        if let Some(other) = &item.claimed_by {
+            Some(format!(
+                "kept, because the Application {other} declares it{}",
+                if item.key.is_namespace() { " or something in it" } else { "" }
+            ))
+        } else if self.guard(item) == Guard::Never {
+            Some("kept by Prune=false".into())
         } else if item.key.is_namespace() && self.occupied.contains(item.key.name.as_str()) {
-            Some("kept, because it holds objects that are declared or protected")
+            Some("kept, because it holds objects that are declared or protected".into())
         } else if self.unplaced.contains(&(item.key.namespace.as_str(), item.key.name.as_str())) {
-            Some("kept, because an object of an unknown kind has its name; check that one's apiVersion and kind")
+            Some("kept, because an object of an unknown kind has its name; check that one's apiVersion and kind".into())
         } else {
             None
         }
@@ -72,22 +75,4 @@ pub fn is_managed_namespace(application: &Application, key: &ObjectKey) -> bool 
     let spec = &application.spec;
     let is_managed = spec.sync_policy.as_ref().is_some_and(|policy| policy.managed_namespace_metadata.is_some());
     is_managed && key.is_namespace() && key.name == spec.destination.namespace
-}
-
-/// Whether someone approved the deletions that have been pending since `since`.
-pub(super) fn is_approved(application: &Application, since: Time) -> bool {
-    let approved_at = application
-        .metadata
-        .annotation(annotation::DELETION_APPROVED)
-        .and_then(|text| text.trim().parse::<Timestamp>().ok());
-    approved_at.is_some_and(|approved_at| approved_at >= since.timestamp())
-}
-
-pub(super) fn approval_request(what: &str, held: &[&Item]) -> String {
-    let describe = |item: &&Item| format!("{} (UID {})", item.key, item.live.as_ref().map_or("", |live| &live.uid));
-    format!(
-        "waiting for approval to {what} {}; set the annotation {} to the current time",
-        super::results::listed(held.iter().map(describe)),
-        annotation::DELETION_APPROVED
-    )
 }

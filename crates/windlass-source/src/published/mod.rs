@@ -107,7 +107,7 @@ pub(crate) async fn chart(
     Ok(Package { revision: release.version.to_string(), archive, name, format: Format::Chart })
 }
 
-/// A chart that a file names. It must come from a repository that the project may use.
+/// A chart that a file names. From a repository that the project does not list, it is fetched without credentials.
 pub(crate) async fn indirect_chart(
     job: &Arc<Job>,
     address: Address,
@@ -117,10 +117,11 @@ pub(crate) async fn indirect_chart(
 ) -> Result<Package> {
     let is_registry = address.scheme == Scheme::Oci;
     let whole = if is_registry { format!("{}/{name}", address.shown()) } else { address.shown().to_owned() };
-    if !job.permits(&[address.shown(), &whole]) {
+    if job.denies(&[address.shown(), &whole]) {
         return Err(SourceError::NotPermitted { url: address.shown().to_owned(), project: job.project_name.clone() });
     }
-    let remote = job.remote(address);
+    let is_listed = job.permits(&[address.shown(), &whole]);
+    let remote = if is_listed { job.remote(address) } else { job.indirect_remote(address, None) };
     chart(job, &if is_registry { job.registry(remote, name) } else { remote }, name, version, pass_credentials).await
 }
 

@@ -130,7 +130,9 @@ async fn dependencies_follow_the_lock_an_alias_and_the_project() {
     depend(&lab, "~1.1.0", &url);
     assert_eq!(data(&lab.render(json!({})).await, "db")["version"], "1.1.4");
     let narrow = RenderRequest { project: project("narrow", &[&lab.url("shop.git")]), ..lab.request(json!({})) };
-    assert!(lab.send(&narrow).await.unwrap_err().contains("sourceRepos of the project 'narrow'"));
+    assert!(lab.send(&narrow).await.is_ok(), "a public repository need not be listed");
+    let denying = RenderRequest { project: project("narrow", &["*", &format!("!{url}")]), ..narrow };
+    assert!(lab.send(&denying).await.unwrap_err().contains("sourceRepos of the project 'narrow'"));
 
     lab.set_secret("repository", &[("url", &url), ("type", "helm"), ("name", "ours")]);
     lab.repo.write(

@@ -1,0 +1,130 @@
+//! This Application's side of moves: it says what it declares, and asks before it deletes.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use windlass_api::{Application, OperationState, SyncCode, names};
+use windlass_core::directives::Role;
+use windlass_core::item::Item;
+use windlass_core::moves::Clearance;
+use windlass_core::object::ObjectKey;
+use windlass_core::sync::{Pruner, deletion};
+
+use super::Reconciler;
+use super::gather::Gathered;
+use super::scene::{Obstacle, Scene};
+use crate::siblings::{Claim, Deleter};
+
+impl Reconciler {
+    /// `gathered` is absent for an Application that is not reconciled. `is_syncing` includes a sync that is about to start.
+    pub(super) fn publish_claim(&self, application: &Arc<Application>, gathered: Option<&Gathered>, is_syncing: bool) {
+        let items = gathered
+            .filter(|gathered| gathered.findings.rendered.is_some())
+            .and_then(|gathered| gathered.findings.items.as_ref());
+        let declared = || {
+            let all = items.into_iter().chain(gathered.and_then(|gathered| gathered.pinned_items.as_ref())).flatten();
+            all.filter(|item| {
+                item.refusal.is_none()
+                    && item.declared.as_ref().is_some_and(|declared| declared.directives.role != Role::Skipped)
+            })
+        };
+        let mut keys: Vec<ObjectKey> = declared().map(|item| item.key.clone()).collect();
+        let is_refused =
+            gathered.is_some_and(|gathered| matches!(gathered.scene, Err(Obstacle::Refused(_) | Obstacle::Spec(_))));
+        if items.is_none() && !is_refused {
+            // Without items, the last render and the stored status are all that is known.
+            let stored = application.status.resources.iter().filter(|resource| !resource.requires_pruning);
+            keys.extend(
+                stored.map(|resource| {
+                    ObjectKey::new(&resource.group, &resource.kind, &resource.namespace, &resource.name)
+                }),
+            );
+            keys.extend(
+                self.head.desired().iter().flat_map(|desired| &desired.objects).map(|declared| declared.key.clone()),
+            );
+        }
+        let has_looked = gathered.is_some_and(|gathered| gathered.scene.is_ok());
+        *self.slot.claim.lock() = Some(Claim {
+            application: application.clone(),
+            as_of: self.head.fetched_since().filter(|_| has_looked).unwrap_or_else(Instant::now),
+            keys,
+            broke_at: self.head.broke_at().to_vec(),
+            is_spawning: is_syncing
+                && declared().any(|item| {
+                    item.key.group == names::GROUP
+                        && item.key.kind.starts_with("Application")
+                        && item.sync_code() == SyncCode::OutOfSync
+                }),
+        });
+        self.context.applications.wake_waiters(&self.slot.key);
+    }
+
+    /// Marks the items that others declare, and says whether those that remain may be deleted yet.
+    pub(super) fn clear_deletions(
+        &mut self,
+        scene: &Scene,
+        items: &mut [Item],
+        state: Option<&OperationState>,
+    ) -> Clearance {
+        let application = &*scene.application;
+        let is_cascading = state.is_none()
+            && application.metadata.deletion_timestamp.is_some()
+            && deletion::propagation(application).is_some();
+        let is_candidate = |item: &&Item| if is_cascading { item.live.is_some() } else { item.extraneous().is_some() };
+        let candidates: HashSet<&ObjectKey> = items.iter().filter(is_candidate).map(|item| &item.key).collect();
+        if candidates.is_empty() {
+            return Clearance::Clear;
+        }
+        let (prunes, options) = match state.and_then(|state| state.operation.sync.as_ref()) {
+            Some(sync) => (sync.prune, sync.sync_options.as_slice()),
+            None => (
+                application.spec.automated().is_some_and(|policy| policy.prune == Some(true)),
+                application.spec.sync_options(),
+            ),
+        };
+        let pruner = Pruner::new(items, options);
+        let is_present = |item: &&Item| item.live.as_ref().is_some_and(|live| !live.is_deleting);
+        let deletes = items
+            .iter()
+            .filter(is_candidate)
+            .filter(is_present)
+            .any(|item| is_cascading || (prunes && pruner.protection(item).is_none()));
+
+        let slot = self.slot.clone();
+        let deleter =
+            Deleter { slot: &slot, application, server: &scene.spec.server, settings: &scene.settings, items };
+        let mut clearance = Clearance::Clear;
+        if deletes {
+            let track = self.pinned.as_ref().unwrap_or(&self.head);
+            let mut commits = [
+                track.rendered_at().map(|rendered| rendered.revisions).unwrap_or_default().as_slice(),
+                track.broke_at(),
+            ]
+            .concat();
+            // A deletion may follow a commit that nobody has fetched yet, so it has a round of its own.
+            let occasion =
+                [commits.clone(), Vec::from_iter(is_cascading.then(|| application.metadata.uid.clone()))].concat();
+            let round = match self.round.take().filter(|(known, _)| *known == occasion) {
+                Some((_, round)) => round,
+                None => self.context.siblings.round(&occasion),
+            };
+            self.round = Some((occasion, round));
+            let is_made_by_others = !application.metadata.owner_references.is_empty()
+                || application.metadata.annotation(names::annotation::TRACKING_ID).is_some();
+            if is_cascading && !is_made_by_others {
+                // A person deleted it, and no commit, so a sibling that a commit broke has nothing to do with it.
+                commits.clear();
+            }
+            clearance = deleter.clearance(&self.context, &commits, round);
+            if is_cascading && self.head.fetched_since().is_some_and(|since| since < round) {
+                slot.ask_to_fetch(round);
+                clearance = Clearance::CatchingUp;
+            }
+        }
+        // The claims are read after the clearance, so that they are at least as new.
+        let mut claims = deleter.claims(&self.context, &candidates);
+        items.iter_mut().for_each(|item| item.claimed_by = claims.remove(&item.key));
+        clearance
+    }
+}

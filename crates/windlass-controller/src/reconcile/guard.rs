@@ -1,0 +1,214 @@
+//! Puts an Application, its manifests and its plan before the policies, and its plan before the approvals.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use serde_json::Value;
+use windlass_api::{Application, Condition, Time};
+use windlass_core::approval::{Approvals, Candidate};
+use windlass_core::change::{Change, ChangeVerb};
+use windlass_core::conditions::{self, APPROVAL_PENDING_WARNING, POLICY_ERROR, POLICY_WARNING};
+use windlass_core::desired::Desired;
+use windlass_core::directives::Role;
+use windlass_core::object::ObjectKey;
+use windlass_core::sync::{Outcome, Pending, Restraint, lifecycle};
+use windlass_policy::{Policies, PolicyAction, Stage, Verdict};
+
+use super::Reconciler;
+use super::changes::{self, Planned};
+use super::compare::CompareError;
+use super::scene::Scene;
+use crate::writer::Update;
+
+/// Begins the warnings about a plan, which stay until the next operation starts.
+const ABOUT_LAST_PLAN: &str = "in the last sync: ";
+const MAX_NAMED_DENIALS: usize = 5;
+
+/// The verdicts of the Manifest rules, kept while nothing that they can see changes.
+#[derive(Default)]
+pub struct ManifestVerdicts {
+    basis: Option<(Weak<Policies>, Weak<Desired>, Arc<Application>)>,
+    verdicts: Vec<Verdict>,
+}
+
+/// The plan as it was reviewed, for the check just before each write.
+#[derive(Default)]
+pub struct Gate {
+    policies: Weak<Policies>,
+    plan: Vec<Change>,
+    positions: HashMap<ObjectKey, usize>,
+    began: Time,
+}
+
+impl ManifestVerdicts {
+    pub fn check(&mut self, scene: &Scene, desired: Option<Arc<Desired>>) -> &[Verdict] {
+        let (application, selected) = (&scene.application, scene.policies.select(&scene.application, &scene.spec));
+        let Some(desired) = desired.filter(|_| selected.has(Stage::Manifest)) else {
+            *self = Self::default();
+            return &[];
+        };
+        let holds = |(policies, known, old): &(Weak<Policies>, Weak<Desired>, Arc<Application>)| {
+            let (before, now) = (&old.metadata, &application.metadata);
+            policies.as_ptr() == Arc::as_ptr(&scene.policies)
+                && known.as_ptr() == Arc::as_ptr(&desired)
+                && (&old.spec, &before.labels, &before.annotations)
+                    == (&application.spec, &now.labels, &now.annotations)
+        };
+        if !self.basis.as_ref().is_some_and(holds) {
+            let applied = desired.objects.iter().filter(|declared| declared.directives.role != Role::Skipped);
+            let name = |declared: &windlass_core::desired::Declared| {
+                [&declared.key.name, &declared.generate_name]
+                    .into_iter()
+                    .find(|name| !name.is_empty())
+                    .cloned()
+                    .unwrap_or_default()
+            };
+            let objects: Vec<Value> =
+                applied.map(|declared| declared.object(&name(declared), scene.placement())).collect();
+            self.verdicts = selected.check_manifests(&objects);
+            self.basis = Some((Arc::downgrade(&scene.policies), Arc::downgrade(&desired), application.clone()));
+        }
+        &self.verdicts
+    }
+}
+
+/// The verdicts of the Application rules. Here `oldApp` is null until the first sync, and the Application itself after it.
+pub fn application_verdicts(scene: &Scene, application: &Application) -> Vec<Verdict> {
+    let old = Some(&*scene.application).filter(|stored| !stored.status.history.is_empty());
+    scene.policies.select(application, &scene.spec).check_application(old)
+}
+
+/// Why these verdicts forbid going on, if they do.
+pub fn denial(verdicts: &[Verdict]) -> Option<String> {
+    let denials = verdicts.iter().filter(|verdict| verdict.action == PolicyAction::Deny);
+    Some(denials.take(MAX_NAMED_DENIALS).map(ToString::to_string).collect::<Vec<_>>().join("; "))
+        .filter(|text| !text.is_empty())
+}
+
+/// What the last operation's plan met, which no later pass would find again.
+pub fn remembered(scene: &Scene, update: &Update) -> Vec<Condition> {
+    let status = &scene.application.status;
+    if !scene.policies.select(&scene.application, &scene.spec).has(Stage::Change) {
+        return Vec::new();
+    }
+    let mut kept: Vec<Condition> =
+        status.conditions.iter().filter(|condition| condition.message.starts_with(ABOUT_LAST_PLAN)).cloned().collect();
+    let revisions = update.status.sync.as_ref().map(|sync| sync.all_revisions());
+    let is_current = |state: &&windlass_api::OperationState| {
+        state.sync_result.as_ref().map(|result| result.all_revisions()) == revisions
+    };
+    let denial = status.operation_state.as_ref().filter(is_current).and_then(lifecycle::denial);
+    let is_open = update.status.sync_code() != windlass_api::SyncCode::Synced
+        && !update.status.conditions.iter().any(|found| found.kind == POLICY_ERROR);
+    kept.extend(denial.filter(|_| is_open).map(|denial| conditions::new(POLICY_ERROR, denial)));
+    kept
+}
+
+/// Drops what [`remembered`] kept, because a new operation starts.
+pub fn forget(conditions: &mut Vec<Condition>) {
+    conditions.retain(|condition| !condition.message.starts_with(ABOUT_LAST_PLAN));
+}
+
+impl Reconciler {
+    /// The conditions for these verdicts. Those that are new also become an Event and a count.
+    pub(super) fn note_verdicts(
+        &self,
+        application: &Application,
+        verdicts: &[Verdict],
+        warning_prefix: &str,
+    ) -> Vec<Condition> {
+        let mut found = Vec::new();
+        for verdict in verdicts {
+            let condition = match verdict.action {
+                PolicyAction::Warn => Some(conditions::new(POLICY_WARNING, format!("{warning_prefix}{verdict}"))),
+                PolicyAction::Confirm => None,
+                _ => Some(conditions::new(POLICY_ERROR, verdict)),
+            };
+            let text = verdict.to_string();
+            let is_stored = application.status.conditions.iter().any(|stored| stored.message.contains(&text));
+            if self.reported.lock().insert(text) && !is_stored {
+                self.context.report_verdicts(application, std::slice::from_ref(verdict));
+            }
+            found.extend(condition);
+        }
+        found
+    }
+
+    /// Adds to `restraint` what the Change rules and the approvals say of the actions that are still to come.
+    pub(super) async fn review(
+        &self,
+        scene: &Scene,
+        mut outline: Vec<Pending>,
+        began: Time,
+        restraint: &mut Restraint,
+        update: &mut Update,
+    ) -> Result<Gate, CompareError> {
+        let application = &*scene.application;
+        let selected = scene.policies.select(application, &scene.spec);
+        if !selected.has(Stage::Change) {
+            outline.retain(|pending| pending.is_guarded);
+        }
+        let (plan, guards): (Vec<Change>, Vec<bool>) = changes::plan(scene, &outline)
+            .await?
+            .into_iter()
+            .map(|Planned { change, is_guarded }| (change, is_guarded))
+            .unzip();
+        let verdicts = selected.check_changes(&plan);
+        update.status.conditions.extend(self.note_verdicts(application, &verdicts, ABOUT_LAST_PLAN));
+        restraint.denial = denial(&verdicts);
+        if restraint.denial.is_none() {
+            let confirms = verdicts.iter().filter(|verdict| verdict.action == PolicyAction::Confirm);
+            let rules: HashMap<Option<&ObjectKey>, &Verdict> =
+                confirms.map(|verdict| (verdict.object.as_ref(), verdict)).collect();
+            let rule = |change: &Change| {
+                rules
+                    .get(&Some(&change.key))
+                    .or(rules.get(&None))
+                    .map(|verdict| format!("policy {}, rule {}: {}", verdict.policy, verdict.rule, verdict.message))
+            };
+            let candidates: Vec<Candidate<'_>> = plan
+                .iter()
+                .zip(guards)
+                .map(|(change, is_guarded)| Candidate { change, rule: rule(change), is_guarded })
+                .collect();
+            let mut approvals = Approvals::new(&self.context.approval_key, application, began);
+            restraint.hold = approvals.review(&candidates);
+            update.annotations.extend(approvals.edit());
+            update
+                .status
+                .conditions
+                .extend(restraint.hold.message().map(|message| conditions::new(APPROVAL_PENDING_WARNING, message)));
+        }
+        let positions =
+            plan.iter().enumerate().rev().map(|(position, change)| (change.key.clone(), position)).collect();
+        Ok(Gate { policies: Arc::downgrade(&scene.policies), plan, positions, began })
+    }
+}
+
+impl Gate {
+    /// What stops this change, by the policies in force at this moment. `application` holds the stored approvals.
+    pub fn check(
+        &self,
+        scene: &Scene,
+        application: &Application,
+        policies: &Arc<Policies>,
+        change: &Change,
+    ) -> Option<Outcome> {
+        let is_as_reviewed =
+            self.positions.get(&change.key).and_then(|position| self.plan.get(*position)) == Some(change);
+        if is_as_reviewed && self.policies.as_ptr() == Arc::as_ptr(policies) {
+            return None;
+        }
+        let verdicts = policies.select(application, &scene.spec).check_change(change, &self.plan);
+        let needs_approval = verdicts.iter().any(|verdict| verdict.action == PolicyAction::Confirm)
+            && !Approvals::new(&scene.context.approval_key, application, self.began).covers(change);
+        match denial(&verdicts) {
+            None if !needs_approval => None,
+            // The next pass has it in its plan, and denies or holds that. A finished hook's deletion is in no plan.
+            _ if !(change.is_hook && change.verb == ChangeVerb::Delete) => Some(Outcome::Outdated),
+            denial => Some(Outcome::Failed(
+                denial.unwrap_or_else(|| "a policy asks for an approval that was not given".into()),
+            )),
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! Approvals, bound to the changes that were reviewed.
+//!
+//! Each approved change leaves a keyed token in an annotation of the Application. So it stays approved across restarts
+//! while the plan around it shrinks, and nobody without the server's key can forge or move an approval.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use ring::hmac;
+use serde::{Deserialize, Serialize};
+use windlass_api::names::annotation::{APPROVALS, APPROVED_PLAN, DELETION_APPROVED};
+use windlass_api::{Application, Time};
+
+use crate::change::Change;
+
+/// How many held changes a message lists. The digest covers all of them.
+const MAX_LISTED: usize = 100;
+const DIGEST_BYTES: usize = 16;
+const TOKEN_BYTES: usize = 8;
+
+/// A change to an annotation: its name, and its new value or none.
+pub type Edit = (&'static str, Option<String>);
+
+#[derive(Clone, Debug)]
+pub struct ApprovalKey(hmac::Key);
+
+/// A change of the plan, and what asks for its approval.
+pub struct Candidate<'a> {
+    pub change: &'a Change,
+    /// The message of a Confirm rule that it meets.
+    pub rule: Option<String>,
+    /// Whether it has `Prune=confirm` or `Delete=confirm`.
+    pub is_guarded: bool,
+}
+
+/// What may not be done yet, with the message that says why.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Hold {
+    #[default]
+    Nothing,
+    /// The deletions with a confirm option, and with each the rest of its wave.
+    Guarded(String),
+    Everything(String),
+}
+
+/// The approvals of one operation or deletion.
+pub struct Approvals<'a> {
+    key: &'a ApprovalKey,
+    application: &'a Application,
+    began: Time,
+    ledger: Ledger,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Ledger {
+    /// The last value of `deletion-approved` that was acted on. A value approves once.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    deletion_approved: String,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    tokens: BTreeSet<String>,
+}
+
+/// `deletion-approved` needs no right beyond editing the Application, so it cannot satisfy a policy.
+#[derive(Clone, Copy, Debug)]
+enum Strength {
+    Plan,
+    Deletion,
+}
+
+impl ApprovalKey {
+    pub fn new(server_key: &[u8]) -> Self {
+        let derived = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, server_key), b"windlass approvals");
+        Self(hmac::Key::new(hmac::HMAC_SHA256, derived.as_ref()))
+    }
+
+    fn hash(&self, text: &str, bytes: usize) -> String {
+        hex::encode(hmac::sign(&self.0, text.as_bytes()).as_ref().split_at(bytes).0)
+    }
+}
+
+impl Hold {
+    pub fn message(&self) -> Option<&str> {
+        match self {
+            Self::Nothing => None,
+            Self::Guarded(message) | Self::Everything(message) => Some(message),
+        }
+    }
+}
+
+impl Ledger {
+    fn of(application: &Application) -> Self {
+        application.metadata.annotation(APPROVALS).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    }
+
+    fn edit(&self, application: &Application) -> Option<Edit> {
+        let text = serde_json::to_string(self).ok().filter(|_| *self != Self::default());
+        (*self != Self::of(application)).then_some((APPROVALS, text))
+    }
+}
+
+/// The edits that use up every approval, for an Application that has nothing under way.
+pub fn use_up(application: &Application) -> Vec<Edit> {
+    let metadata = &application.metadata;
+    let ledger = Ledger {
+        deletion_approved: metadata.annotation(DELETION_APPROVED).unwrap_or_default().into(),
+        tokens: BTreeSet::new(),
+    };
+    ledger
+        .edit(application)
+        .into_iter()
+        .chain(metadata.annotation(APPROVED_PLAN).map(|_| (APPROVED_PLAN, None)))
+        .collect()
+}
+
+impl<'a> Approvals<'a> {
+    /// `began` is when the operation or the deletion did.
+    pub fn new(key: &'a ApprovalKey, application: &'a Application, began: Time) -> Self {
+        Self { key, application, began, ledger: Ledger::of(application) }
+    }
+
+    fn identity(&self, change: &Change) -> String {
+        let content = change.object.as_ref().map(ToString::to_string).unwrap_or_default();
+        // A hook's earlier run goes before the new one comes, which changes its verb and UID but is what was reviewed.
+        let target = if change.is_hook { change.key.to_string() } else { change.to_string() };
+        self.key.hash(&format!("{}\n{target}\n{content}", self.application.metadata.uid), DIGEST_BYTES)
+    }
+
+    fn token(&self, change: &Change, strength: Strength) -> String {
+        self.key.hash(&format!("{strength:?} {} {}", self.began, self.identity(change)), TOKEN_BYTES)
+    }
+
+    /// Whether a Confirm rule is satisfied for this change.
+    pub fn covers(&self, change: &Change) -> bool {
+        self.ledger.tokens.contains(&self.token(change, Strength::Plan))
+    }
+
+    /// Takes in what the annotations approve, and says what is still held. The [`Approvals::edit`] must be stored
+    /// before anything is written.
+    pub fn review(&mut self, plan: &[Candidate<'_>]) -> Hold {
+        let metadata = &self.application.metadata;
+        let (hold, held, digest) = self.held(plan);
+        let value = metadata.annotation(DELETION_APPROVED).unwrap_or_default();
+        let is_new_value = std::mem::replace(&mut self.ledger.deletion_approved, value.to_owned()) != value;
+        let is_timely = value.trim().parse::<Timestamp>().is_ok_and(|moment| moment >= self.began.timestamp());
+        // If the plan changed before the value was seen, nobody can tell which of the two it was meant for.
+        let mut shown = self
+            .application
+            .status
+            .conditions
+            .iter()
+            .filter(|shown| shown.kind == crate::conditions::APPROVAL_PENDING_WARNING);
+        let is_as_shown = shown.all(|shown| shown.message.contains(&digest));
+        let granted: Vec<String> = if metadata.annotation(APPROVED_PLAN).map(str::trim) == Some(&digest) {
+            held.iter().map(|held| self.token(held.change, Strength::Plan)).collect()
+        } else if is_new_value && is_timely && is_as_shown {
+            held.iter().filter(|held| held.is_guarded).map(|held| self.token(held.change, Strength::Deletion)).collect()
+        } else {
+            return hold;
+        };
+        self.ledger.tokens.extend(granted);
+        self.held(plan).0
+    }
+
+    pub fn edit(&self) -> Option<Edit> {
+        self.ledger.edit(self.application)
+    }
+
+    fn held<'p>(&self, plan: &'p [Candidate<'p>]) -> (Hold, Vec<&'p Candidate<'p>>, String) {
+        let mut held: Vec<&Candidate<'_>> = plan.iter().filter(|candidate| !self.covers(candidate.change)).collect();
+        let holds_everything = held.iter().any(|candidate| candidate.rule.is_some());
+        if !holds_everything {
+            held.retain(|held| {
+                held.is_guarded && !self.ledger.tokens.contains(&self.token(held.change, Strength::Deletion))
+            });
+        }
+        let identities: BTreeSet<String> = held.iter().map(|held| self.identity(held.change)).collect();
+        let digest = self.key.hash(&identities.into_iter().collect::<String>(), DIGEST_BYTES);
+        // What asks for the approval comes first, so that it is never among the changes that are only counted.
+        held.sort_by_key(|held| held.rule.is_none() && !held.is_guarded);
+        let describe = |held: &&Candidate<'_>| match &held.rule {
+            Some(rule) => format!("{} [{rule}]", held.change),
+            None => held.change.to_string(),
+        };
+        let mut listed: Vec<String> = held.iter().take(MAX_LISTED).map(describe).collect();
+        listed.extend((held.len() > MAX_LISTED).then(|| format!("and {} more", held.len() - MAX_LISTED)));
+        let message = format!(
+            "waiting for approval of plan {digest}: {}. Approve it with: windlass app approve {}",
+            listed.join("; "),
+            self.application.metadata.name
+        );
+        let hold = match () {
+            () if held.is_empty() => Hold::Nothing,
+            () if holds_everything => Hold::Everything(message),
+            () => Hold::Guarded(message),
+        };
+        (hold, held, digest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::change::ChangeVerb;
+    use crate::object::ObjectKey;
+
+    const BEGAN: &str = "2026-03-01T10:00:00Z";
+
+    fn deletion(name: &str, uid: &str) -> Change {
+        let key = ObjectKey::new("", "ConfigMap", "shop", name);
+        Change {
+            verb: ChangeVerb::Delete,
+            key,
+            uid: uid.into(),
+            reason: String::new(),
+            is_hook: false,
+            object: None,
+            old_object: None,
+        }
+    }
+
+    /// One pass: reviews the changes, and stores the ledger. The first change meets a rule if `by_rule`.
+    fn review(application: &mut Application, changes: &[Change], by_rule: bool) -> Hold {
+        let key = ApprovalKey::new(b"key");
+        let candidate =
+            |(at, change)| Candidate { change, rule: (by_rule && at == 0).then(|| "ask".into()), is_guarded: true };
+        let mut approvals = Approvals::new(&key, application, BEGAN.parse::<Timestamp>().unwrap().into());
+        let (hold, edit) =
+            (approvals.review(&changes.iter().enumerate().map(candidate).collect::<Vec<_>>()), approvals.edit());
+        store(application, edit);
+        hold
+    }
+
+    fn store(application: &mut Application, edits: impl IntoIterator<Item = Edit>) {
+        for (name, value) in edits {
+            application.metadata.annotations.remove(name);
+            application.metadata.annotations.extend(value.map(|value| (name.to_owned(), value)));
+        }
+    }
+
+    fn digest(hold: &Hold) -> Option<String> {
+        Some(hold.message()?.split("plan ").nth(1)?[..32].to_owned())
+    }
+
+    #[test]
+    fn an_approval_outlasts_the_changes_already_made_and_does_not_cover_a_namesake() {
+        let (mut application, plan) = (Application::default(), [deletion("a", "1"), deletion("b", "2")]);
+        let hold = review(&mut application, &plan, true);
+        store(&mut application, [(APPROVED_PLAN, digest(&hold))]);
+        assert_eq!(review(&mut application, &plan, true), Hold::Nothing);
+        assert_eq!(review(&mut application, &plan[1..], true), Hold::Nothing);
+        assert!(matches!(review(&mut application, &[deletion("b", "3")], true), Hold::Everything(_)));
+
+        let edits = use_up(&application);
+        store(&mut application, edits);
+        assert_eq!(review(&mut application, &plan, true), hold);
+    }
+
+    #[test]
+    fn deletion_approved_counts_once_and_never_for_a_rule() {
+        let mut application = Application::default();
+        store(&mut application, [(DELETION_APPROVED, Some("2099-01-01T00:00:00Z".into()))]);
+        assert!(matches!(review(&mut application.clone(), &[deletion("a", "1")], true), Hold::Everything(_)));
+        assert_eq!(review(&mut application, &[deletion("a", "1")], false), Hold::Nothing);
+        assert!(matches!(review(&mut application, &[deletion("b", "2")], false), Hold::Guarded(_)));
+        store(&mut application, [(DELETION_APPROVED, Some("2020-01-01T00:00:00Z".into()))]);
+        assert!(matches!(review(&mut application, &[deletion("b", "2")], false), Hold::Guarded(_)));
+    }
+}
