@@ -20,4 +20,5 @@ pub use polls::{PollSubscription, Polls};
 pub use projects::Projects;
 pub use reconcile::changes::Planned;
 pub use reconcile::inspect::{InspectError, Inspected, Inspector, Render, Version};
+pub use settings::update as mirror;
 pub use siblings::{Generator, Siblings};

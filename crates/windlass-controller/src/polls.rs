@@ -17,7 +17,7 @@ pub struct Polls {
 }
 
 struct Timer {
-    ticks: watch::Receiver<Instant>,
+    ticks: watch::Sender<Instant>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -42,20 +42,27 @@ impl Polls {
         }
     }
 
+    /// Polls now every repository in use that is at one of these addresses, by whatever protocol. Returns how many.
+    pub fn fire(&self, urls: &[String]) -> usize {
+        let locations: Vec<String> = urls.iter().map(|url| repo_url::location(&repo_url::normalize(url))).collect();
+        let (timers, now) = (self.timers.lock(), Instant::now());
+        let named = timers.iter().filter(|(repository, _)| locations.contains(&repo_url::location(repository)));
+        named.filter_map(|(_, timer)| Some(timer.upgrade()?.ticks.send_replace(now))).count()
+    }
+
     fn join(&self, repository: &str) -> (Arc<Timer>, watch::Receiver<Instant>) {
         let mut timers = self.timers.lock();
         let timer = timers.get(repository).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let (sender, ticks) = watch::channel(Instant::now());
+            let ticks = watch::Sender::new(Instant::now());
             let timer = Arc::new(Timer {
+                _task: AbortOnDropHandle::new(tokio::spawn(tick(ticks.clone(), self.settings.clone()))),
                 ticks,
-                _task: AbortOnDropHandle::new(tokio::spawn(tick(sender, self.settings.clone()))),
             });
             timers.retain(|_, timer| timer.strong_count() > 0);
             timers.insert(repository.to_owned(), Arc::downgrade(&timer));
             timer
         });
-        let mut ticks = timer.ticks.clone();
-        ticks.mark_unchanged();
+        let ticks = timer.ticks.subscribe();
         (timer, ticks)
     }
 }

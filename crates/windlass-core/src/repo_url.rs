@@ -15,6 +15,19 @@ pub fn normalize(url: &str) -> String {
     }
 }
 
+/// What a repository's web page, its HTTPS address and its SSH address have in common: the host and the path.
+/// It takes what [`normalize`] gives. Different servers can agree in it, so it must never decide on access.
+pub fn location(normalized: &str) -> String {
+    let rest = normalized.split_once("://").map_or(normalized, |(_, rest)| rest);
+    let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let host = authority.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
+    let host = ["ssh.", "altssh."].iter().find_map(|prefix| host.strip_prefix(prefix)).unwrap_or(host);
+    match host {
+        "dev.azure.com" => format!("{host}/{}", path.strip_prefix("v3/").unwrap_or(path).replace("/_git/", "/")),
+        _ => format!("{host}/{path}"),
+    }
+}
+
 /// Splits `user@host:path` into `user@host` and `path`.
 pub fn split_scp(url: &str) -> Option<(&str, &str)> {
     url.split_once(':').filter(|(login, _)| login.contains('@') && !login.contains('/'))
@@ -32,6 +45,21 @@ mod tests {
             ("git@example.com:/team/*", "ssh://git@example.com/team/*"),
         ] {
             assert_eq!(normalize(left), normalize(right));
+        }
+    }
+
+    #[test]
+    fn a_web_page_locates_the_addresses_of_its_repository_only() {
+        let located = |url| location(&normalize(url));
+        for (page, address, is_same) in [
+            ("https://example.com/Team/shop", "git@example.com:team/shop.git", true),
+            ("https://example.com/team/shop", "ssh://git@ssh.example.com:443/team/shop.git", true),
+            ("https://example.com/team/shop", "http://ci@example.com:8080/team/shop/", true),
+            ("https://dev.azure.com/org/team/_git/shop", "git@ssh.dev.azure.com:v3/org/team/shop", true),
+            ("https://example.com/team/shop", "https://example.com/team/shop-old", false),
+            ("https://example.com/team/shop", "https://example.org/team/shop", false),
+        ] {
+            assert_eq!(located(page) == located(address), is_same, "{page} and {address}");
         }
     }
 

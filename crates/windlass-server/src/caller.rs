@@ -4,12 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use secrecy::SecretString;
 use serde_json::json;
 use windlass_api::{ObjectMeta, Time, names};
 use windlass_cluster::Resource;
 use windlass_controller::Context;
 
+use crate::auth::{Identity, Token};
+use crate::rbac::Question;
 use crate::{Code, Error, Server};
 
 /// One call's view of the server. Every question is answered from the policy of that moment, so a stream that keeps
@@ -17,8 +20,16 @@ use crate::{Code, Error, Server};
 #[derive(Clone)]
 pub struct Caller {
     pub server: Arc<Server>,
-    name: Arc<str>,
-    has_asked: Arc<AtomicBool>,
+    pub(crate) identity: Identity,
+    record: Arc<Record>,
+}
+
+#[derive(Default)]
+struct Record {
+    groups: Vec<String>,
+    has_asked: AtomicBool,
+    /// What the call is about, for the audit log.
+    object: Mutex<Option<String>>,
 }
 
 /// One resource and action, to be tried on the items of a list or a stream.
@@ -30,20 +41,65 @@ pub struct Filter {
 }
 
 impl Caller {
+    pub(crate) fn new(server: Arc<Server>, identity: Identity) -> Self {
+        let groups = match &identity {
+            Identity::Bearer(token) => token.values(&server.config().policy.scopes),
+            _ => Vec::new(),
+        };
+        Self { server, identity, record: Arc::new(Record { groups, ..Record::default() }) }
+    }
+
     pub fn context(&self) -> &Arc<Context> {
         &self.server.context
     }
 
     /// The name to record, as in `initiatedBy.username`.
     pub fn name(&self) -> &str {
-        &self.name
+        match &self.identity {
+            Identity::Anonymous => "anonymous",
+            Identity::Bearer(token) => token.name(),
+            Identity::Operator(name) => name,
+        }
+    }
+
+    pub(crate) fn is_signed_in(&self) -> bool {
+        !matches!(self.identity, Identity::Anonymous)
+    }
+
+    pub(crate) fn token(&self) -> Option<&Token> {
+        if let Identity::Bearer(token) = &self.identity { Some(token) } else { None }
+    }
+
+    /// Names the object in the call's audit record. Otherwise it is that of the first question about a change.
+    pub fn note(&self, object: &str) {
+        *self.record.object.lock() = Some(object.to_owned());
+    }
+
+    pub(crate) fn noted(&self) -> String {
+        // A repository's URL may have a login in it.
+        let object = self.record.object.lock().clone().unwrap_or_default();
+        match object.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1))) {
+            Some((scheme, rest)) => format!("{scheme}://{rest}"),
+            None => object,
+        }
     }
 
     /// The RBAC question, such as `("applications", "sync", "PROJECT/NAME")`. The roles of the project that the
     /// object names count too.
-    pub fn can(&self, _resource: &str, _action: &str, _object: &str) -> bool {
-        self.has_asked.store(true, Ordering::Relaxed);
-        false
+    pub fn can(&self, resource: &str, action: &str, object: &str) -> bool {
+        self.record.has_asked.store(true, Ordering::Relaxed);
+        if action != "get" {
+            self.record.object.lock().get_or_insert_with(|| object.to_owned());
+        }
+        let (question, config) = (Question { resource, action, object }, self.server.config());
+        match &self.identity {
+            Identity::Operator(_) => true,
+            Identity::Anonymous => config.allows_anonymous && config.policy.allows("", &[], question, None),
+            Identity::Bearer(token) => {
+                let project = question.project().and_then(|name| self.context().projects.get(name));
+                config.policy.allows(token.subject(), &self.record.groups, question, project)
+            }
+        }
     }
 
     /// The error names the object. Where that would tell that it exists, use [`Self::can`] and [`Error::denied`].
@@ -57,12 +113,12 @@ impl Caller {
 
     /// Counts as having asked, even where the list is empty or the stream has not begun.
     pub fn filter(&self, resource: &'static str, action: &'static str) -> Filter {
-        self.has_asked.store(true, Ordering::Relaxed);
+        self.record.has_asked.store(true, Ordering::Relaxed);
         Filter { caller: self.clone(), resource, action }
     }
 
     pub(crate) fn has_asked(&self) -> bool {
-        self.has_asked.load(Ordering::Relaxed)
+        self.record.has_asked.load(Ordering::Relaxed)
     }
 
     /// Records `USER ACTION` as an Event of an Application, AppProject or ApplicationSet. The log line of every
@@ -101,11 +157,11 @@ impl Caller {
     /// Signs a token for `proj:PROJECT:ROLE`. It holds for as long as the project lists `entry` under that role.
     pub fn sign_project_token(
         &self,
-        _project: &str,
-        _role: &str,
-        _entry: &windlass_api::JwtToken,
+        project: &str,
+        role: &str,
+        entry: &windlass_api::JwtToken,
     ) -> Result<SecretString, Error> {
-        Err(Error::unimplemented("the server has no key yet"))
+        self.server.sign(&format!("proj:{project}:{role}"), entry)
     }
 }
 

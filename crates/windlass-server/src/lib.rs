@@ -3,13 +3,21 @@
 //! `wire/` names every call of Argo CD's API, with its messages and REST routes. A service gives a call its one
 //! handler in the [`Registry`], which then serves gRPC, gRPC-web and REST. A call without a handler is Unimplemented.
 
+mod auth;
 mod caller;
+mod config;
 mod error;
+mod rbac;
 mod registry;
 mod server;
 mod services;
+mod store;
+mod transport;
+mod webhook;
+mod wire;
 
 pub use caller::{Caller, Filter};
 pub use error::{Code, Error};
 pub use registry::{Access, Empty, Registry};
 pub use server::Server;
+pub use transport::{Body, ListenError, Port};

@@ -50,6 +50,15 @@ pub struct Registry {
 }
 
 impl Registry {
+    /// Who may make the call, if it has a handler.
+    pub fn access(&self, name: &str) -> Option<Access> {
+        Some(self.handlers.get(name)?.access)
+    }
+
+    pub(crate) fn handler(&self, name: &str) -> Result<&Handler, Error> {
+        self.handlers.get(name).ok_or_else(|| Error::unimplemented(format!("Windlass does not implement {name}")))
+    }
+
     /// Adds a call that the policy guards.
     pub fn unary<Request, Answer, Pending>(&mut self, name: &'static str, handler: fn(Caller, Request) -> Pending)
     where

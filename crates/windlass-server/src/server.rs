@@ -1,18 +1,124 @@
-//! What all calls share.
+//! What all calls share, and the one path that each takes to its handler.
 
 use std::sync::Arc;
 
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use secrecy::SecretString;
+use serde_json::Value;
+use tokio::sync::{Semaphore, watch};
 use windlass_controller::Context;
 
-use crate::{Registry, services};
+use crate::auth::Identity;
+use crate::auth::passwords::Passwords;
+use crate::config::Config;
+use crate::registry::Reply;
+use crate::wire::Call;
+use crate::{Access, Caller, Error, Registry, services};
+
+/// The most that the bodies of all requests being read may hold together.
+const BODY_BUDGET_BYTES: usize = 256 << 20;
+const MAX_REQUEST_BYTES: usize = 16 << 20;
+const MAX_OPEN_REQUEST_BYTES: usize = 64 << 10;
 
 pub struct Server {
     pub context: Arc<Context>,
     pub registry: Registry,
+    pub(crate) config: watch::Sender<Arc<Config>>,
+    pub(crate) passwords: Passwords,
+    pub(crate) body_budget: Semaphore,
+}
+
+/// What a request shows for itself.
+pub(crate) enum Credentials {
+    None,
+    Token(SecretString),
+    Operator(Arc<str>),
+}
+
+/// A call whose caller may reach its handler.
+pub(crate) struct Admitted {
+    pub call: &'static Call,
+    pub caller: Caller,
+    pub max_request_bytes: usize,
 }
 
 impl Server {
+    /// Until it listens, it knows no settings and accepts no token.
     pub fn new(context: Arc<Context>) -> Arc<Self> {
-        Arc::new(Self { context, registry: services::registry() })
+        Arc::new(Self {
+            context,
+            registry: services::registry(),
+            config: watch::Sender::default(),
+            passwords: Passwords::default(),
+            body_budget: Semaphore::new(BODY_BUDGET_BYTES),
+        })
     }
+
+    pub(crate) fn config(&self) -> Arc<Config> {
+        self.config.borrow().clone()
+    }
+
+    /// Comes before the body is read, so that a stranger can make the server hold next to nothing.
+    pub(crate) async fn admit(self: &Arc<Self>, call: &'static Call, shown: Credentials) -> Result<Admitted, Error> {
+        let is_open = self.registry.access(&call.name) == Some(Access::Open);
+        let identity = match shown {
+            Credentials::None => Err(Error::unauthenticated("no session information; log in, or give a token")),
+            Credentials::Token(token) => {
+                self.verify(&token).await.map(|token| Identity::Bearer(token.into())).map_err(Error::from)
+            }
+            Credentials::Operator(name) => Ok(Identity::Operator(name)),
+        };
+        let identity = match identity {
+            Err(_) if is_open || self.config().allows_anonymous => Identity::Anonymous,
+            identity => identity?,
+        };
+        self.registry.handler(&call.name)?;
+        let is_stranger = matches!(identity, Identity::Anonymous) && is_open;
+        let max_request_bytes = if is_stranger { MAX_OPEN_REQUEST_BYTES } else { MAX_REQUEST_BYTES };
+        Ok(Admitted { call, caller: Caller::new(self.clone(), identity), max_request_bytes })
+    }
+}
+
+impl Admitted {
+    pub async fn run(self, request: Value) -> Result<Reply, Error> {
+        let Self { call, caller, .. } = self;
+        let answer = async move {
+            let reply = caller.server.registry.handler(&call.name)?.call(&caller, request).await;
+            if call.may_change_something() {
+                let outcome = reply.as_ref().map_or_else(|error| format!("{:?}", error.code), |_| "OK".to_owned());
+                let (user, object) = (caller.name(), caller.noted());
+                tracing::info!(audit = true, user, call = call.name, object, outcome, "an API call");
+            }
+            Ok(match reply? {
+                Reply::Stream(items) => Reply::Stream(until_token_ends(caller, items)),
+                one => one,
+            })
+        };
+        if call.may_change_something() {
+            // A client that hangs up must not leave a change half made, or unrecorded.
+            tokio::spawn(answer).await.map_err(|_| Error::internal("the handler failed"))?
+        } else {
+            answer.await
+        }
+    }
+}
+
+/// An error is a stream's last item.
+fn until_token_ends(
+    caller: Caller,
+    items: BoxStream<'static, Result<String, Error>>,
+) -> BoxStream<'static, Result<String, Error>> {
+    let end = Box::pin(async move { caller.server.end_of(&caller.identity).await });
+    let guarded = futures::stream::unfold(Some((items, end)), |state| async move {
+        let (mut items, mut end) = state?;
+        let item = tokio::select! {
+            biased;
+            error = &mut end => Err(error),
+            item = items.next() => item?,
+        };
+        let rest = item.is_ok().then_some((items, end));
+        Some((item, rest))
+    });
+    guarded.boxed()
 }

@@ -13,6 +13,7 @@ use crate::{Error, Process, Programs, Result, Scratch, free_port, wait};
 pub struct Windlass {
     process: Option<Process>,
     command: Command,
+    api_address: String,
     metrics_address: String,
     folder: Scratch,
 }
@@ -21,6 +22,7 @@ impl Windlass {
     /// Prepares an installation whose Applications and settings live in `namespace`, without starting it.
     pub fn new(programs: &Programs, binary: &Path, kubeconfig: &Path, namespace: &str) -> Result<Self> {
         let folder = Scratch::new("run")?;
+        let api_address = format!("127.0.0.1:{}", free_port()?);
         let metrics_address = format!("127.0.0.1:{}", free_port()?);
         let mut command = programs.command(binary);
         // Neither the developer's own settings nor the cluster that the tests themselves may run in must count.
@@ -35,9 +37,10 @@ impl Windlass {
             .env("TMPDIR", folder.path())
             .env("KUBECONFIG", kubeconfig)
             .env("WINDLASS_NAMESPACE", namespace)
+            .env("WINDLASS_LISTEN", &api_address)
             .env("WINDLASS_METRICS_LISTEN", &metrics_address)
             .env("WINDLASS_DATA_DIR", folder.join("data"));
-        Ok(Self { process: None, command, metrics_address, folder })
+        Ok(Self { process: None, command, api_address, metrics_address, folder })
     }
 
     /// Sets a variable for every later start.
@@ -80,6 +83,11 @@ impl Windlass {
     pub fn get(&self, path: &str) -> Result<String> {
         let agent = Agent::config_builder().proxy(None).timeout_global(Some(wait::PATIENCE)).build().new_agent();
         Ok(agent.get(self.url(path)).call()?.into_body().read_to_string()?)
+    }
+
+    /// The `HOST:PORT` of gRPC and REST.
+    pub fn api_address(&self) -> &str {
+        &self.api_address
     }
 
     pub fn url(&self, path: &str) -> String {

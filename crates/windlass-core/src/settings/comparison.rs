@@ -89,6 +89,26 @@ impl ComparisonSettings {
         }
     }
 
+    /// The readable rules by `GROUP/KIND` or `KIND`, as a client needs them to compare objects in the same way.
+    pub fn by_target(&self) -> std::collections::BTreeMap<String, KindRules> {
+        let mut by_target = std::collections::BTreeMap::<String, KindRules>::new();
+        for Customization { group, kind, rules } in &self.customizations {
+            let Ok(rules) = rules else { continue };
+            let all =
+                by_target.entry(if group.is_empty() { kind.clone() } else { format!("{group}/{kind}") }).or_default();
+            all.ignored.add(&rules.ignored);
+            all.ignored_updates.add(&rules.ignored_updates);
+            all.known_types.extend_from_slice(&rules.known_types);
+        }
+        let mut targets = [("*", "*"), ("apiextensions.k8s.io", "CustomResourceDefinition")].into_iter();
+        if let Some((group, kind)) =
+            targets.find(|(group, kind)| self.ignores_status(&ObjectKey::new(group, kind, "", "")))
+        {
+            by_target.entry(format!("{group}/{kind}")).or_default().ignored.json_pointers.push("/status".into());
+        }
+        by_target
+    }
+
     pub fn rules(&self, key: &ObjectKey) -> Result<KindRules, SettingError> {
         let mut all = KindRules::default();
         let names_kind =

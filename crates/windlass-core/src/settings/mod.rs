@@ -21,6 +21,9 @@ use crate::{duration, yaml};
 
 /// The keys of `argocd-cm` that are acted on. One that ends in a dot stands for all that begin so.
 const SUPPORTED_KEYS: &[&str] = &[
+    "accounts.",
+    "additionalUrls",
+    "admin.enabled",
     "application.instanceLabelKey",
     "application.resourceTrackingMethod",
     "application.sync.impersonation.enabled",
@@ -30,6 +33,9 @@ const SUPPORTED_KEYS: &[&str] = &[
     "installationID",
     "jsonnet.",
     "kustomize.",
+    "oidc.config",
+    "oidc.tls.insecure.skip.verify",
+    "passwordPattern",
     "resource.compareoptions",
     "resource.customizations",
     "resource.customizations.",
@@ -40,6 +46,10 @@ const SUPPORTED_KEYS: &[&str] = &[
     crate::mask::ANNOTATIONS_SETTING,
     "timeout.reconciliation",
     "timeout.reconciliation.jitter",
+    "url",
+    "users.anonymous.enabled",
+    "users.session.duration",
+    "webhook.maxPayloadSizeMB",
     "windlass.health.generic",
 ];
 

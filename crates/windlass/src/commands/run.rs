@@ -11,6 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 use windlass_cluster::Api;
 use windlass_controller::{Context, Options};
+use windlass_server::{Port, Server};
 
 use super::Outcome;
 use crate::probes;
@@ -26,9 +27,12 @@ pub struct Run {
     /// The namespace of the Applications, projects and settings
     #[arg(long, short, env = "WINDLASS_NAMESPACE", default_value = "argocd")]
     namespace: String,
-    /// Reserved for the API, which is not served yet
-    #[arg(long, env = "WINDLASS_LISTEN", value_name = "ADDRESS", value_parser = address)]
-    listen: Option<SocketAddr>,
+    /// Where to serve gRPC, gRPC-web, REST and webhooks
+    #[arg(long, env = "WINDLASS_LISTEN", value_name = "ADDRESS", default_value = "0.0.0.0:8080", value_parser = address)]
+    listen: SocketAddr,
+    /// Serve the API without TLS, for a proxy in front that has it
+    #[arg(long, env = "WINDLASS_PLAINTEXT", value_parser = clap::builder::BoolishValueParser::new())]
+    plaintext: bool,
     /// Where to serve /metrics, /healthz and /readyz
     #[arg(long, env = "WINDLASS_METRICS_LISTEN", value_name = "ADDRESS", default_value = "0.0.0.0:8082", value_parser = address)]
     metrics_listen: SocketAddr,
@@ -132,13 +136,13 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
     let context = Context::prepare(api, options, super::sandbox_worker::sandbox()?).await?;
     let mut registry = Registry::default();
     context.register_metrics(&mut registry);
+    let port = Port::open(run.listen).await?;
     probes::serve(run.metrics_listen, context.clone(), registry).await?;
-    if let Some(address) = run.listen {
-        tracing::warn!(%address, "WINDLASS_LISTEN has no effect: the API is not served yet");
-    }
     context.start().await;
     tokio::spawn(windlass_appset::run(context.clone(), applicationsets));
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = context.options.namespace, metrics = %run.metrics_listen, "running");
+    // Only now can a list be told from an empty one.
+    port.serve(Server::new(context.clone()), run.plaintext).await?;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = context.options.namespace, api = %run.listen, metrics = %run.metrics_listen, "running");
     Ok(context)
 }
 

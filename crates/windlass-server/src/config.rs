@@ -1,0 +1,142 @@
+//! The server's settings, as one value that is replaced whenever a ConfigMap or Secret behind it changes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::SignedDuration;
+use rustls::sign::CertifiedKey;
+use secrecy::{ExposeSecret, SecretString};
+use windlass_api::{StringMap, names};
+use windlass_core::secret::SettingsSecret;
+
+use crate::auth::{Account, Key, Provider, accounts};
+use crate::rbac::Policy;
+use crate::transport::tls;
+
+pub const CONFIG: &str = "argocd-cm";
+pub const RBAC: &str = "argocd-rbac-cm";
+pub const SERVER_SECRET: &str = "argocd-secret";
+pub const TLS_SECRET: &str = "argocd-server-tls";
+/// Its keys are the digests of tokens that were logged out, and its values say when they expire.
+pub const REVOKED_SECRET: &str = "windlass-revoked-tokens";
+
+const DEFAULT_SESSION: SignedDuration = SignedDuration::from_hours(24);
+const DEFAULT_WEBHOOK_MIB: usize = 50;
+
+#[derive(Default)]
+pub struct Config {
+    pub argocd_cm: StringMap,
+    pub secrets: Secrets,
+    /// Without it no local token is signed or accepted.
+    pub key: Option<Key>,
+    pub policy: Policy,
+    pub accounts: BTreeMap<String, Account>,
+    pub allows_anonymous: bool,
+    /// Zero means for ever.
+    pub session_duration: SignedDuration,
+    /// `url`, then `additionalUrls`, each without a final slash.
+    pub urls: Vec<String>,
+    pub webhook_limit_bytes: usize,
+    pub provider: Option<Arc<Provider>>,
+    pub certificate: Option<Arc<CertifiedKey>>,
+    pub problems: Vec<String>,
+}
+
+/// The Secrets of the control plane's namespace that the settings may refer to.
+#[derive(Clone, Default)]
+pub struct Secrets(pub BTreeMap<String, SettingsSecret>);
+
+/// A truth value in any spelling that Argo CD takes.
+pub fn flag(text: &str) -> Option<bool> {
+    match text.trim().to_lowercase().as_str() {
+        "true" | "t" | "1" => Some(true),
+        "false" | "f" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+impl Secrets {
+    pub fn is_wanted(secret: &SettingsSecret) -> bool {
+        [SERVER_SECRET, TLS_SECRET, REVOKED_SECRET].contains(&secret.metadata.name.as_str())
+            || secret.metadata.labels.get(names::label::PART_OF).is_some_and(|owner| owner == "argocd")
+    }
+
+    pub fn get(&self, secret: &str, key: &str) -> Option<&SecretString> {
+        self.0.get(secret)?.data.get(key).filter(|value| !value.expose_secret().is_empty())
+    }
+
+    /// `$KEY` stands for a value of `argocd-secret`, and `$NAME:KEY` for one of another Secret. Any other text, and a
+    /// reference to nothing, stands for itself.
+    pub fn resolve<'a>(&'a self, text: &'a str) -> &'a str {
+        let found = text.strip_prefix('$').and_then(|reference| {
+            let (secret, key) = reference.split_once(':').unwrap_or((SERVER_SECRET, reference));
+            self.get(secret, key)
+        });
+        found.map_or(text, |value| value.expose_secret().trim())
+    }
+}
+
+impl Config {
+    /// `earlier` lends what is costly to get again, and a certificate where the new one is unusable.
+    pub fn read(argocd_cm: &StringMap, rbac: &StringMap, secrets: Secrets, earlier: &Self) -> Self {
+        let mut problems = Vec::new();
+        let text = |key: &str| argocd_cm.get(key).map_or("", |text| text.trim());
+        if !text("dex.config").is_empty() {
+            problems.push(
+                "dex.config has no effect, as Windlass runs no Dex; run Dex apart, and name it in oidc.config".into(),
+            );
+        }
+        let provider = Provider::read(argocd_cm, &secrets, &mut problems)
+            .map(|new| earlier.provider.clone().filter(|old| old.settings == new.settings).unwrap_or(Arc::new(new)));
+        let certificate = tls::configured(&secrets).unwrap_or_else(|problem| {
+            problems.push(problem.to_string());
+            None
+        });
+        let mut setting = Reader { argocd_cm, problems: &mut problems };
+        let allows_anonymous = setting.get("users.anonymous.enabled", "true or false", flag).unwrap_or(false);
+        let session_duration = setting
+            .get("users.session.duration", "a duration such as 24h", |text| windlass_core::duration::parse(text).ok());
+        let webhook_mib = setting.get("webhook.maxPayloadSizeMB", "a whole number", |text| text.parse().ok());
+        let further_urls: Option<Vec<String>> = setting.get("additionalUrls", "a list", |text| {
+            serde_json::from_value(windlass_core::yaml::parse(text).ok()?).ok()
+        });
+        let urls = std::iter::once(text("url")).chain(further_urls.iter().flatten().map(String::as_str));
+        Self {
+            argocd_cm: argocd_cm.clone(),
+            policy: Policy::read(rbac, &mut problems),
+            accounts: accounts::read(argocd_cm, &secrets, &mut problems),
+            allows_anonymous,
+            session_duration: session_duration.unwrap_or(DEFAULT_SESSION),
+            urls: urls.filter(|url| !url.is_empty()).map(|url| url.trim_end_matches('/').to_owned()).collect(),
+            webhook_limit_bytes: webhook_mib.unwrap_or(DEFAULT_WEBHOOK_MIB).saturating_mul(1 << 20),
+            provider,
+            certificate: certificate.or_else(|| earlier.certificate.clone()),
+            secrets,
+            key: None,
+            problems,
+        }
+    }
+
+    pub fn text(&self, key: &str) -> &str {
+        self.argocd_cm.get(key).map_or("", |text| text.trim())
+    }
+
+    pub fn password_pattern(&self) -> &str {
+        Some(self.text("passwordPattern")).filter(|pattern| !pattern.is_empty()).unwrap_or("^.{8,32}$")
+    }
+}
+
+struct Reader<'a> {
+    argocd_cm: &'a StringMap,
+    problems: &'a mut Vec<String>,
+}
+
+impl Reader<'_> {
+    fn get<T>(&mut self, key: &str, wanted: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+        let value = parse(self.argocd_cm.get(key).map(|text| text.trim()).filter(|text| !text.is_empty())?);
+        if value.is_none() {
+            self.problems.push(format!("the key {key} of argocd-cm must be {wanted}; its default is used"));
+        }
+        value
+    }
+}

@@ -1,0 +1,182 @@
+//! The account service: local accounts, their passwords and their tokens. Each user may manage their own.
+
+use jiff::Timestamp;
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use windlass_api::{JwtToken, Time};
+
+use crate::auth::accounts::{parse_tokens, secret_key};
+use crate::auth::{Account, new_entry, now};
+use crate::config::SERVER_SECRET;
+use crate::{Access, Caller, Code, Empty, Error, Registry, rbac};
+
+/// Someone who signed on elsewhere has no password to confirm with, so the sign-on must be this fresh.
+const FRESH_SIGN_ON_SECONDS: i64 = 300;
+/// All accounts share one Secret, which none of them must be able to fill.
+const MAX_TOKENS: usize = 500;
+const MAX_TOKEN_ID_BYTES: usize = 128;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Question {
+    resource: String,
+    action: String,
+    subresource: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct AccountRequest {
+    name: String,
+    id: String,
+    expires_in: i64,
+    current_password: SecretString,
+    new_password: SecretString,
+}
+
+pub fn register(registry: &mut Registry) {
+    registry.unary("account.CanI", can_i);
+    registry.unary("account.ListAccounts", list);
+    registry.unary_for(Access::SignedIn, "account.GetAccount", get);
+    registry.unary_for(Access::SignedIn, "account.UpdatePassword", update_password);
+    registry.unary_for(Access::SignedIn, "account.CreateToken", create_token);
+    registry.unary_for(Access::SignedIn, "account.DeleteToken", delete_token);
+}
+
+async fn can_i(caller: Caller, Question { resource, action, subresource }: Question) -> Result<Value, Error> {
+    let verb = action.split('/').next().unwrap_or_default();
+    for (known, given) in [(&rbac::RESOURCES[..], resource.as_str()), (&rbac::ACTIONS[..], verb)] {
+        if !known.contains(&given) {
+            return Err(Error::invalid(format!("{given:?} is none of {}", known.join(", "))));
+        }
+    }
+    Ok(json!({"value": if caller.can(&resource, &action, &subresource) { "yes" } else { "no" }}))
+}
+
+async fn list(caller: Caller, _: Empty) -> Result<Value, Error> {
+    let (config, readable) = (caller.server.config(), caller.filter("accounts", "get"));
+    let visible = config.accounts.iter().filter(|(name, _)| is_own(&caller, name) || readable.allows(name));
+    Ok(json!({"items": visible.map(|(name, account)| describe(name, account)).collect::<Vec<_>>()}))
+}
+
+async fn get(caller: Caller, request: AccountRequest) -> Result<Value, Error> {
+    Ok(describe(&request.name, &reach(&caller, "get", &request.name)?))
+}
+
+async fn update_password(caller: Caller, request: AccountRequest) -> Result<Empty, Error> {
+    let own = caller.token().and_then(|token| token.account());
+    let name = Some(request.name.as_str()).filter(|name| !name.is_empty()).or(own);
+    let name = name.ok_or_else(|| Error::invalid("only local accounts have passwords; name one"))?;
+    reach(&caller, "update", name)?;
+    confirm(&caller, request.current_password).await?;
+    let config = caller.server.config();
+    let pattern = regex::Regex::new(config.password_pattern())
+        .map_err(|_| Error::precondition("passwordPattern in argocd-cm is no regular expression"))?;
+    if !pattern.is_match(request.new_password.expose_secret()) {
+        return Err(Error::invalid(format!("new password does not match the following expression: {pattern}")));
+    }
+    let hash = caller.server.passwords.hash(request.new_password).await?;
+    let changes = vec![
+        (secret_key(name, "password"), Some(hash)),
+        (secret_key(name, "passwordMtime"), Some(Time::from(Timestamp::now()).to_string())),
+    ];
+    caller.server.change_secret(SERVER_SECRET, |_| Ok(changes.clone())).await.map(|()| Empty {})
+}
+
+/// A stolen token alone must not be enough to set a password.
+async fn confirm(caller: &Caller, password: SecretString) -> Result<(), Error> {
+    let Some(token) = caller.token() else {
+        return caller.is_signed_in().then_some(()).ok_or_else(Error::denied);
+    };
+    if !token.is_local() {
+        let is_fresh = token.time("iat").is_some_and(|issued| now().saturating_sub(issued) <= FRESH_SIGN_ON_SECONDS);
+        return is_fresh
+            .then_some(())
+            .ok_or_else(|| Error::precondition("the sign-on is over 5 minutes old; log in again"));
+    }
+    let (server, name) = (&caller.server, token.subject());
+    let is_right = server.passwords.is_right(name, server.config().accounts.get(name), password).await?;
+    is_right.then_some(()).ok_or_else(|| Error::invalid("current password does not match"))
+}
+
+async fn create_token(
+    caller: Caller,
+    AccountRequest { name, id, expires_in, .. }: AccountRequest,
+) -> Result<Value, Error> {
+    if !reach(&caller, "update", &name)?.may_have_tokens {
+        let mend = format!("add it to the key accounts.{name} of argocd-cm");
+        return Err(Error::precondition(format!("account '{name}' does not have apiKey capability; {mend}")));
+    }
+    if id.len() > MAX_TOKEN_ID_BYTES {
+        return Err(Error::invalid(format!("a token's id may have at most {MAX_TOKEN_ID_BYTES} bytes")));
+    }
+    let entry = new_entry(&id, expires_in)?;
+    let token = caller.server.sign(&format!("{name}:apiKey"), &entry)?;
+    change_tokens(&caller, &name, |tokens| {
+        if tokens.iter().any(|other| other.id == entry.id) {
+            return Err(Error::new(Code::AlreadyExists, format!("account already has token with id '{id}'")));
+        }
+        if tokens.len() >= MAX_TOKENS {
+            tokens.retain(|token| token.exp == 0 || token.exp > entry.iat);
+        }
+        if tokens.len() >= MAX_TOKENS {
+            return Err(Error::precondition(format!("the account has {MAX_TOKENS} tokens; delete some")));
+        }
+        tokens.push(entry.clone());
+        Ok(())
+    })
+    .await?;
+    Ok(json!({"token": token.expose_secret()}))
+}
+
+async fn delete_token(caller: Caller, AccountRequest { name, id, .. }: AccountRequest) -> Result<Empty, Error> {
+    reach(&caller, "update", &name)?;
+    change_tokens(&caller, &name, |tokens| {
+        let removed = tokens.extract_if(.., |token| token.id == id).count();
+        (removed > 0).then_some(()).ok_or_else(|| Error::not_found(format!("token with id '{id}' does not exist")))
+    })
+    .await
+    .map(|()| Empty {})
+}
+
+async fn change_tokens(
+    caller: &Caller,
+    name: &str,
+    change: impl Fn(&mut Vec<JwtToken>) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let key = secret_key(name, "tokens");
+    let unreadable = || Error::precondition(format!("the key {key} of {SERVER_SECRET} cannot be read; remove it"));
+    let decide = |stored: &windlass_core::secret::SettingsSecret| {
+        let mut tokens = parse_tokens(stored.data.get(&key)).ok_or_else(unreadable)?;
+        change(&mut tokens)?;
+        Ok(vec![(key.clone(), Some(serde_json::to_string(&tokens)?))])
+    };
+    caller.server.change_secret(SERVER_SECRET, decide).await
+}
+
+fn is_own(caller: &Caller, name: &str) -> bool {
+    caller.token().and_then(|token| token.account()) == Some(name)
+}
+
+fn reach(caller: &Caller, action: &str, name: &str) -> Result<Account, Error> {
+    if !is_own(caller, name) {
+        caller.require("accounts", action, name)?;
+    }
+    caller.note(name);
+    let account = caller.server.config().accounts.get(name).cloned();
+    account.ok_or_else(|| Error::not_found(format!("account '{name}' does not exist")))
+}
+
+fn describe(name: &str, account: &Account) -> Value {
+    let capabilities = [account.may_log_in.then_some("login"), account.may_have_tokens.then_some("apiKey")];
+    let mut tokens: Vec<&JwtToken> = account.tokens.iter().collect();
+    tokens.sort_by_key(|token| std::cmp::Reverse(token.iat));
+    let tokens = tokens.iter().map(|token| json!({"id": token.id, "issuedAt": token.iat, "expiresAt": token.exp}));
+    json!({
+        "name": name,
+        "enabled": !account.is_disabled,
+        "capabilities": capabilities.into_iter().flatten().collect::<Vec<_>>(),
+        "tokens": tokens.collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,138 @@
+//! Keeps the server's settings equal to their ConfigMaps and Secrets, and writes to those Secrets.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use parking_lot::Mutex;
+use serde_json::{Map, Value, json};
+use windlass_api::{StringMap, names};
+use windlass_cluster::Resource;
+use windlass_cluster::watch::{self, ordinal};
+use windlass_controller::mirror;
+use windlass_core::object::text;
+use windlass_core::secret::SettingsSecret;
+
+use crate::config::{CONFIG, Config, RBAC, SERVER_SECRET, Secrets};
+use crate::{Code, Error, Server};
+
+const MAX_CONFLICTS: usize = 10;
+const WATCH_PATIENCE: Duration = Duration::from_secs(5);
+
+/// Each is absent until it has been listed.
+#[derive(Default)]
+struct Inputs {
+    config_maps: Option<BTreeMap<String, StringMap>>,
+    secrets: Option<BTreeMap<String, (SettingsSecret, Option<crate::auth::Key>)>>,
+}
+
+/// The new value of each key to change, or none to remove it.
+pub type Changes = Vec<(String, Option<String>)>;
+
+impl Server {
+    /// Returns once the settings are known.
+    pub(crate) async fn follow_config(self: &Arc<Self>) {
+        let (server, mut published) = (self.clone(), self.config.subscribe());
+        tokio::spawn(async move {
+            let inputs = Mutex::default();
+            tokio::join!(server.follow_config_maps(&inputs), server.follow_secrets(&inputs));
+        });
+        let _ = published.changed().await;
+    }
+
+    async fn follow_config_maps(&self, inputs: &Mutex<Inputs>) {
+        let parse = |json: &str| {
+            let mut object = watch::value(json)?;
+            let name = text(&object["metadata"]["name"]).to_owned();
+            let data: Option<StringMap> = serde_json::from_value(object["data"].take())?;
+            Ok([CONFIG, RBAC].contains(&name.as_str()).then(|| (name, data.unwrap_or_default())))
+        };
+        watch::follow(&self.context.api, &self.resource("configmaps").into(), parse, |event| {
+            let mut inputs = inputs.lock();
+            if mirror(&mut inputs.config_maps, event, "ConfigMaps") {
+                self.publish(&inputs);
+            }
+        })
+        .await;
+    }
+
+    async fn follow_secrets(&self, inputs: &Mutex<Inputs>) {
+        let parse = |json: &str| {
+            let object = watch::value(json)?;
+            let secret = SettingsSecret::from_object(&object);
+            // The key need not be text, so it is taken from the object itself.
+            let key = STANDARD.decode(text(&object["data"]["server.secretkey"])).ok();
+            let key = key.as_deref().and_then(crate::auth::Key::new);
+            Ok(Secrets::is_wanted(&secret).then(|| (secret.metadata.name.clone(), (secret, key))))
+        };
+        watch::follow(&self.context.api, &self.resource("secrets").into(), parse, |event| {
+            let mut inputs = inputs.lock();
+            if mirror(&mut inputs.secrets, event, "Secrets") {
+                self.publish(&inputs);
+            }
+        })
+        .await;
+    }
+
+    fn publish(&self, inputs: &Inputs) {
+        let (Some(config_maps), Some(secrets)) = (&inputs.config_maps, &inputs.secrets) else { return };
+        let data = |name: &str| config_maps.get(name).cloned().unwrap_or_default();
+        let earlier = self.config();
+        let values = Secrets(secrets.iter().map(|(name, (secret, _))| (name.clone(), secret.clone())).collect());
+        let mut config = Config::read(&data(CONFIG), &data(RBAC), values, &earlier);
+        config.key = secrets.get(SERVER_SECRET).and_then(|(_, key)| key.clone());
+        for problem in config.problems.iter().filter(|problem| !earlier.problems.contains(problem)) {
+            tracing::warn!("{problem}");
+        }
+        self.config.send_replace(Arc::new(config));
+    }
+
+    fn resource(&self, plural: &str) -> Resource {
+        Resource::core(plural, &self.context.options.namespace)
+    }
+
+    /// Changes a Secret as `decide` says, given its present state; it is asked again after a conflict. Returns once
+    /// the settings show the change, so that a new token works, and a revoked one fails, in the very next request.
+    pub(crate) async fn change_secret(
+        &self,
+        name: &str,
+        decide: impl Fn(&SettingsSecret) -> Result<Changes, Error>,
+    ) -> Result<(), Error> {
+        let (api, secrets) = (&self.context.api, self.resource("secrets"));
+        for _ in 0..MAX_CONFLICTS {
+            let stored = api.get(&secrets, name).await?;
+            let changes = decide(&stored.as_ref().map(SettingsSecret::from_object).unwrap_or_default())?;
+            let data: Map<String, Value> =
+                changes.into_iter().map(|(key, value)| (key, value.map(|text| STANDARD.encode(text)).into())).collect();
+            let written = match stored {
+                Some(stored) => {
+                    let metadata = json!({"resourceVersion": stored["metadata"]["resourceVersion"]});
+                    api.merge_patch(&secrets, name, &json!({"metadata": metadata, "data": data})).await
+                }
+                None => {
+                    let metadata = json!({"name": name, "labels": {names::label::PART_OF: "argocd"}});
+                    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data});
+                    api.create(&secrets, &secret).await
+                }
+            };
+            match written {
+                Ok(written) => {
+                    self.await_secret(name, ordinal(text(&written["metadata"]["resourceVersion"]))).await;
+                    return Ok(());
+                }
+                Err(error) if error.is_conflict() => {}
+                Err(error) => return Err(Error::internal(format!("cannot write the Secret {name}: {error}"))),
+            }
+        }
+        Err(Error::new(Code::Aborted, format!("the Secret {name} keeps changing; try again")))
+    }
+
+    async fn await_secret(&self, name: &str, version: u64) {
+        let has_arrived = |config: &Arc<Config>| {
+            config.secrets.0.get(name).is_some_and(|secret| ordinal(&secret.metadata.resource_version) >= version)
+        };
+        let _ = tokio::time::timeout(WATCH_PATIENCE, self.config.subscribe().wait_for(has_arrived)).await;
+    }
+}

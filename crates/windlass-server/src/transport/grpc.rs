@@ -1,0 +1,108 @@
+//! gRPC and gRPC-web. They differ only in where the status goes.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderValue, StatusCode};
+use http_body_util::{BodyExt, Empty, StreamBody};
+use hyper::body::Frame;
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
+use super::{Request, Response, header_text, respond, text};
+use crate::registry::Reply;
+use crate::server::Credentials;
+use crate::{Error, Server, wire};
+
+const PREFIX_BYTES: usize = 5;
+const TRAILER_FLAG: u8 = 0x80;
+const MAX_STATUS_MESSAGE_BYTES: usize = 4096;
+const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
+
+pub async fn answer(server: &Arc<Server>, shown: Result<Credentials, Error>, request: Request) -> Response {
+    let (is_web, content_type) = match header_text(request.headers(), CONTENT_TYPE) {
+        "application/grpc" | "application/grpc+proto" => (false, "application/grpc"),
+        "application/grpc-web" | "application/grpc-web+proto" => (true, "application/grpc-web+proto"),
+        _ => return text(StatusCode::UNSUPPORTED_MEDIA_TYPE, "only binary protobuf is served over gRPC and gRPC-web"),
+    };
+    let messages = match messages(server, shown, request).await {
+        Ok(messages) => messages,
+        Err(error) => {
+            // Over gRPC-web, the headers are the only place where the argocd CLI looks for an error.
+            let mut response = respond(StatusCode::OK, content_type, Empty::new().boxed_unsync());
+            response.headers_mut().extend(status(Some(&error), is_web));
+            return response;
+        }
+    };
+    let frames = stream::unfold(Some(messages), move |messages| async move {
+        let mut messages = messages?;
+        Some(match messages.next().await {
+            Some(Ok(message)) => (Ok(Frame::data(message)), Some(messages)),
+            end => (Ok(trailer(end.and_then(Result::err).as_ref(), is_web)), None),
+        })
+    });
+    respond(StatusCode::OK, content_type, StreamBody::new(frames).boxed_unsync())
+}
+
+async fn messages(
+    server: &Arc<Server>,
+    shown: Result<Credentials, Error>,
+    request: Request,
+) -> Result<BoxStream<'static, Result<Bytes, Error>>, Error> {
+    let path = request.uri().path();
+    let call = wire::calls().iter().find(|call| call.grpc_path == path);
+    let call = call.ok_or_else(|| Error::unimplemented(format!("there is no call {path}")))?;
+    let admitted = server.admit(call, shown?).await?;
+    let body = server.read(request.into_body(), admitted.max_request_bytes).await?;
+    let request = wire::decode(call.request, only_message(&body)?).map_err(Error::invalid)?;
+    Ok(match admitted.run(request).await? {
+        Reply::One(json) => stream::iter([Ok(framed(call.reply, &json)?)]).boxed(),
+        Reply::Stream(items) => items.map(|json| framed(call.reply, &json?)).boxed(),
+    })
+}
+
+fn only_message(body: &[u8]) -> Result<&[u8], Error> {
+    match body.split_first_chunk::<PREFIX_BYTES>() {
+        Some(([0, length @ ..], message)) if u32::from_be_bytes(*length) as usize == message.len() => Ok(message),
+        Some(([1, ..], _)) => Err(Error::unimplemented("compressed requests are not supported")),
+        _ => Err(Error::invalid("the request must be exactly one message")),
+    }
+}
+
+fn framed(message: &str, json: &str) -> Result<Bytes, Error> {
+    let mut content = Vec::new();
+    wire::encode(message, json, &mut content).map_err(Error::internal)?;
+    let length = u32::try_from(content.len()).map_err(|_| Error::internal("the reply is too large for gRPC"))?;
+    content.splice(..0, std::iter::once(0).chain(length.to_be_bytes()));
+    Ok(content.into())
+}
+
+fn trailer(error: Option<&Error>, is_web: bool) -> Frame<Bytes> {
+    let status = status(error, is_web);
+    if !is_web {
+        return Frame::trailers(status);
+    }
+    let lines = status.iter().flat_map(|(name, value)| [name.as_ref(), b": ".as_slice(), value.as_bytes(), b"\r\n"]);
+    let lines = lines.collect::<Vec<&[u8]>>().concat();
+    Frame::data([&[TRAILER_FLAG], &(lines.len() as u32).to_be_bytes()[..], &lines].concat().into())
+}
+
+fn status(error: Option<&Error>, is_web: bool) -> HeaderMap {
+    let mut status = HeaderMap::new();
+    status.insert("grpc-status", error.map_or(0, |error| error.code as u16).into());
+    if let Some(Error { message, .. }) = error {
+        let message = message.split_at(message.floor_char_boundary(MAX_STATUS_MESSAGE_BYTES)).0.trim();
+        // The argocd CLI shows a message that came over gRPC-web without decoding it.
+        let message = if is_web {
+            message.replace(char::is_control, " ")
+        } else {
+            utf8_percent_encode(message, ESCAPED).to_string()
+        };
+        if let Ok(message) = HeaderValue::from_bytes(message.as_bytes()) {
+            status.insert("grpc-message", message);
+        }
+    }
+    status
+}

@@ -1,0 +1,132 @@
+//! HTTP: the port, and what each request on it is.
+
+mod browser;
+mod cookies;
+mod grpc;
+mod listen;
+mod rest;
+mod sign_on;
+pub(crate) mod tls;
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{self, AsHeaderName};
+use http::{HeaderMap, HeaderValue, StatusCode};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Body as _;
+
+pub use self::listen::{ListenError, Port};
+use crate::server::Credentials;
+use crate::{Code, Error, Server, webhook, wire};
+
+const BODY_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub type Body = UnsyncBoxBody<Bytes, Infallible>;
+pub(crate) type RequestBody = UnsyncBoxBody<Bytes, hyper::Error>;
+pub(crate) type Request = http::Request<RequestBody>;
+pub(crate) type Response = http::Response<Body>;
+
+/// Marks a request that came over TLS.
+#[derive(Clone, Copy)]
+struct Encrypted;
+
+impl Server {
+    /// Answers a REST request without a socket, a token or the policy. It is for a program that runs the server in its
+    /// own process, where the rights of its kubeconfig are the only limit. `user` is the name to record.
+    pub async fn answer_as_operator(
+        self: &Arc<Self>,
+        user: &str,
+        request: http::Request<Bytes>,
+    ) -> http::Response<Body> {
+        let request = request.map(|body| Full::new(body).map_err(|never| match never {}).boxed_unsync());
+        rest::answer(self, Ok(Credentials::Operator(user.into())), request).await
+    }
+
+    /// The paths that are spelt out here are open to anyone. Every other one is a call, or nothing.
+    async fn answer(self: &Arc<Self>, request: Request) -> Response {
+        let mut response = match (request.method().as_str(), request.uri().path()) {
+            ("GET", "/healthz") => Ok(text(StatusCode::OK, "ok")),
+            ("GET", "/swagger.json") => Ok(self.openapi()),
+            ("POST", "/api/webhook") => webhook::answer(self, request).await,
+            ("GET", "/auth/login") => sign_on::begin(self, request).await,
+            ("GET", "/auth/callback") => sign_on::finish(self, request).await,
+            ("GET" | "POST", "/auth/logout") => sign_on::log_out(self, request).await,
+            ("POST", _) if header_text(request.headers(), header::CONTENT_TYPE).starts_with("application/grpc") => {
+                Ok(grpc::answer(self, browser::credentials(self, &request), request).await)
+            }
+            _ => Ok(rest::answer(self, browser::credentials(self, &request), request).await),
+        }
+        .unwrap_or_else(|error| rest::failure(&error));
+        for (name, value) in [
+            (header::CACHE_CONTROL, "no-store"),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            (header::X_FRAME_OPTIONS, "sameorigin"),
+        ] {
+            response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+        }
+        response
+    }
+
+    fn openapi(&self) -> Response {
+        let served = wire::calls().iter().filter(|call| self.registry.access(&call.name).is_some());
+        json(StatusCode::OK, wire::openapi(served).to_string())
+    }
+
+    /// Reads a request's body, within limits of its size, its time and the memory of all bodies together.
+    pub(crate) async fn read(&self, mut body: RequestBody, limit: usize) -> Result<Vec<u8>, Error> {
+        let too_large = || Error::invalid(format!("the request is larger than the limit of {limit} bytes"));
+        if body.size_hint().lower() > limit as u64 {
+            return Err(too_large());
+        }
+        let read = async {
+            let busy = || Error::new(Code::ResourceExhausted, "the server is receiving too much at once; try again");
+            let (mut bytes, mut share) = (Vec::new(), self.body_budget.try_acquire_many(0).map_err(|_| busy())?);
+            while let Some(frame) = body.frame().await {
+                let chunk = frame.map_err(|_| Error::invalid("the request broke off"))?.into_data().unwrap_or_default();
+                let fits = |_: &u32| bytes.len().saturating_add(chunk.len()) <= limit;
+                let size = u32::try_from(chunk.len()).ok().filter(fits).ok_or_else(too_large)?;
+                share.merge(self.body_budget.try_acquire_many(size).map_err(|_| busy())?);
+                bytes.extend_from_slice(&chunk);
+            }
+            Ok(bytes)
+        };
+        let late = |_| Error::new(Code::DeadlineExceeded, "the request's body took too long to arrive");
+        tokio::time::timeout(BODY_TIMEOUT, read).await.map_err(late)?
+    }
+}
+
+/// Empty where the header is absent, or no text.
+pub(crate) fn header_text(headers: &HeaderMap, name: impl AsHeaderName) -> &str {
+    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+pub(crate) fn json(status: StatusCode, json: String) -> Response {
+    respond(status, "application/json", Full::from(json).boxed_unsync())
+}
+
+pub(crate) fn text(status: StatusCode, line: &str) -> Response {
+    respond(status, "text/plain; charset=utf-8", Full::from(format!("{line}\n")).boxed_unsync())
+}
+
+fn redirect(status: StatusCode, location: &str) -> Result<Response, Error> {
+    let mut response = text(status, "");
+    let location = HeaderValue::from_str(location).map_err(|_| Error::invalid("the address to go to is invalid"))?;
+    response.headers_mut().insert(header::LOCATION, location);
+    Ok(response)
+}
+
+fn respond(status: StatusCode, content_type: &'static str, body: Body) -> Response {
+    let mut response = Response::new(body);
+    *response.status_mut() = status;
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+/// The host and port that the client asked for. HTTP/2 has them in the URI.
+fn host(request: &Request) -> &str {
+    request.uri().authority().map_or_else(|| header_text(request.headers(), header::HOST), |host| host.as_str())
+}

@@ -1,0 +1,171 @@
+//! A browser's way in and out: the authorization code flow of OpenID Connect, always with PKCE, and log-out.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use http::StatusCode;
+use ring::digest::{SHA256, digest};
+use secrecy::ExposeSecret;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use url::{Url, form_urlencoded};
+
+use super::cookies::{self, Jar};
+use super::{Request, Response, browser, host, redirect};
+use crate::auth::{Jwt, Key, Provider, is_same_secret, now, random_text};
+use crate::config::Config;
+use crate::{Code, Error, Server};
+
+const LIFETIME_SECONDS: i64 = 600;
+const MAX_RETURN_BYTES: usize = 2000;
+
+/// The browser keeps it, signed, so any replica can finish what another began.
+#[derive(Serialize, Deserialize)]
+struct Pending {
+    state: String,
+    nonce: String,
+    verifier: String,
+    redirect_uri: String,
+    return_url: String,
+    expires_at: i64,
+}
+
+pub async fn begin(server: &Server, request: Request) -> Result<Response, Error> {
+    let (config, jar, query) = (server.config(), Jar::of(server, &request), query(&request));
+    let provider = provider(&config)?;
+    let no_url = || Error::precondition("single sign-on needs the key url of argocd-cm: the address of this server");
+    let base = base_url(&config, &request).ok_or_else(no_url)?;
+    let return_url = query.get("return_url").map_or("/", String::as_str);
+    let pending = Pending {
+        state: random_text()?,
+        nonce: random_text()?,
+        verifier: random_text()?,
+        redirect_uri: format!("{base}/auth/callback"),
+        return_url: own_address(&config.urls, base, return_url)
+            .ok_or_else(|| Error::invalid("return_url must lie under url or additionalUrls of argocd-cm"))?,
+        expires_at: now() + LIFETIME_SECONDS,
+    };
+    let (published, settings) = (provider.published().await.ok_or_else(unavailable)?, &provider.settings);
+    let mut target = Url::parse(&published.endpoints.authorization_endpoint).map_err(|_| unavailable())?;
+    let claims = Some(&settings.requested_claims).filter(|claims| !claims.is_empty());
+    let parameters = [
+        ("response_type", "code".to_owned()),
+        ("client_id", settings.client_id.clone()),
+        ("redirect_uri", pending.redirect_uri.clone()),
+        ("scope", settings.scopes()),
+        ("state", pending.state.clone()),
+        ("nonce", pending.nonce.clone()),
+        ("code_challenge", URL_SAFE_NO_PAD.encode(digest(&SHA256, pending.verifier.as_bytes()))),
+        ("code_challenge_method", "S256".to_owned()),
+        ("claims", claims.map(|claims| json!({"id_token": claims}).to_string()).unwrap_or_default()),
+        ("domain_hint", settings.domain_hint.clone()),
+    ];
+    target.query_pairs_mut().extend_pairs(parameters.iter().filter(|(_, value)| !value.is_empty()));
+    let mut response = redirect(StatusCode::SEE_OTHER, target.as_str())?;
+    jar.set(&mut response, cookies::SIGN_ON, key(server)?.sign(&serde_json::to_value(pending)?).expose_secret());
+    Ok(response)
+}
+
+pub async fn finish(server: &Server, request: Request) -> Result<Response, Error> {
+    let (config, jar, query) = (server.config(), Jar::of(server, &request), query(&request));
+    let (provider, key) = (provider(&config)?, key(server)?);
+    let parameter = |name: &str| query.get(name).map_or("", String::as_str);
+    let pending = cookies::get(request.headers(), cookies::SIGN_ON)
+        .and_then(|cookie| Jwt::parse(cookie.expose_secret()).filter(|jwt| key.has_signed(jwt)).map(|jwt| jwt.claims))
+        .and_then(|claims| Pending::deserialize(claims).ok())
+        .filter(|pending| pending.expires_at > now())
+        .filter(|pending| is_same_secret(pending.state.as_bytes(), parameter("state").as_bytes()))
+        .ok_or_else(|| Error::invalid("this log-in was not begun in this browser, or took too long; begin it again"))?;
+    if !parameter("error").is_empty() {
+        let (error, description) = (parameter("error"), parameter("error_description"));
+        return Err(Error::unauthenticated(format!("the identity provider refused: {error} {description}")));
+    }
+    let published = provider.published().await.ok_or_else(unavailable)?;
+    let grant =
+        [("code", parameter("code")), ("code_verifier", &pending.verifier), ("redirect_uri", &pending.redirect_uri)];
+    let id_token = provider.redeem(&published.endpoints, &grant).await.map_err(|error| {
+        tracing::warn!(%error, "the identity provider gave no token");
+        Error::unauthenticated("the identity provider gave no token; the server's log says why")
+    })?;
+    let token = server.verify(&id_token).await?;
+    if token.is_local() || token.claims["nonce"] != pending.nonce {
+        return Err(Error::unauthenticated("the identity provider's token belongs to another log-in"));
+    }
+    tracing::info!(audit = true, user = token.name(), issuer = token.issuer(), "a log-in");
+    let mut response = redirect(StatusCode::SEE_OTHER, &pending.return_url)?;
+    jar.set(&mut response, cookies::SIGN_ON, "");
+    jar.set(&mut response, cookies::SESSION, id_token.expose_secret());
+    Ok(response)
+}
+
+pub async fn log_out(server: &Server, request: Request) -> Result<Response, Error> {
+    browser::refuse_other_sites(server, &request)?;
+    let (config, jar) = (server.config(), Jar::of(server, &request));
+    let mut target = base_url(&config, &request).unwrap_or("/").to_owned();
+    if let Some(cookie) = cookies::get(request.headers(), cookies::SESSION)
+        && let Ok(token) = server.verify(&cookie).await
+    {
+        server.revoke(&token).await?;
+        tracing::info!(audit = true, user = token.name(), "a log-out");
+        let provider = config.provider.as_ref().filter(|_| !token.is_local());
+        if let Some(template) = provider.map(|provider| &provider.settings.logout_url).filter(|url| !url.is_empty()) {
+            target = template.replace("{{token}}", cookie.expose_secret()).replace("{{logoutRedirectURL}}", &target);
+        }
+    }
+    let mut response = redirect(StatusCode::SEE_OTHER, &target)?;
+    jar.set(&mut response, cookies::SESSION, "");
+    Ok(response)
+}
+
+fn query(request: &Request) -> HashMap<String, String> {
+    form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes()).into_owned().collect()
+}
+
+fn key(server: &Server) -> Result<Key, Error> {
+    Ok(server.key()?.derive(cookies::SIGN_ON))
+}
+
+fn provider(config: &Config) -> Result<&Arc<Provider>, Error> {
+    config.provider.as_ref().ok_or_else(|| Error::precondition("single sign-on is off; set oidc.config in argocd-cm"))
+}
+
+fn unavailable() -> Error {
+    Error::new(Code::Unavailable, "the identity provider cannot be used; the server's log says why")
+}
+
+/// The configured address that the browser came by, or else the first.
+fn base_url<'a>(config: &'a Config, request: &Request) -> Option<&'a str> {
+    let is_asked = |url: &&String| url.split('/').nth(2) == Some(host(request));
+    config.urls.iter().find(is_asked).or(config.urls.first()).map(String::as_str)
+}
+
+/// The whole address that a browser would take `target` for, if that is on this server.
+fn own_address(urls: &[String], base: &str, target: &str) -> Option<String> {
+    let target = Url::parse(base).ok()?.join(target).ok().filter(|url| url.as_str().len() <= MAX_RETURN_BYTES)?;
+    urls.iter().filter_map(|url| Url::parse(url).ok()).any(|url| url.origin() == target.origin()).then(|| target.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_in_returns_only_to_this_server() {
+        let urls = ["https://cd.example.com".to_owned(), "https://cd.example.org".to_owned()];
+        let resolved = |target| own_address(&urls, "https://cd.example.com", target);
+        assert_eq!(resolved("/applications?a=b").unwrap(), "https://cd.example.com/applications?a=b");
+        assert_eq!(resolved("https://cd.example.org/x").unwrap(), "https://cd.example.org/x");
+        for foreign in [
+            "//other.example",
+            "/\\other.example",
+            "https://cd.example.com.other.example",
+            "https://cd.example.com@other.example",
+            "http://cd.example.com",
+            "javascript:void(0)",
+        ] {
+            assert_eq!(resolved(foreign), None, "{foreign}");
+        }
+    }
+}

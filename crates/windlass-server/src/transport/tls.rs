@@ -1,0 +1,92 @@
+//! The server's certificate. Each handshake takes the one that is configured at that moment.
+
+use std::sync::Arc;
+
+use rustls::ServerConfig;
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::sign::CertifiedKey;
+use secrecy::ExposeSecret;
+use tokio::sync::watch;
+use tokio_rustls::TlsAcceptor;
+
+use crate::config::{Config, SERVER_SECRET, Secrets, TLS_SECRET};
+use crate::{Error, Server};
+
+const CERTIFICATE: &str = "tls.crt";
+const KEY: &str = "tls.key";
+
+#[derive(Debug, thiserror::Error)]
+#[error("{CERTIFICATE} and {KEY} of the Secret {0} are not a certificate and its key in PEM, and are not used")]
+pub struct UnusableCertificate(&'static str);
+
+struct Resolver {
+    config: watch::Receiver<Arc<Config>>,
+    /// For as long as no usable one has been configured.
+    fallback: Option<Arc<CertifiedKey>>,
+}
+
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, and is what the rest of the program uses")]
+fn cryptography() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+pub fn configured(secrets: &Secrets) -> Result<Option<Arc<CertifiedKey>>, UnusableCertificate> {
+    let pair = |name| Some((name, secrets.get(name, CERTIFICATE)?, secrets.get(name, KEY)?));
+    let Some((name, certificate, key)) = pair(TLS_SECRET).or(pair(SERVER_SECRET)) else { return Ok(None) };
+    parse(certificate.expose_secret(), key.expose_secret()).map(Some).ok_or(UnusableCertificate(name))
+}
+
+fn parse(certificate: &str, key: &str) -> Option<Arc<CertifiedKey>> {
+    let chain = CertificateDer::pem_slice_iter(certificate.as_bytes()).collect::<Result<_, _>>().ok()?;
+    let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).ok()?;
+    CertifiedKey::from_der(chain, key, &cryptography()).ok().map(Arc::new)
+}
+
+/// Where no certificate is configured it stores a self-signed one, so that clients who trust it can keep doing so.
+pub async fn acceptor(server: &Server) -> Result<TlsAcceptor, Error> {
+    let mut fallback = None;
+    if server.config().certificate.is_none() {
+        let (certificate, key) = self_signed(&server.context.options.namespace).map_err(Error::internal)?;
+        fallback = parse(&certificate, &key);
+        let store = server.change_secret(SERVER_SECRET, |stored| {
+            let pair = [(CERTIFICATE, &certificate), (KEY, &key)];
+            let is_vacant = pair.iter().all(|(name, _)| stored.plain(name).is_empty());
+            Ok(pair.iter().filter(|_| is_vacant).map(|(name, pem)| (name.to_string(), Some(pem.to_string()))).collect())
+        });
+        if let Err(error) = store.await {
+            tracing::warn!(%error, "the self-signed certificate cannot be stored, and will change with each start");
+        }
+    }
+    let mut config = ServerConfig::builder_with_provider(cryptography().into())
+        .with_safe_default_protocol_versions()
+        .map_err(Error::internal)?
+        .with_no_client_auth()
+        .with_cert_resolver(Arc::new(Resolver { config: server.config.subscribe(), fallback }));
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    Ok(Arc::new(config).into())
+}
+
+fn self_signed(namespace: &str) -> Result<(String, String), rcgen::Error> {
+    let in_cluster = ["", ".svc", ".svc.cluster.local"].map(|domain| format!("argocd-server.{namespace}{domain}"));
+    let names = ["localhost", "127.0.0.1", "::1", "argocd-server"].map(str::to_owned).into_iter().chain(in_cluster);
+    let mut parameters = rcgen::CertificateParams::new(names.collect::<Vec<_>>())?;
+    parameters.distinguished_name.push(rcgen::DnType::CommonName, "Windlass");
+    parameters.extended_key_usages = vec![rcgen::ExtendedKeyUsagePurpose::ServerAuth];
+    let key = rcgen::KeyPair::generate()?;
+    Ok((parameters.self_signed(&key)?.pem(), key.serialize_pem()))
+}
+
+impl ResolvesServerCert for Resolver {
+    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        self.config.borrow().certificate.clone().or_else(|| self.fallback.clone())
+    }
+}
+
+impl std::fmt::Debug for Resolver {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("Resolver")
+    }
+}
