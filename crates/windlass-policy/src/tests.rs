@@ -1,1 +1,182 @@
+use serde_json::{Value, json};
+use windlass_api::{Application, ChangePolicy, Time};
+use windlass_core::change::{Change, ChangeVerb};
+use windlass_core::cluster::ClusterSpec;
+use windlass_core::object::ObjectKey;
+use windlass_core::yaml;
 
+use crate::{Policies, PolicyAction, Stage, Verdict, problems, status};
+
+const RECOMMENDED: &str = include_str!("../../../examples/policies/recommended.yaml");
+const TENANT: &str = include_str!("../../../examples/policies/tenant.yaml");
+const QUOTA: &str = include_str!("../../../examples/policies/quota.yaml");
+
+fn example(text: &str) -> Policies {
+    let policy: ChangePolicy = serde_json::from_value(yaml::parse(text).unwrap()).unwrap();
+    assert_eq!(problems(&policy), [""; 0]);
+    Policies::compile(&[policy])
+}
+
+fn policy(selection: Value, stage: &str, when: &str, action: &str) -> ChangePolicy {
+    let rule = json!({"name": "r", "stage": stage, "when": when, "action": action, "message": "no"});
+    serde_json::from_value(json!({"metadata": {"name": "p", "generation": 2}, "spec": {"match": selection, "rules": [rule]}})).unwrap()
+}
+
+fn app(name: &str, project: &str) -> Application {
+    let spec = json!({"project": project, "source": {"targetRevision": "main"}});
+    serde_json::from_value(json!({"metadata": {"name": name, "labels": {"tier": "prod"}}, "spec": spec})).unwrap()
+}
+
+fn cluster() -> ClusterSpec {
+    ClusterSpec { name: "east".into(), labels: [("tenant".into(), "team-a".into())].into(), ..ClusterSpec::default() }
+}
+
+fn object(kind: &str, name: &str, mut fields: Value) -> Value {
+    (fields["apiVersion"], fields["kind"]) = ("v1".into(), kind.into());
+    fields["metadata"] = json!({"name": name, "namespace": "shop"});
+    fields
+}
+
+fn workload(name: &str, replicas: i64, container: Value) -> Value {
+    object("Deployment", name, json!({"spec": {"replicas": replicas, "template": {"spec": {"containers": [container]}}}}))
+}
+
+fn change(old_object: Option<Value>, object: Option<Value>) -> Change {
+    let verb = match (&old_object, &object) {
+        (None, _) => ChangeVerb::Create,
+        (_, None) => ChangeVerb::Delete,
+        _ => ChangeVerb::Update,
+    };
+    let key = ObjectKey::of(object.as_ref().or(old_object.as_ref()).unwrap());
+    Change { verb, key, uid: "u1".into(), reason: String::new(), is_hook: false, object, old_object }
+}
+
+/// The rules that matched, none of which may have failed.
+fn rules(verdicts: Vec<Verdict>) -> Vec<String> {
+    assert!(verdicts.iter().all(|verdict| !verdict.message.starts_with("the rule")), "{:?}", verdicts.first());
+    let mut rules: Vec<String> = verdicts.into_iter().map(|verdict| verdict.rule).collect();
+    rules.dedup();
+    rules
+}
+
+#[test]
+fn every_given_field_must_match() {
+    for (selection, project, applies) in [
+        (json!({}), "any", true),
+        (json!({"projects": ["todo", "team-*"]}), "team-b", true),
+        (json!({"projects": ["todo"]}), "other", false),
+        (json!({"projects": ["default"]}), "", true),
+        (json!({"projects": ["a"], "clusterSelector": {"matchLabels": {"tenant": "team-a"}}}), "a", true),
+        (json!({"projects": ["a"], "clusterSelector": {"matchLabels": {"tenant": "team-b"}}}), "a", false),
+        (json!({"applicationSelector": {"matchExpressions": [{"key": "tier", "operator": "NotIn", "values": ["prod"]}]}}), "a", false),
+    ] {
+        let policies = Policies::compile(&[policy(selection.clone(), "Manifest", "true", "Warn")]);
+        let selected = policies.select(&app("a", project), &cluster());
+        assert_eq!((selected.has(Stage::Manifest), selected.has(Stage::Change)), (applies, false), "{selection}");
+    }
+}
+
+#[test]
+fn whatever_is_wrong_with_a_policy_denies_and_says_why() {
+    let selector = json!({"clusterSelector": {"matchExpressions": [{"key": "a", "operator": "Is"}]}});
+    for (policy, cause, is_ready) in [
+        (policy(json!({}), "manifest", "false", "Warn"), "stage \"manifest\" is unknown", false),
+        (policy(json!({}), "Manifest", "false", "Confirm"), "no action \"Confirm\"", false),
+        (policy(json!({}), "Manifest", "verb == 'delete'", "Warn"), "does not compile", false),
+        (policy(selector, "Change", "false", "Warn"), "clusterSelector is invalid", false),
+        (policy(json!({"projects": ["team-["]}), "Change", "false", "Warn"), "not a valid glob", false),
+        (policy(json!({}), "Manifest", "object.spec.absent", "Warn"), "cannot be evaluated", true),
+        (policy(json!({}), "Manifest", "lists.range(99999999) == []", "Warn"), "cost limit", true),
+    ] {
+        let ready = status(&policy, Time::default());
+        assert_eq!((ready.observed_generation, ready.conditions[0].status == "True"), (2, is_ready), "{cause}");
+        let verdicts = Policies::compile(&[policy]).select(&app("a", "a"), &cluster()).check_manifests(&[object("Pod", "a", json!({}))]);
+        assert!(matches!(&verdicts[..], [only] if only.action == PolicyAction::Deny && only.message.contains(cause)), "{verdicts:?}");
+    }
+}
+
+#[test]
+fn a_status_that_is_stored_is_not_written_again() {
+    let mut policy = policy(json!({}), "Change", "true", "Confirm");
+    policy.status = status(&policy, Time::default());
+    assert_eq!(status(&policy, serde_json::from_value(json!("2026-01-01T00:00:00Z")).unwrap()), policy.status);
+}
+
+#[test]
+fn each_stage_has_its_variables() {
+    let policies = Policies::compile(&[
+        policy(json!({}), "Application", "oldApp != null && oldApp.spec.project != app.spec.project && cluster.name == 'east'", "Deny"),
+        policy(json!({}), "Change", "object == null && changes.exists(c, c.uid == 'u1' && c.oldObject == oldObject && c.group == '')", "Confirm"),
+    ]);
+    let selected = policies.select(&app("a", "new"), &cluster());
+    assert_eq!(selected.check_application(None), []);
+    let verdicts = selected.check_application(Some(&app("a", "old")));
+    assert_eq!(verdicts[0].to_string(), "policy p, rule r: argoproj.io/Application a: no");
+    let plan = [change(None, Some(object("Pod", "a", json!({})))), change(Some(object("Pod", "b", json!({}))), None)];
+    assert_eq!(selected.check_change(&plan[0], &plan), []);
+    assert_eq!(selected.check_changes(&plan), selected.check_change(&plan[1], &plan));
+    assert_eq!(selected.check_changes(&plan)[0].to_string(), "policy p, rule r: Pod shop/b: no");
+}
+
+#[test]
+fn the_recommended_policy_holds_what_is_hard_to_undo() {
+    let policies = example(RECOMMENDED);
+    let held = |plan: &[Change]| rules(policies.select(&app("a", "a"), &cluster()).check_changes(plan));
+    let plain = |kind, name: &str| Some(object(kind, name, json!({})));
+    let web = |name: &str, replicas| Some(workload(name, replicas, json!({})));
+    let binding = |role, users: &[&str]| {
+        let subjects: Vec<Value> = users.iter().map(|name| json!({"kind": "User", "name": name})).collect();
+        Some(object("ClusterRoleBinding", "b", json!({"roleRef": {"name": role}, "subjects": subjects})))
+    };
+    let deletions = |count| (0..count).map(|n| change(plain("ConfigMap", &format!("c{n}")), None)).collect::<Vec<_>>();
+    let harmless = [
+        change(web("a", 1), web("a", 2)),
+        change(web("b", 0), web("b", 0)),
+        change(web("c", 1), None),
+        change(plain("Secret", "s"), plain("Secret", "s")),
+        change(None, plain("Namespace", "n")),
+        change(None, binding("view", &["ann"])),
+        change(binding("cluster-admin", &["ann", "bo"]), binding("cluster-admin", &["ann"])),
+    ];
+    assert!(held(&harmless).is_empty() && held(&deletions(10)).is_empty());
+    assert_eq!(held(&deletions(11)), ["mass-deletion"]);
+    assert_eq!(held(&[change(plain("PersistentVolumeClaim", "data"), None)]), ["data-loss"]);
+    assert_eq!(held(&[change(web("a", 2), web("a", 0))]), ["scale-to-zero"]);
+    assert_eq!(held(&[change(None, binding("cluster-admin", &["ann"]))]), ["new-cluster-admin"]);
+    assert_eq!(held(&[change(binding("cluster-admin", &["ann"]), binding("cluster-admin", &["bo"]))]), ["new-cluster-admin"]);
+    let renames = (0..2500).flat_map(|n| [change(web(&format!("old{n}"), 1), None), change(None, web(&format!("new{n}"), 1))]);
+    assert_eq!(held(&renames.collect::<Vec<_>>()), ["mass-deletion", "likely-rename"]);
+}
+
+#[test]
+fn the_tenant_policy_keeps_a_tenant_to_its_own() {
+    let policies = example(TENANT);
+    let selected = policies.select(&app("a", "team-a"), &cluster());
+    let own = json!({"image": "registry.example.com/team-a/web:1"});
+    assert!(selected.check_application(None).is_empty());
+    assert!(selected.check_manifests(&[workload("a", 1, own.clone()), object("ConfigMap", "c", json!({}))]).is_empty());
+    assert_eq!(rules(selected.check_manifests(&[workload("a", 1, json!({"image": "web:1"}))])), ["own-registry"]);
+    let job = json!({"spec": {"template": {"spec": {"containers": [own], "volumes": [{"hostPath": {}}]}}}});
+    assert_eq!(rules(selected.check_manifests(&[object("CronJob", "a", json!({"spec": {"jobTemplate": job}}))])), ["no-host-access"]);
+    assert_eq!(rules(selected.check_changes(&[change(Some(object("Namespace", "a", json!({}))), None)])), ["keep-volumes"]);
+    let mut stranger = app("a", "team-b");
+    stranger.spec.source = Some(Default::default());
+    assert_eq!(rules(policies.select(&stranger, &cluster()).check_application(None)), ["own-project", "named-revision"]);
+    assert!(!policies.select(&stranger, &ClusterSpec::default()).has(Stage::Application));
+}
+
+#[test]
+fn the_quota_holds_each_application_to_its_share() {
+    let policies = example(QUOTA);
+    let denied = |name, objects: &[Value]| rules(policies.select(&app(name, "shop"), &cluster()).check_manifests(objects));
+    let asking = |replicas, requests: Value| workload("w", replicas, json!({"resources": {"requests": requests}}));
+    let full = [asking(4, json!({"cpu": "500m", "memory": "1Gi"})), asking(2, json!({"cpu": 2, "memory": "2048Mi"}))];
+    assert!(denied("shop-web", &full).is_empty());
+    assert_eq!(denied("shop-db", &full), ["total-requests"]);
+    let pod = object("Pod", "p", json!({"spec": {"containers": [{"resources": {"limits": {"memory": "1"}}}]}}));
+    assert_eq!(denied("shop-web", &[&full[..], &[pod]].concat()), ["total-requests"]);
+    assert_eq!(denied("unlisted", &[asking(1, json!({"cpu": "1m"}))]), ["total-requests"]);
+    assert!(denied("unlisted", &[object("ConfigMap", "c", json!({}))]).is_empty());
+    assert!(denied("shop-web", &vec![asking(1, json!({"cpu": "1m"})); 5000]).is_empty());
+    assert_eq!(denied("shop-web", &[object("DaemonSet", "d", json!({}))]), ["no-daemon-sets"]);
+}
