@@ -26,7 +26,7 @@ jobs:
           NUMBER: ${{ github.event.pull_request.number }}
         run: |
           status=0
-          windlass plan --repo "$REPO_URL" --revision "$REVISION" --output markdown > plan.md || status=$?
+          windlass plan --repo "$REPO_URL" --revision "$REVISION" --output markdown --max-bytes 65000 > plan.md || status=$?
           if [ -s plan.md ]; then
             gh pr comment "$NUMBER" --repo "$GITHUB_REPOSITORY" --body-file plan.md --edit-last --create-if-none
           fi

@@ -4,6 +4,7 @@
 //! keeps what they gave. Any change to an Application is then judged against that, with no request to anyone.
 
 mod converge;
+mod forecast;
 mod generate;
 mod inbox;
 mod options;
@@ -14,6 +15,7 @@ mod supervisor;
 mod web;
 mod worker;
 
+pub use forecast::Forecaster;
 pub use options::{GeneratorOptions, Options};
 pub use preview::{Installation, Preview};
 pub use supervisor::run;

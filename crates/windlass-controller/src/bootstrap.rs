@@ -52,6 +52,13 @@ pub async fn run(api: &Api, options: &Options) -> Result<SecretString, StartErro
 /// Creates nothing. Where the server has no key yet, one for this process alone stands in.
 pub async fn read_only(api: &Api, options: &Options) -> Result<SecretString, StartError> {
     check(api, options).await?;
+    // The controller waits until it may list the policies, but a command must not hang.
+    match api.probe(&crate::policies::resource(options), PROBE_TIMEOUT).await {
+        Err(cause) if !cause.is_not_found() => {
+            return Err(StartError::Request { action: "list changepolicies".into(), cause });
+        }
+        _ => {}
+    }
     let secret = get(api, &Resource::core("secrets", &options.namespace), SERVER_SECRET).await?.unwrap_or_default();
     match text(&secret["data"][SERVER_KEY]) {
         "" => Ok(STANDARD.encode(random::<32>()?).into()),

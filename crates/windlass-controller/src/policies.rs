@@ -12,7 +12,7 @@ use windlass_cluster::Resource;
 use windlass_cluster::watch::{self, Event};
 use windlass_policy::{Policies, Verdict};
 
-use crate::Context;
+use crate::{Context, Options};
 
 const STATUS_RETRY: Duration = Duration::from_secs(5);
 
@@ -33,15 +33,15 @@ pub async fn start(context: &Arc<Context>) {
     }
 }
 
-fn resource(context: &Context) -> Resource {
-    Resource::new(names::WINDLASS_GROUP, names::VERSION, "changepolicies", &context.options.namespace)
+pub fn resource(options: &Options) -> Resource {
+    Resource::new(names::WINDLASS_GROUP, names::VERSION, "changepolicies", &options.namespace)
 }
 
 async fn follow(context: Arc<Context>, mirror: channel::Sender<Mirror>) {
     let parse = |json: &str| {
         serde_json::from_str(json).map(|policy: ChangePolicy| Some((policy.metadata.name.clone(), policy)))
     };
-    watch::follow(&context.api, &resource(&context).into(), parse, |event| {
+    watch::follow(&context.api, &resource(&context.options).into(), parse, |event| {
         mirror.send_if_modified(|mirror| match event {
             // Without the CRD there are none. Those that are known stay, since an API server that is starting may
             // answer so too; removing the CRD deletes each policy first.
@@ -93,7 +93,7 @@ async fn report(context: Arc<Context>, mut in_force: channel::Receiver<Vec<Chang
             }
             // With the resource version, the status never lands on a namesake that is not in force yet.
             let patch = json!({"metadata": {"resourceVersion": policy.metadata.resource_version}, "status": status});
-            match context.api.merge_patch_status(&resource(&context), &policy.metadata.name, &patch).await {
+            match context.api.merge_patch_status(&resource(&context.options), &policy.metadata.name, &patch).await {
                 Err(error) if !error.is_conflict() && !error.is_not_found() => {
                     tracing::warn!(%error, policy = policy.metadata.name, "cannot store a ChangePolicy's status");
                     has_failed = true;

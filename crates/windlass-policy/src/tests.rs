@@ -19,7 +19,10 @@ fn example(text: &str) -> Policies {
 
 fn policy(selection: Value, stage: &str, when: &str, action: &str) -> ChangePolicy {
     let rule = json!({"name": "r", "stage": stage, "when": when, "action": action, "message": "no"});
-    serde_json::from_value(json!({"metadata": {"name": "p", "generation": 2}, "spec": {"match": selection, "rules": [rule]}})).unwrap()
+    serde_json::from_value(
+        json!({"metadata": {"name": "p", "generation": 2}, "spec": {"match": selection, "rules": [rule]}}),
+    )
+    .unwrap()
 }
 
 fn app(name: &str, project: &str) -> Application {
@@ -38,7 +41,11 @@ fn object(kind: &str, name: &str, mut fields: Value) -> Value {
 }
 
 fn workload(name: &str, replicas: i64, container: Value) -> Value {
-    object("Deployment", name, json!({"spec": {"replicas": replicas, "template": {"spec": {"containers": [container]}}}}))
+    object(
+        "Deployment",
+        name,
+        json!({"spec": {"replicas": replicas, "template": {"spec": {"containers": [container]}}}}),
+    )
 }
 
 fn change(old_object: Option<Value>, object: Option<Value>) -> Change {
@@ -68,7 +75,11 @@ fn every_given_field_must_match() {
         (json!({"projects": ["default"]}), "", true),
         (json!({"projects": ["a"], "clusterSelector": {"matchLabels": {"tenant": "team-a"}}}), "a", true),
         (json!({"projects": ["a"], "clusterSelector": {"matchLabels": {"tenant": "team-b"}}}), "a", false),
-        (json!({"applicationSelector": {"matchExpressions": [{"key": "tier", "operator": "NotIn", "values": ["prod"]}]}}), "a", false),
+        (
+            json!({"applicationSelector": {"matchExpressions": [{"key": "tier", "operator": "NotIn", "values": ["prod"]}]}}),
+            "a",
+            false,
+        ),
     ] {
         let policies = Policies::compile(&[policy(selection.clone(), "Manifest", "true", "Warn")]);
         let selected = policies.select(&app("a", project), &cluster());
@@ -90,8 +101,15 @@ fn whatever_is_wrong_with_a_policy_denies_and_says_why() {
     ] {
         let ready = status(&policy, Time::default());
         assert_eq!((ready.observed_generation, ready.conditions[0].status == "True"), (2, is_ready), "{cause}");
-        let verdicts = Policies::compile(&[policy]).select(&app("a", "a"), &cluster()).check_manifests(&[object("Pod", "a", json!({}))]);
-        assert!(matches!(&verdicts[..], [only] if only.action == PolicyAction::Deny && only.message.contains(cause)), "{verdicts:?}");
+        let verdicts = Policies::compile(&[policy]).select(&app("a", "a"), &cluster()).check_manifests(&[object(
+            "Pod",
+            "a",
+            json!({}),
+        )]);
+        assert!(
+            matches!(&verdicts[..], [only] if only.action == PolicyAction::Deny && only.message.contains(cause)),
+            "{verdicts:?}"
+        );
     }
 }
 
@@ -105,8 +123,18 @@ fn a_status_that_is_stored_is_not_written_again() {
 #[test]
 fn each_stage_has_its_variables() {
     let policies = Policies::compile(&[
-        policy(json!({}), "Application", "oldApp != null && oldApp.spec.project != app.spec.project && cluster.name == 'east'", "Deny"),
-        policy(json!({}), "Change", "object == null && changes.exists(c, c.uid == 'u1' && c.oldObject == oldObject && c.group == '')", "Confirm"),
+        policy(
+            json!({}),
+            "Application",
+            "oldApp != null && oldApp.spec.project != app.spec.project && cluster.name == 'east'",
+            "Deny",
+        ),
+        policy(
+            json!({}),
+            "Change",
+            "object == null && changes.exists(c, c.uid == 'u1' && c.oldObject == oldObject && c.group == '')",
+            "Confirm",
+        ),
     ]);
     let selected = policies.select(&app("a", "new"), &cluster());
     assert_eq!(selected.check_application(None), []);
@@ -143,8 +171,12 @@ fn the_recommended_policy_holds_what_is_hard_to_undo() {
     assert_eq!(held(&[change(plain("PersistentVolumeClaim", "data"), None)]), ["data-loss"]);
     assert_eq!(held(&[change(web("a", 2), web("a", 0))]), ["scale-to-zero"]);
     assert_eq!(held(&[change(None, binding("cluster-admin", &["ann"]))]), ["new-cluster-admin"]);
-    assert_eq!(held(&[change(binding("cluster-admin", &["ann"]), binding("cluster-admin", &["bo"]))]), ["new-cluster-admin"]);
-    let renames = (0..2500).flat_map(|n| [change(web(&format!("old{n}"), 1), None), change(None, web(&format!("new{n}"), 1))]);
+    assert_eq!(
+        held(&[change(binding("cluster-admin", &["ann"]), binding("cluster-admin", &["bo"]))]),
+        ["new-cluster-admin"]
+    );
+    let renames =
+        (0..2500).flat_map(|n| [change(web(&format!("old{n}"), 1), None), change(None, web(&format!("new{n}"), 1))]);
     assert_eq!(held(&renames.collect::<Vec<_>>()), ["mass-deletion", "likely-rename"]);
 }
 
@@ -157,18 +189,28 @@ fn the_tenant_policy_keeps_a_tenant_to_its_own() {
     assert!(selected.check_manifests(&[workload("a", 1, own.clone()), object("ConfigMap", "c", json!({}))]).is_empty());
     assert_eq!(rules(selected.check_manifests(&[workload("a", 1, json!({"image": "web:1"}))])), ["own-registry"]);
     let job = json!({"spec": {"template": {"spec": {"containers": [own], "volumes": [{"hostPath": {}}]}}}});
-    assert_eq!(rules(selected.check_manifests(&[object("CronJob", "a", json!({"spec": {"jobTemplate": job}}))])), ["no-host-access"]);
-    assert_eq!(rules(selected.check_changes(&[change(Some(object("Namespace", "a", json!({}))), None)])), ["keep-volumes"]);
+    assert_eq!(
+        rules(selected.check_manifests(&[object("CronJob", "a", json!({"spec": {"jobTemplate": job}}))])),
+        ["no-host-access"]
+    );
+    assert_eq!(
+        rules(selected.check_changes(&[change(Some(object("Namespace", "a", json!({}))), None)])),
+        ["keep-volumes"]
+    );
     let mut stranger = app("a", "team-b");
     stranger.spec.source = Some(Default::default());
-    assert_eq!(rules(policies.select(&stranger, &cluster()).check_application(None)), ["own-project", "named-revision"]);
+    assert_eq!(
+        rules(policies.select(&stranger, &cluster()).check_application(None)),
+        ["own-project", "named-revision"]
+    );
     assert!(!policies.select(&stranger, &ClusterSpec::default()).has(Stage::Application));
 }
 
 #[test]
 fn the_quota_holds_each_application_to_its_share() {
     let policies = example(QUOTA);
-    let denied = |name, objects: &[Value]| rules(policies.select(&app(name, "shop"), &cluster()).check_manifests(objects));
+    let denied =
+        |name, objects: &[Value]| rules(policies.select(&app(name, "shop"), &cluster()).check_manifests(objects));
     let asking = |replicas, requests: Value| workload("w", replicas, json!({"resources": {"requests": requests}}));
     let full = [asking(4, json!({"cpu": "500m", "memory": "1Gi"})), asking(2, json!({"cpu": 2, "memory": "2048Mi"}))];
     assert!(denied("shop-web", &full).is_empty());

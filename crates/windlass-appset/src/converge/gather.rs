@@ -4,74 +4,67 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 use windlass_api::{ApplicationSet, ApplicationTemplate};
+use windlass_controller::Context;
 use windlass_core::applicationset::ignored::Ignored;
 use windlass_core::applicationset::plan::{self, Live};
 use windlass_core::applicationset::status::{Fault, Stage};
 use windlass_core::cluster;
 
-use super::Converger;
-
-impl Converger {
-    /// The generated Applications whose project or cluster does not exist, each with the reason.
-    pub(super) fn invalid_targets(
-        &self,
-        set: &ApplicationSet,
-        desired: &[ApplicationTemplate],
-    ) -> BTreeMap<String, String> {
-        let settings = self.shared.context.settings.borrow().clone();
-        let check = |ApplicationTemplate { metadata, spec }: &ApplicationTemplate| {
-            let reason = if self.shared.context.project(&spec.project).is_none() {
-                format!("it references project {} which does not exist", spec.project)
-            } else {
-                let unknown = cluster::resolve(&settings.clusters, &spec.destination, &set.metadata.namespace).err()?;
-                format!("its destination is invalid: {unknown}")
-            };
-            Some((metadata.name.clone(), reason))
+/// The generated Applications whose project or cluster does not exist, each with the reason.
+pub fn invalid_targets(
+    context: &Context,
+    set: &ApplicationSet,
+    desired: &[ApplicationTemplate],
+) -> BTreeMap<String, String> {
+    let settings = context.settings.borrow().clone();
+    let check = |ApplicationTemplate { metadata, spec }: &ApplicationTemplate| {
+        let reason = if context.project(&spec.project).is_none() {
+            format!("it references project {} which does not exist", spec.project)
+        } else {
+            let unknown = cluster::resolve(&settings.clusters, &spec.destination, &set.metadata.namespace).err()?;
+            format!("its destination is invalid: {unknown}")
         };
-        desired.iter().filter_map(check).collect()
+        Some((metadata.name.clone(), reason))
+    };
+    desired.iter().filter_map(check).collect()
+}
+
+/// The fields that `ignoreApplicationDifferences` selects, in each Application that differs at all.
+pub async fn ignored(
+    context: &Context,
+    set: &ApplicationSet,
+    desired: &[ApplicationTemplate],
+    live: &Live,
+) -> Result<HashMap<String, Vec<Ignored>>, Fault> {
+    let (rules, mut ignored) = (&set.spec.ignore_application_differences, HashMap::<_, Vec<_>>::new());
+    if rules.is_empty() {
+        return Ok(ignored);
     }
-
-    /// The fields that `ignoreApplicationDifferences` selects, in each Application that differs at all.
-    pub(super) async fn ignored(
-        &self,
-        set: &ApplicationSet,
-        desired: &[ApplicationTemplate],
-        live: &Live,
-    ) -> Result<HashMap<String, Vec<Ignored>>, Fault> {
-        let (rules, mut ignored) = (&set.spec.ignore_application_differences, HashMap::<_, Vec<_>>::new());
-        if rules.is_empty() {
-            return Ok(ignored);
-        }
-        let pair = |wanted: &ApplicationTemplate| {
-            let mut current = plan::governed(live.get(&wanted.metadata.name)?);
-            current.metadata.namespace.clone_from(&wanted.metadata.namespace);
-            (current != *wanted).then(|| (wanted.metadata.name.clone(), [json!(current), json!(wanted)]))
-        };
-        let differing: Vec<_> = desired.iter().filter_map(pair).collect();
-        let invalid = |reason: String| Fault::new(Stage::Validate, format!("ignoreApplicationDifferences: {reason}"));
-        for rule in rules {
-            let meant: Vec<_> =
-                differing.iter().filter(|(name, _)| rule.name.is_empty() || rule.name == *name).collect();
-            for pointer in &rule.json_pointers {
-                if !pointer.starts_with('/') {
-                    return Err(invalid(format!("the JSON pointer {pointer:?} must start with /")));
-                }
-                for (name, [current, wanted]) in &meant {
-                    ignored.entry(name.clone()).or_default().push(Ignored::pointer(pointer, current, wanted));
-                }
+    let pair = |wanted: &ApplicationTemplate| {
+        let mut current = plan::governed(live.get(&wanted.metadata.name)?);
+        current.metadata.namespace.clone_from(&wanted.metadata.namespace);
+        (current != *wanted).then(|| (wanted.metadata.name.clone(), [json!(current), json!(wanted)]))
+    };
+    let differing: Vec<_> = desired.iter().filter_map(pair).collect();
+    let invalid = |reason: String| Fault::new(Stage::Validate, format!("ignoreApplicationDifferences: {reason}"));
+    for rule in rules {
+        let meant: Vec<_> = differing.iter().filter(|(name, _)| rule.name.is_empty() || rule.name == *name).collect();
+        for pointer in &rule.json_pointers {
+            if !pointer.starts_with('/') {
+                return Err(invalid(format!("the JSON pointer {pointer:?} must start with /")));
             }
-            let documents: Vec<&Value> = meant.iter().flat_map(|(_, pair)| pair).collect();
-            for expression in rule.jq_path_expressions.iter().filter(|_| !documents.is_empty()) {
-                let paths = self.shared.context.sandbox.jq_paths(std::slice::from_ref(expression), &documents).await;
-                let paths = paths.map_err(|error| invalid(error.to_string()))?;
-                for ((name, _), [live, desired]) in meant.iter().zip(paths.as_chunks().0) {
-                    ignored
-                        .entry(name.clone())
-                        .or_default()
-                        .push(Ignored { live: live.clone(), desired: desired.clone() });
-                }
+            for (name, [current, wanted]) in &meant {
+                ignored.entry(name.clone()).or_default().push(Ignored::pointer(pointer, current, wanted));
             }
         }
-        Ok(ignored)
+        let documents: Vec<&Value> = meant.iter().flat_map(|(_, pair)| pair).collect();
+        for expression in rule.jq_path_expressions.iter().filter(|_| !documents.is_empty()) {
+            let paths = context.sandbox.jq_paths(std::slice::from_ref(expression), &documents).await;
+            let paths = paths.map_err(|error| invalid(error.to_string()))?;
+            for ((name, _), [live, desired]) in meant.iter().zip(paths.as_chunks().0) {
+                ignored.entry(name.clone()).or_default().push(Ignored { live: live.clone(), desired: desired.clone() });
+            }
+        }
     }
+    Ok(ignored)
 }

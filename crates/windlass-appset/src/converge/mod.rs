@@ -1,7 +1,7 @@
 //! Carries out the plan for one ApplicationSet's Applications.
 
 mod finalize;
-mod gather;
+pub mod gather;
 mod rolling;
 mod view;
 
@@ -113,9 +113,9 @@ impl Converger {
                 self.add_finalizer().await?;
             }
         }
-        let invalid_targets = self.invalid_targets(set, &desired);
+        let invalid_targets = gather::invalid_targets(&self.shared.context, set, &desired);
         let live = self.live(set, &desired);
-        let ignored = self.ignored(set, &desired, &live).await.map_err(Unwritten::Failed)?;
+        let ignored = gather::ignored(&self.shared.context, set, &desired, &live).await.map_err(Unwritten::Failed)?;
         let (rules, complete) = (&self.shared.options.rules, generated.gap.is_none());
         let snapshot = Snapshot {
             set,

@@ -211,6 +211,11 @@ impl Inspector {
         Ok(changes::plan(&self.scene, &windlass_core::sync::deletion::outline(&self.scene.application, items)).await?)
     }
 
+    /// The verdicts of the Manifest rules on these declarations.
+    pub fn manifest_verdicts(&self, desired: &Arc<Desired>) -> Vec<windlass_policy::Verdict> {
+        super::guard::ManifestVerdicts::default().check(&self.scene, Some(desired.clone())).to_vec()
+    }
+
     /// The items with their objects, in the same order.
     pub async fn objects(&self, items: Vec<Item>) -> Result<Vec<Inspected>, InspectError> {
         let looks: Vec<_> = items.into_iter().map(|item| self.inspect(item)).collect();

@@ -13,6 +13,9 @@ const MAX_NESTING: u16 = 32;
 const MAX_HEIGHT: usize = 100;
 const MAX_SCOPES: usize = 32;
 
+/// At the nesting limit, the generated parser can need more stack than a runtime's thread has.
+const PARSER_STACK_BYTES: usize = 32 << 20;
+
 const SUBJECT: u64 = 1;
 const TYPES: [&str; 11] =
     ["bool", "bytes", "double", "int", "list", "map", "null_type", "optional_type", "string", "type", "uint"];
@@ -37,6 +40,8 @@ pub enum CompileError {
     NoField,
     #[error("messages cannot be built; use a map")]
     Message,
+    #[error("the parser could not run")]
+    Parser,
 }
 
 type Lowered = Result<Tree, CompileError>;
@@ -49,17 +54,25 @@ impl Program {
         if source.len() > MAX_SOURCE_BYTES {
             return Err(CompileError::TooLong);
         }
-        // An environment without macros leaves them as calls.
-        let parser = cel::Env::default().parser().max_recursion_depth(MAX_NESTING).enable_ident_escape_syntax(true);
-        let parsed = parser.parse(source).map_err(|errors| {
-            let ((line, column), message) =
-                errors.errors.into_iter().next().map(|first| (first.pos, first.msg)).unwrap_or_default();
-            CompileError::Syntax { line, column, message }
-        })?;
+        let parsed = std::thread::scope(|scope| {
+            let parser = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
+            parser.spawn_scoped(scope, || parse(source)).ok()?.join().ok()
+        });
+        let parsed = parsed.unwrap_or(Err(CompileError::Parser))?;
         let mut lowering = Lowering { variables, scopes: Vec::new(), slots: 0 };
         let root = lowering.lower(&parsed)?;
         Ok(Self { root, slots: lowering.slots })
     }
+}
+
+fn parse(source: &str) -> Result<IdedExpr, CompileError> {
+    // An environment without macros leaves them as calls.
+    let parser = cel::Env::default().parser().max_recursion_depth(MAX_NESTING).enable_ident_escape_syntax(true);
+    parser.parse(source).map_err(|errors| {
+        let ((line, column), message) =
+            errors.errors.into_iter().next().map(|first| (first.pos, first.msg)).unwrap_or_default();
+        CompileError::Syntax { line, column, message }
+    })
 }
 
 struct Lowering<'a> {

@@ -122,7 +122,8 @@ fn work_and_memory_are_bounded_and_the_limit_cannot_be_hidden() {
 
 #[test]
 fn rules_over_all_objects_take_a_few_steps_for_each() {
-    let objects: Vec<Value> = (0..5000).map(|n| json!({"kind": format!("K{}", n % 2), "name": format!("n{}", n / 2), "cpu": "1"})).collect();
+    let objects: Vec<Value> =
+        (0..5000).map(|n| json!({"kind": format!("K{}", n % 2), "name": format!("n{}", n / 2), "cpu": "1"})).collect();
     for source in [
         "objects.filter(o, o.kind == 'K0').size() == 2500",
         "object.name != '' && objects.map(o, quantity(o.cpu)).sum() == quantity('5k')",
@@ -137,12 +138,24 @@ fn rules_over_all_objects_take_a_few_steps_for_each() {
 #[test]
 fn an_index_changes_no_result() {
     let mut random = fastrand::Rng::with_seed(8);
-    let values = [json!({"a": "x"}), json!({"a": "y", "b": "x"}), json!({"a": 1, "b": "y"}), json!({"b": "x"}), json!({"a": "x", "b": "x"})];
+    let values = [
+        json!({"a": "x"}),
+        json!({"a": "y", "b": "x"}),
+        json!({"a": 1, "b": "y"}),
+        json!({"b": "x"}),
+        json!({"a": "x", "b": "x"}),
+    ];
     for _ in 0..30 {
         let objects: Vec<Value> = (0..random.usize(1..7)).map(|_| random.choice(&values).unwrap().clone()).collect();
         for form in ["objects.exists(o, ?)", "objects.exists_one(o, ?)", "objects.filter(o, ?)[0] == object"] {
-            let outcomes = |condition| run(&form.replace('?', condition), &objects, 100_000).into_iter().map(Result::ok).collect::<Vec<_>>();
-            assert_eq!(outcomes("o.a == object.b && o.b == 'x'"), outcomes("!(o.a != object.b || o.b != 'x')"), "{objects:?}");
+            let outcomes = |condition| {
+                run(&form.replace('?', condition), &objects, 100_000).into_iter().map(Result::ok).collect::<Vec<_>>()
+            };
+            assert_eq!(
+                outcomes("o.a == object.b && o.b == 'x'"),
+                outcomes("!(o.a != object.b || o.b != 'x')"),
+                "{objects:?}"
+            );
         }
     }
 }
@@ -151,7 +164,8 @@ fn an_index_changes_no_result() {
 fn no_text_makes_it_panic() {
     let pieces: Vec<&str> = "object objects . .? [ ] [? ( ) { } , : ? ! - + == in && 1 1u 1e999 -9223372036854775808 'é' '\\u12' b'\\xff' ` \" \\ null a has map all size substring é".split(' ').collect();
     let mut random = fastrand::Rng::with_seed(8);
-    let sources = (0..1500).map(|_| (0..random.usize(1..7)).map(|_| *random.choice(&pieces).unwrap()).collect::<String>());
+    let sources =
+        (0..1500).map(|_| (0..random.usize(1..7)).map(|_| *random.choice(&pieces).unwrap()).collect::<String>());
     let valid = sources.filter(|source| Program::compile(source, &VARIABLES).is_ok());
     assert!(valid.map(|source| evaluate(&source)).count() > 10);
 }

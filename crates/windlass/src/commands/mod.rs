@@ -10,6 +10,8 @@ mod crds;
 mod exit;
 mod health;
 mod login;
+mod plan;
+mod policy;
 mod render;
 mod repo;
 mod run;
@@ -39,6 +41,11 @@ enum Command {
     Run(Box<run::Run>),
     /// Print what an Application would deploy, with no cluster
     Render(render::Render),
+    /// Show what a branch or commit would change in the clusters; nothing is written
+    Plan(Box<plan::PlanCommand>),
+    /// Try ChangePolicies on files, with no cluster
+    #[command(subcommand)]
+    Policy(policy::PolicyCommand),
     /// Judge the health of one object in a file, with no cluster
     Health(trial::Trial),
     /// Try Lua resource actions on one object in a file, with no cluster
@@ -71,6 +78,8 @@ impl Cli {
             Command::Crds => crds::run(),
             Command::Run(options) => block_on(run::run(*options)),
             Command::Render(options) => block_on(render::run(options)),
+            Command::Plan(options) => exit::reporting(block_on(plan::run(*options))),
+            Command::Policy(command) => exit::reporting(policy::run(command)),
             Command::Health(trial) => block_on(health::run(trial)),
             Command::Action(command) => block_on(action::run(command)),
             Command::Login(options) => exit::reporting(block_on(login::log_in(options))),

@@ -89,7 +89,7 @@ fn address(text: &str) -> Result<SocketAddr, std::io::Error> {
 }
 
 /// An empty entry, as a variable that is set to nothing gives, allows nothing.
-fn entries(list: &[String]) -> Vec<String> {
+pub(super) fn entries(list: &[String]) -> Vec<String> {
     list.iter().map(|entry| entry.trim().to_owned()).filter(|entry| !entry.is_empty()).collect()
 }
 

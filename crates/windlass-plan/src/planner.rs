@@ -1,0 +1,336 @@
+//! Plans in rounds. A parent's plan changes which Applications there are, and that changes what their siblings may
+//! delete, so the rounds go on until nothing moves. Each round does only the work whose inputs changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::StreamExt;
+use serde::Deserialize;
+use serde_json::json;
+use windlass_api::{Application, ApplicationSet, ObjectMeta, names};
+use windlass_appset::Forecaster;
+use windlass_cluster::ApiError;
+use windlass_controller::{ApplicationKey, Context, InspectError};
+use windlass_core::object::ObjectKey;
+use windlass_core::{cluster, redact};
+
+use crate::application::{Outcome, Survey, Target};
+use crate::claims::Claims;
+use crate::proposal::{Fate, Proposal};
+use crate::report::{Owner, Report};
+use crate::set::SetTarget;
+use crate::{Request, rename};
+
+const CONCURRENCY: usize = 8;
+const MAX_ROUNDS: usize = 12;
+const MAX_APPLICATIONS: usize = 20_000;
+
+/// Stands for the name of an Application that the caller may not see.
+const HIDDEN: &str = "(hidden)";
+
+/// The RBAC question: a resource, an action, and an object as `PROJECT/NAME`.
+pub type Permits<'a> = &'a (dyn Fn(&str, &str, &str) -> bool + Sync);
+
+#[derive(Debug, thiserror::Error)]
+pub enum PlanError {
+    #[error("a plan needs a repository and a revision")]
+    Incomplete,
+    #[error("no Application or ApplicationSet that you may see reads {0}; check the address, the namespace and --base")]
+    NothingReads(String),
+    #[error("cannot list the ApplicationSets: {0}")]
+    Sets(#[from] ApiError),
+    #[error("Applications make other Applications more than {MAX_ROUNDS} levels deep, or undo each other's changes")]
+    Unsettled,
+    #[error("the plan has more than {MAX_APPLICATIONS} Applications")]
+    TooMany,
+}
+
+struct Entry {
+    target: Target,
+    survey: Result<Survey, InspectError>,
+    outcome: Option<Outcome>,
+}
+
+struct Planner<'a> {
+    context: &'a Arc<Context>,
+    forecaster: Forecaster,
+    request: &'a Request,
+    permits: Permits<'a>,
+    since: Instant,
+    stored: BTreeMap<ApplicationKey, Arc<Application>>,
+    stored_sets: BTreeMap<ApplicationKey, ApplicationSet>,
+    entries: BTreeMap<ApplicationKey, Entry>,
+    sets: BTreeMap<ApplicationKey, (SetTarget, Outcome)>,
+    /// Those that prune themselves. The plan of their deletion does not say so again.
+    self_deleting: BTreeSet<ApplicationKey>,
+}
+
+#[derive(Default)]
+struct Targets {
+    applications: BTreeMap<ApplicationKey, Target>,
+    sets: BTreeMap<ApplicationKey, SetTarget>,
+    /// Why some children are not among them.
+    remarks: Report,
+}
+
+/// The plans of everything that reads the repository and that `permits` lets the caller see.
+pub async fn plan(
+    context: &Arc<Context>,
+    options: windlass_appset::Options,
+    request: &Request,
+    permits: Permits<'_>,
+) -> Result<Report, PlanError> {
+    if request.repo.trim().is_empty() || request.revision.trim().is_empty() {
+        return Err(PlanError::Incomplete);
+    }
+    let forecaster = Forecaster::new(context.clone(), options);
+    let sets = forecaster.stored().await?.into_iter().filter(|set| set.metadata.deletion_timestamp.is_none());
+    let living = context.applications.all().into_iter().filter(|stored| stored.metadata.deletion_timestamp.is_none());
+    let mut planner = Planner {
+        context,
+        request,
+        permits,
+        since: Instant::now(),
+        stored: living.map(|stored| (ApplicationKey::of(&stored.metadata), stored)).collect(),
+        stored_sets: sets.map(|set| (ApplicationKey::of(&set.metadata), set)).collect(),
+        forecaster,
+        entries: BTreeMap::new(),
+        sets: BTreeMap::new(),
+        self_deleting: BTreeSet::new(),
+    };
+    for _ in 0..=MAX_ROUNDS {
+        let Targets { applications, sets, remarks } = planner.targets();
+        if applications.is_empty() && sets.is_empty() {
+            return Err(PlanError::NothingReads(redact::url(&request.repo)));
+        }
+        if applications.len() > MAX_APPLICATIONS {
+            return Err(PlanError::TooMany);
+        }
+        if applications.values().eq(planner.entries.values().map(|entry| &entry.target))
+            && sets.values().eq(planner.sets.values().map(|(target, _)| target))
+        {
+            return Ok(planner.finish(remarks));
+        }
+        planner.plan_sets(sets).await;
+        planner.survey(applications).await;
+        planner.plan_applications().await;
+    }
+    Err(PlanError::Unsettled)
+}
+
+impl Planner<'_> {
+    fn name(&self, metadata: &ObjectMeta) -> String {
+        let ObjectMeta { namespace, name, .. } = metadata;
+        if *namespace == self.context.options.namespace { name.clone() } else { format!("{namespace}/{name}") }
+    }
+
+    fn sees(&self, application: &Application) -> bool {
+        (self.permits)(
+            "applications",
+            "get",
+            &format!("{}/{}", application.spec.project_name(), self.name(&application.metadata)),
+        )
+    }
+
+    fn may(&self, action: &str, set: &ApplicationSet) -> bool {
+        (self.permits)(
+            "applicationsets",
+            action,
+            &format!("{}/{}", set.spec.template.spec.project_name(), self.name(&set.metadata)),
+        )
+    }
+
+    fn target(&self, application: Arc<Application>, stored: Option<&Arc<Application>>, is_deleted: bool) -> Target {
+        let owner = Owner { application: self.name(&application.metadata), is_application_set: false };
+        Target { owner, application, stored: stored.cloned(), is_deleted }
+    }
+
+    fn set_target(&self, set: ApplicationSet, stored: Option<&ApplicationSet>, is_deleted: bool) -> SetTarget {
+        let owner = Owner { application: self.name(&set.metadata), is_application_set: true };
+        SetTarget { owner, set, stored: stored.cloned(), is_deleted }
+    }
+
+    /// What reads the repository, with what the plans so far would make of it.
+    fn targets(&self) -> Targets {
+        let mut targets = Targets::default();
+        for (key, stored) in self.stored.iter().filter(|(_, stored)| self.request.concerns(stored) && self.sees(stored))
+        {
+            let target = self.target(stored.clone(), Some(stored), self.self_deleting.contains(key));
+            if target.is_deleted {
+                targets.remarks.note(&target.owner, "it no longer declares itself, and so is deleted");
+            }
+            targets.applications.insert(key.clone(), target);
+        }
+        for (key, stored) in &self.stored_sets {
+            if self.request.redirect(&mut json!(stored.spec.generators)) && self.may("get", stored) {
+                targets.sets.insert(key.clone(), self.set_target(stored.clone(), Some(stored), false));
+            }
+        }
+        let outcomes = self.entries.values().filter_map(|entry| Some((&entry.target.owner, entry.outcome.as_ref()?)));
+        for (parent, outcome) in outcomes.chain(self.sets.values().map(|(target, outcome)| (&target.owner, outcome))) {
+            for proposal in &outcome.proposals {
+                let followed = if proposal.is_set {
+                    self.follow_set(proposal, &mut targets)
+                } else {
+                    self.follow(proposal, &mut targets)
+                };
+                let name = &proposal.key.name;
+                match followed {
+                    Ok(true) => {}
+                    Ok(false) => targets.remarks.note(parent, format!("what follows from {name} is left out: you lack the permission, or its namespace is not served")),
+                    Err(error) => targets.remarks.fail(parent, format!("{name} cannot be read: {error}")),
+                }
+            }
+        }
+        targets
+    }
+
+    /// Returns whether the child may be planned.
+    fn follow(&self, Proposal { key, fate, .. }: &Proposal, targets: &mut Targets) -> Result<bool, serde_json::Error> {
+        let stored = self.stored.get(key);
+        let application = match (fate, stored) {
+            (Fate::Deleted, None) => return Ok(true),
+            (Fate::Deleted, Some(stored)) => stored.clone(),
+            (Fate::Becomes(object), _) => {
+                let mut application = Application::deserialize(object)?;
+                if let Some(stored) = stored {
+                    (application.status, application.metadata.uid) =
+                        (stored.status.clone(), stored.metadata.uid.clone());
+                }
+                Arc::new(application)
+            }
+        };
+        if !self.context.options.reconciles(&key.namespace)
+            || !self.sees(&application)
+            || stored.is_some_and(|stored| !self.sees(stored))
+        {
+            return Ok(false);
+        }
+        targets.applications.insert(key.clone(), self.target(application, stored, *fate == Fate::Deleted));
+        Ok(true)
+    }
+
+    fn follow_set(
+        &self,
+        Proposal { key, fate, .. }: &Proposal,
+        targets: &mut Targets,
+    ) -> Result<bool, serde_json::Error> {
+        let stored = self.stored_sets.get(key);
+        let (mut set, action) = match (fate, stored) {
+            (Fate::Deleted, None) => return Ok(true),
+            (Fate::Deleted, Some(stored)) => (stored.clone(), "get"),
+            // Generators read clusters and repositories, which the API lets only those do who may create the set.
+            (Fate::Becomes(object), _) => (ApplicationSet::deserialize(object)?, "create"),
+        };
+        set.metadata.uid = stored.map(|stored| stored.metadata.uid.clone()).unwrap_or_default();
+        if !self.forecaster.serves(&key.namespace)
+            || !self.may(action, &set)
+            || stored.is_some_and(|stored| !self.may("get", stored))
+        {
+            return Ok(false);
+        }
+        targets.sets.insert(key.clone(), self.set_target(set, stored, *fate == Fate::Deleted));
+        Ok(true)
+    }
+
+    async fn plan_sets(&mut self, targets: BTreeMap<ApplicationKey, SetTarget>) {
+        self.sets.retain(|key, (known, _)| targets.get(key) == Some(known));
+        for (key, target) in targets {
+            if !self.sets.contains_key(&key) {
+                let mut outcome = target.plan(self.context, &self.forecaster, self.request, self.since).await;
+                outcome.report.changes.retain(|change| {
+                    let mut sides = [&change.before, &change.after].into_iter().filter(|side| !side.is_null());
+                    sides.all(|side| Application::deserialize(side).is_ok_and(|application| self.sees(&application)))
+                });
+                self.sets.insert(key, (target, outcome));
+            }
+        }
+    }
+
+    async fn survey(&mut self, mut targets: BTreeMap<ApplicationKey, Target>) {
+        self.entries.retain(|key, entry| targets.get(key) == Some(&entry.target));
+        targets.retain(|key, _| !self.entries.contains_key(key));
+        let (context, request, since) = (self.context, self.request, self.since);
+        let survey = |(key, target): (ApplicationKey, Target)| async move {
+            let survey = target.survey(context, request, since).await;
+            (key, Entry { target, survey, outcome: None })
+        };
+        let surveys: Vec<_> = targets.into_iter().map(survey).collect();
+        let entries: Vec<_> = futures::stream::iter(surveys).buffer_unordered(CONCURRENCY).collect().await;
+        self.entries.extend(entries);
+    }
+
+    /// As in the controller, an Application that was not rendered counts with its stored status.
+    fn claims(&self) -> Claims {
+        let (mut claims, settings) = (Claims::default(), self.context.settings.borrow().clone());
+        for Entry { target, survey, .. } in self.entries.values().filter(|entry| !entry.target.is_deleted) {
+            if let Ok(survey) = survey {
+                claims.add(survey.server(), &target.owner.application, survey.declared());
+            }
+        }
+        for (key, stored) in &self.stored {
+            if self.entries.get(key).is_none_or(|entry| entry.survey.is_err() && !entry.target.is_deleted)
+                && let Ok(cluster) = cluster::resolve(&settings.clusters, &stored.spec.destination, &key.namespace)
+            {
+                let name = if self.sees(stored) { self.name(&stored.metadata) } else { HIDDEN.into() };
+                let declared = stored.status.resources.iter().filter(|resource| !resource.requires_pruning);
+                claims.add(
+                    &cluster.server,
+                    &name,
+                    declared.map(|one| ObjectKey::new(&one.group, &one.kind, &one.namespace, &one.name)),
+                );
+            }
+        }
+        claims
+    }
+
+    async fn plan_applications(&mut self) {
+        let (claims, context) = (self.claims(), self.context);
+        let plans: Vec<_> = self.entries.values_mut().map(|entry| entry.plan(context, &claims)).collect();
+        futures::stream::iter(plans).buffer_unordered(CONCURRENCY).count().await;
+        for (key, entry) in &self.entries {
+            let mut proposals = entry.outcome.iter().flat_map(|outcome| &outcome.proposals);
+            if proposals.any(|proposal| !proposal.is_set && proposal.key == *key && proposal.fate == Fate::Deleted) {
+                self.self_deleting.insert(key.clone());
+            }
+        }
+    }
+
+    fn finish(self, remarks: Report) -> Report {
+        let outcomes = self.entries.values().filter_map(|entry| entry.outcome.as_ref());
+        let creations = outcomes.flat_map(|outcome| &outcome.report.changes).filter(|change| change.verb == "create");
+        let new_projects: BTreeSet<String> = creations
+            .filter(|change| change.key.is(names::GROUP, "AppProject"))
+            .map(|change| change.key.name.clone())
+            .collect();
+        let mut report = Report::default();
+        self.sets.into_values().for_each(|(_, outcome)| report.append(outcome.report));
+        for Entry { target, survey, outcome } in self.entries.into_values() {
+            let project = target.application.spec.project_name();
+            report.append(outcome.map_or_else(|| Report::of(&target.owner), |outcome| outcome.report));
+            match survey {
+                Err(InspectError::Spec(_)) if new_projects.contains(project) => {
+                    report.note(&target.owner, format!("it cannot be planned before its project {project} exists"));
+                }
+                Err(error) => report.fail(&target.owner, error),
+                Ok(_) => {}
+            }
+        }
+        report.append(remarks);
+        rename::flag(&mut report.changes);
+        report
+    }
+}
+
+impl Entry {
+    async fn plan(&mut self, context: &Context, claims: &Claims) {
+        let Ok(survey) = &mut self.survey else { return };
+        if survey.heed(&self.target, claims) || self.outcome.is_none() {
+            match survey.plan(context, &self.target).await {
+                Ok(outcome) => self.outcome = Some(outcome),
+                Err(error) => (self.survey, self.outcome) = (Err(error), None),
+            }
+        }
+    }
+}

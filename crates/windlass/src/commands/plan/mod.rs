@@ -1,0 +1,101 @@
+//! `windlass plan`.
+
+mod markdown;
+mod outline;
+mod text;
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use serde_json::json;
+use windlass_controller::{Context, Options};
+use windlass_plan::{Report, Request};
+
+use super::appset::AppsetFlags;
+use super::{Outcome, exit, print, sandbox_worker};
+use crate::client::{Client, Connect, Kube, Route};
+
+const CACHE_LIMIT_BYTES: u64 = 1 << 30;
+
+#[derive(Args)]
+#[command(after_help = "Exit status: 0 no changes, 1 changes, 2 an error or a denial.")]
+pub struct PlanCommand {
+    /// The repository, as Applications name it
+    #[arg(long, value_name = "URL")]
+    repo: String,
+    /// The branch, tag, commit or ref to plan
+    #[arg(long, value_name = "REV")]
+    revision: String,
+    /// Plan only the sources that follow one of these revisions, such as main,HEAD [default: all]
+    #[arg(long, value_name = "REVS", value_delimiter = ',')]
+    base: Vec<String>,
+    #[arg(long, short, value_enum, default_value = "text")]
+    output: Output,
+    /// Shorten the Markdown to this size, diffs first, as a comment on a pull request needs
+    #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(1000..))]
+    max_bytes: Option<u32>,
+    /// With a kubeconfig: folders on this machine in which repositories may lie
+    #[arg(long, env = "WINDLASS_ALLOW_LOCAL", value_name = "DIRS", value_delimiter = ',')]
+    allow_local: Vec<String>,
+    /// With a kubeconfig: programs that a cluster Secret may run for its credentials
+    #[arg(long, env = "WINDLASS_ALLOW_EXEC", value_name = "COMMANDS", value_delimiter = ',')]
+    allow_exec: Vec<String>,
+    #[command(flatten)]
+    connect: Connect,
+    #[command(flatten)]
+    applicationsets: AppsetFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Output {
+    Text,
+    Markdown,
+    Json,
+}
+
+pub async fn run(command: PlanCommand) -> Outcome {
+    let PlanCommand { repo, revision, base, output, max_bytes, allow_local, allow_exec, connect, applicationsets } =
+        command;
+    if max_bytes.is_some() && output != Output::Markdown {
+        return Err("--max-bytes needs --output markdown".into());
+    }
+    let request = Request { repo, revision, base };
+    let report: Report = match connect.remote()? {
+        Some(remote) => Client::Remote(remote).post(Route::new(&["plan"]), &json!(request)).await?,
+        None => {
+            let options = Options {
+                allowed_commands: super::run::entries(&allow_exec),
+                allowed_local_roots: super::run::entries(&allow_local).into_iter().map(PathBuf::from).collect(),
+                ..Options::default()
+            };
+            through_kubeconfig(&connect.kube, options, applicationsets.options()?, &request).await?
+        }
+    };
+    match output {
+        Output::Text => drop(text::page(&report).print()?),
+        Output::Markdown => {
+            drop(print(&markdown::page(&report, max_bytes.map_or(usize::MAX, |bytes| bytes as usize)))?)
+        }
+        Output::Json => drop(crate::terminal::print_json(&report)?),
+    }
+    if report.is_blocked() { Ok(exit::ERROR.into()) } else { exit::answer(report.changes.is_empty()) }
+}
+
+/// Kubernetes' RBAC is the only one here: whoever holds the kubeconfig reads everything anyway.
+async fn through_kubeconfig(
+    kube: &Kube,
+    options: Options,
+    applicationsets: windlass_appset::Options,
+    request: &Request,
+) -> Result<Report, Box<dyn std::error::Error + Send + Sync>> {
+    let data_dir = tempfile::tempdir()?;
+    let options = Options {
+        namespace: kube.namespace.clone(),
+        application_namespaces: kube.application_namespaces(),
+        data_dir: data_dir.path().into(),
+        cache_limit_bytes: CACHE_LIMIT_BYTES,
+        ..options
+    };
+    let context = Context::connect(kube.api().await?, options, sandbox_worker::sandbox()?).await?;
+    Ok(windlass_plan::plan(&context, applicationsets, request, &|_, _, _| true).await?)
+}
