@@ -188,7 +188,7 @@ impl Survey {
                 report.note(owner, format!("{}: {protection}", item.key));
             }
         }
-        for Render { rendered, desired } in &self.render {
+        if let Some(Render { rendered, desired }) = &self.render {
             let warnings = rendered.warnings.iter().chain(desired.warnings.iter().map(|condition| &condition.message));
             warnings.for_each(|warning| report.note(owner, warning));
         }

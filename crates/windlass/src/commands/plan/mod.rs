@@ -72,11 +72,11 @@ pub async fn run(command: PlanCommand) -> Outcome {
         }
     };
     match output {
-        Output::Text => drop(text::page(&report).print()?),
+        Output::Text => text::page(&report).print().map(drop)?,
         Output::Markdown => {
-            drop(print(&markdown::page(&report, max_bytes.map_or(usize::MAX, |bytes| bytes as usize)))?)
+            print(&markdown::page(&report, max_bytes.map_or(usize::MAX, |bytes| bytes as usize))).map(drop)?
         }
-        Output::Json => drop(crate::terminal::print_json(&report)?),
+        Output::Json => crate::terminal::print_json(&report).map(drop)?,
     }
     if report.is_blocked() { Ok(exit::ERROR.into()) } else { exit::answer(report.changes.is_empty()) }
 }
