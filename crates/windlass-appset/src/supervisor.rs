@@ -9,7 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 use windlass_cluster::Resource;
 use windlass_cluster::watch::{self, Event};
-use windlass_controller::{ApplicationKey, Context};
+use windlass_controller::{ApplicationKey, Context, Generator};
 use windlass_core::applicationset::plan;
 use windlass_core::project::matches_namespace;
 
@@ -39,8 +39,10 @@ struct Supervisor {
     last_failure: Option<String>,
 }
 
-/// Runs until the controller stops. The controller must have started, so that its stores are filled.
-pub async fn run(context: Arc<Context>, options: Options) {
+/// Runs until the controller stops. The controller must have started, so that its stores are filled. `stand_in` must be
+/// from before that: it holds back prunes until every ApplicationSet speaks for itself.
+pub async fn run(context: Arc<Context>, options: Options, stand_in: Arc<Generator>) {
+    let mut stand_in = Some(stand_in);
     let namespace = &context.options.namespace;
     let watch = Resource::argo("applicationsets", if options.namespaces.is_empty() { namespace } else { "" }).into();
     let (sender, mut events) = mpsc::unbounded_channel();
@@ -56,7 +58,12 @@ pub async fn run(context: Arc<Context>, options: Options) {
         tokio::select! {
             () = &mut watching => return,
             () = context.stop.cancelled() => return,
-            Some(event) = events.recv() => supervisor.handle(event),
+            Some(event) = events.recv() => {
+                // Where the CRD is missing or forbidden, no ApplicationSet will be served.
+                let is_known = matches!(&event, Event::Listed(..)) || matches!(&event, Event::Failed(error) if matches!(error.code(), Some(403 | 404)));
+                supervisor.handle(event);
+                stand_in.take_if(|_| is_known);
+            }
             Ok(()) = settings.changed() => supervisor.wake_all(),
             Ok(()) = projects.changed() => supervisor.wake_all(),
             Some(change) = async { Some(supervisor.changes.as_mut()?.recv().await) } => match change {

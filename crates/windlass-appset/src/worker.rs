@@ -7,7 +7,7 @@ use serde_json::json;
 use windlass_api::AppProject;
 use windlass_api::names::annotation::APPLICATION_SET_REFRESH;
 use windlass_cluster::{ApiError, Resource};
-use windlass_controller::PollSubscription;
+use windlass_controller::{Generator, PollSubscription};
 use windlass_core::applicationset::plan;
 use windlass_core::applicationset::status::{self, Fault, Rollout, Stage};
 use windlass_core::settings::Settings;
@@ -63,6 +63,8 @@ pub struct Worker {
     generation: Option<Generation>,
     memory: Memory,
     polls: PollSubscription,
+    /// Lets a prune elsewhere wait for the Applications that its commit may bring.
+    generator: Arc<Generator>,
     /// The latest poll of a repository that the generators have not read since.
     poll: Option<Instant>,
     /// When the task learnt of its ApplicationSet. Those that are found together share their first fetch.
@@ -78,6 +80,7 @@ impl Worker {
         let converger = Converger::new(shared.clone(), inbox.clone());
         let (generate_retry, write_retry, memory, polls) = Default::default();
         Self {
+            generator: shared.context.siblings.add_generator(),
             shared,
             inbox,
             converger,
@@ -93,16 +96,23 @@ impl Worker {
     }
 
     pub async fn run(mut self) {
+        let mut requests = self.generator.requests();
         loop {
             let began = Instant::now();
             let is_settled = self.pass().await;
             self.write_retry.record(!is_settled || self.converger.is_awaiting());
+            if !self.converger.is_awaiting() {
+                let last = self.generation.as_ref();
+                let repositories = last.iter().flat_map(|last| &last.needs.repositories).map(String::as_str);
+                self.generator.served(repositories, last.map_or(began, |last| last.since));
+            }
             tokio::time::sleep(began.elapsed().clamp(SHORTEST_REST, LONGEST_REST)).await;
             let due = self.next_generation().into_iter().chain(self.write_retry.due).min();
             tokio::select! {
                 // A poll comes first, or a stream of other news could starve it.
                 biased;
                 poll = self.polls.next() => self.poll = Some(poll),
+                Ok(()) = requests.changed() => self.poll = Some(*requests.borrow()),
                 () = self.inbox.woken() => {}
                 () = tokio::time::sleep_until(due.unwrap_or(began).into()), if due.is_some() => {}
             }

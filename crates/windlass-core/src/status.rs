@@ -59,10 +59,16 @@ pub fn report(application: &Application, findings: &Findings, control_namespace:
     }
 
     let is_multi = !spec.sources.is_empty();
+    // A new destination is what makes an automated sync due, so the old one stays on record until that has started.
+    let awaits_sync = spec.automated().is_some()
+        && application.operation.is_none()
+        && !items.is_some_and(|items| sync_code(application, items) == SyncCode::Synced);
+    let stored_destination =
+        stored.sync.as_ref().and_then(|sync| sync.compared_to.as_ref()).map(|compared| &compared.destination);
     let compared_to = ComparedTo {
         source: spec.source.clone().filter(|_| !is_multi),
         sources: spec.sources.clone(),
-        destination: spec.destination.clone(),
+        destination: stored_destination.filter(|_| awaits_sync).unwrap_or(&spec.destination).clone(),
         ignore_differences: spec.ignore_differences.clone(),
     };
     let revisions = match &findings.rendered {
@@ -165,11 +171,11 @@ fn resource(application: &Application, item: &Item, is_rendered: bool) -> Option
     })
 }
 
-/// The entry stays, because it is the only record of which kinds the Application uses.
+/// The entry stays, because it is the only record of which kinds the Application has deployed.
 fn unknown(stored: &ResourceStatus) -> ResourceStatus {
     ResourceStatus {
         status: stored.status.map(|_| SyncCode::Unknown),
-        health: None,
+        health: stored.health.clone().filter(|health| health.status == HealthCode::Missing),
         differences: Vec::new(),
         ..stored.clone()
     }

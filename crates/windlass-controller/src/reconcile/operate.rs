@@ -66,6 +66,9 @@ impl Reconciler {
                     return self.store(application, update).await.map_or_else(|then| then, |_| Then::Wait(None));
                 }
             };
+        if let Some(compared) = update.status.sync.as_mut().and_then(|sync| sync.compared_to.as_mut()) {
+            compared.destination = application.spec.destination.clone();
+        }
         if let Some(ending) = ending.clone().filter(|_| housekeeping.is_empty()) {
             return self.finish(application, update, state, ending).await;
         }

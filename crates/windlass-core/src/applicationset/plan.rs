@@ -231,7 +231,8 @@ fn target(snapshot: &Snapshot, wanted: &ApplicationTemplate, current: &Applicati
         to.annotations.extend(from.annotations.clone().into_iter().filter(|(key, _)| annotations.contains(key)));
         to.labels.extend(from.labels.clone().into_iter().filter(|(key, _)| labels.contains(key)));
     }
-    let is_controllers = |key: &str| CONTROLLERS_ANNOTATIONS.contains(&key);
+    let is_controllers =
+        |key: &str| CONTROLLERS_ANNOTATIONS.contains(&key) || annotation::NEVER_DECLARED.contains(&key);
     to.annotations.retain(|key, _| !is_controllers(key));
     to.annotations.extend(from.annotations.clone().into_iter().filter(|(key, _)| is_controllers(key)));
 

@@ -158,6 +158,7 @@ impl<'a> Blueprint<'a> {
             application = patched(application, render_patch(patch, parameters, renderer)?)?;
         }
         normalize(&mut application.spec);
+        application.metadata.annotations.retain(|name, _| !names::annotation::NEVER_DECLARED.contains(&name.as_str()));
         Ok(application)
     }
 }

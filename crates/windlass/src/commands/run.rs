@@ -138,8 +138,9 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
     context.register_metrics(&mut registry);
     let port = Port::open(run.listen).await?;
     probes::serve(run.metrics_listen, context.clone(), registry).await?;
+    let stand_in = context.siblings.add_generator();
     context.start().await;
-    tokio::spawn(windlass_appset::run(context.clone(), applicationsets));
+    tokio::spawn(windlass_appset::run(context.clone(), applicationsets, stand_in));
     // Only now can a list be told from an empty one.
     port.serve(Server::new(context.clone()), run.plaintext).await?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = context.options.namespace, api = %run.listen, metrics = %run.metrics_listen, "running");

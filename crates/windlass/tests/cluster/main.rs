@@ -7,6 +7,7 @@ mod clusters;
 mod convergence;
 mod deletion;
 mod differences;
+mod guardrails;
 pub mod harness;
 mod offline;
 mod outages;

@@ -1,0 +1,130 @@
+//! An object that passes from one Application to another keeps its UID.
+
+use crate::harness::objects::{automated, note, object};
+use crate::harness::{App, Case, GIT, Value, With, json, text, wait};
+
+fn uid(case: &Case) -> Value {
+    case.live("ConfigMap", "data")["metadata"]["uid"].clone()
+}
+
+fn await_owner(case: &Case, owner: &str) {
+    wait::until(&format!("{owner} to adopt the object"), || {
+        text(&case.live("ConfigMap", "data")["metadata"]["annotations"]["argocd.argoproj.io/tracking-id"])
+            .starts_with(&format!("{owner}:"))
+    });
+}
+
+#[test]
+fn the_old_owner_keeps_an_object_that_one_of_another_repository_declares_and_names_that_one() {
+    let case = Case::new("move-across");
+    let commit = case.commit(&[note("stays", "1"), note("data", "1")]);
+    let old = case.app(automated());
+    old.await_deployed(&commit);
+    let (before, other) = (uid(&case), GIT.repo("move-across-other").unwrap());
+    other.write_objects("new/objects.yaml", &[note("data", "1")]).commit();
+    let new = case.other_app("new", json!({"source": {"repoURL": other.url()}}));
+    new.await_condition("SharedResourceWarning");
+
+    let commit = case.commit(&[note("stays", "1")]);
+    old.refresh();
+    old.until("the sync", |app| app["status"]["operationState"]["syncResult"]["revision"] == commit);
+    let result = App::entry(&old.await_operation()["syncResult"]["resources"], "ConfigMap", "data");
+    assert!(result["status"] == "PruneSkipped" && text(&result["message"]).contains(&new.name), "{result}");
+    new.sync(json!({}));
+    old.await_deployed(&commit);
+    assert_eq!(uid(&case), before);
+}
+
+#[test]
+fn a_prune_waits_through_a_restart_for_a_sibling_that_the_same_commit_broke() {
+    let case = Case::with_own_windlass("move-broken", &[], json!({}));
+    case.repo.write_objects("new/objects.yaml", &[note("other", "1")]);
+    let commit = case.commit(&[note("stays", "1"), note("data", "1")]);
+    let (old, new) = (case.app(automated()), case.other_app("new", automated()));
+    [&old, &new].into_iter().for_each(|app| drop(app.await_deployed(&commit)));
+    let before = uid(&case);
+
+    case.repo.write("new/data.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: data\n");
+    case.commit(&[note("stays", "1")]);
+    old.refresh();
+    let names_sibling = |app: &Value| text(&app["status"]["operationState"]["message"]).contains(&new.name);
+    old.until("the wait for the sibling", names_sibling);
+    case.start_windlass();
+    old.refresh();
+    old.until("the wait to go on", names_sibling);
+
+    let mended = case.repo.write_objects("new/data.yaml", &[note("data", "1")]).commit();
+    new.refresh();
+    await_owner(&case, &new.name);
+    old.refresh();
+    old.await_deployed(&mended);
+    assert_eq!(uid(&case), before);
+}
+
+#[test]
+fn renaming_a_folder_of_an_application_set_keeps_its_objects() {
+    let case = Case::new("move-renamed");
+    let commit = case.repo.write_objects("apps/old/objects.yaml", &[note("data", "1")]).commit();
+    let spec = case.application()["spec"].clone().with(automated()).with(json!({"source": {"path": "{{path}}"}}));
+    let generator =
+        json!({"git": {"repoURL": case.repo.url(), "revision": "main", "directories": [{"path": "apps/*"}]}});
+    let template = json!({"metadata": {"name": "move-renamed-{{path.basename}}"}, "spec": spec});
+    let set = object("argoproj.io/v1alpha1", "ApplicationSet", &case.name)
+        .with(json!({"spec": {"generators": [generator], "template": template}}));
+    case.kube.create(&case.control_namespace, &set);
+    let old = App::named(&case.control_namespace, "move-renamed-old");
+    old.await_deployed(&commit);
+    let before = uid(&case);
+
+    case.repo.git(&["mv", "apps/old", "apps/new"]);
+    case.repo.commit();
+    case.kube.patch(
+        "ApplicationSet",
+        &case.control_namespace,
+        &case.name,
+        &json!({}).annotated("application-set-refresh", "true"),
+    );
+    old.until("the old Application to go", |app| app.is_null());
+    await_owner(&case, "move-renamed-new");
+    assert_eq!(uid(&case), before);
+}
+
+#[test]
+fn an_object_may_move_to_an_application_that_the_same_commit_adds_to_a_parent() {
+    let case = Case::new("move-child");
+    let child = |name: &str| {
+        let spec = automated().with(json!({"source": {"path": name}}));
+        case.application().with(json!({"metadata": {"name": format!("move-child-{name}")}, "spec": spec}))
+    };
+    case.repo.write_objects("old/objects.yaml", &[note("stays", "1"), note("data", "1")]);
+    let commit = case.commit(&[child("old")]);
+    case.app(automated());
+    let old = App::named(&case.control_namespace, "move-child-old");
+    old.await_deployed(&commit);
+    let before = uid(&case);
+
+    case.repo
+        .write_objects("old/objects.yaml", &[note("stays", "1")])
+        .write_objects("new/objects.yaml", &[note("data", "1")]);
+    let commit = case.commit(&[child("old"), child("new")]);
+    old.refresh();
+    await_owner(&case, "move-child-new");
+    old.await_deployed(&commit);
+    assert_eq!(uid(&case), before);
+}
+
+#[test]
+fn a_new_destination_is_synced_to_although_the_prune_must_first_ask_a_sibling() {
+    let case = Case::new("move-destination");
+    case.repo.write_objects("sibling/objects.yaml", &[note("other", "1")]);
+    let commit = case.commit(&[note("data", "1")]);
+    case.other_app("sibling", json!({}));
+    let app = case.app(json!({"syncPolicy": {"automated": {"prune": true}}}));
+    app.await_deployed(&commit);
+    case.kube.create("", &crate::harness::objects::namespace("move-destination-new"));
+    app.patch(json!({"spec": {"destination": {"namespace": "move-destination-new"}}}));
+    wait::until("the object to be in its new place", || {
+        case.kube.get("ConfigMap", "move-destination-new", "data").is_some()
+    });
+    case.await_gone("ConfigMap", "data");
+}
