@@ -118,3 +118,37 @@ impl Handler {
         Ok(reply)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{services, wire};
+
+    #[test]
+    fn every_handler_has_a_call_and_only_these_are_not_guarded_by_the_policy() {
+        let registry = services::registry();
+        let with = |access| -> Vec<&str> {
+            registry.handlers.iter().filter(|(_, handler)| handler.access == access).map(|(name, _)| *name).collect()
+        };
+        assert_eq!(
+            with(Access::Open),
+            ["session.Create", "session.Delete", "session.GetUserInfo", "settings.Get", "version.Version"]
+        );
+        let own = ["account.CreateToken", "account.DeleteToken", "account.GetAccount", "account.UpdatePassword"];
+        assert_eq!(with(Access::SignedIn), [&own[..], &["settings.GetPlugins"]].concat());
+        for name in registry.handlers.keys() {
+            assert!(wire::calls().iter().any(|call| call.name == *name), "there is no call {name}");
+        }
+    }
+
+    #[test]
+    fn the_manual_lists_exactly_the_calls_without_a_handler() {
+        let (registry, manual) = (services::registry(), include_str!("../../../docs/api.md"));
+        let table =
+            manual.split("\n## ").find(|section| section.starts_with("Calls that are not implemented")).unwrap();
+        for call in wire::calls() {
+            let is_listed = table.contains(&format!("`{}`", call.name));
+            assert_eq!(is_listed, registry.access(&call.name).is_none(), "{}", call.name);
+        }
+    }
+}

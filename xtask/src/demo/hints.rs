@@ -8,7 +8,8 @@ use super::{APPLICATION, NAMESPACE};
 
 pub const POLL_SECONDS: u32 = 10;
 
-pub fn next_steps(bin: &Path, kubeconfig: &Path, repo: &Path, windlass: &Windlass) -> String {
+pub fn next_steps(bin: &Path, kubeconfig: &Path, repo: &Path, windlass: &Windlass, password: &str) -> String {
+    let address = windlass.api_address();
     let (environment, repo) = (environment(bin, kubeconfig), quote(repo));
     let (log, metrics) = (quote(&windlass.log_path()), windlass.url("/metrics"));
     format!(
@@ -18,6 +19,10 @@ Try these in another terminal. Each change shows up below.
   Look around:
     {environment}
     kubectl -n {NAMESPACE} get applications,deployments,pods
+
+  Use the stock argocd program:
+    argocd login {address} --insecure --username=admin --password={password}
+    argocd app get {APPLICATION}
 
   Commit a change:
     cd {repo}

@@ -67,6 +67,8 @@ fn show(
     bin: &Path,
 ) -> Result<()> {
     progress::step("Starting Windlass", || windlass.start())?;
+    let password = admin_password(&cluster.kubectl)?;
+    println!("    The API is at https://{}. The user is admin, and the password is {password}", windlass.api_address());
     progress::announce("Creating the Application, with automated sync off");
     create_application(&cluster.kubectl, repo)?;
     let mut follower = Follower::start(&cluster.kubectl)?;
@@ -98,7 +100,7 @@ fn show(
         );
         return Ok(());
     }
-    println!("{}", hints::next_steps(bin, &cluster.kubeconfig, repo.path(), windlass));
+    println!("{}", hints::next_steps(bin, &cluster.kubeconfig, repo.path(), windlass, &password));
     match follow_until(windlass, None, |_| false) {
         Err(Error::Interrupted) => Ok(()),
         outcome => outcome,
@@ -127,6 +129,14 @@ impl Cluster {
         let kubeconfig = plane.admin_kubeconfig();
         Ok(Self { kubectl: Kubectl::new(programs, &kubeconfig)?, kubeconfig, local: Some(plane) })
     }
+}
+
+/// An operator may delete the Secret once the password is changed.
+fn admin_password(kubectl: &Kubectl) -> Result<String> {
+    let (secret, template) =
+        ("secret/argocd-initial-admin-secret", "--output=go-template={{base64decode .data.password}}");
+    let password = kubectl.run(&["get", secret, "--namespace", NAMESPACE, "--ignore-not-found", template], "")?;
+    Ok(if password.is_empty() { "YOUR_PASSWORD".to_owned() } else { password.trim().to_owned() })
 }
 
 fn absolute(path: &Path) -> Result<PathBuf> {

@@ -1,1 +1,102 @@
+use serde_json::{Value, json};
+use windlass_core::secret::SettingsSecret;
 
+use super::passwords::Throttle;
+use super::*;
+use crate::config::{Config, SERVER_SECRET, Secrets};
+
+const NOW: i64 = 2000;
+const OIDC: &str = "issuer: https://idp\nclientID: $id\ncliClientID: cli\nenableUserInfoGroups: true";
+
+fn config(argocd_cm: Value) -> Config {
+    let secret = |data: Value| SettingsSecret { data: serde_json::from_value(data).unwrap(), ..Default::default() };
+    let stored = json!({
+        "id": "web\n",
+        "accounts.ci.tokens": r#"[{"id": "a", "iat": 1000}]"#,
+        "admin.passwordMtime": "1970-01-01T00:16:40Z",
+    });
+    let secrets = [(SERVER_SECRET, secret(stored)), (REVOKED_SECRET, secret(json!({"revoked": "3000"})))];
+    let secrets = Secrets(secrets.into_iter().map(|(name, secret)| (name.to_owned(), secret)).collect());
+    Config::read(&serde_json::from_value(argocd_cm).unwrap(), &Default::default(), secrets, &Config::default())
+}
+
+#[test]
+fn a_token_holds_only_while_all_that_it_rests_on_does() {
+    let accounts =
+        json!({"accounts.ci": "apiKey", "accounts.gone": "login", "accounts.gone.enabled": "no", "oidc.config": OIDC});
+    let config = config(accounts);
+    assert_eq!(config.problems.len(), 2, "{:?}", config.problems);
+    let spec = json!({"roles": [{"name": "ci", "jwtTokens": [{"iat": 5}]}]});
+    let status =
+        json!({"jwtTokensByRole": {"ci": {"items": [{"iat": 7, "id": "p"}]}, "gone": {"items": [{"iat": 5}]}}});
+    let project = serde_json::from_value(json!({"spec": spec, "status": status})).unwrap();
+    let local = |sub: &str, jti: &str, iat: i64| json!({"iss": "argocd", "sub": sub, "jti": jti, "iat": iat});
+    for (claims, wanted) in [
+        (local("admin:login", "x", 1000), Ok(())),
+        (local("admin:login", "x", 999), Err(Refusal::PasswordChanged)),
+        (local("admin:apiKey", "x", 1000), Err(Refusal::Account)),
+        (local("gone:login", "x", 1000), Err(Refusal::Account)),
+        (local("nobody:login", "x", 1000), Err(Refusal::Account)),
+        (local("ci:login", "a", 1000), Err(Refusal::Account)),
+        (local("ci:apiKey", "a", 1000), Ok(())),
+        (local("ci", "a", 1001), Ok(())),
+        (local("ci:apiKey", "a", 900), Err(Refusal::Revoked)),
+        (local("ci:apiKey", "b", 1000), Err(Refusal::Revoked)),
+        (local("proj:team:ci", "p", 7), Ok(())),
+        (local("proj:team:ci", "", 5), Ok(())),
+        (local("proj:team:ci", "q", 7), Err(Refusal::Revoked)),
+        (local("proj:team:gone", "", 5), Err(Refusal::Revoked)),
+        (json!({"iss": "argocd", "sub": "admin:login", "iat": 1000, "exp": NOW}), Err(Refusal::Expired)),
+        (json!({"iss": "https://idp", "aud": "web", "exp": 3000}), Ok(())),
+        (json!({"iss": "https://idp", "aud": ["other", "cli"], "exp": 3000.5}), Ok(())),
+        (json!({"iss": "https://idp", "aud": "other", "exp": 3000}), Err(Refusal::Audience)),
+        (json!({"iss": "https://idp", "exp": 3000}), Err(Refusal::Audience)),
+        (json!({"iss": "https://idp", "aud": "web"}), Err(Refusal::Expired)),
+        (json!({"iss": "https://idp", "aud": "web", "exp": 9000, "nbf": 8000}), Err(Refusal::Early)),
+        (json!({"iss": "https://other", "aud": "web", "exp": 3000}), Err(Refusal::Issuer)),
+    ] {
+        let token = Token { claims: claims.clone(), digest: "other".into() };
+        assert_eq!(token.check(&config, Some(&project), NOW), wanted, "{claims}");
+    }
+    let logged_out = Token { claims: local("admin:login", "x", 1000), digest: "revoked".into() };
+    assert_eq!(logged_out.check(&config, None, NOW), Err(Refusal::Revoked));
+}
+
+#[test]
+fn only_the_key_itself_signs_a_token() {
+    let key = Key::new(b"key").unwrap();
+    let (token, other) = (key.sign(&json!({"sub": "a"})), key.sign(&json!({"sub": "b"})));
+    let [header, claims, signature] = *token.expose_secret().split('.').collect::<Vec<_>>() else { panic!() };
+    let is_valid = |token: &str| Jwt::parse(token).is_some_and(|jwt| key.has_signed(&jwt));
+    assert!(is_valid(token.expose_secret()));
+    let other_claims = other.expose_secret().split('.').nth(1).unwrap();
+    for forged in [
+        format!("{header}.{other_claims}.{signature}"),
+        format!("{header}.{claims}."),
+        format!("eyJhbGciOiJub25lIn0.{claims}."),
+        key.derive("other").sign(&json!({"sub": "a"})).expose_secret().to_owned(),
+    ] {
+        assert!(!is_valid(&forged), "{forged}");
+    }
+    assert!(Key::new(b"").is_none());
+}
+
+#[test]
+fn five_failures_lock_one_account_for_five_minutes() {
+    let mut throttle = Throttle::default();
+    for failures in [4, 4, 5] {
+        (0..failures).for_each(|_| assert!(!throttle.attempt("a", false, 10)));
+        assert_eq!(throttle.attempt("a", true, 10), failures < 5);
+    }
+    assert!(throttle.attempt("b", true, 10));
+    assert!(!throttle.attempt("a", true, 309));
+    assert!(throttle.attempt("a", true, 310));
+}
+
+#[test]
+fn dex_and_a_broken_oidc_config_are_reported_without_their_secrets() {
+    let config = config(json!({"dex.config": "connectors: []", "oidc.config": "clientSecret: [hunter"}));
+    assert!(config.provider.is_none());
+    assert!(config.problems[0].contains("Dex") && config.problems[1].contains("oidc.config"));
+    assert!(!config.problems.concat().contains("hunter"));
+}
