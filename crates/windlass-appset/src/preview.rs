@@ -72,6 +72,13 @@ impl Preview {
         Self { generators, api, namespace: namespace.to_owned(), clusters, since: Instant::now() }
     }
 
+    /// With the settings and the fetches of a controller that has started.
+    pub fn of(context: &windlass_controller::Context, options: GeneratorOptions) -> Self {
+        let (api, namespace) = (Some(context.api.clone()), context.options.namespace.clone());
+        let generators = Generators::new(api.clone(), context.sources.clone(), namespace.clone(), options);
+        Self { generators, api, namespace, clusters: context.settings.borrow().clusters.clone(), since: Instant::now() }
+    }
+
     /// A partial answer is an error here, since whoever reads a preview takes it for the whole.
     pub async fn applications(&self, set: &ApplicationSet) -> Result<Vec<Value>, Fault> {
         let is_rolling = Steps::of(&set.spec).map_err(|error| Fault::new(Stage::Validate, error))?.is_some();

@@ -3,7 +3,7 @@
 use futures::{Stream, StreamExt, TryStreamExt};
 use http::Method;
 use http_body_util::BodyExt;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tokio_util::io::StreamReader;
 use windlass_core::object::items;
@@ -21,6 +21,15 @@ pub enum PatchType {
     Json,
     Merge,
     Strategic,
+}
+
+/// The body may hold a Secret's values, so this has no `Debug`.
+#[derive(Clone)]
+pub struct Patch {
+    pub kind: PatchType,
+    pub body: Value,
+    /// Whether it goes to the status subresource.
+    pub is_of_status: bool,
 }
 
 /// Which lines of a Pod's log to read. Zero and the empty text mean "unset".
@@ -60,21 +69,22 @@ impl Api {
 
     pub async fn patch(
         &self,
-        (resource, name): (&Resource, &str),
-        patch_type: PatchType,
-        patch: &Value,
+        resource: &Resource,
+        name: &str,
+        patch: &Patch,
         is_dry_run: bool,
     ) -> Result<Value, ApiError> {
-        let call =
-            Call::write(Method::PATCH, Target::Object(resource, name), patch_type.content_type(), patch, MANAGER);
+        let target = if patch.is_of_status { Target::Status(resource, name) } else { Target::Object(resource, name) };
+        let call = Call::write(Method::PATCH, target, patch.kind.content_type(), &patch.body, MANAGER);
         self.send(call.dry_run(is_dry_run)).await?.value()
     }
 
-    /// What a sync's server-side apply would store. Nothing is stored.
-    pub async fn try_apply(&self, resource: &Resource, name: &str, object: &Value) -> Result<Value, ApiError> {
-        let (target, manager) = (Target::Object(resource, name), windlass_api::names::FIELD_MANAGER);
-        let call = Call::write(Method::PATCH, target, "application/apply-patch+yaml", object, manager);
-        self.send(call.with("force", "true").dry_run(true)).await?.value()
+    /// As [`Api::delete`], but a Pod gets no time to stop.
+    pub async fn delete_at_once(&self, resource: &Resource, name: &str, uid: &str) -> Result<Value, ApiError> {
+        let options =
+            json!({"preconditions": {"uid": uid}, "propagationPolicy": "Background", "gracePeriodSeconds": 0});
+        let body = Some(("application/json", &options));
+        self.send(Call { method: Method::DELETE, body, ..Call::get(Target::Object(resource, name)) }).await?.value()
     }
 
     /// The Events about the object with this UID. `namespace` is empty for a cluster-scoped one.

@@ -18,7 +18,7 @@ pub mod watch;
 pub use api::{Api, RequestObserver, RequestRecord, Resource};
 pub use cache::{Family, Live, Snapshot};
 pub use cluster::{Cluster, ClusterInfo, Interest, Subscription};
-pub use direct::{LogRequest, PatchType};
+pub use direct::{LogRequest, Patch, PatchType};
 pub use error::{ApiError, ClusterError};
 pub use execute::{Applying, Executor};
 pub use kube_context::KubeContext;

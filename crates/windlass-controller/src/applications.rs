@@ -1,9 +1,9 @@
 //! The Applications in memory, each with the task that reconciles it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -19,6 +19,10 @@ use crate::{Context, reconcile};
 /// How many changes a subscriber may fall behind before it is told that it has lagged.
 const CHANGE_BACKLOG: usize = 1024;
 
+/// How many deleted Applications are remembered, and for how long.
+const MAX_DEPARTED: usize = 256;
+const DEPARTED_FOR: Duration = Duration::from_secs(60);
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ApplicationKey {
     pub namespace: String,
@@ -30,6 +34,7 @@ pub struct Applications {
     changes: broadcast::Sender<ApplicationKey>,
     /// The tasks to wake, once, when an Application changes or ends a pass.
     waiters: Mutex<HashMap<ApplicationKey, Vec<Arc<Notify>>>>,
+    departed: Mutex<VecDeque<(Instant, Arc<Application>)>>,
     is_listed: AtomicBool,
     listed: Notify,
 }
@@ -56,7 +61,7 @@ impl ApplicationKey {
         Self { namespace: metadata.namespace.clone(), name: metadata.name.clone() }
     }
 
-    pub(crate) fn resource(&self) -> Resource {
+    pub fn resource(&self) -> Resource {
         Resource::argo("applications", &self.namespace)
     }
 }
@@ -67,6 +72,7 @@ impl Default for Applications {
             slots: Mutex::default(),
             changes: broadcast::Sender::new(CHANGE_BACKLOG),
             waiters: Mutex::default(),
+            departed: Mutex::default(),
             is_listed: AtomicBool::new(false),
             listed: Notify::new(),
         }
@@ -97,6 +103,13 @@ impl Applications {
 
     pub fn all(&self) -> Vec<Arc<Application>> {
         self.slots().iter().filter_map(|slot| Some(slot.seen()?.application)).collect()
+    }
+
+    /// The last state of an Application that was deleted a moment ago, for a watch that comes just too late.
+    pub fn just_deleted(&self, key: &ApplicationKey) -> Option<Arc<Application>> {
+        let departed = self.departed.lock();
+        let mut recent = departed.iter().filter(|(at, _)| at.elapsed() < DEPARTED_FOR).map(|(_, last)| last);
+        recent.find(|last| ApplicationKey::of(&last.metadata) == *key).cloned()
     }
 
     /// Yields the key of each Application that is added, changed or deleted.
@@ -199,7 +212,11 @@ impl Applications {
 
     fn deleted(&self, key: &ApplicationKey) {
         if let Some(slot) = self.slots.lock().get(key) {
-            *slot.current.lock() = None;
+            let last = slot.current.lock().take();
+            let mut departed = self.departed.lock();
+            departed.retain(|(at, _)| at.elapsed() < DEPARTED_FOR);
+            departed.truncate(MAX_DEPARTED - 1);
+            last.into_iter().for_each(|last| departed.push_front((Instant::now(), last.application)));
             slot.wake.notify_one();
             self.announce(key);
         }

@@ -62,6 +62,11 @@ impl Context {
 }
 
 impl Projects {
+    /// By name.
+    pub fn all(&self) -> Vec<Arc<AppProject>> {
+        self.by_name.lock().iter().flat_map(BTreeMap::values).cloned().collect()
+    }
+
     pub fn get(&self, name: &str) -> Option<Arc<AppProject>> {
         self.by_name.lock().as_ref()?.get(name).cloned()
     }

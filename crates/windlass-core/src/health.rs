@@ -88,6 +88,11 @@ impl Checks {
         configured.and_then(|actions| actions.discovery.clone()).into_iter().chain(from_folder).collect()
     }
 
+    /// Actions in `argocd-cm` replace the built-in ones of their kind, unless they set `mergeBuiltinActions`.
+    pub fn offers_built_in_actions(&self, object: &Value) -> bool {
+        self.settings.actions(&script_key(group_and_kind(object))).is_none_or(|actions| actions.merge)
+    }
+
     pub fn action(&self, object: &Value, name: &str) -> Option<Script> {
         let key = script_key(group_and_kind(object));
         let configured = self.settings.actions(&key).and_then(|actions| actions.definitions.get(name));

@@ -1,5 +1,6 @@
 //! Every decision that Windlass makes, as pure functions: no async, no clients, no files and no clock.
 
+pub mod action;
 pub mod applicationset;
 pub mod approval;
 pub mod autosync;
@@ -26,6 +27,7 @@ pub mod project;
 pub mod redact;
 pub mod repo_url;
 pub mod secret;
+pub mod selector;
 pub mod settings;
 pub mod spec;
 pub mod status;

@@ -62,6 +62,10 @@ impl Caller {
         }
     }
 
+    pub(crate) fn is_in_any(&self, groups: &[String]) -> bool {
+        groups.iter().any(|group| self.record.groups.iter().any(|own| own == group.trim_matches('"')))
+    }
+
     pub(crate) fn is_signed_in(&self) -> bool {
         !matches!(self.identity, Identity::Anonymous)
     }

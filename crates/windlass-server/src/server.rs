@@ -1,6 +1,6 @@
 //! What all calls share, and the one path that each takes to its handler.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use futures::StreamExt;
 use futures::stream::BoxStream;
@@ -24,6 +24,8 @@ const MAX_OPEN_REQUEST_BYTES: usize = 64 << 10;
 pub struct Server {
     pub context: Arc<Context>,
     pub registry: Registry,
+    /// What the ApplicationSets run under, which also bounds their previews. Unset, the defaults count.
+    pub applicationsets: OnceLock<windlass_appset::Options>,
     pub(crate) config: watch::Sender<Arc<Config>>,
     pub(crate) passwords: Passwords,
     pub(crate) body_budget: Semaphore,
@@ -49,6 +51,7 @@ impl Server {
         Arc::new(Self {
             context,
             registry: services::registry(),
+            applicationsets: OnceLock::new(),
             config: watch::Sender::default(),
             passwords: Passwords::default(),
             body_budget: Semaphore::new(BODY_BUDGET_BYTES),

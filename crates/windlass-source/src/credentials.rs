@@ -39,6 +39,7 @@ const UNSUPPORTED_KEYS: [&str; 2] = ["gcpServiceAccountKey", "useAzureWorkloadId
 #[derive(Default)]
 pub(crate) struct Secrets(Vec<Entry>);
 
+#[derive(Clone)]
 struct Entry {
     secret: SettingsSecret,
     address: Address,
@@ -77,6 +78,13 @@ impl Secrets {
             Some(Entry { secret, address, normalized, is_template })
         };
         Self(secrets.into_iter().filter_map(entry).collect())
+    }
+
+    /// The templates, and `repository` in place of every repository Secret.
+    pub fn with_only(&self, repository: &SettingsSecret, address: &Address) -> Self {
+        let normalized = repo_url::normalize(&address.url);
+        let given = Entry { secret: repository.clone(), address: address.clone(), normalized, is_template: false };
+        Self(self.0.iter().filter(|entry| entry.is_template).cloned().chain([given]).collect())
     }
 
     /// The address and the project of each `repository` Secret.

@@ -5,6 +5,7 @@
 //! in the cache, and only on a miss hands those inputs, and nothing else, to the renderer.
 
 mod address;
+mod browse;
 mod cache;
 mod connections;
 mod credentials;
@@ -34,6 +35,7 @@ use windlass_api::{AppProject, ApplicationSource, SourceType};
 use windlass_core::manifest::Manifest;
 use windlass_sandbox::Sandbox;
 
+pub use crate::browse::{Commit, RefNames};
 pub use crate::error::SourceError;
 pub use crate::git::github::github_app_proof;
 pub use crate::git_tree::GitTree;

@@ -107,6 +107,10 @@ impl Metrics {
         }
     }
 
+    pub fn connection_state(&self, url: &str) -> Option<ConnectionState> {
+        self.connections.lock().get(url).cloned()
+    }
+
     pub fn connection_states(&self) -> Vec<ConnectionState> {
         self.connections.lock().values().cloned().collect()
     }

@@ -282,6 +282,14 @@ impl From<Obstacle> for InspectError {
 }
 
 impl Context {
+    /// Checks an Application against its project, without a request to its cluster or repositories. Returns the
+    /// project, with what it inherits, and the cluster.
+    pub async fn admit(&self, application: &Application) -> Result<(Arc<AppProject>, Arc<ClusterSpec>), InspectError> {
+        let settings = self.settings.borrow().clone();
+        let (project, cluster, _) = scene::admit(self, application, &settings).await?;
+        Ok((project, cluster))
+    }
+
     /// The project as it is stored, looked up live if the watch has not delivered it.
     pub async fn find_project(&self, name: &str) -> Result<Option<Arc<AppProject>>, windlass_cluster::ApiError> {
         match self.projects.get(name) {

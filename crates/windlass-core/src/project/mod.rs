@@ -1,5 +1,6 @@
 //! What an AppProject permits.
 
+pub mod validate;
 pub mod windows;
 
 use std::sync::Arc;
@@ -74,11 +75,7 @@ pub fn effective(
         };
         spec.destinations.extend(namespaces.iter().map(destination));
     }
-    let selects = |global: &&GlobalProject| {
-        global.project_name != *name
-            && Selector::new(&global.label_selector).is_ok_and(|selector| selector.matches(&project.metadata.labels))
-    };
-    for global in settings.global_projects.iter().filter(selects).filter_map(|global| find(&global.project_name)) {
+    for global in globals(project, settings).filter_map(find) {
         let global = &global.spec;
         spec.source_repos.extend_from_slice(&global.source_repos);
         spec.destinations.extend_from_slice(&global.destinations);
@@ -91,6 +88,15 @@ pub fn effective(
         }
     }
     effective
+}
+
+/// The names of the global projects that select this one.
+pub fn globals<'a>(project: &'a AppProject, settings: &'a Settings) -> impl Iterator<Item = &'a str> {
+    let selects = |global: &&GlobalProject| {
+        global.project_name != project.metadata.name
+            && Selector::new(&global.label_selector).is_ok_and(|selector| selector.matches(&project.metadata.labels))
+    };
+    settings.global_projects.iter().filter(selects).map(|global| global.project_name.as_str())
 }
 
 /// A denial wins. A list of nothing but denials admits the rest.

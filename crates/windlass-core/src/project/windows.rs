@@ -47,7 +47,7 @@ pub fn next_check(now: Timestamp) -> Timestamp {
     Timestamp::from_second((now.as_second() / 60 + 1) * 60).unwrap_or(now)
 }
 
-fn applies(window: &SyncWindow, bounds: Bounds<'_>, application: &Application) -> bool {
+pub fn applies(window: &SyncWindow, bounds: Bounds<'_>, application: &Application) -> bool {
     let selectors: [(&[String], &[&str]); 3] = [
         (&window.applications, &[&application.metadata.name]),
         (&window.clusters, &[&bounds.cluster.name, &bounds.cluster.server]),
@@ -61,7 +61,8 @@ fn applies(window: &SyncWindow, bounds: Bounds<'_>, application: &Application) -
     hits.contains(&true) && !(window.and_operator && hits.contains(&false))
 }
 
-fn is_open(window: &SyncWindow, now: Timestamp) -> Result<bool, String> {
+/// An error says what is wrong with the window.
+pub fn is_open(window: &SyncWindow, now: Timestamp) -> Result<bool, String> {
     let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
     let schedule = parser.parse(&window.schedule).map_err(|error| error.to_string())?;
     let length = duration::parse(&window.duration).map_err(|error| error.to_string())?;

@@ -2,6 +2,7 @@
 
 mod command;
 pub(crate) mod github;
+mod history;
 mod mirror;
 mod objects;
 mod submodules;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use gix_hash::ObjectId;
 use windlass_core::version::Range;
 
+pub(crate) use self::history::{commit, ref_names};
 use self::mirror::{Mirror, Refs};
 pub(crate) use self::view::{File, Folder};
 use crate::Freshness;

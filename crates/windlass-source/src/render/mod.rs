@@ -49,7 +49,7 @@ struct Subject<'a> {
     references: &'a BTreeMap<&'a str, &'a Tree>,
 }
 
-enum Fetched {
+pub(crate) enum Fetched {
     Tree(Tree),
     Package(Package),
 }
@@ -96,7 +96,7 @@ pub(crate) async fn render(job: Arc<Job>, request: RenderRequest, working_trees:
     Ok(rendered)
 }
 
-async fn fetch(
+pub(crate) async fn fetch(
     job: &Arc<Job>,
     source: &ApplicationSource,
     revision: &str,

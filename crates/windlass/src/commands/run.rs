@@ -140,9 +140,11 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
     probes::serve(run.metrics_listen, context.clone(), registry).await?;
     let stand_in = context.siblings.add_generator();
     context.start().await;
-    tokio::spawn(windlass_appset::run(context.clone(), applicationsets, stand_in));
+    tokio::spawn(windlass_appset::run(context.clone(), applicationsets.clone(), stand_in));
     // Only now can a list be told from an empty one.
-    port.serve(Server::new(context.clone()), run.plaintext).await?;
+    let server = Server::new(context.clone());
+    server.applicationsets.get_or_init(|| applicationsets);
+    port.serve(server, run.plaintext).await?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = context.options.namespace, api = %run.listen, metrics = %run.metrics_listen, "running");
     Ok(context)
 }

@@ -1,0 +1,216 @@
+//! Creating, changing and deleting Applications.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use windlass_api::names::finalizer::{RESOURCES, RESOURCES_BACKGROUND, RESOURCES_FOREGROUND};
+use windlass_api::{Application, ApplicationSpec, ObjectMeta};
+use windlass_core::object::{remove_field, set_field};
+use windlass_core::options::Propagation;
+
+use super::save::{self, save};
+use super::{Named, audit, known, require};
+use crate::services::stored;
+use crate::{Caller, Empty, Error};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Request {
+    #[serde(flatten)]
+    named: Named,
+    application: Option<Application>,
+    spec: Option<ApplicationSpec>,
+    upsert: bool,
+    validate: Option<bool>,
+    patch: String,
+    patch_type: String,
+    cascade: Option<bool>,
+    propagation_policy: String,
+}
+
+impl Request {
+    fn renders(&self) -> bool {
+        self.validate != Some(false)
+    }
+
+    /// The Application in the request, in the namespace that it means, and how to find the stored one.
+    fn given(&self, caller: &Caller) -> Result<(Application, Named), Error> {
+        let mut given = self.application.clone().ok_or_else(|| Error::invalid("the request has no application"))?;
+        let metadata = &mut given.metadata;
+        if metadata.name.is_empty() {
+            return Err(Error::invalid("the Application has no metadata.name"));
+        }
+        metadata.namespace = stored::namespace_or_own(caller.context(), &metadata.namespace).to_owned();
+        metadata.annotations.remove(windlass_api::names::annotation::LAST_APPLIED);
+        let named =
+            Named { name: metadata.name.clone(), app_namespace: metadata.namespace.clone(), ..self.named.clone() };
+        Ok((given, named))
+    }
+}
+
+/// Gives `object` this spec and metadata. The stock clients do not know `spec.health`, so its absence removes nothing.
+fn replace(object: &mut Value, old: &Application, spec: &ApplicationSpec, metadata: &ObjectMeta) {
+    let ObjectMeta { labels, annotations, finalizers, .. } = metadata.clone();
+    let metadata = ObjectMeta { labels, annotations, finalizers, ..old.metadata.clone() };
+    let (mut before, after) =
+        (json!({"metadata": old.metadata, "spec": old.spec}), json!({"metadata": metadata, "spec": spec}));
+    if after["spec"]["health"].is_null() {
+        remove_field(&mut before, &["spec", "health"]);
+    }
+    stored::carry_over(object, &before, &after);
+}
+
+pub async fn create(caller: Caller, request: Request) -> Result<Application, Error> {
+    let (mut given, named) = request.given(&caller)?;
+    let key = named.key(&caller);
+    require(&caller, "create", &given)?;
+    if !caller.context().options.reconciles(&key.namespace) {
+        let mend = "add it to WINDLASS_APPLICATION_NAMESPACES";
+        return Err(Error::invalid(format!("Applications in the namespace {} are not served; {mend}", key.namespace)));
+    }
+    save::normalize(&mut given.spec);
+    let edit = |object: &mut Value, old: Option<&Application>| {
+        let Some(old) = old else {
+            *object = save::fresh(&given, &key.namespace);
+            return Ok(());
+        };
+        let mut normal = old.spec.clone();
+        save::normalize(&mut normal);
+        let spec = if normal == given.spec { &old.spec } else { &given.spec };
+        replace(object, old, spec, &stored::merged_metadata(&old.metadata, &given.metadata));
+        if request.upsert || known(object)? == *old {
+            return Ok(());
+        }
+        Err(Error::invalid("the Application exists with another spec or metadata; use upsert to change it"))
+    };
+    save(&caller, &key, request.renders(), edit).await
+}
+
+pub async fn update(caller: Caller, request: Request) -> Result<Application, Error> {
+    let (given, named) = request.given(&caller)?;
+    require(&caller, "update", &given)?;
+    named.find(&caller, "update").await?;
+    let edit = |object: &mut Value, old: Option<&Application>| {
+        named.admit(&caller, "update", old)?;
+        old.into_iter().for_each(|old| replace(object, old, &given.spec, &given.metadata));
+        Ok(())
+    };
+    save(&caller, &named.key(&caller), request.renders(), edit).await
+}
+
+pub async fn update_spec(caller: Caller, request: Request) -> Result<ApplicationSpec, Error> {
+    let (named, spec) =
+        (&request.named, request.spec.as_ref().ok_or_else(|| Error::invalid("the request has no spec"))?);
+    named.find(&caller, "update").await?;
+    let edit = |object: &mut Value, old: Option<&Application>| {
+        named.admit(&caller, "update", old)?;
+        old.into_iter().for_each(|old| replace(object, old, spec, &old.metadata));
+        Ok(())
+    };
+    Ok(save(&caller, &named.key(&caller), request.renders(), edit).await?.spec)
+}
+
+/// Of what the patch changes, the spec, labels, annotations and finalizers count.
+pub async fn patch(caller: Caller, request: Request) -> Result<Application, Error> {
+    let named = &request.named;
+    let application = named.find(&caller, "get").await?;
+    if !super::may(&caller, "approve", &application) {
+        require(&caller, "update", &application)?;
+    }
+    let unusable = |cause: &dyn std::fmt::Display| Error::invalid(format!("the patch cannot be applied: {cause}"));
+    let patch: Value = serde_json::from_str(&request.patch).map_err(|error| unusable(&error))?;
+    let steps = match request.patch_type.as_str() {
+        "" | "json" => Some(json_patch::Patch::deserialize(&patch).map_err(|error| unusable(&error))?),
+        "merge" => None,
+        other => return Err(Error::invalid(format!("the patch type {other:?} is neither json nor merge"))),
+    };
+    // Each copy may double the object.
+    let is_copy = |step: &&json_patch::PatchOperation| matches!(step, json_patch::PatchOperation::Copy(_));
+    if steps.iter().flat_map(|steps| &steps.0).filter(is_copy).count() > MAX_COPIES {
+        return Err(unusable(&format!("it has more than {MAX_COPIES} copy operations")));
+    }
+    let edit = |object: &mut Value, old: Option<&Application>| {
+        named.admit(&caller, "get", old)?;
+        let mut patched = object.clone();
+        match &steps {
+            Some(steps) => json_patch::patch(&mut patched, steps).map_err(|error| unusable(&error))?,
+            None => json_patch::merge(&mut patched, &patch),
+        }
+        for path in [&["spec"][..], &["metadata", "labels"], &["metadata", "annotations"], &["metadata", "finalizers"]]
+        {
+            match remove_field(&mut patched, path) {
+                Some(value) => set_field(object, path, value),
+                None => drop(remove_field(object, path)),
+            }
+        }
+        Ok(())
+    };
+    save(&caller, &named.key(&caller), true, edit).await
+}
+
+const MAX_COPIES: usize = 4;
+
+pub async fn delete(caller: Caller, request: Request) -> Result<Empty, Error> {
+    let (named, api) = (&request.named, &caller.context().api);
+    let (key, application) = (named.key(&caller), named.fetch(&caller, "get").await?);
+    require(&caller, "delete", &application)?;
+    let finalizer = match (request.cascade != Some(false), request.propagation_policy.to_lowercase().as_str()) {
+        (false, "") => None,
+        (false, _) => return Err(Error::invalid("a deletion that does not cascade takes no propagation policy")),
+        (true, "") => Some(RESOURCES),
+        (true, "foreground") => Some(RESOURCES_FOREGROUND),
+        (true, "background") => Some(RESOURCES_BACKGROUND),
+        (true, other) => {
+            return Err(Error::invalid(format!(
+                "the propagation policy {other:?} is neither foreground nor background"
+            )));
+        }
+    };
+    let set_finalizers = |object: &mut Value| {
+        let Some(current) = known(object).ok().filter(|current| current.metadata.uid == application.metadata.uid)
+        else {
+            return Ok(());
+        };
+        require(&caller, "delete", &current)?;
+        let wanted = finalizers(&current.metadata, finalizer);
+        if wanted != current.metadata.finalizers {
+            set_field(object, &["metadata", "finalizers"], json!(wanted));
+        }
+        Ok(())
+    };
+    stored::modify(api, &key.resource(), &key.name, set_finalizers).await?;
+    match api.delete(&key.resource(), &key.name, &application.metadata.uid, Propagation::Background).await {
+        Err(error) if !error.is_not_found() => return Err(error.into()),
+        _ => audit(&caller, &application, "ResourceDeleted", "deleted application").await,
+    }
+    Ok(Empty {})
+}
+
+/// A policy that is named replaces the stored one. Kubernetes takes no new finalizer once a deletion has begun.
+fn finalizers(metadata: &ObjectMeta, wanted: Option<&str>) -> Vec<String> {
+    let cascades = |name: &String| [RESOURCES, RESOURCES_FOREGROUND, RESOURCES_BACKGROUND].contains(&name.as_str());
+    let mut finalizers = metadata.finalizers.clone();
+    let is_settled =
+        metadata.deletion_timestamp.is_some() || (wanted == Some(RESOURCES) && finalizers.iter().any(cascades));
+    if wanted.is_none() || !is_settled {
+        finalizers.retain(|name| !cascades(name));
+        finalizers.extend(wanted.map(str::to_owned));
+    }
+    finalizers
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_deletion_leaves_one_cascading_finalizer_or_none() {
+        for (stored, wanted, left) in [
+            (vec!["other"], Some(RESOURCES), vec!["other", RESOURCES]),
+            (vec![RESOURCES_BACKGROUND], Some(RESOURCES), vec![RESOURCES_BACKGROUND]),
+            (vec![RESOURCES], Some(RESOURCES_BACKGROUND), vec![RESOURCES_BACKGROUND]),
+            (vec![RESOURCES, "other", RESOURCES_FOREGROUND], None, vec!["other"]),
+        ] {
+            assert_eq!(finalizers(&serde_json::from_value(json!({"finalizers": stored})).unwrap(), wanted), left);
+        }
+    }
+}

@@ -1,0 +1,314 @@
+//! The cluster service. The cluster Secrets of tenants' namespaces are theirs alone, and are not served here.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use secrecy::ExposeSecret;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use windlass_api::names::annotation::{LAST_APPLIED, REFRESH};
+use windlass_api::names::label::SECRET_TYPE;
+use windlass_api::{StringMap, Time};
+use windlass_cluster::ClusterInfo;
+use windlass_controller::Context;
+use windlass_core::cluster::{self, Access, ClusterSpec};
+use windlass_core::redact;
+use windlass_core::secret::SettingsSecret;
+
+use super::{secrets, stored};
+use crate::{Caller, Empty, Error, Registry};
+
+const CLUSTERS: &str = "clusters";
+const FIELDS: [&str; 8] =
+    ["name", "config", "namespaces", "clusterResources", "project", "shard", "labels", "annotations"];
+
+pub fn register(registry: &mut Registry) {
+    registry.unary("cluster.List", list);
+    registry.unary("cluster.Get", get);
+    registry.unary("cluster.Create", create);
+    registry.unary("cluster.Update", update);
+    registry.unary("cluster.Delete", delete);
+    registry.unary("cluster.InvalidateCache", invalidate_cache);
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Query {
+    server: String,
+    name: String,
+    id: Id,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Id {
+    /// `name` or `name_escaped`. Anything else means an address.
+    #[serde(rename = "type")]
+    kind: String,
+    value: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Request {
+    cluster: Given,
+    upsert: bool,
+    id: Id,
+    /// Empty means all.
+    updated_fields: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Given {
+    server: String,
+    name: String,
+    config: Value,
+    namespaces: Option<Vec<String>>,
+    cluster_resources: bool,
+    project: String,
+    shard: Option<i64>,
+    labels: Option<StringMap>,
+    annotations: Option<StringMap>,
+}
+
+impl Query {
+    fn matches(&self, cluster: &ClusterSpec) -> bool {
+        let is = |wanted: &str, value: &str| wanted.is_empty() || wanted == value;
+        match (self.id.kind.as_str(), self.id.value.as_str()) {
+            (_, "") => is(self.server.trim_end_matches('/'), &cluster.server) && is(&self.name, &cluster.name),
+            ("name", name) => cluster.name == name,
+            ("name_escaped", name) => {
+                url::form_urlencoded::parse(name.as_bytes()).any(|(name, _)| name == cluster.name)
+            }
+            (_, server) => cluster.server == server.trim_end_matches('/'),
+        }
+    }
+
+    /// The stock CLI sends one text as both the name and the address, where it cannot tell which it is.
+    fn find(mut self, caller: &Caller, action: &str) -> Result<Arc<ClusterSpec>, Error> {
+        let (all, allowed) =
+            (registered(caller.context()), |cluster: &ClusterSpec| caller.can(CLUSTERS, action, &rbac_name(cluster)));
+        if all.iter().any(|cluster| cluster.server == self.server.trim_end_matches('/')) {
+            self.name.clear();
+        } else if !self.name.is_empty() {
+            self.server.clear();
+        }
+        let is_named = [&self.server, &self.name, &self.id.value].iter().any(|part| !part.is_empty());
+        let found: Vec<_> =
+            all.iter().filter(|cluster| is_named && self.matches(cluster) && allowed(cluster)).collect();
+        match found.as_slice() {
+            [] => Err(Error::denied()),
+            [first, rest @ ..] if rest.iter().all(|other| other.server == first.server) => Ok(Arc::clone(first)),
+            _ => Err(Error::invalid("several clusters have that name; give the address of one")),
+        }
+    }
+}
+
+fn registered(context: &Context) -> Vec<Arc<ClusterSpec>> {
+    context.settings.borrow().clusters.iter().filter(|cluster| !cluster.is_tenants).cloned().collect()
+}
+
+fn rbac_name(cluster: &ClusterSpec) -> String {
+    stored::scoped_name(&cluster.project, &redact::url(&cluster.server))
+}
+
+fn shown(context: &Context, clusters: &[Arc<ClusterSpec>]) -> Vec<Value> {
+    let (all, watched) = (context.settings.borrow().clusters.clone(), context.watched_clusters());
+    let mut uses: HashMap<_, usize> = HashMap::new();
+    for application in context.applications.all() {
+        let windlass_api::Destination { server, name, .. } = application.spec.destination.clone();
+        *uses.entry((server, name, application.metadata.namespace.clone())).or_default() += 1;
+    }
+    let mut counts: HashMap<&str, usize> = HashMap::new();
+    for ((server, name, home), count) in uses {
+        let found = cluster::resolve(&all, &windlass_api::Destination { server, name, ..Default::default() }, &home);
+        if let Some(cluster) = found.ok().filter(|cluster| !cluster.is_tenants) {
+            *counts.entry(&cluster.server).or_default() += count;
+        }
+    }
+    let show = |cluster: &Arc<ClusterSpec>| {
+        let info = watched.iter().find(|info| (&info.server, &info.name) == (&cluster.server, &cluster.name));
+        described(cluster, info, counts.get(cluster.server.as_str()).copied().unwrap_or_default())
+    };
+    clusters.iter().map(show).collect()
+}
+
+/// Of the credentials nothing is shown, nor the command that makes them, whose arguments may be secret.
+fn described(cluster: &ClusterSpec, info: Option<&ClusterInfo>, applications: usize) -> Value {
+    let (status, message) = match (&cluster.access, info) {
+        (Access::Broken(cause), _) => ("Failed", cause.clone()),
+        (_, Some(ClusterInfo { failure: Some(cause), .. })) => ("Failed", cause.to_string()),
+        (_, Some(ClusterInfo { connected_for: Some(_), .. })) => ("Successful", String::new()),
+        (_, Some(_)) => ("Unknown", "connecting".to_owned()),
+        (_, None) => ("Unknown", "no Application uses this cluster, so it is not watched".to_owned()),
+    };
+    let state =
+        json!({"status": status, "message": message, "attemptedAt": info.map(|_| Time::from(Timestamp::now()))});
+    let version = info.map_or("", |info| &info.version);
+    let cache = info.map_or(json!({}), |info| {
+        let since = info.connected_for.and_then(|span| Timestamp::now().checked_sub(span).ok()).map(Time::from);
+        json!({"resourcesCount": info.object_count, "apisCount": info.kind_count, "lastCacheSyncTime": since})
+    });
+    let mut config = json!({"tlsClientConfig": {"insecure": false}});
+    if let Access::Remote(remote) = &cluster.access {
+        let tls = remote.tls_client_config.clone().unwrap_or_default();
+        config["tlsClientConfig"] =
+            json!({"insecure": tls.insecure, "serverName": tls.server_name.unwrap_or_default()});
+        if let Some(aws) = &remote.aws_auth_config {
+            config["awsAuthConfig"] =
+                json!({"clusterName": aws.cluster_name, "roleARN": aws.role_arn, "profile": aws.profile});
+        }
+        if let Some(proxy) = &remote.proxy_url {
+            config["proxyUrl"] = super::repository::without_login(proxy.expose_secret()).into();
+        }
+    }
+    let mut annotations = cluster.annotations.clone();
+    let refreshed_at = annotations.remove(REFRESH).and_then(|time| time.parse::<Timestamp>().ok()).map(Time::from);
+    json!({
+        "server": redact::url(&cluster.server),
+        "name": cluster.name,
+        "project": cluster.project,
+        "namespaces": cluster.namespaces,
+        "clusterResources": cluster.cluster_resources,
+        "labels": cluster.labels,
+        "annotations": annotations,
+        "refreshRequestedAt": refreshed_at,
+        "config": config,
+        "connectionState": state,
+        "serverVersion": version,
+        "info": {"connectionState": state, "serverVersion": version, "cacheInfo": cache, "applicationsCount": applications},
+    })
+}
+
+pub fn of_project(context: &Context, project: &str) -> Vec<Value> {
+    let mut clusters = registered(context);
+    clusters.retain(|cluster| cluster.project == project);
+    shown(context, &clusters)
+}
+
+async fn list(caller: Caller, query: Query) -> Result<Value, Error> {
+    let (readable, mut clusters) = (caller.filter(CLUSTERS, "get"), registered(caller.context()));
+    clusters.retain(|cluster| query.matches(cluster) && readable.allows(&rbac_name(cluster)));
+    Ok(stored::list_of(shown(caller.context(), &clusters)))
+}
+
+async fn get(caller: Caller, query: Query) -> Result<Value, Error> {
+    Ok(shown(caller.context(), &[query.find(&caller, "get")?]).pop().unwrap_or_default())
+}
+
+impl Given {
+    fn fill(&self, secret: &mut SettingsSecret, field: &str) -> Result<(), Error> {
+        let value = match field {
+            "name" if self.name.is_empty() => secret.plain("server").to_owned(),
+            "name" => self.name.clone(),
+            "config" if self.config.is_null() => "{}".to_owned(),
+            "config" => self.config.to_string(),
+            "namespaces" => self.namespaces.as_deref().unwrap_or_default().join(","),
+            "clusterResources" => if self.cluster_resources { "true" } else { "" }.to_owned(),
+            "project" => self.project.clone(),
+            "shard" => self.shard.map(|shard| shard.to_string()).unwrap_or_default(),
+            "labels" => return Ok(replace(&mut secret.metadata.labels, self.labels.as_ref(), &[SECRET_TYPE])),
+            "annotations" => {
+                let own = [secrets::MANAGED_BY.0, REFRESH, LAST_APPLIED];
+                return Ok(replace(&mut secret.metadata.annotations, self.annotations.as_ref(), &own));
+            }
+            other => return Err(Error::invalid(format!("{other:?} is none of the fields {}", FIELDS.join(", ")))),
+        };
+        secrets::set(secret, field, &value);
+        Ok(())
+    }
+}
+
+/// The entries named in `own` are not a client's to set or remove.
+fn replace(stored: &mut StringMap, given: Option<&StringMap>, own: &[&str]) {
+    stored.retain(|name, _| own.contains(&name.as_str()));
+    let given = given.into_iter().flatten().filter(|(name, _)| !own.contains(&name.as_str()));
+    stored.extend(given.map(|(name, value)| (name.clone(), value.clone())));
+}
+
+/// The stored Secret of an address, if any, and a copy to change. The cluster that Windlass runs in needs none.
+async fn secret_of(context: &Context, server: &str) -> Result<(Option<SettingsSecret>, SettingsSecret), Error> {
+    let all = secrets::list(context, "cluster").await?;
+    let old = all.into_iter().find(|secret| secret.plain("server").trim_end_matches('/') == server);
+    let new = old.clone().unwrap_or_else(|| {
+        let (mut new, home) = (secrets::new(context, "cluster", server), ClusterSpec::in_cluster());
+        secrets::set(&mut new, "server", server);
+        secrets::set(&mut new, "name", if server == home.server { &home.name } else { server });
+        new
+    });
+    Ok((old, new))
+}
+
+fn spec_of(context: &Context, secret: &SettingsSecret) -> Arc<ClusterSpec> {
+    Arc::new(ClusterSpec::from_secret(secret, &context.options.namespace, &context.options.allowed_commands))
+}
+
+/// Stores the Secret once the cluster has answered to it.
+async fn store(context: &Context, old: Option<&SettingsSecret>, new: &SettingsSecret) -> Result<Value, Error> {
+    let spec = spec_of(context, new);
+    let has_new_access = old.is_none_or(|old| old.plain("config") != new.plain("config"));
+    let cluster = has_new_access.then(|| context.cluster(&spec));
+    if let Some(cluster) = &cluster {
+        cluster.catalog(None).await.map_err(Error::invalid)?;
+    }
+    secrets::store(context, old, new).await?;
+    Ok(shown(context, &[spec]).pop().unwrap_or_default())
+}
+
+async fn create(caller: Caller, Request { cluster: given, upsert, .. }: Request) -> Result<Value, Error> {
+    let (context, server) = (caller.context(), given.server.trim().trim_end_matches('/'));
+    caller.require(CLUSTERS, "create", &stored::scoped_name(given.project.trim(), &redact::url(server)))?;
+    let is_web = url::Url::parse(server).is_ok_and(|url| matches!(url.scheme(), "https" | "http"));
+    if !is_web || redact::url(server) != server {
+        return Err(Error::invalid(
+            "the cluster's server must be an address such as https://HOST:PORT, without a login",
+        ));
+    } else if server == ClusterSpec::in_cluster().server
+        && !registered(context).iter().any(|known| known.server == server)
+    {
+        return Err(Error::invalid("the cluster that Windlass runs in is turned off by cluster.inClusterEnabled"));
+    }
+    let (old, mut new) = secret_of(context, server).await?;
+    let present = spec_of(context, &new);
+    FIELDS.iter().try_for_each(|field| given.fill(&mut new, field))?;
+    let is_changed = old.as_ref().is_some_and(|old| !secrets::are_equal(old, &new));
+    if is_changed && !upsert {
+        return Err(Error::invalid("the cluster exists with other settings; use upsert to change it"));
+    }
+    // A first Secret for the cluster that Windlass runs in changes a cluster that exists, with Windlass's own rights.
+    if is_changed || (old.is_none() && server == ClusterSpec::in_cluster().server) {
+        caller.can(CLUSTERS, "update", &rbac_name(&present)).then_some(()).ok_or_else(Error::denied)?;
+        caller.require(CLUSTERS, "update", &rbac_name(&spec_of(context, &new)))?;
+    }
+    store(context, old.as_ref(), &new).await
+}
+
+async fn update(caller: Caller, Request { cluster: given, id, updated_fields, .. }: Request) -> Result<Value, Error> {
+    let found = Query { server: given.server.clone(), name: given.name.clone(), id }.find(&caller, "update")?;
+    let (context, (old, mut new)) = (caller.context(), secret_of(caller.context(), &found.server).await?);
+    caller.require(CLUSTERS, "update", &rbac_name(&spec_of(context, &new)))?;
+    let fields =
+        if updated_fields.is_empty() { FIELDS.to_vec() } else { updated_fields.iter().map(String::as_str).collect() };
+    fields.iter().try_for_each(|field| given.fill(&mut new, field))?;
+    caller.require(CLUSTERS, "update", &rbac_name(&spec_of(context, &new)))?;
+    store(context, old.as_ref(), &new).await
+}
+
+async fn delete(caller: Caller, query: Query) -> Result<Empty, Error> {
+    let (context, found) = (caller.context(), query.find(&caller, "delete")?);
+    let all = secrets::list(context, "cluster").await?;
+    let secret = all.iter().find(|secret| secret.metadata.name == found.secret_name).ok_or_else(|| {
+        Error::invalid("this cluster has no Secret; turn it off with cluster.inClusterEnabled: \"false\" in argocd-cm")
+    })?;
+    secrets::remove(context, secret).await.map(|()| Empty {})
+}
+
+/// The annotation counts as part of the credentials, so the cluster gets new connections and an empty cache.
+async fn invalidate_cache(caller: Caller, query: Query) -> Result<Value, Error> {
+    let (context, found) = (caller.context(), query.find(&caller, "update")?);
+    let (old, mut new) = secret_of(context, &found.server).await?;
+    new.metadata.annotations.insert(REFRESH.into(), Timestamp::now().to_string());
+    store(context, old.as_ref(), &new).await
+}

@@ -1,0 +1,212 @@
+//! The repository service, and that of credential templates.
+
+mod shape;
+mod templates;
+
+use std::time::Duration;
+
+use futures::StreamExt;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use windlass_api::Time;
+use windlass_controller::Context;
+use windlass_core::object::text;
+use windlass_core::repo_url;
+use windlass_core::secret::SettingsSecret;
+
+use self::shape::Given;
+pub use self::shape::without_login;
+use super::{secrets, stored};
+use crate::{Caller, Empty, Error, Registry};
+
+const REPOSITORIES: &str = "repositories";
+const SECRET_TYPE: &str = "repository";
+const CONCURRENT_CHECKS: usize = 16;
+
+/// A host that does not answer must not hold up the list of the others for long.
+const CHECK_TIMEOUT: Duration = Duration::from_secs(20);
+
+pub fn register(registry: &mut Registry) {
+    for name in ["repository.List", "repository.ListRepositories"] {
+        registry.unary(name, list);
+    }
+    for name in ["repository.Create", "repository.CreateRepository"] {
+        registry.unary(name, create);
+    }
+    for name in ["repository.Update", "repository.UpdateRepository"] {
+        registry.unary(name, update);
+    }
+    for name in ["repository.Delete", "repository.DeleteRepository"] {
+        registry.unary(name, delete);
+    }
+    registry.unary("repository.Get", get);
+    registry.unary("repository.ValidateAccess", validate_access);
+    registry.unary("repository.ListRefs", refs);
+    templates::register(registry);
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Query {
+    repo: String,
+    app_project: String,
+    force_refresh: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Request {
+    #[serde(alias = "creds")]
+    repo: Given,
+    upsert: bool,
+}
+
+fn identity(url: &str) -> String {
+    repo_url::normalize(&shape::without_login(url))
+}
+
+fn rbac_name(secret: &SettingsSecret) -> String {
+    stored::scoped_name(secret.plain("project"), &shape::without_login(secret.plain("url")))
+}
+
+/// A Secret, not yet stored, for what is given, if the caller may do `action` to that.
+fn candidate(caller: &Caller, action: &str, secret_type: &str, given: &Given) -> Result<SettingsSecret, Error> {
+    let [url, project] = ["url", "project"].map(|key| text(shape::field(given, key)).trim());
+    let mut secret = secrets::new(caller.context(), secret_type, &format!("{project}/{}", identity(url)));
+    shape::fill(&mut secret, given);
+    caller.require(REPOSITORIES, action, &rbac_name(&secret))?;
+    if url.is_empty() { Err(Error::invalid("the request has no URL")) } else { Ok(secret) }
+}
+
+/// The stored Secret of the same type, address and project.
+async fn counterpart(context: &Context, secret: &SettingsSecret) -> Result<Option<SettingsSecret>, Error> {
+    let place = |secret: &SettingsSecret| (identity(secret.plain("url")), secret.plain("project").to_owned());
+    Ok(secrets::list(context, secret.secret_type()).await?.into_iter().find(|stored| place(stored) == place(secret)))
+}
+
+/// Stores a candidate, or what is given in place of its counterpart's values.
+async fn register_or_upsert(caller: &Caller, new: SettingsSecret, request: &Request) -> Result<SettingsSecret, Error> {
+    let context = caller.context();
+    let Some(old) = counterpart(context, &new).await? else {
+        return secrets::store(context, None, &new).await.map(|()| new);
+    };
+    let mut changed = old.clone();
+    shape::fill(&mut changed, &request.repo);
+    if !secrets::are_equal(&old, &changed) && !request.upsert {
+        return Err(Error::invalid(format!("{} exists with other settings; use upsert to change it", rbac_name(&old))));
+    } else if !secrets::are_equal(&old, &changed) {
+        caller.require(REPOSITORIES, "update", &rbac_name(&old))?;
+    }
+    secrets::store(context, Some(&old), &changed).await.map(|()| changed)
+}
+
+async fn replace(caller: &Caller, secret_type: &str, given: &Given) -> Result<SettingsSecret, Error> {
+    let new = candidate(caller, "update", secret_type, given)?;
+    let old = counterpart(caller.context(), &new).await?;
+    let old = old.ok_or_else(|| Error::not_found(format!("{} is not registered", rbac_name(&new))))?;
+    let mut changed = old.clone();
+    shape::fill(&mut changed, given);
+    secrets::store(caller.context(), Some(&old), &changed).await.map(|()| changed)
+}
+
+fn shown(secret: &SettingsSecret) -> Value {
+    let mut shown = shape::shown(secret);
+    let url = shown.remove("url").unwrap_or_else(|| "".into());
+    shown.insert("repo".into(), url);
+    shown.entry("type").or_insert_with(|| "git".into());
+    if shown.remove("insecureIgnoreHostKey") == Some(true.into()) {
+        shown.insert("insecure".into(), true.into());
+    }
+    shown.into()
+}
+
+async fn with_state(context: &Context, secret: &SettingsSecret, is_forced: bool) -> Value {
+    let mut shown = shown(secret);
+    let found = tokio::time::timeout(CHECK_TIMEOUT, context.sources.connection_state(secret, is_forced)).await;
+    shown["connectionState"] = match found {
+        Ok(Ok(state)) => json!({
+            "status": if state.successful { "Successful" } else { "Failed" },
+            "message": state.message,
+            "attemptedAt": Time::from(state.attempted_at),
+        }),
+        Ok(Err(error)) => json!({"status": "Failed", "message": error.to_string()}),
+        Err(_) => json!({"status": "Failed", "message": format!("no answer within {} s", CHECK_TIMEOUT.as_secs())}),
+    };
+    shown
+}
+
+pub async fn of_project(context: &Context, project: &str) -> Result<Vec<Value>, Error> {
+    let all = secrets::list(context, SECRET_TYPE).await?;
+    Ok(all.iter().filter(|secret| secret.plain("project") == project).map(shown).collect())
+}
+
+async fn readable(caller: &Caller, secret_type: &str) -> Result<Vec<SettingsSecret>, Error> {
+    let (filter, mut all) = (caller.filter(REPOSITORIES, "get"), secrets::list(caller.context(), secret_type).await?);
+    all.retain(|secret| filter.allows(&rbac_name(secret)));
+    all.sort_by_cached_key(|secret| (secret.plain("project").to_owned(), secret.plain("url").to_owned()));
+    Ok(all)
+}
+
+async fn list(caller: Caller, query: Query) -> Result<Value, Error> {
+    let all = readable(&caller, SECRET_TYPE).await?;
+    let checks: Vec<_> = all.iter().map(|secret| with_state(caller.context(), secret, query.force_refresh)).collect();
+    Ok(stored::list_of(futures::stream::iter(checks).buffered(CONCURRENT_CHECKS).collect().await))
+}
+
+/// The project need not be named where the caller sees the address only once.
+async fn find(caller: &Caller, query: &Query) -> Result<SettingsSecret, Error> {
+    let mut found = readable(caller, SECRET_TYPE).await?;
+    found.retain(|secret| identity(secret.plain("url")) == identity(&query.repo));
+    let is_only = found.len() == 1 && query.app_project.is_empty();
+    match found.iter().find(|secret| is_only || secret.plain("project") == query.app_project) {
+        Some(secret) => Ok(secret.clone()),
+        None if found.is_empty() => Err(Error::denied()),
+        None => {
+            Err(Error::not_found(format!("the repository is not registered for the project {:?}", query.app_project)))
+        }
+    }
+}
+
+async fn get(caller: Caller, query: Query) -> Result<Value, Error> {
+    Ok(with_state(caller.context(), &find(&caller, &query).await?, query.force_refresh).await)
+}
+
+async fn validate_access(caller: Caller, given: Given) -> Result<Empty, Error> {
+    check_access(&caller, &candidate(&caller, "create", SECRET_TYPE, &given)?).await.map(|()| Empty {})
+}
+
+async fn check_access(caller: &Caller, secret: &SettingsSecret) -> Result<(), Error> {
+    caller.context().sources.check_access(secret).await.map_err(Error::invalid)
+}
+
+async fn create(caller: Caller, request: Request) -> Result<Value, Error> {
+    let new = candidate(&caller, "create", SECRET_TYPE, &request.repo)?;
+    check_access(&caller, &new).await?;
+    Ok(with_state(caller.context(), &register_or_upsert(&caller, new, &request).await?, true).await)
+}
+
+async fn update(caller: Caller, request: Request) -> Result<Value, Error> {
+    Ok(with_state(caller.context(), &replace(&caller, SECRET_TYPE, &request.repo).await?, true).await)
+}
+
+async fn delete(caller: Caller, query: Query) -> Result<Empty, Error> {
+    let secret = find(&caller, &query).await?;
+    caller.require(REPOSITORIES, "delete", &rbac_name(&secret))?;
+    secrets::remove(caller.context(), &secret).await.map(|()| Empty {})
+}
+
+/// The repository need not be registered. A project's credentials are used only for those who may read its repository.
+async fn refs(caller: Caller, query: Query) -> Result<Value, Error> {
+    let url = shape::without_login(&query.repo);
+    let is_scoped = !query.app_project.is_empty()
+        && caller.can(REPOSITORIES, "get", &stored::scoped_name(&query.app_project, &url));
+    let is_its_own = |secret: &SettingsSecret| {
+        secret.plain("project") == query.app_project && identity(secret.plain("url")) == identity(&url)
+    };
+    if !(is_scoped && secrets::list(caller.context(), SECRET_TYPE).await?.iter().any(is_its_own)) {
+        caller.require(REPOSITORIES, "get", &url)?;
+    }
+    let project = if is_scoped { &query.app_project } else { "" };
+    let refs = caller.context().sources.refs(&query.repo, project).await.map_err(Error::precondition)?;
+    Ok(json!({"branches": refs.branches, "tags": refs.tags}))
+}
