@@ -175,7 +175,7 @@ fn of_windows(windows: &Windows) -> Option<Reason> {
     };
     let describe = |window: &SyncWindow| {
         let zone = if window.time_zone.is_empty() { String::new() } else { format!(" in {}", window.time_zone) };
-        format!("it opens at {:?}{zone} for {}", window.schedule, window.duration)
+        format!("its schedule is {:?}{zone}, and it lasts {}", window.schedule, window.duration)
     };
     let advice = if blocking.iter().all(|window| window.manual_sync) {
         "Automated sync waits for the window; a manual sync is allowed"

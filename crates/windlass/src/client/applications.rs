@@ -113,13 +113,14 @@ impl Watcher<'_> {
 
     async fn receive(&mut self) -> Result<Option<Application>, ClientError> {
         match tokio::time::timeout(QUIET, self.event()).await {
-            Ok(Ok(Some(event))) => return Ok((event.kind != "DELETED").then_some(event.application)),
+            Ok(Ok(Some(event))) if event.kind != "DELETED" => return Ok(Some(event.application)),
             // The look-up below fails too, if the cause lasts; and it renews a token that has run out.
             Ok(Ok(None) | Err(_)) => {
                 self.events = None;
                 tokio::time::sleep(RECONNECT_PAUSE).await;
             }
-            Err(_quiet) => {}
+            // A watch also reports as deleted what the user may no longer see.
+            Ok(Ok(Some(_))) | Err(_) => {}
         }
         // Only a request that names the project is told "not found" apart from "forbidden".
         match self.client.get(self.name.route(&[]).with("projects", &self.project)).await {

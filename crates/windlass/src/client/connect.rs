@@ -6,13 +6,16 @@ use clap::Args;
 use clap::builder::FalseyValueParser;
 use secrecy::ExposeSecret;
 use windlass_cluster::{Api, KubeContext};
+use windlass_sandbox::Sandbox;
 
+use super::in_process::InProcess;
 use super::logins::{Login, Logins};
 use super::remote::{self, Remote};
 use super::{Client, ClientError};
 use crate::terminal::prompt;
 
 const HEADING: &str = "Connection";
+const DEFAULT_NAMESPACE: &str = "argocd";
 
 #[derive(Args)]
 pub struct Connect {
@@ -52,7 +55,7 @@ pub struct Kube {
     #[arg(long, global = true, value_name = "CONTEXT", help_heading = HEADING)]
     kube_context: Option<String>,
     /// With a kubeconfig: the namespace that Windlass runs in
-    #[arg(long, short, global = true, env = "WINDLASS_NAMESPACE", default_value = "argocd", help_heading = HEADING)]
+    #[arg(long, short, global = true, env = "WINDLASS_NAMESPACE", default_value = DEFAULT_NAMESPACE, help_heading = HEADING)]
     pub namespace: String,
     /// With a kubeconfig: the further namespaces that hold Applications
     #[arg(long, global = true, env = "WINDLASS_APPLICATION_NAMESPACES", value_name = "GLOBS", value_delimiter = ',', help_heading = HEADING)]
@@ -60,10 +63,10 @@ pub struct Kube {
 }
 
 impl Connect {
-    pub async fn client(&self) -> Result<Client, ClientError> {
+    pub async fn client(&self, sandbox: Sandbox) -> Result<Client, ClientError> {
         match self.remote()? {
             Some(remote) => Ok(Client::Remote(remote)),
-            None => Err(ClientError::NoServer),
+            None => InProcess::open(&self.kube, sandbox).await.map(Client::InProcess),
         }
     }
 
@@ -80,6 +83,10 @@ impl Connect {
             (None, None) if token.is_some() => return Err(ClientError::NoServer),
             (None, None) => return Ok(None),
         };
+        // Whoever passes this as they would to kubectl must not end up acting on a namesake in another namespace.
+        if self.kube.namespace != std::env::var("WINDLASS_NAMESPACE").as_deref().unwrap_or(DEFAULT_NAMESPACE) {
+            return Err(ClientError::NamespaceWithServer(address));
+        }
         let mut login = logins.servers.remove(&address).unwrap_or_default();
         if let Some(token) = token {
             (login.token, login.renewal) = (token.into(), None);

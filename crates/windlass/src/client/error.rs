@@ -55,6 +55,12 @@ pub enum ClientError {
     NoCertificate,
     #[error("found no cluster ({0}); run `windlass login SERVER`, set KUBECONFIG or pass --kubeconfig")]
     NoCluster(windlass_cluster::ApiError),
+    #[error("{0}")]
+    Start(Box<dyn Error + Send + Sync>),
+    #[error("the cluster does not say who you are ({0}); that needs Kubernetes 1.28, or else `windlass login`")]
+    Nameless(windlass_cluster::ApiError),
+    #[error("--namespace is for a kubeconfig, and this goes to {0}; write NAMESPACE/NAME, or pass --core")]
+    NamespaceWithServer(String),
     #[error("there is no home folder to keep logins in; set WINDLASS_CONFIG to a file")]
     NoHome,
     #[error("cannot use the logins in {0}: {1}")]

@@ -4,6 +4,7 @@
 mod applications;
 mod connect;
 mod error;
+mod in_process;
 pub mod logins;
 pub mod remote;
 pub mod sso;
@@ -26,6 +27,7 @@ use tokio_util::io::StreamReader;
 pub use self::applications::AppName;
 pub use self::connect::{Connect, Kube, Trust};
 pub use self::error::{ClientError, Code};
+use self::in_process::InProcess;
 use self::remote::Remote;
 
 /// Long enough for a refresh that has to clone a large repository.
@@ -37,6 +39,7 @@ type Body = BoxStream<'static, io::Result<Bytes>>;
 
 pub enum Client {
     Remote(Remote),
+    InProcess(InProcess),
 }
 
 /// A path under `/api/v1` with its query. Every part is escaped.
@@ -74,6 +77,7 @@ impl Client {
     pub fn place(&self) -> &str {
         match self {
             Self::Remote(remote) => remote.address(),
+            Self::InProcess(server) => &server.place,
         }
     }
 
@@ -115,6 +119,7 @@ impl Client {
     async fn open(&self, method: Method, route: Route, body: Option<&Value>) -> Result<Body, ClientError> {
         let (status, body): (StatusCode, Body) = match self {
             Self::Remote(remote) => remote.send(method, &route.0, body).await?,
+            Self::InProcess(server) => server.send(method, &route.0, body).await?,
         };
         if status.is_success() {
             return Ok(body);

@@ -113,7 +113,7 @@ enum Kind {
 }
 
 pub async fn run(Repo { command, output, connect }: Repo) -> Outcome {
-    let client = connect.client().await?;
+    let client = connect.client(super::sandbox_worker::sandbox()?).await?;
     let (value, page) = match command {
         Command::Add(options) => {
             let route = Route::new(&["repositories"]).with("upsert", options.upsert);

@@ -5,6 +5,7 @@
 mod access;
 mod applicationsets;
 mod clusters;
+mod command_line;
 mod convergence;
 mod deletion;
 mod differences;

@@ -81,7 +81,7 @@ impl Target {
 }
 
 pub async fn run(App { command, output, connect }: App) -> Outcome {
-    let client = &connect.client().await?;
+    let client = &connect.client(super::sandbox_worker::sandbox()?).await?;
     match command {
         Command::List(options) => show::list(client, options, output).await,
         Command::Get(target) => show::get(client, target, output).await,

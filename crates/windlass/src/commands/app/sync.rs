@@ -91,6 +91,10 @@ pub async fn sync(client: &Client, options: Sync, output: Output) -> Outcome {
     let mut request = options.manner.request(name);
     request["resources"] = json!(resources.collect::<Result<Vec<_>, _>>()?);
     request["strategy"] = json!({strategy: {"force": options.force}});
+    if options.manner.dry_run {
+        // The Application's own retries would only put off the answer.
+        request["retryStrategy"] = json!({"limit": 0});
+    }
     match (application.spec.sources.len(), options.revision.as_slice()) {
         (_, []) => {}
         (0, [revision]) => request["revision"] = json!(revision),

@@ -93,7 +93,7 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub async fn run(Cluster { command, output, connect }: Cluster) -> Outcome {
-    let client = connect.client().await?;
+    let client = connect.client(super::sandbox_worker::sandbox()?).await?;
     let clusters: Vec<Value> = client.list(Route::new(&["clusters"])).await?;
     let (value, page) = match command {
         Command::Add(mut options) => {

@@ -1,0 +1,133 @@
+//! `windlass app`.
+
+use super::{Mode, setting};
+use crate::harness::objects::{automated, deployment, hook, note, secret};
+use crate::harness::{With, json, text};
+
+fn from_first_sync_to_deletion(mode: Mode) {
+    let (case, user) = setting("cli-life", mode);
+    let run = |verb: &str, flags: &str| user.run(format!("app {verb} {} {flags}", case.name).trim_end());
+    let first = case.commit(&[
+        note("a", "one"),
+        note("old", "x"),
+        deployment("web", "1"),
+        secret("key", json!({"k": "hunter2"})),
+    ]);
+    let app = case.app(json!({}));
+    app.await_sync("OutOfSync");
+
+    user.run("app list").shows(0, &[&case.name, "OutOfSync", "Missing", &first[..7]]);
+    user.run("app get nothing").shows(2, &["no Application nothing"]);
+    let shown = run("diff", "").shows(1, &["=== create ConfigMap", "+  value: one", "=== create Secret"]).out;
+    assert!(!shown.contains("hunter2") && !shown.contains("aHVudGVyMg") && !shown.contains('\u{1b}'), "{shown}");
+    run("wait", "--timeout 2s").shows(3, &["timed out", "Automated sync is off"]);
+    run("sync", "--dry-run").shows(0, &["Nothing was changed"]);
+    assert!(case.find("ConfigMap", "a").is_none());
+    run("sync", "--wait --timeout 60s").shows(0, &["ConfigMap", "is Synced and Healthy"]);
+    run("diff", "").shows(0, &["no differences"]);
+    run("tree", "").shows(0, &["Deployment/web", "└─ ReplicaSet/web-", "   └─ Pod/web-"]);
+    assert_eq!(run("why", "-o json").json(0)["settled"], true);
+    assert_eq!(user.run("app list --unsettled -o json").json(0), json!([]));
+
+    case.kube.patch_as("an-editor", "ConfigMap", &case.name, "a", &json!({"data": {"value": "\u{1b}[2Jedited"}}));
+    app.await_sync("OutOfSync");
+    run("why", "").shows(1, &["data.value was changed in the cluster by an-editor"]);
+    assert!(!run("diff", "").shows(1, &["edited", "+  value: one"]).out.contains('\u{1b}'));
+    run("sync", "--resource configmap/a").shows(0, &["is Synced"]);
+
+    case.commit(&[note("a", "two"), deployment("web", "1")]);
+    let changes = run("diff", "--refresh -o json").json(1)["changes"].take();
+    let verbs: Vec<_> =
+        changes.as_array().unwrap().iter().map(|change| (text(&change["verb"]), text(&change["name"]))).collect();
+    assert_eq!(verbs, [("update", "a"), ("delete", "old"), ("delete", "key")]);
+    run("sync", "").shows(1, &["--prune"]);
+    let state = run("sync", "--prune -o json").json(0)["status"]["operationState"].take();
+    assert!(text(&state["operation"]["initiatedBy"]["username"]).contains("admin"), "{state}");
+    assert!(case.find("ConfigMap", "old").is_none());
+
+    run("history", "").shows(0, &["REVISION", &first[..7]]);
+    run("rollback", "99").shows(2, &["no such earlier sync"]);
+    run("rollback", "0").shows(0, &[&first[..7]]);
+    assert_eq!(case.live("ConfigMap", "a")["data"]["value"], "one");
+
+    run("delete", "").shows(2, &["--yes"]);
+    assert!(app.get()["metadata"]["deletionTimestamp"].is_null());
+    run("delete", "--yes --timeout 60s").shows(0, &["Deleted"]);
+    assert!(app.get().is_null() && case.find("ConfigMap", "a").is_none());
+}
+
+fn when_things_go_wrong(mode: Mode) {
+    let (case, user) = setting("cli-wrong", mode);
+    let run = |verb: &str, flags: &str| user.run(format!("app {verb} {} {flags}", case.name).trim_end());
+    case.commit(&[deployment("web", "1").with(json!({"spec": {"replicas": -1}}))]);
+    let app = case.app(json!({}));
+    app.await_sync("OutOfSync");
+    run("sync", "--dry-run").shows(1, &["the dry run failed", "replicas"]);
+
+    case.commit(&[deployment("web", "unpullable"), hook("PreSync", "migrate", "held")]);
+    run("sync", "--no-wait").shows(0, &["requested"]);
+    app.until("the hook", |app| text(&app["status"]["operationState"]["message"]).contains("migrate"));
+    run("why", "").shows(1, &["A sync is running", "the PreSync hook batch/Job", "migrate has not finished"]);
+    case.release_pod("migrate");
+    run("wait", "--operation --timeout 60s").ok();
+    crate::harness::wait::until("the Pod to be named", || {
+        run("why", "").shows(1, &[]).out.contains("can't pull its image registry.example/app:unpullable")
+    });
+
+    case.repo.write("app/objects.yaml", "a: [").commit();
+    run("diff", "--refresh").shows(2, &["cannot be compared", "objects.yaml"]);
+    run("delete", "--cascade orphan --yes --timeout 60s").shows(0, &["kept"]);
+    assert!(app.get().is_null() && case.find("Deployment", "web").is_some());
+}
+
+fn approving(mode: Mode) {
+    let (case, user) = setting("cli-approve", mode);
+    let approve = |flags: &str| user.run(format!("app approve {} {flags}", case.name).trim_end());
+    let first = case.commit(&[note("keep", "1"), note("data", "1").annotated("sync-options", "Prune=confirm")]);
+    let app = case.app(automated());
+    app.await_deployed(&first);
+    approve("--yes").shows(1, &["holds no changes"]);
+
+    let uid = case.live("ConfigMap", "data")["metadata"]["uid"].take();
+    case.commit(&[note("keep", "1")]);
+    app.refresh();
+    let message = app.await_condition("ApprovalPendingWarning");
+    let digest = &message.split_once("plan ").unwrap().1[..32];
+    approve("").shows(2, &["delete ConfigMap", text(&uid), digest, "--yes"]);
+    approve(&format!("--plan {}", "0".repeat(32))).shows(1, &["nothing was approved"]);
+    user.run(&format!("app why {}", case.name)).shows(1, &["wait for approval", "windlass app approve"]);
+    assert!(case.find("ConfigMap", "data").is_some());
+    approve(&format!("--plan {digest}")).shows(0, &["Approved"]);
+    user.run(&format!("app wait {} --timeout 60s", case.name)).shows(0, &["Synced and Healthy"]);
+    assert!(case.find("ConfigMap", "data").is_none());
+}
+
+#[test]
+fn an_application_goes_from_first_sync_to_deletion_through_a_server() {
+    from_first_sync_to_deletion(Mode::Server);
+}
+
+#[test]
+fn an_application_goes_from_first_sync_to_deletion_through_a_kubeconfig() {
+    from_first_sync_to_deletion(Mode::Kubeconfig);
+}
+
+#[test]
+fn faults_are_explained_through_a_server() {
+    when_things_go_wrong(Mode::Server);
+}
+
+#[test]
+fn faults_are_explained_through_a_kubeconfig() {
+    when_things_go_wrong(Mode::Kubeconfig);
+}
+
+#[test]
+fn only_the_reviewed_plan_is_approved_through_a_server() {
+    approving(Mode::Server);
+}
+
+#[test]
+fn only_the_reviewed_plan_is_approved_through_a_kubeconfig() {
+    approving(Mode::Kubeconfig);
+}
