@@ -1,6 +1,7 @@
 //! `cargo xtask`: the repository's own commands.
 
 mod cargo;
+mod debian;
 mod demo;
 mod error;
 mod programs;
@@ -48,7 +49,9 @@ fn main() -> ExitCode {
 
 /// Becomes `cargo test`, so this returns only if that cannot start.
 fn test(arguments: impl Iterator<Item = OsString>) -> Result<()> {
-    let mut command = cargo::command(&programs::install()?.programs());
+    let installation = programs::install()?;
+    debian::provide(&installation.bin);
+    let mut command = cargo::command(&installation.programs());
     if std::env::var_os("RUST_TEST_THREADS").is_none() {
         command.env("RUST_TEST_THREADS", TEST_THREADS);
     }
