@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use serde_json::{Value, json};
-use windlass_cluster::{Api, ApiError, PatchType, Resource};
+use windlass_cluster::{Api, ApiError, Patch, PatchType, Resource};
 use windlass_core::backup::{self, KINDS, Kind};
 use windlass_core::object::{ObjectKey, join_api_version, text};
 use windlass_core::options::Propagation;
@@ -208,7 +208,8 @@ async fn restore(
     match live.map(|live| backup::update(kind, saved, &live)) {
         Some(None) => Ok(None),
         Some(Some(patch)) => {
-            api.patch((&resource, &key.name), PatchType::Merge, &patch, is_dry_run).await.map(|_| Some("Updated"))
+            let patch = Patch { kind: PatchType::Merge, body: patch, is_of_status: false };
+            api.patch(&resource, &key.name, &patch, is_dry_run).await.map(|_| Some("Updated"))
         }
         None => api.post(&resource, saved, is_dry_run).await.map(|_| Some("Created")),
     }
