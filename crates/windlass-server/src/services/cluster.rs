@@ -130,18 +130,24 @@ fn shown(context: &Context, clusters: &[Arc<ClusterSpec>]) -> Vec<Value> {
     }
     let show = |cluster: &Arc<ClusterSpec>| {
         let info = watched.iter().find(|info| (&info.server, &info.name) == (&cluster.server, &cluster.name));
-        described(cluster, info, counts.get(cluster.server.as_str()).copied().unwrap_or_default())
+        described(
+            cluster,
+            info,
+            counts.get(cluster.server.as_str()).copied().unwrap_or_default(),
+            context.is_reconciling(),
+        )
     };
     clusters.iter().map(show).collect()
 }
 
 /// Of the credentials nothing is shown, nor the command that makes them, whose arguments may be secret.
-fn described(cluster: &ClusterSpec, info: Option<&ClusterInfo>, applications: usize) -> Value {
+fn described(cluster: &ClusterSpec, info: Option<&ClusterInfo>, applications: usize, is_controller: bool) -> Value {
     let (status, message) = match (&cluster.access, info) {
         (Access::Broken(cause), _) => ("Failed", cause.clone()),
         (_, Some(ClusterInfo { failure: Some(cause), .. })) => ("Failed", cause.to_string()),
         (_, Some(ClusterInfo { connected_for: Some(_), .. })) => ("Successful", String::new()),
         (_, Some(_)) => ("Unknown", "connecting".to_owned()),
+        (_, None) if !is_controller => ("Unknown", "only a server knows this".to_owned()),
         (_, None) => ("Unknown", "no Application uses this cluster, so it is not watched".to_owned()),
     };
     let state =

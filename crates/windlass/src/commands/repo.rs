@@ -11,7 +11,7 @@ use windlass_core::redact;
 
 use super::Outcome;
 use super::trial::Output;
-use crate::client::{Client, Connect, Route};
+use crate::client::{Client, Code, Connect, Route};
 use crate::terminal::{Line, Page, print_json, prompt};
 
 #[derive(Args)]
@@ -124,7 +124,17 @@ pub async fn run(Repo { command, output, connect }: Repo) -> Outcome {
         Command::Rm { url, project, yes } => {
             let shown = redact::url(&url);
             prompt::confirm(yes, &format!("Forget {shown} and its credentials on {}?", client.place()))?;
-            client.delete(Route::new(&["repositories", &url]).with("appProject", project.unwrap_or_default())).await?;
+            match client
+                .delete(Route::new(&["repositories", &url]).with("appProject", project.unwrap_or_default()))
+                .await
+            {
+                Err(error) if error.code() == Some(Code::PermissionDenied) => {
+                    return Err(
+                        format!("{shown} is not stored, or you may not remove it; see `windlass repo list`").into()
+                    );
+                }
+                deleted => deleted?,
+            }
             (json!({"repo": shown}), Page::of(format!("Removed {shown}.")))
         }
     };
