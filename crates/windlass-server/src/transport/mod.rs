@@ -24,6 +24,8 @@ use crate::server::Credentials;
 use crate::{Code, Error, Server, webhook, wire};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
+/// A body of this size takes nothing from the budget, so a flood of large webhooks cannot stop ordinary calls.
+const SMALL_BODY_BYTES: usize = 64 << 10;
 
 pub type Body = UnsyncBoxBody<Bytes, Infallible>;
 pub(crate) type RequestBody = UnsyncBoxBody<Bytes, hyper::Error>;
@@ -89,7 +91,9 @@ impl Server {
                 let chunk = frame.map_err(|_| Error::invalid("the request broke off"))?.into_data().unwrap_or_default();
                 let fits = |_: &u32| bytes.len().saturating_add(chunk.len()) <= limit;
                 let size = u32::try_from(chunk.len()).ok().filter(fits).ok_or_else(too_large)?;
-                share.merge(self.body_budget.try_acquire_many(size).map_err(|_| busy())?);
+                if bytes.len() + chunk.len() > SMALL_BODY_BYTES {
+                    share.merge(self.body_budget.try_acquire_many(size).map_err(|_| busy())?);
+                }
                 bytes.extend_from_slice(&chunk);
             }
             Ok(bytes)
