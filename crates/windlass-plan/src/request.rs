@@ -1,12 +1,12 @@
 //! The question that a plan answers.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 use windlass_api::Application;
 use windlass_core::object::text;
 use windlass_core::repo_url;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Request {
     pub repo: String,

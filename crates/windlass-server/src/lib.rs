@@ -3,6 +3,7 @@
 //! `wire/` names every call of Argo CD's API, with its messages and REST routes. A service gives a call its one
 //! handler in the [`Registry`], which then serves gRPC, gRPC-web and REST. A call without a handler is Unimplemented.
 
+mod admission;
 mod auth;
 mod caller;
 mod config;

@@ -7,6 +7,7 @@ mod certificate;
 mod cluster;
 mod fields;
 mod gpgkey;
+mod plan;
 mod project;
 mod repository;
 mod secrets;
@@ -28,6 +29,7 @@ pub fn registry() -> Registry {
     project::register(&mut registry);
     repository::register(&mut registry);
     session::register(&mut registry);
+    plan::register(&mut registry);
     settings::register(&mut registry);
     version::register(&mut registry);
     registry

@@ -53,6 +53,7 @@ impl Server {
         let mut response = match (request.method().as_str(), request.uri().path()) {
             ("GET", "/healthz") => Ok(text(StatusCode::OK, "ok")),
             ("GET", "/swagger.json") => Ok(self.openapi()),
+            ("POST", "/api/admission") => crate::admission::answer(self, request).await,
             ("POST", "/api/webhook") => webhook::answer(self, request).await,
             ("GET", "/auth/login") => sign_on::begin(self, request).await,
             ("GET", "/auth/callback") => sign_on::finish(self, request).await,

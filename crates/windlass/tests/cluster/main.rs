@@ -13,6 +13,7 @@ mod guardrails;
 pub mod harness;
 mod offline;
 mod outages;
+mod policies;
 mod program;
 mod projects;
 mod reconcile;

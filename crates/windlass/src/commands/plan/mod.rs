@@ -7,7 +7,6 @@ mod text;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use serde_json::json;
 use windlass_controller::{Context, Options};
 use windlass_plan::{Report, Request};
 
@@ -61,7 +60,10 @@ pub async fn run(command: PlanCommand) -> Outcome {
     }
     let request = Request { repo, revision, base };
     let report: Report = match connect.remote()? {
-        Some(remote) => Client::Remote(remote).post(Route::new(&["plan"]), &json!(request)).await?,
+        Some(remote) => {
+            let route = Route::new(&["plan"]).with("repo", &request.repo).with("revision", &request.revision);
+            Client::Remote(remote).get(request.base.iter().fold(route, |route, base| route.with("base", base))).await?
+        }
         None => {
             let options = Options {
                 allowed_commands: super::run::entries(&allow_exec),

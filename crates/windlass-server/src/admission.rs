@@ -1,0 +1,94 @@
+//! `POST /api/admission`: the Application rules, as a validating webhook for Kubernetes.
+//!
+//! Anyone may call it, so it records nothing, not even an Event.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use windlass_api::{Application, names};
+use windlass_core::cluster::{self, ClusterSpec};
+use windlass_policy::{Policies, PolicyAction, Verdict};
+
+use crate::transport::{self, Request, Response};
+use crate::{Error, Server};
+
+const API_VERSION: &str = "admission.k8s.io/v1";
+
+/// An object and its earlier version, each of the 3 MiB that Kubernetes takes at most.
+const MAX_REVIEW_BYTES: usize = 7 << 20;
+
+/// So that strangers cannot take every core from the controller.
+static REVIEWS: Semaphore = Semaphore::const_new(2);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Review {
+    api_version: String,
+    request: Submission,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Submission {
+    uid: String,
+    namespace: String,
+    object: Value,
+    old_object: Value,
+}
+
+pub async fn answer(server: &Arc<Server>, request: Request) -> Result<Response, Error> {
+    let body = server.read(request.into_body(), MAX_REVIEW_BYTES).await?;
+    let turn = REVIEWS.acquire().await.map_err(Error::internal)?;
+    let context = server.context.clone();
+    let review = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        let review = serde_json::from_slice::<Review>(&body).ok();
+        let review = review.filter(|review| review.api_version == API_VERSION && !review.request.uid.is_empty());
+        let submission =
+            review.ok_or_else(|| Error::invalid(format!("the body is no AdmissionReview of {API_VERSION}")))?.request;
+        let (settings, policies) = (context.settings.borrow().clone(), context.policies.borrow().clone());
+        let is_ours = context.options.reconciles(&submission.namespace);
+        let verdicts = if is_ours { submission.verdicts(&policies, &settings.clusters) } else { Ok(Vec::new()) };
+        Ok::<_, Error>(reply(&submission.uid, verdicts))
+    });
+    Ok(transport::json(StatusCode::OK, review.await.map_err(Error::internal)??.to_string()))
+}
+
+impl Submission {
+    fn verdicts(&self, policies: &Policies, clusters: &[Arc<ClusterSpec>]) -> Result<Vec<Verdict>, serde_json::Error> {
+        let (new, old) = (&self.object, &self.old_object);
+        let is_application = new["kind"] == "Application" && new["apiVersion"] == names::API_VERSION;
+        // Status, operations and finalizers must stay writable on an Application that a newer rule denies.
+        let is_same =
+            !old.is_null() && old["spec"] == new["spec"] && old["metadata"]["labels"] == new["metadata"]["labels"];
+        if policies.is_empty() || !is_application || is_same {
+            return Ok(Vec::new());
+        }
+        let (new, old) = (Application::deserialize(new)?, Option::<Application>::deserialize(old)?);
+        // The cluster may be registered later. The controller then checks the rules that select it.
+        let cluster = cluster::resolve(clusters, &new.spec.destination, &self.namespace).cloned().unwrap_or_default();
+        Ok(policies.select(&new, &cluster).check_application(old.as_ref()))
+    }
+}
+
+fn reply(uid: &str, verdicts: Result<Vec<Verdict>, serde_json::Error>) -> Value {
+    let (mut denials, mut warnings) = (Vec::new(), Vec::new());
+    match verdicts {
+        Ok(verdicts) => {
+            for verdict in verdicts {
+                let list = if verdict.action == PolicyAction::Warn { &mut warnings } else { &mut denials };
+                // Kubernetes drops a warning that holds a line break.
+                list.push(verdict.to_string().replace(char::is_control, " "));
+            }
+        }
+        Err(error) => denials.push(format!("the Application cannot be read: {error}")),
+    }
+    let mut response = json!({"uid": uid, "allowed": denials.is_empty(), "warnings": warnings});
+    if !denials.is_empty() {
+        response["status"] = json!({"code": 403, "reason": "Forbidden", "message": denials.join("; ")});
+    }
+    json!({"apiVersion": API_VERSION, "kind": "AdmissionReview", "response": response})
+}
