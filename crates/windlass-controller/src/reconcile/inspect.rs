@@ -13,7 +13,7 @@ use windlass_core::cluster::ClusterSpec;
 use windlass_core::desired::{Desired, Placement};
 use windlass_core::diff::Preview;
 use windlass_core::item::Item;
-use windlass_core::object::{GroupKind, ObjectKey, remove_field};
+use windlass_core::object::{GroupKind, ObjectKey};
 use windlass_core::project::{self, Bounds};
 use windlass_core::status::last_revisions;
 use windlass_core::tracking::instance_name;
@@ -246,11 +246,7 @@ impl Inspector {
                     error => InspectError::Manifests(format!("cannot compare {}: {error}", item.describe())),
                 })?
             }
-            _ => {
-                let mut live = live.clone().unwrap_or_default();
-                remove_field(&mut live, &["metadata", "managedFields"]);
-                Preview { live, predicted: desired.clone().unwrap_or_default() }
-            }
+            _ => Preview::plain(live.clone(), desired.clone()),
         };
         Ok(Inspected { item, desired, live, preview })
     }

@@ -14,6 +14,22 @@ pub struct Preview {
     pub predicted: Value,
 }
 
+impl Preview {
+    /// For sides that are not compared, as where one is missing.
+    pub fn plain(live: Option<Value>, desired: Option<Value>) -> Self {
+        let mut live = live.unwrap_or_default();
+        tidy(&mut live);
+        Self { live, predicted: desired.unwrap_or_default() }
+    }
+}
+
+/// Clients would show these as about to be removed.
+fn tidy(live: &mut Value) {
+    for field in ["managedFields", "creationTimestamp"] {
+        remove_field(live, &["metadata", field]);
+    }
+}
+
 impl Sides<'_> {
     /// Clients compute a three-way diff of their own from [`Preview::live`] and the declaration, with none of the
     /// cluster's schemas. So that they come to the same verdict, `live` always says what was declared before, and
@@ -21,7 +37,11 @@ impl Sides<'_> {
     pub fn preview(&self, options: &CompareOptions<'_>, is_equal: bool) -> Result<Preview, UnknownType> {
         let [desired, previous, live] = [0, 1, 2].map(|side| self.visible(self.documents()[side], side, options));
         let (desired, mut previous, mut live) = (desired?, previous?, live?);
-        remove_field(&mut live, &["metadata", "managedFields"]);
+        tidy(&mut live);
+        // A client reads the record as a whole object, and passes over one without a kind.
+        for path in [&["apiVersion"][..], &["kind"], &["metadata", "name"]] {
+            set_field(&mut previous, path, path.iter().fold(&desired, |part, name| &part[name]).clone());
+        }
         if is_equal {
             respell(&mut live, &desired);
             previous = desired.clone();

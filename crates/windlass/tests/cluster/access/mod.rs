@@ -1,6 +1,7 @@
 //! The API's port, log-in, RBAC and webhooks, through HTTP and the stock `argocd` program.
 
 mod routes;
+mod services;
 mod sessions;
 mod sign_on;
 mod transport;

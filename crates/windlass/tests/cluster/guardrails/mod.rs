@@ -9,7 +9,7 @@ use crate::harness::objects::object;
 use crate::harness::{App, Case, With, json, wait};
 
 /// Gives the test a project of its own, with a policy of one rule that is in force when this returns.
-fn enforce(case: &Case, stage: &str, when: &str, action: &str) {
+pub fn enforce(case: &Case, stage: &str, when: &str, action: &str) {
     case.create_project(json!({}));
     let rule = json!({"name": "the-rule", "stage": stage, "when": when, "action": action, "message": "ask first"});
     let spec = json!({"spec": {"match": {"projects": [case.name]}, "rules": [rule]}});
@@ -21,7 +21,7 @@ fn enforce(case: &Case, stage: &str, when: &str, action: &str) {
 }
 
 /// The digest of the plan that waits for approval.
-fn pending(app: &App) -> String {
+pub fn pending(app: &App) -> String {
     app.await_condition("ApprovalPendingWarning").split("plan ").nth(1).unwrap()[..32].to_owned()
 }
 
