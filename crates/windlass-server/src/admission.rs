@@ -13,7 +13,7 @@ use windlass_core::cluster::{self, ClusterSpec};
 use windlass_policy::{Policies, PolicyAction, Verdict};
 
 use crate::transport::{self, Request, Response};
-use crate::{Error, Server};
+use crate::{Code, Error, Server};
 
 const API_VERSION: &str = "admission.k8s.io/v1";
 
@@ -22,6 +22,8 @@ const MAX_REVIEW_BYTES: usize = 7 << 20;
 
 /// So that strangers cannot take every core from the controller.
 static REVIEWS: Semaphore = Semaphore::const_new(2);
+/// A permit for each byte of the reviews that wait their turn.
+static BACKLOG: Semaphore = Semaphore::const_new(64 << 20);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -41,10 +43,12 @@ struct Submission {
 
 pub async fn answer(server: &Arc<Server>, request: Request) -> Result<Response, Error> {
     let body = server.read(request.into_body(), MAX_REVIEW_BYTES).await?;
+    let share = u32::try_from(body.len()).ok().and_then(|bytes| BACKLOG.try_acquire_many(bytes).ok());
+    let share = share.ok_or_else(|| Error::new(Code::ResourceExhausted, "too many reviews are waiting; try again"))?;
     let turn = REVIEWS.acquire().await.map_err(Error::internal)?;
     let context = server.context.clone();
     let review = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
+        let _permits = (share, turn);
         let review = serde_json::from_slice::<Review>(&body).ok();
         let review = review.filter(|review| review.api_version == API_VERSION && !review.request.uid.is_empty());
         let submission =

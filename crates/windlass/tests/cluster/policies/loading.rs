@@ -1,6 +1,6 @@
 use super::{enforce, policy};
-use crate::harness::objects::{automated, note};
-use crate::harness::{Case, json, text, wait};
+use crate::harness::objects::{automated, namespace, note};
+use crate::harness::{Case, json, new_windlass, start_control_plane, text, wait};
 
 #[test]
 fn a_policy_is_in_force_from_the_start_and_only_in_the_control_planes_namespace() {
@@ -30,4 +30,25 @@ fn a_policy_is_in_force_from_the_start_and_only_in_the_control_planes_namespace(
         "{metrics}"
     );
     assert!(case.kube.get("ChangePolicy", &case.name, "rules").unwrap()["status"].is_null());
+}
+
+#[test]
+fn a_cluster_without_the_crd_has_no_policies_until_it_is_installed() {
+    let plane = start_control_plane();
+    let kube = plane.kube();
+    let (late, early): (Vec<_>, Vec<_>) =
+        windlass_api::crd::all().into_iter().partition(|crd| crd["spec"]["names"]["kind"] == "ChangePolicy");
+    kube.create("", &namespace("argocd"));
+    for crd in &early {
+        kube.create("", crd);
+        assert!(kube.list(text(&crd["spec"]["names"]["kind"]), "argocd").is_empty());
+    }
+    let mut windlass = new_windlass(&plane.windlass_kubeconfig(), "argocd");
+    windlass.start().unwrap();
+
+    kube.create("", &late[0]);
+    kube.create("argocd", &policy(&[["Change", "true", "Confirm"]]));
+    wait::until("the policy to be in force", || {
+        kube.get("ChangePolicy", "argocd", "rules").unwrap()["status"]["observedGeneration"] == 1
+    });
 }
