@@ -7,7 +7,7 @@ use serde_json::json;
 use windlass_api::AppProject;
 use windlass_api::names::annotation::APPLICATION_SET_REFRESH;
 use windlass_cluster::{ApiError, Resource};
-use windlass_controller::{Generator, PollSubscription};
+use windlass_controller::{Generator, PollSubscription, Served};
 use windlass_core::applicationset::plan;
 use windlass_core::applicationset::status::{self, Fault, Rollout, Stage};
 use windlass_core::settings::Settings;
@@ -65,6 +65,8 @@ pub struct Worker {
     polls: PollSubscription,
     /// Lets a prune elsewhere wait for the Applications that its commit may bring.
     generator: Arc<Generator>,
+    has_worked: bool,
+    broke_when: Option<Instant>,
     /// The latest poll of a repository that the generators have not read since.
     poll: Option<Instant>,
     /// When the task learnt of its ApplicationSet. Those that are found together share their first fetch.
@@ -81,6 +83,8 @@ impl Worker {
         let (generate_retry, write_retry, memory, polls) = Default::default();
         Self {
             generator: shared.context.siblings.add_generator(),
+            has_worked: false,
+            broke_when: None,
             shared,
             inbox,
             converger,
@@ -102,9 +106,7 @@ impl Worker {
             let is_settled = self.pass().await;
             self.write_retry.record(!is_settled || self.converger.is_awaiting());
             if !self.converger.is_awaiting() {
-                let last = self.generation.as_ref();
-                let repositories = last.iter().flat_map(|last| &last.needs.repositories).map(String::as_str);
-                self.generator.served(repositories, last.map_or(began, |last| last.since));
+                self.announce(began);
             }
             tokio::time::sleep(began.elapsed().clamp(SHORTEST_REST, LONGEST_REST)).await;
             let due = self.next_generation().into_iter().chain(self.write_retry.due).min();
@@ -117,6 +119,22 @@ impl Worker {
                 () = tokio::time::sleep_until(due.unwrap_or(began).into()), if due.is_some() => {}
             }
         }
+    }
+
+    /// Tells the prunes that wait for this ApplicationSet how far it has come.
+    fn announce(&mut self, began: Instant) {
+        let (last, stored) = (self.generation.as_ref(), self.inbox.stored());
+        let is_whole = last.is_none_or(|last| last.result.as_ref().is_ok_and(|generated| generated.gap.is_none()));
+        self.has_worked |= is_whole;
+        self.broke_when = self.broke_when.or_else(|| Some(Instant::now())).filter(|_| self.has_worked && !is_whole);
+        let metadata = &stored.set.metadata;
+        self.generator.serve(Served {
+            name: metadata.name.clone(),
+            version: (metadata.uid.clone(), last.map_or(metadata.generation, |last| last.spec_generation)),
+            repositories: last.iter().flat_map(|last| &last.needs.repositories).cloned().collect(),
+            since: last.map_or(began, |last| last.since),
+            broke_when: self.broke_when,
+        });
     }
 
     fn next_generation(&self) -> Option<Instant> {

@@ -148,6 +148,9 @@ impl Context {
     pub async fn start(self: &Arc<Self>) {
         tokio::join!(settings::start(self), projects::start(self), crate::policies::start(self));
         applications::start(self).await;
+        if self.is_reconciling() {
+            tokio::spawn(projects::finalize(self.clone()));
+        }
     }
 
     /// Returns once the passes that are under way have ended.

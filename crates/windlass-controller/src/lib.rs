@@ -21,4 +21,4 @@ pub use projects::Projects;
 pub use reconcile::changes::Planned;
 pub use reconcile::inspect::{InspectError, Inspected, Inspector, Render, Version};
 pub use settings::update as mirror;
-pub use siblings::{Generator, Siblings};
+pub use siblings::{Generator, Served, Siblings};

@@ -2,13 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
+use serde_json::json;
 use tokio::sync::Notify;
 use windlass_api::AppProject;
+use windlass_api::names::finalizer::RESOURCES;
 use windlass_cluster::{ApiError, Resource, watch};
 
 use crate::Context;
+
+const FINALIZER_RECHECK: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Projects {
@@ -21,6 +26,31 @@ pub struct Projects {
 pub async fn start(context: &Arc<Context>) {
     tokio::spawn(follow(context.clone()));
     context.projects.listed.notified().await;
+}
+
+/// Lets a deleted project go once no Application names it. The Applications must have been listed.
+pub async fn finalize(context: Arc<Context>) {
+    let mut changes = context.project_changes();
+    loop {
+        let is_held = |project: &Arc<AppProject>| {
+            project.metadata.deletion_timestamp.is_some()
+                && project.metadata.finalizers.iter().any(|name| name == RESOURCES)
+        };
+        let held: Vec<Arc<AppProject>> = context.projects.all().into_iter().filter(is_held).collect();
+        for metadata in held.iter().map(|project| &project.metadata) {
+            if context.applications.all().iter().all(|application| application.spec.project_name() != metadata.name) {
+                let rest: Vec<&String> = metadata.finalizers.iter().filter(|name| *name != RESOURCES).collect();
+                let patch = json!({"metadata": {"finalizers": rest, "resourceVersion": metadata.resource_version}});
+                if let Err(error) = context.api.merge_patch(&resource(&context), &metadata.name, &patch).await {
+                    tracing::warn!(project = metadata.name, %error, "cannot remove the project's finalizer; trying again");
+                }
+            }
+        }
+        tokio::select! {
+            _ = changes.changed() => {}
+            () = tokio::time::sleep(FINALIZER_RECHECK), if !held.is_empty() => {}
+        }
+    }
 }
 
 async fn follow(context: Arc<Context>) {

@@ -19,10 +19,18 @@ use crate::applications::Slot;
 /// For this long, Applications that prune for the same commit share one round of catching up.
 const SHARED_ROUND: Duration = Duration::from_secs(60);
 
+/// How long an ApplicationSet that a sync wrote is waited for, since it may be one that is not served at all.
+const EXPECTATION: Duration = Duration::from_secs(30);
+
+/// The UID and generation of an ApplicationSet.
+pub type ObjectVersion = (String, i64);
+
 #[derive(Default)]
 pub struct Siblings {
     rounds: Mutex<HashMap<Vec<String>, Instant>>,
     generators: Mutex<Vec<Weak<Generator>>>,
+    /// The ApplicationSets that a sync has just written, whose tasks may not have heard of that yet.
+    expected: Mutex<Vec<(ObjectVersion, Instant)>>,
 }
 
 /// What one Application's last pass found.
@@ -34,15 +42,43 @@ pub(crate) struct Claim {
     /// What it declares and its project permits.
     pub keys: Vec<ObjectKey>,
     pub broke_at: Vec<String>,
+    /// When it was seen to break, unless that was before this process began.
+    pub broke_when: Option<Instant>,
     pub is_spawning: bool,
 }
 
 /// Something that makes Applications out of repositories. Deletions wait until it has seen the commit that causes them.
 pub struct Generator {
-    /// The repositories that it reads, and when it last did. Absent until it has for the first time.
-    served: Mutex<Option<(Vec<String>, Instant)>>,
+    /// Absent until it has run for the first time.
+    served: Mutex<Option<Served>>,
     asked: watch::Sender<Instant>,
     waiters: Mutex<Vec<Arc<Notify>>>,
+}
+
+/// A generator's last run, whose Applications are in the controller's memory.
+pub struct Served {
+    pub name: String,
+    pub version: ObjectVersion,
+    pub repositories: Vec<String>,
+    /// It read them after this moment.
+    pub since: Instant,
+    /// When it began to fail, if it has ever worked.
+    pub broke_when: Option<Instant>,
+}
+
+/// One round of catching up.
+#[derive(Clone, Copy)]
+pub(crate) struct Round {
+    /// The others must have fetched after this.
+    pub since: Instant,
+    /// What was seen to break after this may have been broken by the same commit. Absent where no commit is the cause.
+    pub suspect_since: Option<Instant>,
+}
+
+impl Round {
+    fn suspects(self, broke_when: Option<Instant>) -> bool {
+        self.suspect_since.zip(broke_when).is_some_and(|(since, broke)| broke >= since)
+    }
 }
 
 /// The Application that wants to delete.
@@ -60,9 +96,9 @@ impl Generator {
         self.asked.subscribe()
     }
 
-    /// Says that the Applications which follow from these repositories, as of `since`, are in the controller's memory.
-    pub fn served<'a>(&self, urls: impl IntoIterator<Item = &'a str>, since: Instant) {
-        *self.served.lock() = Some((urls.into_iter().map(repo_url::normalize).collect(), since));
+    pub fn serve(&self, mut served: Served) {
+        served.repositories.iter_mut().for_each(|url| *url = repo_url::identity(url));
+        *self.served.lock() = Some(served);
         self.wake_waiters();
     }
 
@@ -90,6 +126,42 @@ impl Siblings {
         generator
     }
 
+    pub(crate) fn expect(&self, version: ObjectVersion) {
+        let mut expected = self.expected.lock();
+        expected.retain(|(_, since)| since.elapsed() < EXPECTATION);
+        expected.push((version, Instant::now()));
+    }
+
+    fn clearance(&self, repositories: &HashSet<String>, round: Round, wake: &Arc<Notify>) -> Clearance {
+        let generators: Vec<Arc<Generator>> = self.generators.lock().iter().filter_map(Weak::upgrade).collect();
+        let (mut is_behind, mut broken) = (false, None);
+        for generator in generators {
+            let served = generator.served.lock();
+            if let Some(Served { version: (uid, generation), .. }) = &*served {
+                self.expected.lock().retain(|((other, wanted), _)| other != uid || wanted > generation);
+            }
+            match &*served {
+                Some(served) if !served.repositories.iter().any(|url| repositories.contains(url)) => continue,
+                Some(served) if served.since >= round.since && !round.suspects(served.broke_when) => continue,
+                Some(served) if served.since >= round.since => broken = Some(served.name.clone()),
+                _ => {
+                    generator.asked.send_modify(|asked| *asked = round.since.max(*asked));
+                    is_behind = true;
+                }
+            }
+            generator.waiters.lock().push(wake.clone());
+        }
+        match broken {
+            _ if is_behind || self.expected.lock().iter().any(|(_, since)| since.elapsed() < EXPECTATION) => {
+                Clearance::CatchingUp
+            }
+            Some(name) => Clearance::Waiting(format!(
+                "the ApplicationSet {name}, whose Applications may declare it, has begun to fail"
+            )),
+            None => Clearance::Clear,
+        }
+    }
+
     /// A moment at which these commits had been seen, so that any later fetch has them too.
     pub(crate) fn round(&self, commits: &[String]) -> Instant {
         let mut rounds = self.rounds.lock();
@@ -99,7 +171,12 @@ impl Siblings {
 }
 
 fn repositories(application: &Application) -> impl Iterator<Item = String> {
-    application.spec.all_sources().iter().map(|source| repo_url::normalize(&source.repo_url))
+    application.spec.all_sources().iter().map(|source| repo_url::identity(&source.repo_url))
+}
+
+fn waits_for(parent: &Application, child: &Application) -> bool {
+    let key = ObjectKey::new(names::GROUP, "Application", &child.metadata.namespace, &child.metadata.name);
+    parent.status.operation_state.as_ref().is_some_and(|state| state.message.contains(&format!("{key} to ")))
 }
 
 impl Deleter<'_> {
@@ -123,19 +200,9 @@ impl Deleter<'_> {
 
     /// Asks those that read the same repositories to fetch them after `round`, and has the deleter woken when one
     /// that it waits for has moved on.
-    pub fn clearance(&self, context: &Context, commits: &[String], round: Instant) -> Clearance {
+    pub fn clearance(&self, context: &Context, commits: &[String], round: Round) -> Clearance {
         let own: HashSet<String> = repositories(self.application).collect();
-        let mut clearance = Clearance::Clear;
-        let generators: Vec<Arc<Generator>> =
-            context.siblings.generators.lock().iter().filter_map(Weak::upgrade).collect();
-        for generator in generators {
-            let served = generator.served.lock();
-            if served.as_ref().is_none_or(|(urls, since)| *since < round && urls.iter().any(|url| own.contains(url))) {
-                generator.waiters.lock().push(self.slot.wake.clone());
-                generator.asked.send_modify(|asked| *asked = round.max(*asked));
-                clearance = Clearance::CatchingUp;
-            }
-        }
+        let mut clearance = context.siblings.clearance(&own, round, &self.slot.wake);
         // A parent for any cluster may make an Application for this one.
         let neighbours: HashSet<_> = self.others(context).into_iter().map(|(slot, _)| slot.key.clone()).collect();
         for slot in context.applications.slots().into_iter().filter(|slot| slot.key != self.slot.key) {
@@ -155,16 +222,18 @@ impl Deleter<'_> {
             let current = claim.as_ref().filter(|claim| claim.application.spec == other.spec);
             let sibling = Sibling {
                 name: &slot.key.name,
-                is_behind: current.is_none_or(|claim| shares_repository && claim.as_of < round),
+                is_behind: current.is_none_or(|claim| shares_repository && claim.as_of < round.since),
                 shares_repository,
                 shares_project: is_neighbour && other.spec.project_name() == self.application.spec.project_name(),
                 is_child: self.child(&slot).is_some(),
-                is_spawning: current.is_some_and(|claim| claim.is_spawning),
+                // A parent that waits for this very Application would wait forever.
+                is_spawning: current.is_some_and(|claim| claim.is_spawning) && !waits_for(&other, self.application),
                 broke_at: current.map_or(&[], |claim| &claim.broke_at),
+                broke_lately: current.is_some_and(|claim| round.suspects(claim.broke_when)),
             };
             let verdict = sibling.clearance(commits);
             if verdict == Clearance::CatchingUp && shares_repository {
-                slot.ask_to_fetch(round);
+                slot.ask_to_fetch(round.since);
             }
             if verdict != Clearance::Clear && clearance != Clearance::CatchingUp {
                 context.applications.wake_on_change(&slot.key, &self.slot.wake);

@@ -9,9 +9,9 @@ use jiff::Timestamp;
 use ring::hmac;
 use serde::{Deserialize, Serialize};
 use windlass_api::names::annotation::{APPROVALS, APPROVED_PLAN, DELETION_APPROVED};
-use windlass_api::{Application, Time};
+use windlass_api::{Application, Destination, Time};
 
-use crate::change::Change;
+use crate::change::{Change, ChangeVerb};
 
 /// How many held changes a message lists. The digest covers all of them.
 const MAX_LISTED: usize = 100;
@@ -121,9 +121,26 @@ impl<'a> Approvals<'a> {
 
     fn identity(&self, change: &Change) -> String {
         let content = change.object.as_ref().map(ToString::to_string).unwrap_or_default();
-        // A hook's earlier run goes before the new one comes, which changes its verb and UID but is what was reviewed.
-        let target = if change.is_hook { change.key.to_string() } else { change.to_string() };
-        self.key.hash(&format!("{}\n{target}\n{content}", self.application.metadata.uid), DIGEST_BYTES)
+        // A hook is deleted only as the object of its own run, which has no UID until it is created.
+        let uid = if change.is_hook && change.verb == ChangeVerb::Delete { "" } else { &change.uid };
+        let Destination { server, name, .. } = &self.application.spec.destination;
+        let parts = [
+            &self.application.metadata.uid,
+            server,
+            name,
+            change.verb.as_str(),
+            &change.key.to_string(),
+            uid,
+            &content,
+        ];
+        self.key.hash(&parts.join("\n"), DIGEST_BYTES)
+    }
+
+    /// A hook is replaced in two steps, so what is left of that change after the first is approved with it.
+    fn plan_tokens(&self, change: &Change) -> Vec<String> {
+        let is_two_steps = change.is_hook && change.verb == ChangeVerb::Replace;
+        let rest = is_two_steps.then(|| Change { verb: ChangeVerb::Create, uid: String::new(), ..change.clone() });
+        rest.iter().chain([change]).map(|change| self.token(change, Strength::Plan)).collect()
     }
 
     fn token(&self, change: &Change, strength: Strength) -> String {
@@ -137,23 +154,26 @@ impl<'a> Approvals<'a> {
 
     /// Takes in what the annotations approve, and says what is still held. The [`Approvals::edit`] must be stored
     /// before anything is written.
-    pub fn review(&mut self, plan: &[Candidate<'_>]) -> Hold {
+    pub fn review(&mut self, plan: &[Candidate<'_>], now: Timestamp) -> Hold {
         let metadata = &self.application.metadata;
         let (hold, held, digest) = self.held(plan);
         let value = metadata.annotation(DELETION_APPROVED).unwrap_or_default();
         let is_new_value = std::mem::replace(&mut self.ledger.deletion_approved, value.to_owned()) != value;
-        let is_timely = value.trim().parse::<Timestamp>().is_ok_and(|moment| moment >= self.began.timestamp());
-        // If the plan changed before the value was seen, nobody can tell which of the two it was meant for.
-        let mut shown = self
+        let moment = value.trim().parse::<Timestamp>().ok().filter(|moment| *moment >= self.began.timestamp());
+        // The value is for the plan that was shown. With none shown yet, only its own time can tell that it came after.
+        let is_for_these = match self
             .application
             .status
             .conditions
             .iter()
-            .filter(|shown| shown.kind == crate::conditions::APPROVAL_PENDING_WARNING);
-        let is_as_shown = shown.all(|shown| shown.message.contains(&digest));
+            .find(|shown| shown.kind == crate::conditions::APPROVAL_PENDING_WARNING)
+        {
+            Some(shown) => moment.is_some() && shown.message.contains(&digest),
+            None => moment.is_some_and(|moment| moment <= now),
+        };
         let granted: Vec<String> = if metadata.annotation(APPROVED_PLAN).map(str::trim) == Some(&digest) {
-            held.iter().map(|held| self.token(held.change, Strength::Plan)).collect()
-        } else if is_new_value && is_timely && is_as_shown {
+            held.iter().flat_map(|held| self.plan_tokens(held.change)).collect()
+        } else if is_new_value && is_for_these {
             held.iter().filter(|held| held.is_guarded).map(|held| self.token(held.change, Strength::Deletion)).collect()
         } else {
             return hold;
@@ -201,7 +221,6 @@ impl<'a> Approvals<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::change::ChangeVerb;
     use crate::object::ObjectKey;
 
     const BEGAN: &str = "2026-03-01T10:00:00Z";
@@ -225,8 +244,13 @@ mod tests {
         let candidate =
             |(at, change)| Candidate { change, rule: (by_rule && at == 0).then(|| "ask".into()), is_guarded: true };
         let mut approvals = Approvals::new(&key, application, BEGAN.parse::<Timestamp>().unwrap().into());
-        let (hold, edit) =
-            (approvals.review(&changes.iter().enumerate().map(candidate).collect::<Vec<_>>()), approvals.edit());
+        let (hold, edit) = (
+            approvals.review(
+                &changes.iter().enumerate().map(candidate).collect::<Vec<_>>(),
+                "2026-03-01T10:05:00Z".parse().unwrap(),
+            ),
+            approvals.edit(),
+        );
         store(application, edit);
         hold
     }
@@ -259,11 +283,13 @@ mod tests {
     #[test]
     fn deletion_approved_counts_once_and_never_for_a_rule() {
         let mut application = Application::default();
-        store(&mut application, [(DELETION_APPROVED, Some("2099-01-01T00:00:00Z".into()))]);
+        store(&mut application, [(DELETION_APPROVED, Some("2026-03-01T10:01:00Z".into()))]);
         assert!(matches!(review(&mut application.clone(), &[deletion("a", "1")], true), Hold::Everything(_)));
         assert_eq!(review(&mut application, &[deletion("a", "1")], false), Hold::Nothing);
         assert!(matches!(review(&mut application, &[deletion("b", "2")], false), Hold::Guarded(_)));
-        store(&mut application, [(DELETION_APPROVED, Some("2020-01-01T00:00:00Z".into()))]);
-        assert!(matches!(review(&mut application, &[deletion("b", "2")], false), Hold::Guarded(_)));
+        for unseen in ["2020-01-01T00:00:00Z", "2099-01-01T00:00:00Z"] {
+            store(&mut application, [(DELETION_APPROVED, Some(unseen.into()))]);
+            assert!(matches!(review(&mut application, &[deletion("b", "2")], false), Hold::Guarded(_)));
+        }
     }
 }

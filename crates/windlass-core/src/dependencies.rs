@@ -73,7 +73,7 @@ fn is_same_line(a: &ApplicationSource, b: &ApplicationSource) -> bool {
     let line = |source: &ApplicationSource| {
         let revision = source.target_revision.trim_start_matches("refs/heads/");
         (
-            repo_url::normalize(&source.repo_url),
+            repo_url::identity(&source.repo_url),
             source.chart.clone(),
             if revision.is_empty() { "HEAD" } else { revision }.to_owned(),
         )

@@ -41,6 +41,8 @@ pub struct Declared {
     pub is_served: bool,
     /// Whether a CRD among the same manifests defines this kind.
     pub has_declared_kind: bool,
+    /// The name of that CRD.
+    pub crd_name: String,
 }
 
 #[derive(Debug, Default)]
@@ -76,14 +78,15 @@ impl Desired {
     fn declare(
         &mut self,
         manifest: &Manifest,
-        declared_kinds: &HashMap<GroupKind, bool>,
+        declared_kinds: &HashMap<GroupKind, (String, bool)>,
         placement: Placement<'_>,
     ) -> Result<Option<Declared>, Condition> {
         let object = manifest.object();
         let mut key = ObjectKey::of(&object);
         let (group_kind, version) = (key.group_kind(), split_api_version(text(&object["apiVersion"])).1);
         let known_scope = placement.catalog.kinds.get(&group_kind).map(|kind| kind.is_namespaced);
-        let is_namespaced = known_scope.or_else(|| declared_kinds.get(&group_kind).copied());
+        let is_namespaced =
+            known_scope.or_else(|| declared_kinds.get(&group_kind).map(|(_, is_namespaced)| *is_namespaced));
         if is_namespaced == Some(false) {
             key.namespace.clear();
         } else if key.namespace.is_empty() {
@@ -127,6 +130,7 @@ impl Desired {
             images: images(&object),
             is_served: placement.catalog.served(&group_kind, version).is_some(),
             has_declared_kind: declared_kinds.contains_key(&group_kind),
+            crd_name: declared_kinds.get(&group_kind).map(|(name, _)| name.clone()).unwrap_or_default(),
             key,
         }))
     }
@@ -159,12 +163,15 @@ impl Placement<'_> {
     }
 }
 
-/// The kinds that CRDs among the manifests define, and whether each is namespaced.
-fn declared_kinds(manifests: &[Manifest]) -> HashMap<GroupKind, bool> {
+/// The kinds that CRDs among the manifests define, each with its CRD's name and whether it is namespaced.
+fn declared_kinds(manifests: &[Manifest]) -> HashMap<GroupKind, (String, bool)> {
     let candidates = manifests.iter().filter(|manifest| manifest.json().contains("\"CustomResourceDefinition\""));
     let definition = |crd: Value| {
         let spec = &crd["spec"];
-        (GroupKind::new(text(&spec["group"]), text(&spec["names"]["kind"])), spec["scope"] != "Cluster")
+        (
+            GroupKind::new(text(&spec["group"]), text(&spec["names"]["kind"])),
+            (text(&crd["metadata"]["name"]).to_owned(), spec["scope"] != "Cluster"),
+        )
     };
     candidates.map(Manifest::object).filter(|object| ObjectKey::of(object).is_crd()).map(definition).collect()
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
-use windlass_api::names::{annotation as names, finalizer};
+use windlass_api::names::{FIELD_MANAGER, annotation as names, finalizer};
 use windlass_api::{FieldDifference, Health, SyncCode};
 
 use crate::desired::Declared;
@@ -35,6 +36,8 @@ pub struct Observed {
     pub health: Option<Health>,
     pub comparison: Comparison,
     pub urls: Vec<String>,
+    /// When a sync last wrote it, if its status cannot tell whether it is about that write.
+    pub written_at: Option<Timestamp>,
     /// Why its health check failed.
     pub health_error: Option<String>,
 }
@@ -56,7 +59,27 @@ pub enum Comparison {
     Failed(String),
 }
 
+/// How long an operator is given to react to a write. The server notes writes in whole seconds, so it is 2 s at least.
+const REACTION_TIME: SignedDuration = SignedDuration::from_secs(3);
+
+fn unacknowledged_write(object: &Value) -> Option<Timestamp> {
+    let group = split_api_version(text(&object["apiVersion"])).0;
+    let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
+    let status = object.get("status").filter(|status| is_custom && status["observedGeneration"].is_null());
+    let ours = items(&object["metadata"]["managedFields"])
+        .iter()
+        .filter(|entry| status.is_some() && entry["manager"] == FIELD_MANAGER);
+    ours.filter_map(|entry| text(&entry["time"]).parse().ok()).max()
+}
+
 impl Observed {
+    /// Until when its health may still be that of the version before the last write.
+    pub fn settling_until(&self, now: Timestamp) -> Option<Timestamp> {
+        let end = self.written_at.filter(|_| self.health.is_some())?.checked_add(REACTION_TIME).ok()?;
+        // A cluster whose clock is far ahead must not hold up every wave.
+        (now < end && end.duration_since(now) <= REACTION_TIME * 2).then_some(end)
+    }
+
     /// Reads what needs no check or comparison.
     pub fn read(object: &Value, owner: Option<&str>, instance: &str) -> Self {
         let metadata = &object["metadata"];
@@ -72,6 +95,7 @@ impl Observed {
             directives: Directives::read(object).0,
             run: annotation(object, names::HOOK_RUN).map(str::to_owned),
             has_hook_finalizer: items(&metadata["finalizers"]).iter().any(|name| name == finalizer::HOOK),
+            written_at: unacknowledged_write(object),
             urls: crate::links::external_urls(object),
             ..Self::default()
         }

@@ -14,6 +14,8 @@ pub struct Sibling<'a> {
     pub is_spawning: bool,
     /// The commits at which its render began to fail, if it fails.
     pub broke_at: &'a [String],
+    /// Whether it began to fail only after the deleter fetched, so that the same commit may be the cause all the same.
+    pub broke_lately: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -32,7 +34,7 @@ impl Sibling<'_> {
     /// `commits` are those that call for the deletion.
     pub fn clearance(&self, commits: &[String]) -> Clearance {
         let Self { name, .. } = self;
-        match self.broke_at.iter().find(|commit| commits.contains(commit)) {
+        match self.broke_at.iter().find(|commit| self.broke_lately || commits.contains(commit)) {
             _ if self.is_behind => Clearance::CatchingUp,
             _ if !self.shares_repository => Clearance::Clear,
             Some(commit) if self.shares_project && !self.is_child => Clearance::Waiting(format!(

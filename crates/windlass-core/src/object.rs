@@ -66,6 +66,11 @@ impl ObjectKey {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 
+    /// Whether it is an Application or an ApplicationSet.
+    pub fn makes_applications(&self) -> bool {
+        self.group == windlass_api::names::GROUP && matches!(self.kind.as_str(), "Application" | "ApplicationSet")
+    }
+
     pub fn is_secret(&self) -> bool {
         self.is("", "Secret")
     }

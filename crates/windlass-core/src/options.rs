@@ -146,6 +146,12 @@ fn split(option: &str) -> Option<(&str, &str)> {
     option.split_once('=').map(|(name, value)| (name.trim(), value.trim()))
 }
 
+/// Whether this option of an Application holds even for a sync that does not name it.
+pub fn is_standing(option: &str) -> bool {
+    let standing = ["Prune", "ServerSideApply", "ClientSideApplyMigration"];
+    split(option).is_some_and(|(name, _)| standing.iter().any(|known| known.eq_ignore_ascii_case(name)))
+}
+
 /// The options that mean nothing to Windlass.
 pub fn unknown(options: &[String]) -> impl Iterator<Item = &String> {
     let is_known = |(name, value): (&str, &str)| {

@@ -33,6 +33,11 @@ pub fn split_scp(url: &str) -> Option<(&str, &str)> {
     url.split_once(':').filter(|(login, _)| login.contains('@') && !login.contains('/'))
 }
 
+/// The same for every address of one repository, whether it is reached over SSH or HTTPS.
+pub fn identity(url: &str) -> String {
+    location(&normalize(url)).to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,11 @@
 //! What makes an Application's spec unusable, whatever its project says.
 
-use windlass_api::{AppProject, ApplicationSpec};
+use std::sync::Arc;
+
+use windlass_api::names::annotation::SKIP_RECONCILE;
+use windlass_api::{AppProject, Application, ApplicationSpec, StringMap};
+
+use crate::cluster::{self, ClusterSpec};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidSpec {
@@ -26,4 +31,13 @@ pub fn check(spec: &ApplicationSpec, project: &AppProject) -> Result<(), Invalid
         _ if !project.spec.signature_keys.is_empty() => Err(InvalidSpec::SignedCommits(project.metadata.name.clone())),
         _ => Ok(()),
     }
+}
+
+/// Whether the Application, or its cluster's Secret, asks that it be left alone.
+pub fn is_skipped(application: &Application, clusters: &[Arc<ClusterSpec>]) -> bool {
+    let asks = |annotations: &StringMap| {
+        annotations.get(SKIP_RECONCILE).is_some_and(|flag| flag.eq_ignore_ascii_case("true") || flag == "1")
+    };
+    let cluster = cluster::resolve(clusters, &application.spec.destination, &application.metadata.namespace);
+    asks(&application.metadata.annotations) || cluster.is_ok_and(|cluster| asks(&cluster.annotations))
 }

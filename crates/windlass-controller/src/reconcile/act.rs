@@ -1,9 +1,11 @@
 //! Carries out the planner's actions.
 
 use futures::StreamExt;
-use windlass_api::{Application, names};
+use windlass_api::Application;
 use windlass_cluster::{Executor, RequestObserver};
 use windlass_core::change::ChangeVerb;
+use windlass_core::desired::Declared;
+use windlass_core::object::{ObjectKey, text};
 use windlass_core::options::Propagation;
 use windlass_core::project::Refusal;
 use windlass_core::sync::{Action, Force, Outcome, Subject, Verb};
@@ -90,7 +92,8 @@ impl<'a> Actor<'a> {
                 return Ok(Some(self.housekeeper.release(key, version, uid).await).filter(is_settled));
             }
             Verb::Apply(_) | Verb::ApplyNamespace(_) => {
-                let is_expected = matches!(&action.verb, Verb::Apply(apply) if apply.declared.has_declared_kind);
+                let is_expected =
+                    matches!(&action.verb, Verb::Apply(apply) if self.is_being_defined(&apply.declared).await);
                 scene.cluster.await_kind(key, version, is_expected).await?;
                 let Some(mut prepared) = Prepared::new(scene, action).await? else {
                     return Ok(Some(Outcome::Outdated));
@@ -115,15 +118,30 @@ impl<'a> Actor<'a> {
         Ok(Some(self.executor.delete(key, version, uid, propagation).await))
     }
 
-    /// A child Application must be known before its parent's sync ends, since deletions elsewhere wait only for that.
+    /// Whether the object's kind is about to be served, because its CRD has been accepted.
+    async fn is_being_defined(&self, declared: &Declared) -> bool {
+        let crd = ObjectKey::new("apiextensions.k8s.io", "CustomResourceDefinition", "", &declared.crd_name);
+        declared.has_declared_kind
+            && !declared.is_served
+            && matches!(self.scene.cluster.read(&crd, "v1").await, Ok(Some(_)))
+    }
+
+    /// A child must be known before its parent's sync ends, since deletions elsewhere wait only for that.
     async fn announce_child(&self, Subject { key, version, .. }: &Subject) {
         let Scene { context, cluster, .. } = self.scene;
-        let is_child = key.is(names::GROUP, "Application")
+        let is_child = key.makes_applications()
             && cluster.api().server() == context.api.server()
             && context.options.reconciles(&key.namespace);
-        if is_child
-            && let Ok(Some(Ok(child))) = cluster.read(key, version).await.map(|child| child.map(serde_json::from_value))
-        {
+        if !is_child || self.executor.is_dry_run {
+            return;
+        }
+        let Ok(Some(child)) = cluster.read(key, version).await else { return };
+        if key.kind == "ApplicationSet" {
+            let metadata = &child["metadata"];
+            context
+                .siblings
+                .expect((text(&metadata["uid"]).to_owned(), metadata["generation"].as_i64().unwrap_or_default()));
+        } else if let Ok(child) = serde_json::from_value(child) {
             context.applications.applied(context, child, std::time::Instant::now());
         }
     }

@@ -188,7 +188,7 @@ async fn compare(
 ) -> Result<(Comparison, Option<u64>), CompareError> {
     let comparer = Comparer::new(scene, declared).await?;
     let fingerprint = Some(comparer.fingerprint(live).await?);
-    match earlier.filter(|memo| memo.fingerprint == fingerprint) {
+    match earlier.filter(|memo| memo.fingerprint == fingerprint && comparer.may_keep(&memo.observed.comparison)) {
         Some(memo) => Ok((memo.observed.comparison.clone(), fingerprint)),
         None => Ok((comparer.compare(live).await?, fingerprint)),
     }

@@ -4,7 +4,7 @@ use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use serde_json::Value;
 use windlass_api::{Operation, SyncOperation, SyncPhase};
-use windlass_cluster::{Applying, Executor};
+use windlass_cluster::Applying;
 use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::diff::{KindSchema, Method, ServerOwned};
 use windlass_core::item::Item;
@@ -93,7 +93,7 @@ impl Prepared {
 
     /// None where the object would not change.
     pub async fn change(&self, scene: &Scene, subject: &Subject) -> Result<Option<Change>, CompareError> {
-        let executor = Executor { cluster: &scene.cluster, api: scene.cluster.api().clone(), is_dry_run: true };
+        let executor = scene.rehearser();
         let Some(verb) = executor.foresee(&self.applying(subject)).await? else { return Ok(None) };
         let reason = match (subject.hook_type, verb) {
             (Some(_), _) if subject.phase == SyncPhase::SyncFail => "a hook that runs if the sync fails".into(),

@@ -9,12 +9,12 @@ use windlass_core::directives::Role;
 use windlass_core::item::Item;
 use windlass_core::moves::Clearance;
 use windlass_core::object::ObjectKey;
-use windlass_core::sync::{Pruner, deletion};
+use windlass_core::sync::{Pruner, deletion, lifecycle};
 
 use super::Reconciler;
 use super::gather::Gathered;
 use super::scene::{Obstacle, Scene};
-use crate::siblings::{Claim, Deleter};
+use crate::siblings::{Claim, Deleter, Round};
 
 impl Reconciler {
     /// `gathered` is absent for an Application that is not reconciled. `is_syncing` includes a sync that is about to start.
@@ -45,19 +45,25 @@ impl Reconciler {
             );
         }
         let has_looked = gathered.is_some_and(|gathered| gathered.scene.is_ok());
-        *self.slot.claim.lock() = Some(Claim {
+        let claim = Claim {
             application: application.clone(),
             as_of: self.head.fetched_since().filter(|_| has_looked).unwrap_or_else(Instant::now),
             keys,
             broke_at: self.head.broke_at().to_vec(),
+            broke_when: self.head.broke_when(),
             is_spawning: is_syncing
-                && declared().any(|item| {
-                    item.key.group == names::GROUP
-                        && item.key.kind.starts_with("Application")
-                        && item.sync_code() == SyncCode::OutOfSync
-                }),
+                && declared().any(|item| item.key.makes_applications() && item.sync_code() == SyncCode::OutOfSync),
+        };
+        let mut published = self.slot.claim.lock();
+        // Applications that wait for each other would otherwise wake each other without end.
+        let is_same = published.as_ref().is_some_and(|old| {
+            old.application.spec == application.spec
+                && (old.as_of, old.is_spawning, &old.broke_at) == (claim.as_of, claim.is_spawning, &claim.broke_at)
         });
-        self.context.applications.wake_waiters(&self.slot.key);
+        *published = Some(claim);
+        if !is_same {
+            self.context.applications.wake_waiters(&self.slot.key);
+        }
     }
 
     /// Marks the items that others declare, and says whether those that remain may be deleted yet.
@@ -76,7 +82,8 @@ impl Reconciler {
         if candidates.is_empty() {
             return Clearance::Clear;
         }
-        let (prunes, options) = match state.and_then(|state| state.operation.sync.as_ref()) {
+        let sync = state.map(|state| lifecycle::request(application, state));
+        let (prunes, options) = match &sync {
             Some(sync) => (sync.prune, sync.sync_options.as_slice()),
             None => (
                 application.spec.automated().is_some_and(|policy| policy.prune == Some(true)),
@@ -105,22 +112,26 @@ impl Reconciler {
             // A deletion may follow a commit that nobody has fetched yet, so it has a round of its own.
             let occasion =
                 [commits.clone(), Vec::from_iter(is_cascading.then(|| application.metadata.uid.clone()))].concat();
-            let round = match self.round.take().filter(|(known, _)| *known == occasion) {
-                Some((_, round)) => round,
-                None => self.context.siblings.round(&occasion),
-            };
-            self.round = Some((occasion, round));
             let is_made_by_others = !application.metadata.owner_references.is_empty()
                 || application.metadata.annotation(names::annotation::TRACKING_ID).is_some();
-            if is_cascading && !is_made_by_others {
-                // A person deleted it, and no commit, so a sibling that a commit broke has nothing to do with it.
-                commits.clear();
-            }
+            // Where a person deleted the Application, a sibling that a commit broke has nothing to do with it.
+            let follows_commit = !is_cascading || is_made_by_others;
+            commits.retain(|_| follows_commit);
+            let round = match self.round.take().filter(|(known, _)| *known == occasion) {
+                Some((_, round)) => round,
+                None => Round {
+                    since: self.context.siblings.round(&occasion),
+                    suspect_since: if is_cascading { Some(Instant::now()) } else { self.head.fetched_since() }
+                        .filter(|_| follows_commit),
+                },
+            };
+            self.round = Some((occasion, round));
             clearance = deleter.clearance(&self.context, &commits, round);
-            if is_cascading && self.head.fetched_since().is_some_and(|since| since < round) {
-                slot.ask_to_fetch(round);
+            if is_cascading && self.head.fetched_since().is_some_and(|since| since < round.since) {
+                slot.ask_to_fetch(round.since);
                 clearance = Clearance::CatchingUp;
             }
+            self.is_held_by_siblings = clearance != Clearance::Clear;
         }
         // The claims are read after the clearance, so that they are at least as new.
         let mut claims = deleter.claims(&self.context, &candidates);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use windlass_api::names::annotation;
-use windlass_cluster::{ApiError, Applying, ClusterError, Executor};
+use windlass_cluster::{ApiError, Applying, ClusterError};
 use windlass_core::desired::Declared;
 use windlass_core::diff::{self, CompareOptions, IgnoreRules, JqPath, KindSchema, Method, Preview, Schemas, Sides};
 use windlass_core::directives::split_list;
@@ -54,6 +54,15 @@ impl<'a> Comparer<'a> {
         let rules = &self.rules.ignored_updates;
         let selected = self.select(rules, &[live]).await?.pop().unwrap_or_default();
         Ok(diff::fingerprint(&self.schema, live, self.ignores_status(), rules, &selected))
+    }
+
+    /// Whether an unchanged fingerprint proves this result. A sync may mend a difference in a field that it leaves out.
+    pub fn may_keep(&self, earlier: &Comparison) -> bool {
+        let rules = &self.rules.ignored_updates;
+        let hides_only_status = rules.jq_path_expressions.is_empty()
+            && rules.managed_fields_managers.is_empty()
+            && rules.json_pointers.iter().all(|pointer| pointer.starts_with("/status"));
+        *earlier == Comparison::Equal || hides_only_status
     }
 
     async fn select(&self, rules: &IgnoreRules, documents: &[&Value]) -> Result<Vec<Vec<JqPath>>, CompareError> {
@@ -137,10 +146,7 @@ impl<'a> Comparer<'a> {
                 force: Force::Never,
                 validates: false,
             };
-            match (Executor { cluster: &scene.cluster, api: scene.cluster.api().clone(), is_dry_run: true })
-                .predict(&applying, live)
-                .await
-            {
+            match (scene.rehearser()).predict(&applying, live).await {
                 Ok(predicted) if asks_server && includes_webhooks => {
                     differences = sides.compare_predicted(&predicted, owned)
                 }

@@ -5,9 +5,10 @@ use windlass_core::approval::Hold;
 use windlass_core::cluster::UnknownDestination;
 use windlass_core::conditions::{self, DELETION_ERROR, DELETION_PENDING_WARNING};
 use windlass_core::moves::Clearance;
+use windlass_core::object::ObjectKey;
 use windlass_core::spec::InvalidSpec;
 use windlass_core::sync::deletion::{self, FINALIZERS, Next};
-use windlass_core::sync::{Outcome, Restraint, Verb};
+use windlass_core::sync::{Outcome, Pending, Restraint, Verb};
 
 use super::act::Actor;
 use super::gather::Gathered;
@@ -74,13 +75,14 @@ impl Reconciler {
         let (application, items) = (&*scene.application, gathered.findings.items.as_deref().unwrap_or_default());
         let outline = deletion::outline(application, items);
         // A denied manifest does not keep an Application from going, unless it is a hook that would run now.
-        let hooks: Vec<_> = outline
-            .iter()
-            .filter(|pending| matches!(pending.action.verb, Verb::Apply(_)))
-            .map(|pending| &pending.action.subject.key)
-            .collect();
-        let is_hook = |key: &windlass_core::object::ObjectKey| {
-            hooks.iter().any(|hook| hook.group_kind() == key.group_kind() && hook.name.starts_with(&key.name))
+        let starts_hook = |pending: &Pending| {
+            if let Verb::Apply(apply) = &pending.action.verb { Some(apply.declared.clone()) } else { None }
+        };
+        let hooks: Vec<_> = outline.iter().filter_map(starts_hook).collect();
+        let is_hook = |key: &ObjectKey| {
+            hooks.iter().any(|hook| {
+                hook.key.group_kind() == key.group_kind() && [&hook.key.name, &hook.generate_name].contains(&&key.name)
+            })
         };
         let about_hooks: Vec<_> = gathered
             .verdicts

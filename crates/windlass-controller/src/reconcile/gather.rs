@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use windlass_api::names::annotation;
-use windlass_api::{Application, OperationState};
+use windlass_api::{Application, ApplicationSource, OperationState};
 use windlass_cluster::{ClusterError, Interest};
 use windlass_core::item::Item;
 use windlass_core::moves::Clearance;
@@ -12,6 +12,7 @@ use windlass_core::status::{Findings, one_or_many};
 use windlass_core::sync::{lifecycle, stray_releases};
 use windlass_policy::Verdict;
 
+use super::operate::has_begun;
 use super::scene::{Obstacle, Scene};
 use super::track::{Refresh, Track};
 use super::{Reconciler, guard};
@@ -131,12 +132,12 @@ impl Reconciler {
         let application = &*scene.application;
         let mut verdicts = guard::application_verdicts(scene, application);
         if let Some(sources) = state
-            .map(|state| lifecycle::target(application, state).sources)
-            .filter(|sources| *sources != application.spec.all_sources())
+            .map(|state| self.chosen_sources(application, state))
+            .filter(|sources| sources != application.spec.all_sources())
         {
             let mut overridden = application.clone();
             let is_multi = sources.len() > 1 || !application.spec.sources.is_empty();
-            let (source, sources) = one_or_many(sources.to_vec(), is_multi);
+            let (source, sources) = one_or_many(sources, is_multi);
             (overridden.spec.source, overridden.spec.sources) = ((!is_multi).then_some(source), sources);
             verdicts.extend(guard::application_verdicts(scene, &overridden));
         }
@@ -144,6 +145,20 @@ impl Reconciler {
         let desired = track.desired();
         verdicts.extend_from_slice(track.verdicts.check(scene, desired));
         verdicts
+    }
+
+    /// The operation's sources, each at the revision that a person chose in place of the newest, if any.
+    fn chosen_sources(&self, application: &Application, state: &OperationState) -> Vec<ApplicationSource> {
+        let mut sources = lifecycle::target(application, state).sources.to_vec();
+        let is_chosen = !state.operation.initiated_by.automated
+            && self.pinned.is_some()
+            && !has_begun(state)
+            && self.began_at_newest != Some(state.started_at);
+        let revisions = state.operation.sync.iter().filter(|_| is_chosen).flat_map(|sync| sync.all_revisions());
+        for (source, revision) in sources.iter_mut().zip(revisions).filter(|(_, revision)| !revision.is_empty()) {
+            source.target_revision.clone_from(revision);
+        }
+        sources
     }
 
     fn tracks(&mut self) -> impl Iterator<Item = &mut Track> {

@@ -117,7 +117,7 @@ impl Reconciler {
         verdicts: &[Verdict],
         warning_prefix: &str,
     ) -> Vec<Condition> {
-        let mut found = Vec::new();
+        let (mut found, mut new) = (Vec::new(), Vec::new());
         for verdict in verdicts {
             let condition = match verdict.action {
                 PolicyAction::Warn => Some(conditions::new(POLICY_WARNING, format!("{warning_prefix}{verdict}"))),
@@ -127,10 +127,11 @@ impl Reconciler {
             let text = verdict.to_string();
             let is_stored = application.status.conditions.iter().any(|stored| stored.message.contains(&text));
             if self.reported.lock().insert(text) && !is_stored {
-                self.context.report_verdicts(application, std::slice::from_ref(verdict));
+                new.push(verdict.clone());
             }
             found.extend(condition);
         }
+        self.context.report_verdicts(application, &new);
         found
     }
 
@@ -172,7 +173,7 @@ impl Reconciler {
                 .map(|(change, is_guarded)| Candidate { change, rule: rule(change), is_guarded })
                 .collect();
             let mut approvals = Approvals::new(&self.context.approval_key, application, began);
-            restraint.hold = approvals.review(&candidates);
+            restraint.hold = approvals.review(&candidates, jiff::Timestamp::now());
             update.annotations.extend(approvals.edit());
             update
                 .status

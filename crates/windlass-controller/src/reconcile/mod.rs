@@ -22,7 +22,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use windlass_api::OperationState;
+use windlass_api::{OperationState, Time};
 use windlass_cluster::{Executor, Subscription};
 use windlass_core::sync::{Action, Verb};
 use windlass_core::tracking::instance_name;
@@ -30,6 +30,7 @@ use windlass_core::tracking::instance_name;
 use self::store::Stored;
 use self::track::Track;
 use crate::applications::Slot;
+use crate::siblings::Round;
 use crate::{Context, PollSubscription};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -38,6 +39,9 @@ const MAX_RETRY: Duration = Duration::from_secs(15);
 /// When passes in a row change nothing, as under an operator that rewrites a status all the time, they are spaced out.
 const IDLE_PASSES_BEFORE_PAUSE: u32 = 5;
 const IDLE_PAUSE: Duration = Duration::from_millis(200);
+
+/// Not every end of a wait for other Applications wakes the task: an ApplicationSet may never turn up.
+const SIBLINGS_RECHECK: Duration = Duration::from_secs(2);
 
 struct Reconciler {
     context: Arc<Context>,
@@ -58,8 +62,11 @@ struct Reconciler {
     deletion_failure: Option<String>,
     /// Removes the finalizers of running hooks, should the Application vanish under them.
     releases: Vec<Action>,
-    /// The commits that its deletions are for, and the moment since which the others must have fetched.
-    round: Option<(Vec<String>, Instant)>,
+    /// The commits that its deletions are for, and the round in which the others catch up with them.
+    round: Option<(Vec<String>, Round)>,
+    is_held_by_siblings: bool,
+    /// The start of the last operation that was seen to sync to the newest commit.
+    began_at_newest: Option<Time>,
     /// The last difference in commits with a dependency, for which both were asked to fetch.
     lagging: Option<String>,
     /// The verdicts that have had their Event since the last operation ended.
@@ -99,6 +106,8 @@ pub async fn run(context: Arc<Context>, slot: Arc<Slot>) {
             deletion_failure: None,
             releases: Vec::new(),
             round: None,
+            is_held_by_siblings: false,
+            began_at_newest: None,
             lagging: None,
             reported: Mutex::default(),
             stored: Stored::default(),
@@ -139,7 +148,11 @@ impl Reconciler {
             };
             let recheck =
                 self.head.memos.next_retry().map(|due| due.saturating_duration_since(Instant::now()).max(MAX_RETRY));
-            let timeout = timeout.into_iter().chain(recheck).min();
+            let timeout = timeout
+                .into_iter()
+                .chain(recheck)
+                .chain(std::mem::take(&mut self.is_held_by_siblings).then_some(SIBLINGS_RECHECK))
+                .min();
             retry = if matches!(then, Then::Retry) { MAX_RETRY.min(retry * 2) } else { FIRST_RETRY };
             idle_passes = if self.stored.count == writes { idle_passes + 1 } else { 0 };
             let (ended, pause) = (Instant::now(), IDLE_PAUSE.max(started.elapsed().min(IDLE_PAUSE) * 10));

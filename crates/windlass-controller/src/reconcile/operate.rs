@@ -28,7 +28,7 @@ enum Halt {
     Unstarted,
 }
 
-fn has_begun(state: &OperationState) -> bool {
+pub(super) fn has_begun(state: &OperationState) -> bool {
     state.sync_result.as_ref().is_some_and(|result| !result.resources.is_empty())
 }
 
@@ -81,8 +81,10 @@ impl Reconciler {
             }
         };
         let Some(actor) = actor else { return Then::Retry };
+        let mut is_tidy = true;
         for (action, outcome) in actor.run(&stored, housekeeping.chunks(1)).await {
             if let Outcome::Failed(cause) = outcome {
+                is_tidy = false;
                 let message = format!("cannot tidy up the hook {}: {cause}", action.subject.key);
                 self.context.events.record(application, true, "HookCleanupFailed", &message);
             }
@@ -92,9 +94,12 @@ impl Reconciler {
                 .finish(&stored, Update { status: stored.status.clone(), ..Update::default() }, state, ending)
                 .await;
         }
+        if batches.is_empty() && !is_tidy {
+            return Then::Retry;
+        }
         if batches.is_empty() {
             let deadline = lifecycle::deadline(&state, self.context.options.sync_timeout);
-            return if superseded(&stored, gathered, &state).is_some() {
+            return if self.superseded(&stored, gathered, &state).is_some() {
                 Then::Again
             } else {
                 Then::Wait(wake_at.into_iter().chain(deadline).min())
@@ -160,6 +165,7 @@ impl Reconciler {
             ));
         };
         if state.sync_result.is_none() {
+            self.began_at_newest = self.pinned.is_none().then_some(state.started_at);
             guard::forget(&mut update.status.conditions);
         }
         lifecycle::pin(state, application, &rendered.revisions);
@@ -226,17 +232,24 @@ impl Reconciler {
         }
         Then::Again
     }
-}
 
-/// How the operation ends, if a newer commit makes it pointless to wait any longer.
-pub(super) fn superseded(application: &Application, gathered: &Gathered, state: &OperationState) -> Option<Ending> {
-    let findings = Some(&gathered.findings).filter(|findings| findings.is_current)?;
-    let versions = supersede::Versions {
-        pinned: gathered.pinned_items.as_ref()?,
-        newest: findings.items.as_ref()?,
-        revisions: &findings.rendered.as_ref()?.revisions,
-        is_automated: application.spec.automated().is_some(),
-        is_held: application.status.conditions.iter().any(|condition| condition.kind == APPROVAL_PENDING_WARNING),
-    };
-    supersede::ending(state, &versions)
+    /// How the operation ends, if a newer commit makes it pointless to wait any longer.
+    pub(super) fn superseded(
+        &self,
+        application: &Application,
+        gathered: &Gathered,
+        state: &OperationState,
+    ) -> Option<Ending> {
+        let findings = Some(&gathered.findings).filter(|findings| findings.is_current)?;
+        let pending = application.status.conditions.iter().find(|condition| condition.kind == APPROVAL_PENDING_WARNING);
+        let versions = supersede::Versions {
+            pinned: gathered.pinned_items.as_ref()?,
+            newest: findings.items.as_ref()?,
+            revisions: &findings.rendered.as_ref()?.revisions,
+            is_automated: application.spec.automated().is_some(),
+            held: pending.map(|condition| condition.message.as_str()),
+            began_at_newest: self.began_at_newest == Some(state.started_at),
+        };
+        supersede::ending(state, &versions)
+    }
 }

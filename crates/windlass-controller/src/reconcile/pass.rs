@@ -11,13 +11,13 @@ use windlass_core::autosync::{self, Decision};
 use windlass_core::conditions::{self, DEPENDENCY_ERROR, DEPENDENCY_WARNING, SYNC_ERROR};
 use windlass_core::dependencies::{self, Reference, Unmet};
 use windlass_core::moves::Clearance;
-use windlass_core::status;
 use windlass_core::sync::{deletion, lifecycle};
+use windlass_core::{spec, status};
 
 use super::act::Actor;
 use super::gather::Gathered;
 use super::scene::{Obstacle, Scene};
-use super::{Reconciler, Then, guard, operate};
+use super::{Reconciler, Then, guard};
 use crate::ApplicationKey;
 use crate::applications::Seen;
 use crate::metrics::Counts;
@@ -27,11 +27,8 @@ impl Reconciler {
     pub(super) async fn pass(&mut self, seen: Seen) -> Then {
         let application = &seen.application;
         self.poll_due = self.poll_due.max(self.slot.take_fetch_request());
-        if application
-            .metadata
-            .annotation(annotation::SKIP_RECONCILE)
-            .is_some_and(|flag| flag.eq_ignore_ascii_case("true") || flag == "1")
-        {
+        let is_skipped = spec::is_skipped(application, &self.context.settings.borrow().clusters);
+        if is_skipped {
             self.subscription = None;
             self.publish_claim(application, None, false);
             return Then::Wait(None);
@@ -44,7 +41,7 @@ impl Reconciler {
         let mut gathered = self.gather(&seen, state.as_ref()).await;
         let mut update = self.report(application, &gathered);
 
-        if let Some(ending) = state.as_ref().and_then(|state| operate::superseded(application, &gathered, state))
+        if let Some(ending) = state.as_ref().and_then(|state| self.superseded(application, &gathered, state))
             && let Some(mut ended) = state.take()
         {
             // Its successor starts in the same write, so nobody sees an Application with a failed sync and no other.
@@ -58,6 +55,11 @@ impl Reconciler {
             gathered = self.gather(&seen, None).await;
             update = self.report(application, &gathered);
             (update.status.operation_state, update.operation) = (Some(ended), Some(None));
+            update.annotations = approval::use_up(application);
+            // Unless it leaves approvals, which must be gone before another plan is reviewed.
+            if !update.annotations.is_empty() {
+                return self.store(application, update).await.map_or_else(|then| then, |_| Then::Again);
+            }
         }
         let decision = match (&state, &gathered.scene) {
             (None, Ok(scene)) if application.metadata.deletion_timestamp.is_none() => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use windlass_api::{AppProject, Application, Condition};
-use windlass_cluster::{Cluster, ClusterError, Subscription};
+use windlass_cluster::{Cluster, ClusterError, Executor, Subscription};
 use windlass_core::catalog::Catalog;
 use windlass_core::cluster::{self, ClusterSpec, UnknownDestination};
 use windlass_core::conditions::{self, COMPARISON_ERROR, INVALID_SPEC_ERROR};
@@ -63,6 +63,12 @@ impl Obstacle {
 impl Scene {
     pub fn bounds(&self) -> Bounds<'_> {
         Bounds { project: &self.project, cluster: &self.spec }
+    }
+
+    /// For dry runs, as the account that a sync would write as: the controller's own may be allowed only to read.
+    pub fn rehearser(&self) -> Executor<'_> {
+        let user = self.settings.impersonates.then(|| self.bounds().service_account(&self.application).ok()).flatten();
+        Executor { cluster: &self.cluster, api: self.cluster.api().impersonating(user.as_deref()), is_dry_run: true }
     }
 
     pub fn placement(&self) -> Placement<'_> {

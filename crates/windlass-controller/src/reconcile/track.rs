@@ -32,6 +32,7 @@ pub struct Track {
     fetched_since: Option<Instant>,
     /// The commits at which the sources began to fail.
     broke_at: Vec<String>,
+    broke_when: Option<Instant>,
     breakage_checked: Option<Instant>,
     /// How two renders of the same inputs differed.
     instabilities: Vec<String>,
@@ -108,6 +109,10 @@ impl Track {
         self.fetched_since
     }
 
+    pub fn broke_when(&self) -> Option<Instant> {
+        self.broke_when
+    }
+
     pub fn broke_at(&self) -> &[String] {
         &self.broke_at
     }
@@ -115,7 +120,7 @@ impl Track {
     /// Keeps track of the commits that broke the sources, for the sake of other Applications' prunes.
     pub async fn note_breakage(&mut self, scene: &Scene) {
         if self.error().is_none() {
-            return self.broke_at.clear();
+            return (self.broke_at, self.broke_when) = Default::default();
         }
         let application = &scene.application;
         if self.broke_at.is_empty() {
@@ -148,6 +153,7 @@ impl Track {
                 .extend(tree.map(|tree| tree.revision().to_string()).ok().filter(|commit| !good.contains(commit)));
         }
         self.broke_at.dedup();
+        self.broke_when = Some(Instant::now());
     }
 
     /// Renders what an operation syncs to: its own manifests, if it brings any.

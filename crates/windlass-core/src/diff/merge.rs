@@ -111,14 +111,22 @@ impl Merger<'_> {
         let mut merged = Map::new();
         for (name, wanted) in desired {
             let found = live.get(name).unwrap_or(&Value::Null);
+            let at = self.differences.len();
             let value = self.field(name, |merger| merger.value(kind.field(name), wanted, &previous[name], found));
-            self.displaces |= is_emptied_custom_field(kind, found, &value);
+            self.displaces |= self.is_certain_since(at) && is_emptied_custom_field(kind, found, &value);
             if !value.is_null() || live.get(name).is_some_and(Value::is_null) {
                 merged.insert(name.clone(), value);
             }
         }
-        let changed = self.differences.get(before..).unwrap_or_default().iter().any(|found| found.doubt.is_none());
+        let changed = self.is_certain_since(before);
+        // A default may follow from the fields beside it, as a target port does from the port.
+        let outer = self.scope.clone();
+        desired
+            .iter()
+            .filter(|(name, value)| *name != "name" && !value.is_object() && !value.is_array())
+            .for_each(|field| field.hash(&mut self.scope));
         for (name, found) in live.iter().filter(|(name, _)| !desired.contains_key(*name)) {
+            let at = self.differences.len();
             let value = self.field(name, |merger| {
                 if !previous[name].is_null() {
                     merger.withdraw(kind.field(name), &previous[name], found)
@@ -131,11 +139,12 @@ impl Merger<'_> {
                     found.clone()
                 }
             });
-            self.displaces |= is_emptied_custom_field(kind, found, &value);
+            self.displaces |= self.is_certain_since(at) && is_emptied_custom_field(kind, found, &value);
             if !value.is_null() || found.is_null() {
                 merged.insert(name.clone(), value);
             }
         }
+        self.scope = outer;
         self.drop_service_account_alias(kind, desired, live, &mut merged);
         merged
     }
@@ -246,6 +255,10 @@ impl Merger<'_> {
             return live.to_vec();
         }
         merged
+    }
+
+    fn is_certain_since(&self, count: usize) -> bool {
+        self.differences.get(count..).unwrap_or_default().iter().any(|found| found.doubt.is_none())
     }
 
     fn field(&mut self, name: &str, merge: impl FnOnce(&mut Self) -> Value) -> Value {

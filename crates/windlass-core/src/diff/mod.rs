@@ -42,6 +42,7 @@ pub struct Sides<'a> {
     desired: Value,
     previous: Previous,
     live: &'a Value,
+    owned: ServerOwned,
     /// The ignored fields of each side, in the order of [`Sides::documents`].
     ignored: [Vec<FieldPath>; 3],
 }
@@ -51,7 +52,14 @@ impl<'a> Sides<'a> {
     pub fn new(schema: &'a KindSchema, desired: &Value, live: &'a Value, method: &Method, owned: ServerOwned) -> Self {
         let root = schema.root();
         let previous = normalize::previous(root, live, method, owned);
-        Self { schema, desired: write::as_stored(root, desired, method), previous, live, ignored: Default::default() }
+        Self {
+            schema,
+            desired: write::as_stored(root, desired, method),
+            previous,
+            live,
+            owned,
+            ignored: Default::default(),
+        }
     }
 
     pub fn documents(&self) -> [&Value; 3] {
@@ -69,7 +77,11 @@ impl<'a> Sides<'a> {
 
     /// The declaration with every ignored field as it is live.
     pub fn respected(&self) -> Value {
-        ignore::respect(self.schema.root(), &self.desired, &self.ignored[0], self.live, &self.ignored[2])
+        let mut respected =
+            ignore::respect(self.schema.root(), &self.desired, &self.ignored[0], self.live, &self.ignored[2]);
+        // What was copied may include the last-applied annotation, which would then come to contain itself.
+        normalize(&mut respected, self.owned);
+        respected
     }
 
     pub fn compare(&self, options: &CompareOptions<'_>) -> Result<Vec<Difference>, UnknownType> {

@@ -277,6 +277,11 @@ impl<'a> Type<'a> {
         self.exclusive
     }
 
+    /// Whether the schema leaves the value to the user, as it does Helm values.
+    pub fn is_free_form(self) -> bool {
+        !self.schemas.built_in && matches!(self.place, Place::Unknown)
+    }
+
     /// Whether the server decodes the value into its own types, which drops empty lists and maps.
     pub fn is_built_in(self) -> bool {
         match self.place {

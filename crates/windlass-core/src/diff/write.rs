@@ -54,9 +54,9 @@ pub struct Writer<'a> {
 impl Writer<'_> {
     pub fn create(&self, desired: &Value) -> Write {
         match self.method {
-            Method::ClientSide => Write::Create(with_record(without_nulls(desired), desired)),
-            Method::ServerSide { .. } => Write::Apply(last_of_each_key(self.root, &without_nulls(desired))),
-            Method::Replace => Write::Create(without_nulls(desired)),
+            Method::ClientSide => Write::Create(with_record(sendable(self.root, desired), desired)),
+            Method::ServerSide { .. } => Write::Apply(last_of_each_key(self.root, &sendable(self.root, desired))),
+            Method::Replace => Write::Create(sendable(self.root, desired)),
         }
     }
 
@@ -76,7 +76,7 @@ impl Writer<'_> {
             Method::Replace if is_equal && !self.has_foreign_fields(desired, live) => None,
             Method::Replace => {
                 // Kubernetes never lets the annotation go stale: a replacement renews it or it would mislead.
-                let object = without_nulls(desired);
+                let object = sendable(self.root, desired);
                 let has_record = last_applied(live, self.owned).is_some();
                 Some(Write::Replace(guarded(if has_record { with_record(object, desired) } else { object }, live)))
             }
@@ -86,7 +86,7 @@ impl Writer<'_> {
             Method::ServerSide { migrate_from } => match migrate_from.as_ref().and_then(|from| migration(live, from)) {
                 Some(entries) => Some(Write::Prepare(guarded(json!({"metadata": {"managedFields": entries}}), live))),
                 None if is_equal && self.owns_all(desired, live) => None,
-                None => Some(Write::Apply(guarded(without_nulls(desired), live))),
+                None => Some(Write::Apply(guarded(sendable(self.root, desired), live))),
             },
         }
     }
@@ -159,6 +159,21 @@ fn last_of_each_key(kind: Type<'_>, value: &Value) -> Value {
                 .map(|(_, item)| last_of_each_key(kind.item(), item))
                 .collect()
         }
+        other => other.clone(),
+    }
+}
+
+/// The declaration without the nulls that only say "absent". In a free-form field a null is data: in Helm values it
+/// removes a default.
+fn sendable(kind: Type<'_>, value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            let kept = fields
+                .iter()
+                .filter(|(name, inner)| !inner.is_null() || (kind.field(name).is_free_form() && !kind.is_built_in()));
+            Value::Object(kept.map(|(name, inner)| (name.clone(), sendable(kind.field(name), inner))).collect())
+        }
+        Value::Array(values) => values.iter().map(|item| sendable(kind.item(), item)).collect(),
         other => other.clone(),
     }
 }

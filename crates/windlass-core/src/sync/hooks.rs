@@ -38,8 +38,15 @@ pub(super) fn progress(live: &Observed) -> (OperationPhase, String) {
 
 /// Whether an object of an earlier run must go before this one starts. A namesake that is no hook is never deleted.
 pub(super) fn is_in_the_way(hook: &Hook, live: &Observed) -> bool {
-    live.is_deleting
-        || (hook.deletes_before_creation && (live.ownership == Ownership::Ours || live.directives.hook().is_some()))
+    // A sync that was cut short never got to the policy, and its finished Job would pass for the new run.
+    let is_overdue = live.run.is_some()
+        && match progress(live).0 {
+            OperationPhase::Succeeded => hook.deletes_on_success,
+            OperationPhase::Failed => hook.deletes_on_failure,
+            _ => false,
+        };
+    let is_hook = live.ownership == Ownership::Ours || live.directives.hook().is_some();
+    live.is_deleting || (is_hook && (hook.deletes_before_creation || is_overdue))
 }
 
 pub(super) fn release(item: &Item, live: &Observed) -> Option<Action> {

@@ -3,13 +3,14 @@
 use jiff::{SignedDuration, Timestamp};
 use windlass_api::{
     Application, ApplicationSource, NameValue, Operation, OperationPhase, OperationState, RetryStrategy,
-    RevisionHistory, SyncResult,
+    RevisionHistory, SyncOperation, SyncResult,
 };
 
 use super::plan::Ending;
 use super::tasks::runs_hooks;
 use crate::desired::Desired;
 use crate::duration::{self, InvalidDuration};
+use crate::options;
 use crate::status::one_or_many;
 
 /// The entry of `operation.info` that holds the id. Argo CD's CRD has no other place for it.
@@ -49,6 +50,15 @@ pub fn begin(operation: Operation, now: Timestamp) -> OperationState {
     // A request copied from an earlier operation must not inherit its hooks.
     let operation = without_id(operation);
     OperationState { operation, phase: OperationPhase::Running, started_at: now.into(), ..OperationState::default() }
+}
+
+/// The sync as it is carried out. Options that protect objects, or that decide who owns their fields, fall back on the
+/// Application's, so that a request which omits them does no harm.
+pub fn request(application: &Application, state: &OperationState) -> SyncOperation {
+    let mut sync = state.operation.sync.clone().unwrap_or_default();
+    sync.sync_options
+        .extend(application.spec.sync_options().iter().filter(|option| options::is_standing(option)).cloned());
+    sync
 }
 
 /// Gives an operation with hooks the id that marks and names them. It must be stored before the first write.
@@ -105,8 +115,16 @@ pub fn pin(state: &mut OperationState, application: &Application, revisions: &[S
     let is_multi = sources.len() > 1 || !application.spec.sources.is_empty();
     let (revision, revisions) = one_or_many(revisions.to_vec(), is_multi);
     let (source, sources) = one_or_many(sources, is_multi);
-    let managed_namespace_metadata =
-        application.spec.sync_policy.as_ref().and_then(|policy| policy.managed_namespace_metadata.clone());
+    let wanted = application.spec.sync_policy.as_ref().and_then(|policy| policy.managed_namespace_metadata.clone());
+    // This is the record of what the namespace was given, and a dry run gives it nothing.
+    let is_dry_run = state.operation.sync.as_ref().is_some_and(|sync| sync.dry_run);
+    let earlier = application
+        .status
+        .operation_state
+        .as_ref()
+        .and_then(|stored| stored.sync_result.as_ref())
+        .filter(|_| is_dry_run);
+    let managed_namespace_metadata = earlier.map_or(wanted, |earlier| earlier.managed_namespace_metadata.clone());
     let resources = state.sync_result.take().map(|result| result.resources).unwrap_or_default();
     state.sync_result = Some(SyncResult {
         resources,

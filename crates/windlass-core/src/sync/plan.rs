@@ -87,7 +87,7 @@ impl Ending {
 /// Every action that the operation has yet to take, in order, if nothing goes wrong, and then its SyncFail hooks.
 pub fn outline(state: &OperationState, situation: &Situation<'_>) -> Vec<Pending> {
     let (sync, mut state, restraint) =
-        (state.operation.sync.clone().unwrap_or_default(), state.clone(), Restraint::default());
+        (lifecycle::request(situation.application, state), state.clone(), Restraint::default());
     let tasks = tasks::list(situation, &sync, &lifecycle::attempt(&state));
     let mut planner = Planner::new(situation, &sync, &restraint, &mut state);
     planner.observe_hooks(&tasks);
@@ -102,7 +102,7 @@ pub fn outline(state: &OperationState, situation: &Situation<'_>) -> Vec<Pending
 
 /// Updates `state` with what the items show, and returns what to do next.
 pub fn plan(state: &mut OperationState, situation: &Situation<'_>, restraint: &Restraint) -> Step {
-    let sync = state.operation.sync.clone().unwrap_or_default();
+    let sync = lifecycle::request(situation.application, state);
     let tasks = tasks::list(situation, &sync, &lifecycle::attempt(state));
     let is_terminating = state.phase == OperationPhase::Terminating;
     let closed =
@@ -312,6 +312,13 @@ impl<'a> Planner<'a> {
                     self.results.get(&task.subject).is_some_and(|result| result.status == Some(ResultCode::Pruned));
                 (is_pruned && live.is_deleting).then(|| format!("{key} to be deleted"))
             }
+            (Work::Resource(_), Some(live))
+                if self.results.is_running(&task.subject)
+                    && let Some(moment) = live.settling_until(self.situation.now) =>
+            {
+                self.step.wake_at = self.step.wake_at.max(Some(moment));
+                Some(format!("{key} to report on its change"))
+            }
             (Work::Resource(_), live) if self.results.is_running(&task.subject) => {
                 let (progress, message) =
                     match live.map(|live| live.health.as_ref().filter(|_| !live.directives.ignores_health)) {
@@ -419,7 +426,13 @@ impl<'a> Planner<'a> {
             () if is_replaced_hook => Force::Always,
             // Deleting one of these would delete everything in it.
             () if task.subject.key.is_namespace() || task.subject.key.is_crd() => Force::Never,
-            () if options.forces() && method == Method::Replace => Force::Always,
+            // An Application's Force=true is no reason to recreate all that it has, volumes included.
+            () if method == Method::Replace
+                && (self.sync.is_forced()
+                    || SyncOptions::default().with(&declared.directives.sync_options).forces()) =>
+            {
+                Force::Always
+            }
             () if options.forces() || self.sync.is_forced() => Force::OnImmutableField,
             () => Force::Never,
         };

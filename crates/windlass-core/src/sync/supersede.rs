@@ -20,8 +20,10 @@ pub struct Versions<'a> {
     pub revisions: &'a [String],
     /// Whether the Application syncs by itself.
     pub is_automated: bool,
-    /// Whether the operation waits for an approval.
-    pub is_held: bool,
+    /// The message that lists the changes which wait for an approval, if any do.
+    pub held: Option<&'a str>,
+    /// Whether the operation's revision is known to have been the newest when it began.
+    pub began_at_newest: bool,
 }
 
 /// How the operation ends, if it should not go on.
@@ -41,7 +43,7 @@ pub fn ending(state: &OperationState, versions: &Versions<'_>) -> Option<Ending>
     let revisions = versions.revisions.join(", ");
     let message = if state.operation.initiated_by.automated && versions.is_automated {
         format!("{SUPERSEDED} {revisions}")
-    } else if versions.is_held && !is_rollback(state) && !is_still_wanted(versions) {
+    } else if (versions.began_at_newest || !is_rollback(state)) && holds_unwanted(versions) {
         format!("withdrawn, because {revisions} no longer needs the changes that were waiting for approval")
     } else {
         return None;
@@ -67,17 +69,13 @@ fn is_rollback(state: &OperationState) -> bool {
     !sync.manifests.is_empty() || sync.all_revisions().iter().zip(result.all_sources()).any(is_chosen)
 }
 
-/// Whether the newest commit asks for any of the operation's remaining changes too.
-fn is_still_wanted(versions: &Versions<'_>) -> bool {
+/// Whether a change that waits for approval is one that the newest commit does not ask for.
+fn holds_unwanted(versions: &Versions<'_>) -> bool {
     let changes = |items: &'_ [Item]| -> BTreeSet<_> {
         let differing = items.iter().filter(|item| item.is_resource() && item.sync_code() != SyncCode::Synced);
         differing.map(|item| (item.key.clone(), item.declared.as_ref().map(|declared| declared.digest))).collect()
     };
-    let (remaining, wanted) = (changes(versions.pinned), changes(versions.newest));
-    let mut deletions = remaining.iter().filter(|(_, digest)| digest.is_none()).peekable();
-    if deletions.peek().is_some() {
-        deletions.any(|deletion| wanted.contains(deletion))
-    } else {
-        !remaining.is_disjoint(&wanted)
-    }
+    let Some(held) = versions.held else { return false };
+    let is_listed = |key: String| [' ', ';', '.'].iter().any(|end| held.contains(&format!(" {key}{end}")));
+    changes(versions.pinned).difference(&changes(versions.newest)).any(|(key, _)| is_listed(key.to_string()))
 }

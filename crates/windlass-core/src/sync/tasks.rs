@@ -177,14 +177,23 @@ fn order_prunes(tasks: &mut [Task<'_>], options: SyncOptions<'_>) {
     let last =
         tasks.iter().filter(|task| task.subject.phase == SyncPhase::Sync).map(|task| task.wave).max().unwrap_or(0);
     let highest = waves.last().copied().unwrap_or(0);
+    // A child Application may be the new owner of what is pruned, or of what a pruned child holds, so it comes first.
+    let children =
+        tasks.iter().filter(|task| matches!(task.work, Work::Resource(_)) && task.subject.key.makes_applications());
+    let delay = children
+        .map(|task| task.wave + 1)
+        .max()
+        .zip(waves.first())
+        .map_or(0, |(earliest, first)| (earliest - first).max(0));
     for task in tasks {
         if let Work::Prune(_, live) = task.work {
             let is_last = options.with(&live.directives.sync_options).prunes_last();
-            task.wave = if is_last {
-                last + 1 + (highest - task.wave)
-            } else {
-                mirrored.get(&task.wave).copied().unwrap_or(task.wave)
-            };
+            task.wave = delay
+                + if is_last {
+                    last + 1 + (highest - task.wave)
+                } else {
+                    mirrored.get(&task.wave).copied().unwrap_or(task.wave)
+                };
         }
     }
 }

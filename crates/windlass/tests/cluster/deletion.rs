@@ -117,3 +117,33 @@ fn deleting_an_application_runs_its_hooks_around_its_waves_taken_backwards() {
     assert_eq!(steps, ["drain", "top", "base", "sweep"]);
     assert!(case.find("ConfigMap", "kept").is_some());
 }
+
+#[test]
+fn a_project_with_the_finalizer_stays_until_its_last_application_is_gone() {
+    let case = Case::new("project-finalizer");
+    let project = || case.kube.get("AppProject", &case.control_namespace, &case.name);
+    case.create_project(json!({}));
+    let finalizers = json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}});
+    case.kube.patch("AppProject", &case.control_namespace, &case.name, &finalizers);
+    case.commit(&[note("a", "1")]);
+    let app = case.app(json!({"project": case.name}));
+    app.await_sync("OutOfSync");
+    case.kube.delete("AppProject", &case.control_namespace, &case.name);
+    app.sync(json!({}));
+    assert!(project().is_some());
+    app.delete();
+    crate::harness::wait::until("the project to go", || project().is_none());
+}
+
+#[test]
+fn the_options_of_an_application_neither_lose_nor_recreate_its_objects() {
+    let case = Case::new("standing-options");
+    case.commit(&[note("declared", "1"), note("removed", "1")]);
+    let app = case.app(json!({"syncPolicy": {"syncOptions": ["Prune=false"]}}));
+    app.sync(json!({}));
+    let uid = case.live("ConfigMap", "declared")["metadata"]["uid"].clone();
+    case.commit(&[note("declared", "2")]);
+    app.sync(json!({"prune": true, "syncOptions": ["Force=true", "Replace=true"]}));
+    assert!(case.find("ConfigMap", "removed").is_some());
+    assert_eq!(case.live("ConfigMap", "declared")["metadata"]["uid"], uid);
+}

@@ -76,7 +76,7 @@ fn renaming_a_folder_of_an_application_set_keeps_its_objects() {
     old.await_deployed(&commit);
     let before = uid(&case);
 
-    case.repo.git(&["mv", "apps/old", "apps/new"]);
+    case.repo.git(&["mv", "apps/old", "apps/new"]).unwrap();
     case.repo.commit();
     case.kube.patch(
         "ApplicationSet",
@@ -127,4 +127,28 @@ fn a_new_destination_is_synced_to_although_the_prune_must_first_ask_a_sibling() 
         case.kube.get("ConfigMap", "move-destination-new", "data").is_some()
     });
     case.await_gone("ConfigMap", "data");
+}
+
+#[test]
+fn a_parent_may_hand_an_object_to_its_new_child_and_rename_a_child_across_waves() {
+    let case = Case::new("move-down");
+    let child = |name: &str| {
+        let metadata =
+            json!({"name": format!("move-down-{name}"), "finalizers": ["resources-finalizer.argocd.argoproj.io"]});
+        case.application()
+            .with(json!({"metadata": metadata, "spec": automated().with(json!({"source": {"path": "child"}}))}))
+    };
+    let commit = case.commit(&[note("data", "1")]);
+    let parent = case.app(automated());
+    parent.await_deployed(&commit);
+    let before = uid(&case);
+
+    case.repo.write_objects("child/objects.yaml", &[note("data", "1")]);
+    for (name, wave) in [("first", 0), ("second", 1)] {
+        let commit = case.commit(&[child(name).in_wave(wave)]);
+        parent.refresh();
+        parent.await_deployed(&commit);
+        await_owner(&case, &format!("move-down-{name}"));
+        assert_eq!(uid(&case), before);
+    }
 }
