@@ -33,6 +33,8 @@ pub enum ClientError {
     Untrusted(String, String),
     #[error("{0} does not speak TLS; if that is meant, pass --plaintext")]
     NoTls(String),
+    #[error("{0} redirects, so it probably wants TLS; leave out --plaintext and http://")]
+    WantsTls(String),
     #[error("the connection broke: {0}")]
     Broken(String),
     #[error("no answer within {0} s")]

@@ -124,6 +124,9 @@ impl Client {
         if status.is_success() {
             return Ok(body);
         }
+        if status.is_redirection() && self.place().starts_with("http:") {
+            return Err(ClientError::WantsTls(self.place().to_owned()));
+        }
         let reply = serde_json::from_slice(&read(body).await?).unwrap_or_default();
         Err(ClientError::from_reply(&reply).unwrap_or(ClientError::NotWindlass(self.place().to_owned(), status)))
     }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use windlass_api::{Application, HealthCode, OperationPhase, OperationState, ResultCode};
 use windlass_core::object::ObjectKey;
+use windlass_core::why::{Windows, explain, is_operating};
 
 use super::{Output, why};
 use crate::client::{AppName, Client};
@@ -101,7 +102,7 @@ impl Progress {
     /// Everything that is news in a state.
     pub fn see(&mut self, application: Application) {
         let status = &application.status;
-        let was_running = windlass_core::why::is_operating(&self.application);
+        let was_running = is_operating(&self.application);
         if let Some(state) = status.operation_state.as_ref().filter(|state| was_running || !state.phase.is_finished()) {
             self.operation(state);
         }
@@ -145,9 +146,8 @@ impl Progress {
         // A command that has timed out must end, even if the server has stopped answering.
         let explaining =
             tokio::time::timeout(Duration::from_secs(10), why::investigate(client, name, &self.application));
-        if let Ok(explanation) = explaining.await {
-            why::page(&explanation).tell();
-        }
+        let explanation = explaining.await.unwrap_or_else(|_| explain(&self.application, &[], &Windows::default()));
+        why::page(&explanation).tell();
         outcome
     }
 }

@@ -242,8 +242,7 @@ async fn follow(
             let summary = if manner.dry_run {
                 Line::from(format!("The dry run of {revision} passed. Nothing was changed."))
             } else {
-                Line::from(format!("The sync to {revision} succeeded. "))
-                    .and(wait::standing(name, &progress.application))
+                Line::from(format!("Deployed {revision}. ")).and(wait::standing(name, &progress.application))
             };
             progress.succeed(output, summary)
         }

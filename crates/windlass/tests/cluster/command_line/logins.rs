@@ -14,6 +14,7 @@ fn a_login_is_private_serves_pipelines_and_ends_at_logout() {
     user.feed(&format!("login {address} --password-stdin"), &password).shows(2, &["not trusted", "--ca-file"]);
     user.run(&format!("login {address} --insecure")).shows(2, &["--password-stdin"]);
     user.run(&format!("login {address} --insecure --sso")).shows(2, &["offers no single sign-on"]);
+    user.run(&format!("login {address} --plaintext")).shows(2, &["wants TLS"]);
     user.feed(&login, "wrong").shows(2, &[]);
     assert!(!file.exists());
 

@@ -3,6 +3,7 @@
 mod applications;
 mod backup;
 mod logins;
+mod logs;
 mod registration;
 mod sign_on;
 
