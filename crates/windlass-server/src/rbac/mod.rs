@@ -52,8 +52,11 @@ pub struct Policy {
     uses_regexes: bool,
     built_in: Rules,
     configured: Rules,
-    of_projects: Mutex<HashMap<String, (Arc<AppProject>, Arc<Rules>)>>,
+    of_projects: Mutex<HashMap<String, ProjectRules>>,
 }
+
+/// A version of a project, and the rules that were read from it.
+type ProjectRules = (Arc<AppProject>, Arc<Rules>);
 
 #[derive(Default)]
 struct Rules {
