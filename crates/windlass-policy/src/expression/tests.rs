@@ -167,5 +167,6 @@ fn no_text_makes_it_panic() {
     let sources =
         (0..1500).map(|_| (0..random.usize(1..7)).map(|_| *random.choice(&pieces).unwrap()).collect::<String>());
     let valid = sources.filter(|source| Program::compile(source, &VARIABLES).is_ok());
-    assert!(valid.map(|source| evaluate(&source)).count() > 10);
+    let outcomes: Vec<_> = valid.map(|source| evaluate(&source)).collect();
+    assert!(outcomes.len() > 10 && !outcomes.contains(&Err(Failure::Cost)));
 }
