@@ -63,7 +63,7 @@ fn pod_trouble(pod: &ResourceNode) -> Option<String> {
     let said = if health.message.is_empty() { String::new() } else { format!(": {}", health.message) };
     Some(match reason.trim_start_matches("Init:") {
         "ImagePullBackOff" | "ErrImagePull" | "ErrImageNeverPull" | "InvalidImageName" => {
-            format!("can't pull its image {} ({reason})", pod.images.join(" or "))
+            format!("can't pull its image {} ({reason}){said}", pod.images.join(" or "))
         }
         "CrashLoopBackOff" => format!("keeps crashing ({reason})"),
         "OOMKilled" => "ran out of memory (OOMKilled)".to_owned(),
