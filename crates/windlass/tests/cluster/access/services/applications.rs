@@ -1,5 +1,5 @@
 use super::{Session, merge_patch};
-use crate::harness::objects::{deployment, note, object, secret};
+use crate::harness::objects::{config_map, deployment, note, object, secret, sync_options};
 use crate::harness::{App, IN_CLUSTER, Value, With, items, json, text, wait};
 
 #[test]
@@ -38,12 +38,13 @@ fn argocds_own_diff_agrees_with_the_sync_status_and_shows_no_secret() {
     let web = deployment("web", "1")
         .with(json!({"spec": {"template": {"spec": {"hostNetwork": false, "containers": [container]}}}}));
     let service = object("v1", "Service", "web").with(json!({"spec": {"clusterIP": "", "ports": [{"port": 80}]}}));
-    let applied =
-        |data| crate::harness::objects::config_map("applied", data).annotated("sync-options", "ServerSideApply=true");
+    let (web, applied) = (web.annotated("sync-options", "ServerSideApply=false"), |data| config_map("applied", data));
     let declared = |password: &str, data| {
         [web.clone(), service.clone(), secret("db", json!({"host": "db", "password": password})), applied(data)]
     };
-    session.synced(&declared("hunter-one", json!({"kept": "1", "dropped": "2"})), json!({})).await_sync("Synced");
+    session
+        .synced(&declared("hunter-one", json!({"kept": "1", "dropped": "2"})), sync_options(&["ServerSideApply=true"]))
+        .await_sync("Synced");
     for flags in [&[][..], &["--server-side-diff"], &["--revision=main"]] {
         assert_eq!(session.argocd(&[&["app", "diff", name], flags].concat()), "", "{flags:?}");
     }
