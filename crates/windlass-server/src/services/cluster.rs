@@ -215,10 +215,14 @@ impl Given {
             "clusterResources" => if self.cluster_resources { "true" } else { "" }.to_owned(),
             "project" => self.project.clone(),
             "shard" => self.shard.map(|shard| shard.to_string()).unwrap_or_default(),
-            "labels" => return Ok(replace(&mut secret.metadata.labels, self.labels.as_ref(), &[SECRET_TYPE])),
+            "labels" => {
+                replace(&mut secret.metadata.labels, self.labels.as_ref(), &[SECRET_TYPE]);
+                return Ok(());
+            }
             "annotations" => {
                 let own = [secrets::MANAGED_BY.0, REFRESH, LAST_APPLIED];
-                return Ok(replace(&mut secret.metadata.annotations, self.annotations.as_ref(), &own));
+                replace(&mut secret.metadata.annotations, self.annotations.as_ref(), &own);
+                return Ok(());
             }
             other => return Err(Error::invalid(format!("{other:?} is none of the fields {}", FIELDS.join(", ")))),
         };

@@ -32,7 +32,7 @@ pub fn read(text: &str) -> Option<Vec<Key>> {
         // Header lines have a colon, and the checksum begins with `=`.
         let lines = block.split_once(END)?.0.lines().map(str::trim);
         let encoded: String =
-            lines.filter(|line| !line.contains(':') && !(line.starts_with('=') && line.len() == 5)).collect();
+            lines.filter(|line| !(line.contains(':') || (line.starts_with('=') && line.len() == 5))).collect();
         let bytes = STANDARD.decode(encoded).ok()?;
         let mut rest = bytes.as_slice();
         while !rest.is_empty() {
