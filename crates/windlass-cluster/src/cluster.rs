@@ -146,6 +146,11 @@ impl Cluster {
         }
     }
 
+    /// What a chart may be told of the cluster's APIs, as last seen.
+    pub fn api_versions(&self) -> Vec<String> {
+        self.shared.state.lock().catalog.api_versions()
+    }
+
     pub async fn schema(&self, key: &ObjectKey, version: &str) -> Result<KindSchema, ClusterError> {
         Ok(self.schemas(key, version).await?.kind(&key.kind))
     }
@@ -158,7 +163,7 @@ impl Cluster {
     /// All the types that come with this object's kind.
     pub async fn schemas(&self, key: &ObjectKey, version: &str) -> Result<Arc<Schemas>, ClusterError> {
         let found = self.shared.schemas.get(self.api(), &self.resource(key, version)?).await;
-        found.map_err(|cause| ClusterError::Schema { kind: key.group_kind(), cause })
+        found.map_err(|cause| ClusterError::Schema { kind: key.group_kind(), cause: Box::new(cause) })
     }
 
     /// The whole object: from the cache or, where that has no body in this version, from the server.

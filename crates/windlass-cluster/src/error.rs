@@ -28,7 +28,7 @@ pub enum ClusterError {
     #[error("cannot list {kind} in the cluster {server}: {cause}")]
     List { server: String, kind: GroupKind, cause: String },
     #[error("cannot read the schema of {kind} from the cluster: {cause}")]
-    Schema { kind: GroupKind, cause: ApiError },
+    Schema { kind: GroupKind, cause: Box<ApiError> },
     #[error("the cluster does not serve {kind} in version {version}")]
     UnknownKind { kind: GroupKind, version: String },
     #[error("{0}")]

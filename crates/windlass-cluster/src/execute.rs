@@ -242,7 +242,10 @@ impl Executor<'_> {
             .delete_or_try(&self.cluster.resource(key, version)?, &key.name, uid, propagation, self.is_dry_run)
             .await
         {
-            Err(error) if error.is_not_found() => return Ok(self.cluster.forget(key, uid)),
+            Err(error) if error.is_not_found() => {
+                self.cluster.forget(key, uid);
+                return Ok(());
+            }
             reply => reply?,
         };
         let answer = reply.value()?;
@@ -284,7 +287,7 @@ impl Executor<'_> {
             if metadata["deletionTimestamp"].is_string() {
                 self.cluster.fetch(key, version).await.map(drop)
             } else {
-                Ok(drop(self.cluster.accept(key, version, &reply)?))
+                self.cluster.accept(key, version, &reply).map(drop).map_err(ClusterError::from)
             }
         };
         match release.await {

@@ -112,7 +112,10 @@ pub async fn follow<T>(
                     }
                     Ok(())
                 }
-                Err(error) if error.code() == Some(410) => Ok(position = None),
+                Err(error) if error.code() == Some(410) => {
+                    position = None;
+                    Ok(())
+                }
                 Err(error) => Err(error),
             },
         };

@@ -123,6 +123,8 @@ struct State(Weak<Context>);
 
 /// The series of one metric, from one Application or cluster.
 type Series = Vec<(Labels, f64)>;
+type OfApplication<'a> = dyn Fn(&Application, &Counts) -> Series + 'a;
+type OfCluster<'a> = dyn Fn(&ClusterInfo) -> Series + 'a;
 type Definition<'a, Reader> = (&'a str, &'a str, MetricType, &'a Reader);
 
 impl Collector for State {
@@ -139,7 +141,7 @@ impl Collector for State {
 
 fn encode_applications(context: &Context, encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {
     use MetricType::{Counter, Gauge};
-    let definitions: [Definition<'_, dyn Fn(&Application, &Counts) -> Series>; 7] = [
+    let definitions: [Definition<'_, OfApplication<'_>>; 7] = [
         ("argocd_app_info", "An Application and its state", Gauge, &info),
         ("argocd_app_condition", "The conditions of an Application", Gauge, &|application, _| {
             let conditions = application.status.conditions.chunk_by(|a, b| a.kind == b.kind);
@@ -230,7 +232,7 @@ fn requests(_: &Application, counts: &Counts) -> Series {
 fn encode_clusters(clusters: &[ClusterInfo], encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {
     use MetricType::{Counter, Gauge};
     let plain = |value: f64| vec![(Vec::new(), value)];
-    let definitions: [Definition<'_, dyn Fn(&ClusterInfo) -> Series>; 6] = [
+    let definitions: [Definition<'_, OfCluster<'_>>; 6] = [
         ("argocd_cluster_info", "A cluster in use", Gauge, &|cluster| {
             vec![(labels([("k8s_version", &cluster.version), ("name", &cluster.name)]), 1.0)]
         }),

@@ -214,7 +214,8 @@ impl Deleter<'_> {
             let is_neighbour = neighbours.contains(&slot.key);
             let may_be_parent = other.status.resources.iter().any(|resource| resource.group == names::GROUP);
             let shares_repository = repositories(&other).any(|url| own.contains(&url));
-            if !is_neighbour && !(may_be_parent && shares_repository) {
+            let matters = is_neighbour || (may_be_parent && shares_repository);
+            if !matters {
                 continue;
             }
             // Held until the waiter is registered, so that a claim published meanwhile wakes it.

@@ -62,7 +62,7 @@ pub fn report(application: &Application, findings: &Findings, control_namespace:
     // A new destination is what makes an automated sync due, so the old one stays on record until that has started.
     let awaits_sync = spec.automated().is_some()
         && application.operation.is_none()
-        && !items.is_some_and(|items| sync_code(application, items) == SyncCode::Synced);
+        && items.is_none_or(|items| sync_code(application, items) != SyncCode::Synced);
     let stored_destination =
         stored.sync.as_ref().and_then(|sync| sync.compared_to.as_ref()).map(|compared| &compared.destination);
     let compared_to = ComparedTo {

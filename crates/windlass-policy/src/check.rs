@@ -1,13 +1,15 @@
 //! Runs the rules that apply to one Application.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 use windlass_api::{Application, PolicyAction, Stage, names};
 use windlass_core::change::Change;
-use windlass_core::cluster::ClusterSpec;
+use windlass_core::cluster::{self, ClusterSpec};
 use windlass_core::object::ObjectKey;
 
 use crate::Verdict;
-use crate::compile::Rule;
+use crate::compile::{Policies, Rule};
 use crate::expression::{Failure, Inputs, Machine, Subject};
 
 /// The steps that one rule may take in one check: so many, and so many more for each object or change.
@@ -25,6 +27,29 @@ fn app_value(app: &Application) -> Value {
     let mut spec = json!(app.spec);
     spec["project"] = app.spec.project_name().into();
     json!({"apiVersion": names::API_VERSION, "kind": "Application", "metadata": app.metadata, "spec": spec})
+}
+
+impl Policies {
+    /// The Application rules for a creation or an edit. Those of a policy that selects only the old Application hold
+    /// too, or dropping a label would be a way around them.
+    pub fn check_edit(
+        &self,
+        old: Option<&Application>,
+        new: &Application,
+        clusters: &[Arc<ClusterSpec>],
+    ) -> Vec<Verdict> {
+        // The cluster may be registered later. The controller then checks the rules that select it.
+        let cluster = |app: &Application| {
+            cluster::resolve(clusters, &app.spec.destination, &app.metadata.namespace).cloned().unwrap_or_default()
+        };
+        let mut rules = self.select(new, &cluster(new)).rules;
+        for rule in old.map(|old| self.select(old, &cluster(old)).rules).unwrap_or_default() {
+            if !rules.iter().any(|known| std::ptr::eq(*known, rule)) {
+                rules.push(rule);
+            }
+        }
+        Selected::new(rules, new, &cluster(new)).check_application(old)
+    }
 }
 
 impl<'a> Selected<'a> {

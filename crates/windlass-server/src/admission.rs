@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use windlass_api::{Application, names};
-use windlass_core::cluster::{self, ClusterSpec};
+use windlass_core::cluster::ClusterSpec;
 use windlass_policy::{Policies, PolicyAction, Verdict};
 
 use crate::transport::{self, Request, Response};
@@ -71,10 +71,9 @@ impl Submission {
         if policies.is_empty() || !is_application || is_same {
             return Ok(Vec::new());
         }
-        let (new, old) = (Application::deserialize(new)?, Option::<Application>::deserialize(old)?);
-        // The cluster may be registered later. The controller then checks the rules that select it.
-        let cluster = cluster::resolve(clusters, &new.spec.destination, &self.namespace).cloned().unwrap_or_default();
-        Ok(policies.select(&new, &cluster).check_application(old.as_ref()))
+        let (mut new, old) = (Application::deserialize(new)?, Option::<Application>::deserialize(old)?);
+        new.metadata.namespace.clone_from(&self.namespace);
+        Ok(policies.check_edit(old.as_ref(), &new, clusters))
     }
 }
 

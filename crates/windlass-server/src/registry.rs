@@ -81,7 +81,7 @@ impl Registry {
     {
         let run = move |caller, request| {
             let pending = parse(request).map(|request| handler(caller, request));
-            async move { Ok(Reply::One(serde_json::to_string(&pending?.await?)?)) }.boxed()
+            async move { Ok(Reply::One(encode(&pending?.await?)?)) }.boxed()
         };
         self.handlers.insert(name, Handler { access, run: Box::new(run) });
     }
@@ -97,11 +97,30 @@ impl Registry {
     {
         let run = move |caller, request| {
             let pending = parse(request).map(|request| handler(caller, request));
-            let encode = |item: Result<Item, Error>| Ok(serde_json::to_string(&item?)?);
+            let encode = |item: Result<Item, Error>| encode(&item?);
             async move { Ok(Reply::Stream(pending?.await?.map(encode).boxed())) }.boxed()
         };
         self.handlers.insert(name, Handler { access: Access::Policy, run: Box::new(run) });
     }
+}
+
+/// A sync of local manifests keeps them in its operation, Secrets included, so no reply repeats them.
+fn encode(reply: &impl Serialize) -> Result<String, Error> {
+    fn strip(value: &mut Value) {
+        windlass_core::object::remove_field(value, &["operation", "sync", "manifests"]);
+        match value {
+            Value::Object(fields) => fields.values_mut().for_each(strip),
+            Value::Array(items) => items.iter_mut().for_each(strip),
+            _ => {}
+        }
+    }
+    let text = serde_json::to_string(reply)?;
+    if !text.contains("\"manifests\":[") || !text.contains("\"operation\":") {
+        return Ok(text);
+    }
+    let mut value = serde_json::from_str(&text)?;
+    strip(&mut value);
+    Ok(value.to_string())
 }
 
 fn parse<Request: DeserializeOwned>(request: Value) -> Result<Request, Error> {
@@ -150,5 +169,13 @@ mod tests {
             let is_listed = table.contains(&format!("`{}`", call.name));
             assert_eq!(is_listed, registry.access(&call.name).is_none(), "{}", call.name);
         }
+    }
+
+    #[test]
+    fn no_reply_holds_the_manifests_of_a_local_sync() {
+        let operation = serde_json::json!({"sync": {"manifests": ["hush"], "prune": true}});
+        let list = serde_json::json!({"items": [{"operation": operation, "status": {"operationState": {"operation": operation}}}]});
+        let reply = super::encode(&list).unwrap();
+        assert!(!reply.contains("hush") && reply.contains("prune"));
     }
 }

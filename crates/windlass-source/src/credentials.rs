@@ -114,10 +114,18 @@ impl Secrets {
         });
 
         let mut credentials = Credentials::default();
+        let mut scope = "";
         if let Some((entry, _)) = repository.max_by_key(|(entry, _)| entry.rank()) {
             credentials.add(&entry.secret);
+            scope = entry.secret.plain("project");
         }
         if let Some((entry, _)) = template.max_by_key(|(entry, _)| entry.rank()).filter(|_| !credentials.can_log_in()) {
+            // A project must not be able to choose the way that credentials take which are not its own.
+            if !scope.is_empty() && entry.secret.plain("project") != scope {
+                credentials
+                    .data
+                    .retain(|key, _| key != "proxy" && !key.starts_with("insecure") && !key.starts_with("githubApp"));
+            }
             credentials.add(&entry.secret);
         }
         credentials

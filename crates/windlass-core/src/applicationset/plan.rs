@@ -128,6 +128,10 @@ pub fn plan(snapshot: &Snapshot) -> Result<Plan, Error> {
         if let Some(owner) = controller(&found.metadata).filter(|_| owning_set(found) != Some(&set.metadata.name)) {
             let reason = format!("it is already owned by {} {}; give one of them another name", owner.kind, owner.name);
             plan.refused.insert(name.clone(), reason);
+        } else if controller(&found.metadata).is_none() && found.spec.project_name() != wanted.spec.project_name() {
+            let reason =
+                format!("it exists in the project {}, and is adopted only within that", found.spec.project_name());
+            plan.refused.insert(name.clone(), reason);
         } else if found.metadata.deletion_timestamp.is_none() {
             plan.update.extend(update(snapshot, policy, wanted, found).map(|patch| (name.clone(), patch)));
         }

@@ -8,17 +8,17 @@ use serde_json::{Value, json};
 use tokio::sync::watch as channel;
 use tokio_util::task::AbortOnDropHandle;
 use windlass_api::names::{self, annotation};
-use windlass_api::{ApplicationSet, Generator, ResourceNode, ResourceRef, ResourceStatus};
+use windlass_api::{ApplicationSet, Generator, ProjectSpec, ResourceNode, ResourceRef, ResourceStatus};
 use windlass_appset::{Options, Preview};
 use windlass_cluster::watch::{self, Event, ordinal};
 use windlass_cluster::{ApiError, Resource};
 use windlass_core::object::text;
 use windlass_core::options::Propagation;
-use windlass_core::project::matches_namespace;
+use windlass_core::project::{matches_namespace, permits_repository};
 use windlass_core::selector::LabelSelector;
 
 use super::stored;
-use crate::{Caller, Empty, Error, Registry};
+use crate::{Caller, Code, Empty, Error, Registry};
 
 const SETS: &str = "applicationsets";
 const KIND: &str = "ApplicationSet";
@@ -218,10 +218,36 @@ async fn admit(caller: &Caller, given: ApplicationSet) -> Result<ApplicationSet,
         ))
     } else if set.spec.generators.iter().any(is_unknown) {
         Err(Error::invalid("an entry of spec.generators names no known generator"))
-    } else if caller.context().find_project(project).await?.is_none() {
-        Err(Error::invalid(format!("the ApplicationSet names the project {project}, which does not exist")))
     } else {
-        Ok(set)
+        let missing =
+            || Error::invalid(format!("the ApplicationSet names the project {project}, which does not exist"));
+        let project =
+            caller.context().effective_project(&*caller.context().find_project(project).await?.ok_or_else(missing)?);
+        match reach_beyond(&json!(set.spec.generators), &project.spec).filter(|_| !caller.can(SETS, "create", "*/*")) {
+            Some(what) => Err(Error::new(
+                Code::PermissionDenied,
+                format!("{what} needs the right to create ApplicationSets in every project"),
+            )),
+            None => Ok(set),
+        }
+    }
+}
+
+/// What in these generators would use credentials that are not the project's own.
+fn reach_beyond(generators: &Value, project: &ProjectSpec) -> Option<String> {
+    let inside = |part| reach_beyond(part, project);
+    let beyond = |(name, value): (&String, &Value)| match (name.as_str(), value["repoURL"].as_str()) {
+        ("template" | "elements" | "values", _) => None,
+        ("secretName" | "appSecretName", _) => Some("a generator that names a Secret".to_owned()),
+        ("git", Some(url)) if url.contains("{{") || !permits_repository(project, url) => {
+            Some("a Git generator for a repository outside the project's sourceRepos".to_owned())
+        }
+        _ => reach_beyond(value, project),
+    };
+    match generators {
+        Value::Object(fields) => fields.iter().find_map(beyond),
+        Value::Array(items) => items.iter().find_map(inside),
+        _ => None,
     }
 }
 
@@ -295,4 +321,19 @@ async fn delete(caller: Caller, query: Query) -> Result<Empty, Error> {
     caller.context().api.delete(&resource, &metadata.name, &metadata.uid, Propagation::Background).await?;
     caller.audit(KIND, &metadata, "ResourceDeleted", "deleted ApplicationSet").await;
     Ok(Empty {})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_generator_may_use_only_what_is_its_projects() {
+        let project = ProjectSpec { source_repos: vec!["https://host/team/*".into()], ..ProjectSpec::default() };
+        let is_beyond = |generator| reach_beyond(&json!([{"matrix": {"generators": [generator]}}]), &project).is_some();
+        assert!(!is_beyond(json!({"git": {"repoURL": "https://host/team/shop"}})));
+        assert!(!is_beyond(json!({"list": {"elements": [{"secretName": "only data"}]}})));
+        assert!(is_beyond(json!({"git": {"repoURL": "https://host/other/shop"}})));
+        assert!(is_beyond(json!({"pullRequest": {"gitea": {"tokenRef": {"secretName": "argocd-secret"}}}})));
+    }
 }

@@ -201,7 +201,17 @@ async fn list(caller: Caller, query: Query) -> Result<Value, Error> {
 }
 
 async fn get(caller: Caller, query: Query) -> Result<Value, Error> {
-    Ok(shown(caller.context(), &[query.find(&caller, "get")?]).pop().unwrap_or_default())
+    let (context, cluster) = (caller.context(), query.find(&caller, "get")?);
+    let mut found = shown(context, std::slice::from_ref(&cluster)).pop().unwrap_or_default();
+    // `argocd app diff --local` renders charts with these.
+    if context.watched_clusters().iter().any(|watched| watched.server == cluster.server) {
+        windlass_core::object::set_field(
+            &mut found,
+            &["info", "apiVersions"],
+            json!(context.cluster(&cluster).api_versions()),
+        );
+    }
+    Ok(found)
 }
 
 impl Given {
@@ -258,6 +268,11 @@ fn spec_of(context: &Context, secret: &SettingsSecret) -> Arc<ClusterSpec> {
 /// Stores the Secret once the cluster has answered to it.
 async fn store(context: &Context, old: Option<&SettingsSecret>, new: &SettingsSecret) -> Result<Value, Error> {
     let spec = spec_of(context, new);
+    if !spec.name.is_empty()
+        && registered(context).iter().any(|other| other.name == spec.name && other.server != spec.server)
+    {
+        return Err(Error::invalid(format!("another cluster is named {}; choose another name", spec.name)));
+    }
     let has_new_access = old.is_none_or(|old| old.plain("config") != new.plain("config"));
     let cluster = has_new_access.then(|| context.cluster(&spec));
     if let Some(cluster) = &cluster {

@@ -127,6 +127,17 @@ impl Writer<'_> {
                 change.key
             )));
         }
+        if let (true, Some(new)) = (change.key.is(windlass_api::names::GROUP, "Application"), &change.object) {
+            let old = change.old_object.as_ref();
+            let is_changed = |pointer| old.is_some_and(|old| old.pointer(pointer) != new.pointer(pointer));
+            if ["/operation", "/spec/project", "/status/history"].into_iter().any(is_changed) {
+                return Err(refused(format!(
+                    "{} is synced or moved on that Application, not through its parent",
+                    change.key
+                )));
+            }
+            super::save::check_policies(self.caller, old.map(super::known).transpose()?.as_ref(), &super::known(new)?)?;
+        }
         let (context, application) = (self.caller.context(), self.inspector.application());
         let policies = context.policies.borrow().clone();
         let mut verdicts = policies.select(application, self.inspector.bounds().cluster).check_change(change, plan);

@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use windlass_api::names::annotation::{APPROVALS, APPROVED_BY, APPROVED_PLAN};
 use windlass_api::{Application, ApplicationSpec, names};
 use windlass_controller::{ApplicationKey, InspectError, Inspector, Version};
-use windlass_core::cluster;
 use windlass_policy::{PolicyAction, Verdict};
 
 use super::{audit, known, may, read, require};
@@ -161,12 +160,10 @@ async fn validate(caller: &Caller, application: &Application, renders: bool) -> 
 }
 
 /// A warning stops nothing, and is the controller's to report.
-fn check_policies(caller: &Caller, old: Option<&Application>, new: &Application) -> Result<(), Error> {
+pub(super) fn check_policies(caller: &Caller, old: Option<&Application>, new: &Application) -> Result<(), Error> {
     let context = caller.context();
     let (settings, policies) = (context.settings.borrow().clone(), context.policies.borrow().clone());
-    // Only labels can change on an Application without a cluster, and the rules about those still hold.
-    let cluster = cluster::resolve(&settings.clusters, &new.spec.destination, &new.metadata.namespace);
-    let verdicts = policies.select(new, &cluster.cloned().unwrap_or_default()).check_application(old);
+    let verdicts = policies.check_edit(old, new, &settings.clusters);
     let denials: Vec<Verdict> = verdicts.into_iter().filter(|verdict| verdict.action != PolicyAction::Warn).collect();
     context.report_verdicts(new, &denials);
     super::refuse(&denials)
