@@ -95,6 +95,9 @@ pub(super) fn entries(list: &[String]) -> Vec<String> {
 
 pub async fn run(run: Run) -> Outcome {
     start_logging(run.log_level, run.log_format);
+    if let Err(error) = crate::memory::return_freed_pages() {
+        tracing::warn!(%error, "freed memory will be returned to the system late");
+    }
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let stopped = async {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
