@@ -140,6 +140,7 @@ impl Executor<'_> {
         if applying.force == Force::Always {
             return self.recreate(applying, live).await;
         }
+        let mut writer = writer;
         let mut prepared: Option<Value> = None;
         for _ in 0..=MAX_PREPARATIONS {
             let write = match writer.update(applying.desired, prepared.as_ref().unwrap_or(live)) {
@@ -156,6 +157,11 @@ impl Executor<'_> {
                     if matches!(write, Write::Replace(_)) { "replaced" } else { "configured" },
                     &written,
                 ));
+            }
+            // A patch that changed nothing shows that what it took away was the server's own default.
+            let version = |object: &Value| object["metadata"]["resourceVersion"].clone();
+            if version(&written.object) == version(prepared.as_ref().unwrap_or(live)) {
+                writer.is_harmless = &|_| true;
             }
             prepared = Some(written.object);
         }

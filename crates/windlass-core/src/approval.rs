@@ -212,7 +212,7 @@ impl<'a> Approvals<'a> {
         let hold = match () {
             () if held.is_empty() => Hold::Nothing,
             () if holds_everything => Hold::Everything(message),
-            () => Hold::Guarded(message),
+            () => Hold::Guarded(format!("{message}, or set the annotation {DELETION_APPROVED} to the time")),
         };
         (hold, held, digest)
     }

@@ -111,9 +111,8 @@ impl Merger<'_> {
         let mut merged = Map::new();
         for (name, wanted) in desired {
             let found = live.get(name).unwrap_or(&Value::Null);
-            let at = self.differences.len();
             let value = self.field(name, |merger| merger.value(kind.field(name), wanted, &previous[name], found));
-            self.displaces |= self.is_certain_since(at) && is_emptied_custom_field(kind, found, &value);
+            self.displaces |= is_emptied_custom_field(kind, found, &value);
             if !value.is_null() || live.get(name).is_some_and(Value::is_null) {
                 merged.insert(name.clone(), value);
             }
@@ -126,7 +125,6 @@ impl Merger<'_> {
             .filter(|(name, value)| *name != "name" && !value.is_object() && !value.is_array())
             .for_each(|field| field.hash(&mut self.scope));
         for (name, found) in live.iter().filter(|(name, _)| !desired.contains_key(*name)) {
-            let at = self.differences.len();
             let value = self.field(name, |merger| {
                 if !previous[name].is_null() {
                     merger.withdraw(kind.field(name), &previous[name], found)
@@ -139,7 +137,7 @@ impl Merger<'_> {
                     found.clone()
                 }
             });
-            self.displaces |= self.is_certain_since(at) && is_emptied_custom_field(kind, found, &value);
+            self.displaces |= is_emptied_custom_field(kind, found, &value);
             if !value.is_null() || found.is_null() {
                 merged.insert(name.clone(), value);
             }

@@ -80,11 +80,14 @@ fn a_retry_takes_the_newest_commit_only_with_refresh() {
     };
     let retrying = |refresh: bool| {
         let retry = json!({"limit": -1, "refresh": refresh, "backoff": {"duration": "1s", "factor": 1}});
-        automated().with(json!({"syncPolicy": {"retry": retry}}))
+        json!({"sync": {}, "retry": retry})
     };
     let retries = |app: &serde_json::Value| app["status"]["operationState"]["retryCount"].as_u64().unwrap_or_default();
     let bad = commit_both("Not A Name");
-    let (following, pinned) = (case.app(retrying(true)), case.other_app("pinned", retrying(false)));
+    // These syncs are manual, because a newer commit replaces an automated one whatever its retry says.
+    let (following, pinned) = (case.app(json!({})), case.other_app("pinned", json!({})));
+    following.start_operation(retrying(true));
+    pinned.start_operation(retrying(false));
     for app in [&following, &pinned] {
         app.until("a first retry", |app| retries(app) >= 1);
     }
@@ -96,7 +99,7 @@ fn a_retry_takes_the_newest_commit_only_with_refresh() {
 
     let so_far = retries(&pinned.refresh());
     let still = pinned.until("two more retries", |app| retries(app) >= so_far + 2);
-    assert_eq!(still["status"]["operationState"]["operation"]["sync"]["revision"], bad);
+    assert_eq!(still["status"]["operationState"]["syncResult"]["revision"], bad);
     assert_eq!(case.find("ConfigMap", "motto-pinned"), None);
     pinned.delete();
 }

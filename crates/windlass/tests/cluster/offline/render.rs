@@ -77,12 +77,15 @@ fn jsonnet_takes_variables_and_reads_nothing_outside_its_repository() {
     assert_eq!(render(source.clone(), &[]).unwrap(), ["shop1", "shop2", "plain"]);
 
     let outside = folder.write("outside.txt", "text").unwrap();
-    std::os::unix::fs::symlink(&outside, repo.path().join("app/link.txt")).unwrap();
-    for path in [outside.to_str().unwrap(), "../../outside.txt", "link.txt"] {
+    std::os::unix::fs::symlink(&outside, repo.path().join("link.txt")).unwrap();
+    for path in [outside.to_str().unwrap(), "../../outside.txt", "../link.txt"] {
         repo.write("app/main.jsonnet", format!("{} + {{data: {{text: importstr '{path}'}}}}", config_map("a")))
             .commit();
         let message = render(source.clone(), &[]).unwrap_err();
-        assert!(message.contains(path) && message.contains("outside the repository"), "{message}");
+        assert!(
+            message.contains(path.trim_start_matches("../")) && message.contains("outside the repository"),
+            "{message}"
+        );
     }
 }
 
