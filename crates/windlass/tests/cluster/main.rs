@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod access;
+mod agents;
 mod applicationsets;
 mod clusters;
 mod command_line;
@@ -11,14 +12,19 @@ mod deletion;
 mod differences;
 mod guardrails;
 pub mod harness;
+mod install;
 mod offline;
 mod outages;
 mod policies;
 mod program;
 mod projects;
 mod reconcile;
+mod replicas;
+mod repo_role;
 mod reporting;
 mod resume;
 mod server_side;
 mod settings;
 mod sync;
+mod takeover;
+mod web;

@@ -1,0 +1,91 @@
+//! `windlass run`.
+
+mod flags;
+pub mod logging;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use prometheus_client::registry::Registry;
+use tokio::signal::unix::{SignalKind, signal};
+use windlass_cluster::Api;
+use windlass_controller::{Context, Options};
+use windlass_server::{Port, Server};
+
+pub use self::flags::Run;
+use super::Outcome;
+use crate::probes;
+
+/// How long the passes that are under way may take to end. Any of them is safe to cut short.
+const STOP_GRACE: Duration = Duration::from_secs(5);
+
+/// An empty entry, as a variable that is set to nothing gives, allows nothing.
+pub(super) fn entries(list: &[String]) -> Vec<String> {
+    list.iter().map(|entry| entry.trim().to_owned()).filter(|entry| !entry.is_empty()).collect()
+}
+
+pub async fn run(run: Run) -> Outcome {
+    logging::start(run.log_level, run.log_format);
+    if let Err(error) = crate::memory::return_freed_pages() {
+        tracing::warn!(%error, "freed memory will be returned to the system late");
+    }
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stopped = async {
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+    };
+    let mut stopped = std::pin::pin!(stopped);
+    let context = tokio::select! {
+        context = start(run) => context?,
+        () = &mut stopped => return Ok(ExitCode::SUCCESS),
+    };
+    stopped.await;
+    tracing::info!("stopping");
+    let _ = tokio::time::timeout(STOP_GRACE, context.shut_down()).await;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::Error + Send + Sync>> {
+    let applicationsets = run.applicationsets.options()?;
+    let api = Api::home(run.kubeconfig.as_deref()).await;
+    let api = api.map_err(|error| {
+        format!("found no cluster ({error}); set KUBECONFIG to a kubeconfig file, or pass --kubeconfig")
+    })?;
+    let options = Options {
+        namespace: run.namespace,
+        application_namespaces: entries(&run.application_namespaces),
+        cluster_secret_namespaces: entries(&run.cluster_secret_namespaces),
+        allowed_commands: entries(&run.allow_exec),
+        allowed_local_roots: entries(&run.allow_local).into_iter().map(PathBuf::from).collect(),
+        checks_folder: run
+            .checks_dir
+            .as_deref()
+            .map(windlass_sandbox::load_checks_dir)
+            .transpose()?
+            .unwrap_or_default(),
+        data_dir: run.data_dir.or_else(default_data_dir).ok_or("there is no home folder; set WINDLASS_DATA_DIR")?,
+        cache_limit_bytes: u64::from(run.cache_limit_mib) << 20,
+        sync_timeout: Some(run.sync_timeout).filter(|timeout| !timeout.is_zero()),
+        metric_labels: entries(&run.metrics_application_labels),
+    };
+    let context = Context::prepare(api, options, super::sandbox_worker::sandbox()?).await?;
+    let mut registry = Registry::default();
+    context.register_metrics(&mut registry);
+    let port = Port::open(run.listen).await?;
+    probes::serve(run.metrics_listen, context.clone(), registry).await?;
+    let stand_in = context.siblings.add_generator();
+    context.start().await;
+    tokio::spawn(windlass_appset::run(context.clone(), applicationsets.clone(), stand_in));
+    // Only now can a list be told from an empty one.
+    let server = Server::new(context.clone());
+    server.applicationsets.get_or_init(|| applicationsets);
+    port.serve(server, run.plaintext).await?;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = context.options.namespace, api = %run.listen, metrics = %run.metrics_listen, "running");
+    Ok(context)
+}
+
+fn default_data_dir() -> Option<PathBuf> {
+    let cache =
+        std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+    Some(cache.join("windlass/data"))
+}

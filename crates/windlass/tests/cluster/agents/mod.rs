@@ -1,0 +1,1 @@
+//! Clusters behind an agent.

@@ -1,0 +1,1 @@
+//! Several controllers and servers at once.

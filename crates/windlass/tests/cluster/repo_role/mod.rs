@@ -1,0 +1,1 @@
+//! The repo role as a process of its own.

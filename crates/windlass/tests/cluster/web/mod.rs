@@ -1,0 +1,1 @@
+//! The web UI's files and routes.
