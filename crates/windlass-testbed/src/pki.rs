@@ -1,5 +1,8 @@
 //! The certificates of one control plane.
 
+use std::fs;
+use std::path::Path;
+
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
     KeyPair, KeyUsagePurpose,
@@ -32,7 +35,7 @@ impl Authority {
     pub fn server(&self) -> Result<Identity> {
         let mut params = CertificateParams::new(["127.0.0.1".to_owned(), "localhost".to_owned()])?;
         params.distinguished_name = subject("kube-apiserver");
-        self.issue(params, ExtendedKeyUsagePurpose::ServerAuth)
+        self.issue(params, &[ExtendedKeyUsagePurpose::ServerAuth])
     }
 
     /// Kubernetes reads the common name as the user, and the organisation as its group.
@@ -40,11 +43,22 @@ impl Authority {
         let mut params = CertificateParams::default();
         params.distinguished_name = subject(user);
         params.distinguished_name.push(DnType::OrganizationName, group);
-        self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
+        self.issue(params, &[ExtendedKeyUsagePurpose::ClientAuth])
     }
 
-    fn issue(&self, mut params: CertificateParams, purpose: ExtendedKeyUsagePurpose) -> Result<Identity> {
-        params.extended_key_usages = vec![purpose];
+    /// Fills a folder for `WINDLASS_INTERNAL_TLS_DIR`, with a new certificate for these DNS names.
+    pub fn write_tls_dir(&self, folder: &Path, names: &[&str]) -> Result<()> {
+        let params = CertificateParams::new(names.iter().map(ToString::to_string).collect::<Vec<_>>())?;
+        let own = self.issue(params, &[ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth])?;
+        fs::create_dir_all(folder)?;
+        for (file, pem) in [("ca.crt", self.certificate()), ("tls.crt", own.certificate), ("tls.key", own.key)] {
+            fs::write(folder.join(file), pem)?;
+        }
+        Ok(())
+    }
+
+    fn issue(&self, mut params: CertificateParams, purposes: &[ExtendedKeyUsagePurpose]) -> Result<Identity> {
+        params.extended_key_usages = purposes.to_vec();
         let key = KeyPair::generate()?;
         Ok(Identity { certificate: params.signed_by(&key, &self.0)?.pem(), key: key.serialize_pem() })
     }
