@@ -29,13 +29,19 @@ pub fn command(programs: &Programs) -> Command {
 
 /// Builds the `windlass` program, with cargo's own progress on the terminal, and returns its path.
 pub fn build_windlass(programs: &Programs) -> Result<PathBuf> {
-    let output = command(programs)
-        .args(["build", "--package=windlass", "--message-format=json-render-diagnostics"])
+    windlass_of(command(programs).args(["build", "--package=windlass"]))
+}
+
+/// Runs a cargo command that builds the `windlass` program among other things, and returns that program's path.
+pub fn windlass_of(command: &mut Command) -> Result<PathBuf> {
+    let output = command
+        .arg("--message-format=json-render-diagnostics")
         .stderr(Stdio::inherit())
         .output()
-        .map_err(|cause| Error::Start { program: "cargo", cause })?;
-    let messages =
+        .map_err(|cause| Error::Start { program: "cargo".into(), cause })?;
+    let mut messages =
         serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().map_while(|line| line.ok());
-    let executable = messages.filter_map(|message| message["executable"].as_str().map(PathBuf::from)).last();
+    let program = messages.find(|built| built["target"]["kind"][0] == "bin" && built["profile"]["test"] == false);
+    let executable = program.and_then(|built| built["executable"].as_str().map(PathBuf::from));
     executable.filter(|_| output.status.success()).ok_or(Error::Build)
 }

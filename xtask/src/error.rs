@@ -8,13 +8,21 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot run {program}: {cause}. Install it, or put it on PATH")]
-    Start { program: &'static str, cause: io::Error },
+    Start { program: String, cause: io::Error },
     #[error("there is no folder for downloads. Set HOME or XDG_CACHE_HOME")]
     NoCacheFolder,
     #[error("cannot use {}: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
     #[error("the programs could not be installed. That needs Python 3.10 or later with pip, PyPI and conda-forge")]
     Install,
+    #[error("`{0}` failed")]
+    Failed(String),
+    #[error(
+        "the UI's tests need Chromium. Install it, as with `apt install chromium`, or set E2E_CHROMIUM to its path"
+    )]
+    NoBrowser,
+    #[error("the Application {0} did not reach the state that the demo shows")]
+    NeverShown(&'static str),
     #[error("windlass did not build")]
     Build,
     #[error("the cluster of {} does not answer. Check it with `kubectl version`. {cause}", kubeconfig.display())]

@@ -4,29 +4,43 @@ mod cargo;
 mod debian;
 mod demo;
 mod error;
+mod lab;
 mod programs;
 mod progress;
+mod ui;
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// The tests on a cluster mostly wait, so more of them run at once than there are cores.
 const TEST_THREADS: &str = "12";
 
-/// Both commands install the programs they need into a cache folder on first use.
+/// Any other argument chooses among the Rust tests, so the UI's are then left out.
+const WHOLE_RUN_FLAGS: [&str; 6] =
+    ["--all-features", "--locked", "--no-fail-fast", "--offline", "--release", "--workspace"];
+
+/// Each command installs the programs it needs into a cache folder on first use.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
     /// Watch Windlass deploy an example from Git to a control plane on this machine
     Demo(demo::Options),
-    /// Run every test, those on a real control plane too
+    /// Keep a Windlass, a control plane and a Git server running, for work on the UI
+    Lab(lab::Options),
+    /// Run the UI's tests alone
+    TestUi {
+        /// Passed to `playwright test`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Run every test, those on a real control plane and in a browser too
     Test {
-        /// Passed to `cargo test`
+        /// Passed to `cargo test`. Any that chooses among the tests leaves out the UI's
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
@@ -35,8 +49,10 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Demo(options) => demo::run(&options),
+        Task::Lab(options) => lab::run(&options, Path::new(".")),
+        Task::TestUi { arguments } => ui::test(None, &arguments),
         // clap drops a leading `--`, which means something to cargo, so the arguments are taken as they were typed.
-        Task::Test { .. } => test(std::env::args_os().skip(2)),
+        Task::Test { .. } => test(&std::env::args_os().skip(2).collect::<Vec<_>>()),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -47,13 +63,23 @@ fn main() -> ExitCode {
     }
 }
 
-/// Becomes `cargo test`, so this returns only if that cannot start.
-fn test(arguments: impl Iterator<Item = OsString>) -> Result<()> {
+fn test(arguments: &[OsString]) -> Result<()> {
     let installation = programs::install()?;
     debian::provide(&installation.bin);
-    let mut command = cargo::command(&installation.programs());
-    if std::env::var_os("RUST_TEST_THREADS").is_none() {
-        command.env("RUST_TEST_THREADS", TEST_THREADS);
+    let cargo_test = || {
+        let mut command = cargo::command(&installation.programs());
+        if std::env::var_os("RUST_TEST_THREADS").is_none() {
+            command.env("RUST_TEST_THREADS", TEST_THREADS);
+        }
+        command.arg("test").args(arguments);
+        command
+    };
+    let rust = ui::succeed(&mut cargo_test());
+    let is_whole = arguments.iter().all(|argument| WHOLE_RUN_FLAGS.iter().any(|flag| argument == flag));
+    if !is_whole || (rust.is_err() && !arguments.iter().any(|argument| argument == "--no-fail-fast")) {
+        return rust;
     }
-    Err(Error::Start { program: "cargo", cause: command.arg("test").args(arguments).exec() })
+    // The program that the tests ran. A plain build has other features, and would compile much of it again.
+    let binary = cargo::windlass_of(cargo_test().arg("--no-run"))?;
+    ui::test(Some(binary), &[]).and(rust)
 }

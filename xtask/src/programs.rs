@@ -77,7 +77,7 @@ fn run_installer(cache: &Path, prefix: &Path, specs: &[&str]) -> Result<()> {
         .args(specs)
         .current_dir(cache)
         .status()
-        .map_err(|cause| Error::Start { program: "python3", cause })?;
+        .map_err(|cause| Error::Start { program: "python3".into(), cause })?;
     status.success().then_some(()).ok_or(Error::Install)
 }
 

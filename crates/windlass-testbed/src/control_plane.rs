@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::kubelet::Kubelet;
+use crate::node::Node;
 use crate::pki::Authority;
 use crate::{AuditLog, Identity, Kube, Process, Programs, Result, Scratch, audit, free_port};
 
@@ -86,6 +87,11 @@ impl ControlPlane {
     /// A client certificate that the API server accepts. The group `system:masters` may do anything.
     pub fn client_certificate(&self, user: &str, group: &str) -> Result<Identity> {
         self.setup.authority.client(user, group)
+    }
+
+    /// Adds the one Node, which gives every Pod a log.
+    pub fn start_node(&self) -> Result<Node> {
+        Node::start(&self.kube, &self.setup.authority.server()?)
     }
 
     /// The requests from now on.
@@ -200,6 +206,8 @@ impl Setup {
             .arg(self.kubeconfig(CONTROLLER_MANAGER_USER))
             .args(["--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=1000"])
             .args(["--root-ca-file=ca.crt", "--service-account-private-key-file=accounts.key"])
+            // It would find that the Node sends no heartbeats, and evict its Pods.
+            .arg("--controllers=*,-node-lifecycle-controller")
             // The default is a system folder, which it would create.
             .arg("--flex-volume-plugin-dir=volume-plugins");
         let mut manager = Process::spawn(&mut command, &self.folder)?;

@@ -47,6 +47,15 @@ impl GitServer {
         Repo::served_at(&self.folder, name, format!("http://{}/{name}", self.address))
     }
 
+    /// Any repository in this folder is served, under its name.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
     /// An unavailable repository answers every request with 503.
     pub fn set_available(&self, repo: &Repo, available: bool) {
         let unavailable = &mut self.state.lock().unavailable;
@@ -102,7 +111,7 @@ fn serve(mut stream: &TcpStream, root: &Path, state: &Mutex<State>) -> Result<()
 }
 
 /// git sends a body in chunks only past a megabyte, which no fetch from these repositories comes near.
-pub(crate) fn read_request(stream: &TcpStream) -> Result<HttpRequest> {
+pub(crate) fn read_request(stream: impl Read) -> Result<HttpRequest> {
     let mut reader = BufReader::new(stream);
     let mut head = (&mut reader).lines().map_while(|line| line.ok().filter(|line| !line.is_empty()));
     let first_line = head.next().unwrap_or_default();

@@ -12,6 +12,7 @@ mod git_server;
 mod kube;
 mod kubectl;
 pub mod kubelet;
+pub mod node;
 mod pki;
 mod ports;
 mod process;

@@ -14,7 +14,9 @@ pub fn next_steps(bin: &Path, kubeconfig: &Path, repo: &Path, windlass: &Windlas
     let (log, metrics) = (quote(&windlass.log_path()), windlass.url("/metrics"));
     format!(
         "
-Try these in another terminal. Each change shows up below.
+Open https://{address} and log in as admin with {password}. The certificate is self-signed, so the browser will ask.
+
+Or try these in another terminal. Each change shows up below.
 
   Look around:
     {environment}
@@ -59,7 +61,7 @@ fn environment(bin: &Path, kubeconfig: &Path) -> String {
 }
 
 /// A path as one word of a POSIX shell.
-fn quote(path: &Path) -> String {
+pub fn quote(path: &Path) -> String {
     let path = path.to_string_lossy();
     if path.chars().all(|character| character.is_alphanumeric() || "/._-".contains(character)) {
         return path.into_owned();

@@ -1,7 +1,8 @@
 //! `cargo xtask demo`: a commit reaches a real cluster.
 
 mod follow;
-mod hints;
+pub mod gallery;
+pub mod hints;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
+use windlass_testbed::node::Node;
 use windlass_testbed::{ControlPlane, GitServer, Kubectl, Programs, Repo, Windlass};
 
 use self::follow::{Follower, State};
@@ -22,7 +24,7 @@ const APPLICATION: &str = "windlass-demo";
 
 /// Holds the Application, the settings and the example. It is not `argocd`, so that on the user's own cluster the demo
 /// never takes on the Applications of an Argo CD.
-const NAMESPACE: &str = "windlass-demo";
+pub const NAMESPACE: &str = "windlass-demo";
 
 const PATIENCE_MINUTES: u64 = 10;
 
@@ -50,7 +52,7 @@ pub fn run(options: &Options) -> Result<()> {
     let new_crds = progress::step("Installing the CRDs", || prepare(&cluster.kubectl, &binary))?;
 
     let mut windlass = Windlass::new(&programs, &binary, &cluster.kubeconfig, NAMESPACE)?;
-    let outcome = show(options, &cluster, &repo, &mut windlass, &interrupted, &installation.bin);
+    let outcome = show(options, &cluster, (&git, &repo), &mut windlass, &interrupted, &installation.bin);
     if cluster.local.is_none() {
         println!("{}", hints::cleanup(&installation.bin, &cluster.kubeconfig, &new_crds));
     }
@@ -61,14 +63,17 @@ pub fn run(options: &Options) -> Result<()> {
 fn show(
     options: &Options,
     cluster: &Cluster,
-    repo: &Repo,
+    (git, repo): (&GitServer, &Repo),
     windlass: &mut Windlass,
     interrupted: &AtomicBool,
     bin: &Path,
 ) -> Result<()> {
     progress::step("Starting Windlass", || windlass.start())?;
     let password = admin_password(&cluster.kubectl)?;
-    println!("    The API is at https://{}. The user is admin, and the password is {password}", windlass.api_address());
+    println!(
+        "    The UI and the API are at https://{}. The user is admin, and the password is {password}",
+        windlass.api_address()
+    );
     progress::announce("Creating the Application, with automated sync off");
     create_application(&cluster.kubectl, repo)?;
     let mut follower = Follower::start(&cluster.kubectl)?;
@@ -93,6 +98,11 @@ fn show(
     cluster.kubectl.run(&[&patch[..], &["--namespace", NAMESPACE]].concat(), "")?;
     follow_until(windlass, Some(deadline), State::is_deployed)?;
     progress::announce("The cluster holds what Git declares, and it is healthy");
+    // They crash on purpose, and bring a policy, neither of which belongs in anyone's own cluster.
+    if let Some((_, plane)) = &cluster.local {
+        progress::step("Adding Applications in other states", || gallery::add(plane.kube(), git))?;
+        gallery::STATES.iter().for_each(|(name, state)| println!("    {name:<16} {state}"));
+    }
 
     if options.exit {
         println!(
@@ -110,7 +120,7 @@ fn show(
 struct Cluster {
     kubectl: Kubectl,
     kubeconfig: PathBuf,
-    local: Option<ControlPlane>,
+    local: Option<(Node, ControlPlane)>,
 }
 
 impl Cluster {
@@ -127,24 +137,28 @@ impl Cluster {
         let plane = progress::step(step, || ControlPlane::start(programs))?;
         println!("    No containers run here: a stand-in for the kubelet reports each Pod as ready.");
         let kubeconfig = plane.admin_kubeconfig();
-        Ok(Self { kubectl: Kubectl::new(programs, &kubeconfig)?, kubeconfig, local: Some(plane) })
+        Ok(Self {
+            kubectl: Kubectl::new(programs, &kubeconfig)?,
+            kubeconfig,
+            local: Some((plane.start_node()?, plane)),
+        })
     }
 }
 
 /// An operator may delete the Secret once the password is changed.
-fn admin_password(kubectl: &Kubectl) -> Result<String> {
+pub fn admin_password(kubectl: &Kubectl) -> Result<String> {
     let (secret, template) =
         ("secret/argocd-initial-admin-secret", "--output=go-template={{base64decode .data.password}}");
     let password = kubectl.run(&["get", secret, "--namespace", NAMESPACE, "--ignore-not-found", template], "")?;
     Ok(if password.is_empty() { "YOUR_PASSWORD".to_owned() } else { password.trim().to_owned() })
 }
 
-fn absolute(path: &Path) -> Result<PathBuf> {
+pub fn absolute(path: &Path) -> Result<PathBuf> {
     path.canonicalize().map_err(|cause| Error::File { path: path.to_owned(), cause })
 }
 
 /// The first Ctrl-C asks for an orderly stop. A second ends the demo at once, and the test bed cleans up after it.
-fn catch_interrupts() -> Result<Arc<AtomicBool>> {
+pub fn catch_interrupts() -> Result<Arc<AtomicBool>> {
     let interrupted = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register_conditional_default(signal, interrupted.clone())?;
@@ -176,7 +190,7 @@ fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
 }
 
 /// Installs the CRDs, the namespace and the settings. Returns the names of the CRDs that the cluster lacked.
-fn prepare(kubectl: &Kubectl, windlass: &Path) -> Result<Vec<String>> {
+pub fn prepare(kubectl: &Kubectl, windlass: &Path) -> Result<Vec<String>> {
     let new_crds = kubectl.install_crds(windlass)?;
     let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}});
     let settings = json!({
@@ -185,7 +199,9 @@ fn prepare(kubectl: &Kubectl, windlass: &Path) -> Result<Vec<String>> {
         "metadata": {"name": "argocd-cm", "namespace": NAMESPACE, "labels": {"app.kubernetes.io/part-of": "argocd"}},
         "data": {"timeout.reconciliation": format!("{}s", hints::POLL_SECONDS), "timeout.reconciliation.jitter": "0s"},
     });
-    kubectl.run(&["apply", "--filename=-"], &format!("{namespace}{settings}"))?;
+    let mut access = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": settings["metadata"]});
+    access["metadata"]["name"] = "argocd-rbac-cm".into();
+    kubectl.run(&["apply", "--filename=-"], &format!("{namespace}{settings}{access}"))?;
     Ok(new_crds)
 }
 

@@ -8,6 +8,8 @@ mod openapi;
 mod schema;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod typescript;
 
 pub use bind::rest_request;
 pub use calls::{Call, Routed, calls, route};

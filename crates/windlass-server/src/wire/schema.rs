@@ -15,7 +15,12 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-const TABLES: [&str; 3] = [include_str!("kubernetes.txt"), include_str!("requests.txt"), include_str!("resources.txt")];
+const TABLES: [&str; 4] = [
+    include_str!("kubernetes.txt"),
+    include_str!("requests.txt"),
+    include_str!("resources.txt"),
+    include_str!("windlass.txt"),
+];
 
 static MESSAGES: LazyLock<BTreeMap<&str, Vec<Field>>> = LazyLock::new(|| {
     let mut messages: Vec<(&str, Vec<Field>)> = Vec::new();
