@@ -7,9 +7,9 @@ use std::time::Instant;
 use tokio::sync::{broadcast, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
-use windlass_cluster::Resource;
 use windlass_cluster::watch::{self, Event};
-use windlass_controller::{ApplicationKey, Context, Generator};
+use windlass_cluster::{Fence, Resource};
+use windlass_controller::{ApplicationKey, Context, Generator, HOME_SHARE};
 use windlass_core::applicationset::plan;
 use windlass_core::project::matches_namespace;
 
@@ -27,11 +27,12 @@ pub struct Shared {
 
 struct Task {
     inbox: Arc<Inbox>,
-    _handle: AbortOnDropHandle<()>,
+    _handle: AbortOnDropHandle<Option<()>>,
 }
 
 struct Supervisor {
     shared: Arc<Shared>,
+    fence: Fence,
     /// By the ApplicationSet's UID.
     tasks: HashMap<String, Task>,
     /// Absent while there is no ApplicationSet, so that Applications then cost nothing here.
@@ -42,7 +43,16 @@ struct Supervisor {
 /// Runs until the controller stops. The controller must have started, so that its stores are filled. `stand_in` must be
 /// from before that: it holds back prunes until every ApplicationSet speaks for itself.
 pub async fn run(context: Arc<Context>, options: Options, stand_in: Arc<Generator>) {
-    let mut stand_in = Some(stand_in);
+    let (share, mut stand_in) = (context.replicas.share(HOME_SHARE), Some(stand_in));
+    while !context.stop.is_cancelled() {
+        let fence = share.turn().await;
+        fence.guard(supervise(context.clone(), options.clone(), fence.clone(), &mut stand_in)).await;
+        stand_in.get_or_insert_with(|| context.siblings.add_generator());
+    }
+}
+
+/// Runs for as long as this controller has the share of the home cluster.
+async fn supervise(context: Arc<Context>, options: Options, fence: Fence, stand_in: &mut Option<Arc<Generator>>) {
     let namespace = &context.options.namespace;
     let watch = Resource::argo("applicationsets", if options.namespaces.is_empty() { namespace } else { "" }).into();
     let (sender, mut events) = mpsc::unbounded_channel();
@@ -52,7 +62,7 @@ pub async fn run(context: Arc<Context>, options: Options, stand_in: Arc<Generato
     let (api, sources) = (Some(context.api.clone()), context.sources.clone());
     let generators = Generators::new(api, sources, namespace.clone(), options.generators.clone());
     let shared = Arc::new(Shared { context: context.clone(), options, generators });
-    let mut supervisor = Supervisor { shared, tasks: HashMap::new(), changes: None, last_failure: None };
+    let mut supervisor = Supervisor { shared, fence, tasks: HashMap::new(), changes: None, last_failure: None };
     let (mut settings, mut projects) = (context.settings.subscribe(), context.project_changes());
     loop {
         tokio::select! {
@@ -120,7 +130,8 @@ impl Supervisor {
         }
         self.changes.get_or_insert_with(|| context.applications.subscribe());
         let inbox = Arc::new(Inbox::new(stored));
-        let task = tokio::spawn(Worker::new(self.shared.clone(), inbox.clone(), now).run().instrument(span));
+        let (worker, fence) = (Worker::new(self.shared.clone(), inbox.clone(), now), self.fence.clone());
+        let task = tokio::spawn(async move { fence.guard(worker.run()).await }.instrument(span));
         self.tasks.insert(uid, Task { inbox, _handle: AbortOnDropHandle::new(task) });
     }
 

@@ -16,8 +16,8 @@ use tokio::sync::Semaphore;
 use windlass_api::names;
 use windlass_core::options::Propagation;
 
-use crate::ApiError;
 use crate::connection::{Connection, Origin};
+use crate::{ApiError, Fence};
 
 /// How many requests, other than watches, one cluster is sent at a time.
 const MAX_IN_FLIGHT: usize = 16;
@@ -38,6 +38,8 @@ pub struct Api {
     shared: Arc<Shared>,
     impersonated: Option<Arc<str>>,
     observer: Option<RequestObserver>,
+    /// The timeout of requests that do not queue.
+    unqueued: Option<Duration>,
 }
 
 struct Shared {
@@ -186,6 +188,15 @@ impl<'a> Call<'a> {
         request.map_err(|error| ApiError::unreachable(&error))
     }
 
+    fn is_dry_run(&self) -> bool {
+        self.query.iter().any(|(name, _)| *name == "dryRun")
+    }
+
+    /// The fence that the request must pass, if it changes anything.
+    fn fence(&self) -> Option<Fence> {
+        Fence::of_this_task().filter(|_| self.method != Method::GET && !self.is_dry_run())
+    }
+
     fn record(&self, code: Option<u16>) -> Option<RequestRecord<'a>> {
         let (resource, is_collection) = match self.target {
             Target::Path(_) => return None,
@@ -200,7 +211,7 @@ impl<'a> Call<'a> {
             _ if is_collection => "List",
             _ => "Get",
         };
-        Some(RequestRecord { verb, resource, code, is_dry_run: self.query.iter().any(|(name, _)| *name == "dryRun") })
+        Some(RequestRecord { verb, resource, code, is_dry_run: self.is_dry_run() })
     }
 }
 
@@ -213,7 +224,7 @@ impl Reply {
 impl Api {
     pub(crate) fn new(origin: Origin) -> Self {
         let shared = Shared { connection: Connection::new(origin), in_flight: Semaphore::new(MAX_IN_FLIGHT) };
-        Self { shared: Arc::new(shared), impersonated: None, observer: None }
+        Self { shared: Arc::new(shared), impersonated: None, observer: None, unqueued: None }
     }
 
     /// The cluster that Windlass is pointed at: by this file, else by `$KUBECONFIG`, the Pod's account or `~/.kube/config`.
@@ -233,12 +244,23 @@ impl Api {
         Self { observer: Some(observer), ..self.clone() }
     }
 
+    /// For Leases, whose renewal must not wait behind a thousand syncs.
+    pub fn unqueued(&self, timeout: Duration) -> Self {
+        Self { unqueued: Some(timeout), ..self.clone() }
+    }
+
     /// Sends a request and returns once the reply's head has come. It waits as long as a 429 asks.
     pub(crate) async fn open(&self, call: &Call<'_>) -> Result<Response<Body>, ApiError> {
         let connection = &self.shared.connection;
-        let mut tries = 0;
+        let (mut tries, mut fence) = (0, call.fence());
         loop {
-            let sent = connection.client().await?.send(call.request(self.impersonated.as_deref())?).await;
+            let client = connection.client().await?;
+            let send = client.send(call.request(self.impersonated.as_deref())?);
+            let sent = match &mut fence {
+                Some(fence) => fence.pass(send).await,
+                None => Some(send.await),
+            };
+            let Some(sent) = sent else { continue };
             if let Some((observer, record)) =
                 self.observer.as_ref().zip(call.record(sent.as_ref().ok().map(|reply| reply.status().as_u16())))
             {
@@ -267,6 +289,13 @@ impl Api {
     }
 
     pub(crate) async fn send(&self, call: Call<'_>) -> Result<Reply, ApiError> {
+        if let Some(timeout) = self.unqueued {
+            return self.send_at_once(call, timeout).await;
+        }
+        // Writes that wait for their fence must not use up the turns of reads.
+        if let Some(mut fence) = call.fence() {
+            fence.opened().await;
+        }
         let _permit = self.shared.in_flight.acquire().await;
         self.send_at_once(call, REQUEST_TIMEOUT).await
     }
@@ -340,6 +369,14 @@ impl Api {
         propagation: Propagation,
     ) -> Result<Value, ApiError> {
         self.delete_or_try(resource, name, uid, propagation, false).await?.value()
+    }
+
+    /// Gives a conflict if the object has changed since this resource version.
+    pub async fn delete_unchanged(&self, resource: &Resource, name: &str, version: &str) -> Result<(), ApiError> {
+        let options = json!({"preconditions": {"resourceVersion": version}});
+        let call =
+            Call { method: Method::DELETE, body: Some((JSON, &options)), ..Call::get(Target::Object(resource, name)) };
+        self.send(call).await.map(drop)
     }
 
     pub(crate) async fn delete_or_try(

@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::sync::{Notify, broadcast};
-use windlass_api::{Application, ObjectMeta, names};
+use windlass_api::{Application, ObjectMeta, Time, names};
 use windlass_cluster::Resource;
 use windlass_cluster::watch::{self, Event, ordinal};
 
@@ -35,6 +35,8 @@ pub struct Applications {
     /// The tasks to wake, once, when an Application changes or ends a pass.
     waiters: Mutex<HashMap<ApplicationKey, Vec<Arc<Notify>>>>,
     departed: Mutex<VecDeque<(Instant, Arc<Application>)>>,
+    /// The resource version up to which the watch has reported everything.
+    watched_version: AtomicU64,
     is_listed: AtomicBool,
     listed: Notify,
 }
@@ -47,6 +49,13 @@ pub(crate) struct Slot {
     pub counts: Arc<Mutex<Counts>>,
     pub claim: Mutex<Option<Claim>>,
     fetch_request: Mutex<Option<Instant>>,
+    has_task: bool,
+    /// Whether it is this process that reconciles it.
+    pub is_here: AtomicBool,
+    /// Set while Windlass waits to see whether another controller serves it.
+    pub is_left_alone: AtomicBool,
+    /// The `reconciledAt` of the last status that was sent from here.
+    pub sent_at: Mutex<Option<Time>>,
 }
 
 #[derive(Clone)]
@@ -73,6 +82,7 @@ impl Default for Applications {
             changes: broadcast::Sender::new(CHANGE_BACKLOG),
             waiters: Mutex::default(),
             departed: Mutex::default(),
+            watched_version: AtomicU64::new(0),
             is_listed: AtomicBool::new(false),
             listed: Notify::new(),
         }
@@ -89,6 +99,17 @@ impl Slot {
 
     pub fn take_fetch_request(&self) -> Option<Instant> {
         self.fetch_request.lock().take()
+    }
+
+    pub fn is_here(&self) -> bool {
+        self.is_here.load(Ordering::Relaxed)
+    }
+
+    /// Raises a suspicion if someone else has compared an Application that is reconciled here.
+    pub fn check_author(&self, context: &Context, old: &Application, new: &Application) {
+        if self.is_here() && windlass_core::rival::has_compared(old, new, *self.sent_at.lock()) {
+            context.replicas.rival.suspect(&self.key);
+        }
     }
 
     pub fn seen(&self) -> Option<Seen> {
@@ -120,6 +141,14 @@ impl Applications {
     /// Whether the first list has arrived.
     pub fn is_listed(&self) -> bool {
         self.is_listed.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn watched_version(&self) -> u64 {
+        self.watched_version.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn newest_version(&self) -> u64 {
+        self.all().iter().map(|application| ordinal(&application.metadata.resource_version)).max().unwrap_or_default()
     }
 
     pub(crate) fn slots(&self) -> Vec<Arc<Slot>> {
@@ -187,8 +216,12 @@ impl Applications {
                 counts: Arc::default(),
                 claim: Mutex::default(),
                 fetch_request: Mutex::default(),
+                has_task: context.is_reconciling(),
+                is_here: false.into(),
+                is_left_alone: false.into(),
+                sent_at: Mutex::default(),
             });
-            if context.is_reconciling() {
+            if slot.has_task {
                 context.passes.spawn(reconcile::run(context.clone(), slot.clone()));
             }
             slot
@@ -197,6 +230,7 @@ impl Applications {
         if current.as_ref().is_none_or(|seen| {
             seen.application.metadata.uid != application.metadata.uid || is_newer(&application, &seen.application)
         }) {
+            current.iter().for_each(|seen| slot.check_author(context, &seen.application, &application));
             *current = Some(Seen { application: lighten(application), at });
             slot.wake.notify_one();
             self.announce(&key);
@@ -211,7 +245,11 @@ impl Applications {
     }
 
     fn deleted(&self, key: &ApplicationKey) {
-        if let Some(slot) = self.slots.lock().get(key) {
+        let mut slots = self.slots.lock();
+        if let Some(slot) = slots.get(key).cloned() {
+            if !slot.has_task {
+                slots.remove(key);
+            }
             let last = slot.current.lock().take();
             let mut departed = self.departed.lock();
             departed.retain(|(at, _)| at.elapsed() < DEPARTED_FOR);
@@ -241,35 +279,39 @@ pub(crate) async fn start(context: &Arc<Context>) {
 async fn follow(context: Arc<Context>) {
     let applications = &context.applications;
     let watch = Resource::argo("applications", context.options.application_scope()).into();
-    watch::follow(
-        &context.api,
-        &watch,
-        |json| parse(&context, json),
-        |event| match event {
-            Event::Listed(listed, _) => {
-                let (now, present): (_, HashSet<ApplicationKey>) = (
-                    Instant::now(),
-                    listed.iter().filter(|(_, found)| found.is_some()).map(|(key, _)| key.clone()).collect(),
-                );
-                applications
-                    .slots()
-                    .iter()
-                    .filter(|slot| !present.contains(&slot.key))
-                    .for_each(|slot| applications.deleted(&slot.key));
-                listed
-                    .into_iter()
-                    .filter_map(|(_, found)| found)
-                    .for_each(|application| applications.applied(&context, application, now));
-                applications.is_listed.store(true, Ordering::Relaxed);
-                applications.listed.notify_one();
+    let parse = |json: &str| parse(&context, json);
+    watch::follow(&context.api, &watch, parse, |event| {
+        let version = match &event {
+            Event::Listed(_, version) => *version,
+            Event::Applied((_, Some(application))) | Event::Deleted((_, Some(application))) => {
+                ordinal(&application.metadata.resource_version)
             }
+            _ => 0,
+        };
+        match event {
+            Event::Listed(listed, _) => replace(&context, listed),
             Event::Applied((_, Some(application))) => applications.applied(&context, application, Instant::now()),
             Event::Applied((key, None)) | Event::Deleted((key, _)) => applications.deleted(&key),
             Event::Failed(error) => tracing::warn!(%error, "cannot watch Applications; trying again"),
             Event::Listing | Event::Resumed => {}
-        },
-    )
+        }
+        applications.watched_version.fetch_max(version, Ordering::Release);
+    })
     .await;
+}
+
+fn replace(context: &Arc<Context>, listed: Vec<(ApplicationKey, Option<Application>)>) {
+    let (applications, now) = (&context.applications, Instant::now());
+    let present: HashSet<&ApplicationKey> =
+        listed.iter().filter(|(_, found)| found.is_some()).map(|(key, _)| key).collect();
+    for slot in applications.slots().iter().filter(|slot| !present.contains(&slot.key)) {
+        applications.deleted(&slot.key);
+    }
+    for application in listed.into_iter().filter_map(|(_, found)| found) {
+        applications.applied(context, application, now);
+    }
+    applications.is_listed.store(true, Ordering::Relaxed);
+    applications.listed.notify_one();
 }
 
 /// One Application that cannot be read must not stop the watch of the others.

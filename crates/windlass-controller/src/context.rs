@@ -11,7 +11,7 @@ use secrecy::SecretString;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use windlass_cluster::{Api, Cluster, Clusters};
+use windlass_cluster::{Api, Clusters};
 use windlass_core::approval::ApprovalKey;
 use windlass_core::catalog::Catalog;
 use windlass_core::health::ChecksFolder;
@@ -22,11 +22,12 @@ use windlass_sandbox::Sandbox;
 use windlass_source::{ClusterFacts, Sources};
 
 use crate::bootstrap::{self, StartError};
+use crate::borrowed::Borrowed;
 use crate::events::Events;
 use crate::metrics::Metrics;
 use crate::projects::Projects;
 use crate::writer::StatusWriter;
-use crate::{Applications, Polls, Siblings, applications, projects, settings};
+use crate::{Applications, Part, Polls, Replicas, Siblings, applications, projects, replicas, settings};
 
 #[derive(Default)]
 pub struct Options {
@@ -58,14 +59,15 @@ pub struct Context {
     pub applications: Applications,
     pub polls: Polls,
     pub siblings: Siblings,
+    pub part: Part,
+    pub replicas: Replicas,
     pub(crate) approval_key: ApprovalKey,
     /// Once cancelled, no task begins another pass.
     pub stop: CancellationToken,
     pub(crate) passes: TaskTracker,
     pub(crate) clusters: Clusters,
     pub projects: Projects,
-    /// Present where no Application is reconciled, so that no task keeps these clusters watched.
-    pub(crate) inspected_clusters: Option<Mutex<Vec<Arc<Cluster>>>>,
+    pub(crate) borrowed: Borrowed,
     /// When a repository Secret or a renderer's setting last changed.
     pub(crate) sources_changed_at: Mutex<Instant>,
     pub(crate) cluster_facts: Mutex<Vec<(Weak<Catalog>, Arc<ClusterFacts>)>>,
@@ -89,26 +91,48 @@ impl Options {
 impl Context {
     /// Checks the cluster, and creates what a new installation lacks.
     pub async fn prepare(api: Api, options: Options, sandbox: Sandbox) -> Result<Arc<Self>, StartError> {
+        let part = Part::Controller { identity: format!("{:016x}", fastrand::u64(..)), may_be_alone: true };
+        Self::prepare_as(part, api, options, sandbox).await
+    }
+
+    /// As [`Context::prepare`], for any part.
+    pub async fn prepare_as(part: Part, api: Api, options: Options, sandbox: Sandbox) -> Result<Arc<Self>, StartError> {
         let server_key = bootstrap::run(&api, &options).await?;
-        Self::new(api, options, sandbox, server_key).map(Arc::new)
+        let context = Self::new(part, api, options, sandbox, server_key)?;
+        let rights = replicas::check_rights(&context).await;
+        rights.map_err(|cause| StartError::Request { action: "list leases".into(), cause })?;
+        Ok(Arc::new(context))
     }
 
     /// For commands that work from a kubeconfig: follows the settings, projects and Applications, but creates nothing
     /// in the cluster and reconciles nothing. Returns once all of them are known.
     pub async fn connect(api: Api, options: Options, sandbox: Sandbox) -> Result<Arc<Self>, StartError> {
         let server_key = bootstrap::read_only(&api, &options).await?;
-        let context = Self::new(api, options, sandbox, server_key)?;
-        let context = Arc::new(Self { inspected_clusters: Some(Mutex::default()), ..context });
+        let context = Arc::new(Self::new(Part::Command, api, options, sandbox, server_key)?);
         context.start().await;
         Ok(context)
     }
 
-    /// False after [`Context::connect`].
+    /// Whether the process is a controller. Others may share the work with it.
     pub fn is_reconciling(&self) -> bool {
-        self.inspected_clusters.is_none()
+        matches!(self.part, Part::Controller { .. })
     }
 
-    fn new(api: Api, options: Options, sandbox: Sandbox, server_key: SecretString) -> Result<Self, StartError> {
+    /// Empty for a process that is no controller.
+    pub(crate) fn identity(&self) -> &str {
+        match &self.part {
+            Part::Controller { identity, .. } => identity,
+            Part::Server | Part::Command => "",
+        }
+    }
+
+    fn new(
+        part: Part,
+        api: Api,
+        options: Options,
+        sandbox: Sandbox,
+        server_key: SecretString,
+    ) -> Result<Self, StartError> {
         let approval_key = ApprovalKey::new(secrecy::ExposeSecret::expose_secret(&server_key).as_bytes());
         let sources = Sources::open(windlass_source::Config {
             data_dir: options.data_dir.clone(),
@@ -121,7 +145,9 @@ impl Context {
         let writer = StatusWriter::default();
         Ok(Self {
             clusters: Clusters::new(api.clone()),
-            inspected_clusters: None,
+            part,
+            replicas: Replicas::default(),
+            borrowed: Borrowed::default(),
             events: Events::start(api.clone(), writer.clone()),
             polls: Polls::new(settings.subscribe()),
             siblings: Siblings::default(),
@@ -146,8 +172,10 @@ impl Context {
     /// Starts the watches, and returns once every Application has its task. None is compared before the settings
     /// and projects are known.
     pub async fn start(self: &Arc<Self>) {
-        tokio::join!(settings::start(self), projects::start(self), crate::policies::start(self));
+        tokio::join!(settings::start(self), projects::start(self), crate::policies::start(self), replicas::start(self));
         applications::start(self).await;
+        replicas::take_part(self);
+        tokio::spawn(crate::borrowed::give_back(self.clone()));
         if self.is_reconciling() {
             tokio::spawn(projects::finalize(self.clone()));
         }
@@ -158,6 +186,11 @@ impl Context {
         self.stop.cancel();
         self.passes.close();
         self.passes.wait().await;
+    }
+
+    /// Ends whatever pass is left, and lets the other controllers take over at once.
+    pub async fn leave(&self) {
+        self.replicas.leave().await;
     }
 
     pub fn register_metrics(self: &Arc<Self>, registry: &mut Registry) {

@@ -2,6 +2,7 @@
 
 mod applications;
 mod bootstrap;
+mod borrowed;
 mod context;
 mod events;
 mod metrics;
@@ -9,6 +10,7 @@ mod policies;
 mod polls;
 mod projects;
 mod reconcile;
+mod replicas;
 mod settings;
 mod siblings;
 mod writer;
@@ -20,5 +22,6 @@ pub use polls::{PollSubscription, Polls};
 pub use projects::Projects;
 pub use reconcile::changes::Planned;
 pub use reconcile::inspect::{InspectError, Inspected, Inspector, Render, Version};
+pub use replicas::{HOME_SHARE, Part, Replicas, Share};
 pub use settings::update as mirror;
 pub use siblings::{Generator, Served, Siblings};

@@ -131,7 +131,11 @@ impl Collector for State {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
         let Some(context) = self.0.upgrade() else { return Ok(()) };
         encode_applications(&context, &mut encoder)?;
+        let is_found = [(Vec::new(), f64::from(context.replicas.rival.is_found()))].into_iter();
+        let help = "Whether nothing is reconciled because Argo CD's controller is running";
+        encode(&mut encoder, "windlass_beside_argocd", help, MetricType::Gauge, is_found)?;
         let mut clusters: Vec<ClusterInfo> = context.clusters.in_use().iter().map(|cluster| cluster.info()).collect();
+        clusters.retain(|cluster| context.replicas.works_on(&cluster.server));
         // While a credential is replaced, or where tenants register the same address, one server has several caches.
         clusters.sort_by(|a, b| a.server.cmp(&b.server));
         clusters.dedup_by(|a, b| a.server == b.server);
@@ -179,7 +183,9 @@ fn encode_applications(context: &Context, encoder: &mut DescriptorEncoder<'_>) -
         }),
         ("argocd_app_k8s_request", "Kubernetes requests made for an Application", Counter, &requests),
     ];
-    let slots = context.applications.slots();
+    // Each is reported by one controller, so that sums over all of them are right.
+    let mut slots = context.applications.slots();
+    slots.retain(|slot| slot.is_here());
     for (name, help, kind, read) in definitions {
         let series =
             slots.iter().filter_map(|slot| Some((slot, slot.seen()?.application))).flat_map(|(slot, application)| {

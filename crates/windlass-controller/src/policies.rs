@@ -12,7 +12,7 @@ use windlass_cluster::Resource;
 use windlass_cluster::watch::{self, Event};
 use windlass_policy::{Policies, Verdict};
 
-use crate::{Context, Options};
+use crate::{Context, Options, Part};
 
 const STATUS_RETRY: Duration = Duration::from_secs(5);
 
@@ -111,7 +111,7 @@ async fn report(context: Arc<Context>, mut in_force: channel::Receiver<Vec<Chang
 impl Context {
     /// Records verdicts as Events and in the metric. Every call counts, so pass only those that are new.
     pub fn report_verdicts(&self, application: &Application, verdicts: &[Verdict]) {
-        if !self.is_reconciling() {
+        if self.part == Part::Command {
             return;
         }
         for verdict in verdicts {

@@ -1,6 +1,6 @@
 //! What each Application declares and how up to date that is, so that none deletes what another is about to adopt.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -13,8 +13,9 @@ use windlass_core::object::ObjectKey;
 use windlass_core::settings::Settings;
 use windlass_core::{cluster, repo_url};
 
-use crate::Context;
 use crate::applications::Slot;
+use crate::replicas::{Findings, HOME_SHARE, share_of};
+use crate::{ApplicationKey, Context};
 
 /// For this long, Applications that prune for the same commit share one round of catching up.
 const SHARED_ROUND: Duration = Duration::from_secs(60);
@@ -132,9 +133,15 @@ impl Siblings {
         expected.push((version, Instant::now()));
     }
 
-    fn clearance(&self, repositories: &HashSet<String>, round: Round, wake: &Arc<Notify>) -> Clearance {
+    /// The ApplicationSets that read these repositories and fail. None until all have read them after `since`.
+    fn broken(
+        &self,
+        repositories: &HashSet<String>,
+        since: Instant,
+        wake: &Arc<Notify>,
+    ) -> Option<Vec<(String, Instant)>> {
         let generators: Vec<Arc<Generator>> = self.generators.lock().iter().filter_map(Weak::upgrade).collect();
-        let (mut is_behind, mut broken) = (false, None);
+        let (mut is_behind, mut broken) = (false, Vec::new());
         for generator in generators {
             let served = generator.served.lock();
             if let Some(Served { version: (uid, generation), .. }) = &*served {
@@ -142,24 +149,22 @@ impl Siblings {
             }
             match &*served {
                 Some(served) if !served.repositories.iter().any(|url| repositories.contains(url)) => continue,
-                Some(served) if served.since >= round.since && !round.suspects(served.broke_when) => continue,
-                Some(served) if served.since >= round.since => broken = Some(served.name.clone()),
+                Some(served) if served.since >= since => match served.broke_when {
+                    Some(when) => broken.push((served.name.clone(), when)),
+                    None => continue,
+                },
                 _ => {
-                    generator.asked.send_modify(|asked| *asked = round.since.max(*asked));
+                    generator.asked.send_modify(|asked| *asked = since.max(*asked));
                     is_behind = true;
                 }
             }
-            generator.waiters.lock().push(wake.clone());
-        }
-        match broken {
-            _ if is_behind || self.expected.lock().iter().any(|(_, since)| since.elapsed() < EXPECTATION) => {
-                Clearance::CatchingUp
+            let mut waiters = generator.waiters.lock();
+            if !waiters.iter().any(|other| Arc::ptr_eq(other, wake)) {
+                waiters.push(wake.clone());
             }
-            Some(name) => Clearance::Waiting(format!(
-                "the ApplicationSet {name}, whose Applications may declare it, has begun to fail"
-            )),
-            None => Clearance::Clear,
         }
+        let is_expecting = self.expected.lock().iter().any(|(_, since)| since.elapsed() < EXPECTATION);
+        (!is_behind && !is_expecting).then_some(broken)
     }
 
     /// A moment at which these commits had been seen, so that any later fetch has them too.
@@ -172,6 +177,47 @@ impl Siblings {
 
 fn repositories(application: &Application) -> impl Iterator<Item = String> {
     application.spec.all_sources().iter().map(|source| repo_url::identity(&source.repo_url))
+}
+
+fn may_be_parent(application: &Application, shared: &HashSet<String>) -> bool {
+    application.metadata.deletion_timestamp.is_none()
+        && application.status.resources.iter().any(|resource| resource.group == names::GROUP)
+        && repositories(application).any(|url| shared.contains(&url))
+}
+
+/// Asks the parents and ApplicationSets that run here and read these repositories to fetch them after `since`. Until
+/// all have, it gives none, and has `wake` notified when one moves on.
+pub(crate) fn local_makers(
+    context: &Context,
+    shared: &HashSet<String>,
+    since: Instant,
+    wake: &Arc<Notify>,
+    asker: Option<&ApplicationKey>,
+) -> Option<Findings> {
+    let has_generators = context.replicas.works_on(HOME_SHARE);
+    let broken = if has_generators { context.siblings.broken(shared, since, wake) } else { Some(Vec::new()) };
+    let (mut spawning, mut is_behind, settings) = (Vec::new(), false, context.settings.borrow().clone());
+    for slot in context.applications.slots().into_iter().filter(|slot| Some(&slot.key) != asker) {
+        let Some(parent) = slot.seen().map(|seen| seen.application).filter(|other| may_be_parent(other, shared)) else {
+            continue;
+        };
+        if !context.replicas.works_on(share_of(&parent, &settings)) {
+            continue;
+        }
+        // Held until the waiter is registered, so that a claim published meanwhile wakes it.
+        let claim = slot.claim.lock();
+        match claim.as_ref().filter(|claim| claim.application.spec == parent.spec && claim.as_of >= since) {
+            Some(claim) if claim.is_spawning => spawning.push(slot.key.clone()),
+            Some(_) => continue,
+            None => {
+                slot.ask_to_fetch(since);
+                is_behind = true;
+            }
+        }
+        context.applications.wake_on_change(&slot.key, wake);
+    }
+    spawning.sort();
+    Some(Findings { spawning, broken: broken.filter(|_| !is_behind)? })
 }
 
 fn waits_for(parent: &Application, child: &Application) -> bool {
@@ -198,26 +244,47 @@ impl Deleter<'_> {
         self.items.get(self.items.binary_search_by(|item| item.key.cmp(&key)).ok()?)
     }
 
+    /// What holds deletions back among the parents and ApplicationSets, which may make an Application for this cluster.
+    fn makers(&self, context: &Context, own: &HashSet<String>, round: Round) -> Clearance {
+        let (wake, all) = (&self.slot.wake, context.applications.all());
+        let parents = all.iter().filter(|other| may_be_parent(other, own));
+        let mut elsewhere: BTreeSet<&str> =
+            parents.map(|parent| share_of(parent, self.settings)).chain([HOME_SHARE]).collect();
+        elsewhere.retain(|server| !context.replicas.works_on(server));
+        let remote = match elsewhere.is_empty() {
+            true => Some(Findings::default()),
+            false => context.replicas.inquiries.findings(context, &elsewhere, own, round.since, wake),
+        };
+        let Some((local, remote)) = local_makers(context, own, round.since, wake, Some(&self.slot.key)).zip(remote)
+        else {
+            return Clearance::CatchingUp;
+        };
+        let broken = local.broken.iter().chain(&remote.broken).find(|(_, when)| round.suspects(Some(*when)));
+        // A parent that waits for this very Application would wait forever.
+        let spawning = local
+            .spawning
+            .iter()
+            .chain(&remote.spawning)
+            .find(|key| context.applications.get(key).is_some_and(|parent| !waits_for(&parent, self.application)));
+        match (broken, spawning) {
+            (Some((name, _)), _) => Clearance::Waiting(format!(
+                "the ApplicationSet {name}, whose Applications may declare it, has begun to fail"
+            )),
+            (_, Some(key)) => {
+                Sibling { name: &key.name, shares_repository: true, is_spawning: true, ..Sibling::default() }
+                    .clearance(&[])
+            }
+            _ => Clearance::Clear,
+        }
+    }
+
     /// Asks those that read the same repositories to fetch them after `round`, and has the deleter woken when one
     /// that it waits for has moved on.
     pub fn clearance(&self, context: &Context, commits: &[String], round: Round) -> Clearance {
         let own: HashSet<String> = repositories(self.application).collect();
-        let mut clearance = context.siblings.clearance(&own, round, &self.slot.wake);
-        // A parent for any cluster may make an Application for this one.
-        let neighbours: HashSet<_> = self.others(context).into_iter().map(|(slot, _)| slot.key.clone()).collect();
-        for slot in context.applications.slots().into_iter().filter(|slot| slot.key != self.slot.key) {
-            let Some(other) =
-                slot.seen().map(|seen| seen.application).filter(|other| other.metadata.deletion_timestamp.is_none())
-            else {
-                continue;
-            };
-            let is_neighbour = neighbours.contains(&slot.key);
-            let may_be_parent = other.status.resources.iter().any(|resource| resource.group == names::GROUP);
+        let mut clearance = self.makers(context, &own, round);
+        for (slot, other) in self.others(context) {
             let shares_repository = repositories(&other).any(|url| own.contains(&url));
-            let matters = is_neighbour || (may_be_parent && shares_repository);
-            if !matters {
-                continue;
-            }
             // Held until the waiter is registered, so that a claim published meanwhile wakes it.
             let claim = slot.claim.lock();
             let current = claim.as_ref().filter(|claim| claim.application.spec == other.spec);
@@ -225,9 +292,8 @@ impl Deleter<'_> {
                 name: &slot.key.name,
                 is_behind: current.is_none_or(|claim| shares_repository && claim.as_of < round.since),
                 shares_repository,
-                shares_project: is_neighbour && other.spec.project_name() == self.application.spec.project_name(),
+                shares_project: other.spec.project_name() == self.application.spec.project_name(),
                 is_child: self.child(&slot).is_some(),
-                // A parent that waits for this very Application would wait forever.
                 is_spawning: current.is_some_and(|claim| claim.is_spawning) && !waits_for(&other, self.application),
                 broke_at: current.map_or(&[], |claim| &claim.broke_at),
                 broke_lately: current.is_some_and(|claim| round.suspects(claim.broke_when)),

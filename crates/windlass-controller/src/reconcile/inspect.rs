@@ -7,7 +7,7 @@ use std::time::Instant;
 use futures::{StreamExt, TryStreamExt};
 use serde_json::Value;
 use windlass_api::{AppProject, Application, ApplicationSource, HealthCode, SyncCode};
-use windlass_cluster::{Cluster, ClusterError, ClusterInfo, Interest, Onlooker, Snapshot};
+use windlass_cluster::{Cluster, ClusterError, Interest, Onlooker, Snapshot};
 use windlass_core::catalog::Catalog;
 use windlass_core::cluster::ClusterSpec;
 use windlass_core::desired::{Desired, Placement};
@@ -141,7 +141,7 @@ impl Inspector {
         let application = &self.scene.application;
         let is_compared = application.status.sync_code() != SyncCode::Unknown;
         let version = Version::newest(if is_compared { last_revisions(application).to_vec() } else { Vec::new() });
-        let is_fetched = self.scene.context.is_reconciling() || !version.revisions.is_empty();
+        let is_fetched = self.scene.context.replicas.works_on(&self.scene.spec.server) || !version.revisions.is_empty();
         if is_fetched { Version { freshness: Freshness::Cached, ..version } } else { version }
     }
 
@@ -297,21 +297,5 @@ impl Context {
     /// The project with its scoped repositories and clusters, and the rules of its global projects.
     pub fn effective_project(&self, project: &AppProject) -> AppProject {
         project::effective(project, |name| self.projects.get(name), &self.settings.borrow().clone())
-    }
-
-    /// A registered cluster. It is watched for as long as anyone holds it.
-    pub fn cluster(&self, spec: &Arc<ClusterSpec>) -> Arc<Cluster> {
-        let cluster = self.clusters.get(spec, &self.settings.borrow().clone());
-        if let Some(mut held) = self.inspected_clusters.as_ref().map(|held| held.lock())
-            && !held.iter().any(|other| Arc::ptr_eq(other, &cluster))
-        {
-            held.push(cluster.clone());
-        }
-        cluster
-    }
-
-    /// The state of each cluster that is being watched.
-    pub fn watched_clusters(&self) -> Vec<ClusterInfo> {
-        self.clusters.in_use().iter().map(|cluster| cluster.info()).collect()
     }
 }

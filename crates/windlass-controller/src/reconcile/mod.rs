@@ -18,18 +18,20 @@ mod tree;
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use windlass_api::{OperationState, Time};
+use windlass_api::{Application, OperationState, Time};
 use windlass_cluster::{Executor, Subscription};
 use windlass_core::sync::{Action, Verb};
 use windlass_core::tracking::instance_name;
 
 use self::store::Stored;
 use self::track::Track;
-use crate::applications::Slot;
+use crate::applications::{Seen, Slot};
+use crate::replicas::share_of;
 use crate::siblings::Round;
 use crate::{Context, PollSubscription};
 
@@ -85,18 +87,44 @@ enum Then {
 }
 
 pub async fn run(context: Arc<Context>, slot: Arc<Slot>) {
-    loop {
-        let Some(seen) = slot.seen() else {
+    // Kept from one turn to the next, so that the share never looks unused.
+    let mut share = None;
+    while !context.stop.is_cancelled() {
+        let Some(Seen { application, .. }) = slot.seen() else {
             if context.applications.retire(&slot) {
                 return;
             }
             continue;
         };
-        let mut reconciler = Reconciler {
+        let share = share.insert(context.replicas.share(share_of(&application, &context.settings.borrow().clone())));
+        let Some(fence) = share.fence() else {
+            drop(application);
+            tokio::select! {
+                _ = share.turn() => {}
+                () = slot.wake.notified() => {}
+                () = context.stop.cancelled() => {}
+            }
+            continue;
+        };
+        let mut reconciler = Reconciler::new(&context, &slot, &application);
+        drop(application);
+        slot.is_here.store(true, Ordering::Relaxed);
+        fence.guard(reconciler.follow(&share.server)).await;
+        slot.is_here.store(false, Ordering::Relaxed);
+        *slot.claim.lock() = None;
+        if slot.seen().is_none_or(|seen| seen.application.metadata.uid != reconciler.uid) {
+            Box::pin(fence.guard(reconciler.release_hooks())).await;
+        }
+    }
+}
+
+impl Reconciler {
+    fn new(context: &Arc<Context>, slot: &Arc<Slot>, application: &Application) -> Self {
+        Self {
             instance: instance_name(&slot.key.namespace, &slot.key.name, &context.options.namespace),
             context: context.clone(),
             slot: slot.clone(),
-            uid: seen.application.metadata.uid.clone(),
+            uid: application.metadata.uid.clone(),
             subscription: None,
             polls: PollSubscription::default(),
             poll_due: None,
@@ -111,25 +139,17 @@ pub async fn run(context: Arc<Context>, slot: Arc<Slot>) {
             lagging: None,
             reported: Mutex::default(),
             stored: Stored::default(),
-        };
-        drop(seen);
-        *slot.claim.lock() = None;
-        reconciler.follow().await;
-        if context.stop.is_cancelled() {
-            return;
         }
-        Box::pin(reconciler.release_hooks()).await;
     }
-}
 
-impl Reconciler {
-    /// Returns when the Application is gone, or the controller stops.
-    async fn follow(&mut self) {
+    /// Returns when the Application is gone or has passed to another share, or the controller stops.
+    async fn follow(&mut self, share: &str) {
         let (mut retry, mut idle_passes) = (FIRST_RETRY, 0);
         while let Some(seen) = self
             .slot
             .seen()
             .filter(|seen| seen.application.metadata.uid == self.uid && !self.context.stop.is_cancelled())
+            .filter(|seen| share_of(&seen.application, &self.context.settings.borrow().clone()) == share)
         {
             let (started, writes) = (Instant::now(), self.stored.count);
             // Boxed, so that an idle Application does not hold the memory of a pass.

@@ -1,5 +1,6 @@
 //! One pass over an Application.
 
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use jiff::Timestamp;
@@ -26,6 +27,9 @@ use crate::writer::Update;
 impl Reconciler {
     pub(super) async fn pass(&mut self, seen: Seen) -> Then {
         let application = &seen.application;
+        if self.slot.is_left_alone.load(Ordering::Relaxed) {
+            return Then::Wait(None);
+        }
         self.poll_due = self.poll_due.max(self.slot.take_fetch_request());
         let is_skipped = spec::is_skipped(application, &self.context.settings.borrow().clusters);
         if is_skipped {
@@ -177,6 +181,8 @@ impl Reconciler {
                         .map(key)
                         .chain([self.slot.key.clone()])
                         .for_each(|key| applications.ask_to_fetch(&key, now));
+                    let sources = application.spec.all_sources().iter();
+                    self.context.tell_other_controllers(sources.map(|source| source.repo_url.as_str()));
                 }
                 Some(conditions::new(DEPENDENCY_WARNING, message))
             }

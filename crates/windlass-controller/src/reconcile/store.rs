@@ -58,6 +58,7 @@ impl Reconciler {
         };
         self.stored.postponed_since = None;
         update.status.reconciled_at = Some(now);
+        *slot.sent_at.lock() = Some(now);
         let api = context.api.observed(Counts::observer(&slot.counts, IN_CLUSTER_SERVER));
         match context.writer.write(&api, stored, &update).await {
             Ok(written) => {
@@ -90,6 +91,7 @@ impl Reconciler {
             && let Ok(found) = serde_json::from_value::<Application>(found)
             && found.metadata.resource_version != stored.metadata.resource_version
         {
+            self.slot.check_author(&self.context, stored, &found);
             self.context.applications.replied(&self.slot, found, Some(Instant::now()));
             return Then::Again;
         }

@@ -97,7 +97,7 @@ impl Inspector {
         }
         // The Application may have a check of its own, and the tree must not contradict its status.
         let is_current = |health: &Health| health.status != HealthCode::Missing;
-        if let Some(reported) = reported.filter(|_| self.scene.context.is_reconciling()) {
+        if let Some(reported) = reported.filter(|_| self.scene.context.part != crate::Part::Command) {
             node.health = reported.health.clone().filter(is_current).or(node.health);
         }
         node

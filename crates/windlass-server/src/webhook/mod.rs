@@ -69,7 +69,7 @@ pub async fn answer(server: &Server, request: Request) -> Result<Response, Error
         .await
         .map_err(Error::internal)?
         .inspect_err(|error| tracing::warn!(?host, %error, "a webhook is refused"))?;
-    let count = server.context.polls.fire(&urls);
+    let count = server.context.pushed(&urls);
     tracing::info!(?host, repositories = count, "a webhook");
     Ok(text(StatusCode::OK, "ok"))
 }

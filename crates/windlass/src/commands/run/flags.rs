@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::logging::LogFormat;
+use super::roles::Role;
 
 #[derive(Args)]
 pub struct Run {
@@ -15,6 +16,18 @@ pub struct Run {
     /// The namespace of the Applications, projects and settings
     #[arg(long, short, env = "WINDLASS_NAMESPACE", default_value = "argocd")]
     pub(super) namespace: String,
+    /// What this process does; the others of its installation do the rest
+    #[arg(
+        long,
+        env = "WINDLASS_ROLES",
+        value_name = "ROLES",
+        value_delimiter = ',',
+        default_value = "server,repo,controller"
+    )]
+    pub(super) roles: Vec<Role>,
+    /// The name of this controller, which no other running one may have [default: the host's name and the metrics address]
+    #[arg(long, env = "WINDLASS_IDENTITY", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub(super) identity: Option<String>,
     /// Where to serve gRPC, gRPC-web, REST and webhooks
     #[arg(long, env = "WINDLASS_LISTEN", value_name = "ADDRESS", default_value = "0.0.0.0:8080", value_parser = address)]
     pub(super) listen: SocketAddr,

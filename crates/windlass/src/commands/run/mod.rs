@@ -2,6 +2,7 @@
 
 mod flags;
 pub mod logging;
+mod roles;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -14,6 +15,7 @@ use windlass_controller::{Context, Options};
 use windlass_server::{Port, Server};
 
 pub use self::flags::Run;
+use self::roles::Role;
 use super::Outcome;
 use crate::probes;
 
@@ -42,10 +44,12 @@ pub async fn run(run: Run) -> Outcome {
     stopped.await;
     tracing::info!("stopping");
     let _ = tokio::time::timeout(STOP_GRACE, context.shut_down()).await;
+    context.leave().await;
     Ok(ExitCode::SUCCESS)
 }
 
 async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::Error + Send + Sync>> {
+    let (part, serves) = (run.part(), run.plays(Role::Server));
     let applicationsets = run.applicationsets.options()?;
     let api = Api::home(run.kubeconfig.as_deref()).await;
     let api = api.map_err(|error| {
@@ -68,18 +72,22 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
         sync_timeout: Some(run.sync_timeout).filter(|timeout| !timeout.is_zero()),
         metric_labels: entries(&run.metrics_application_labels),
     };
-    let context = Context::prepare(api, options, super::sandbox_worker::sandbox()?).await?;
+    let context = Context::prepare_as(part, api, options, super::sandbox_worker::sandbox()?).await?;
     let mut registry = Registry::default();
     context.register_metrics(&mut registry);
-    let port = Port::open(run.listen).await?;
+    let port = if serves { Some(Port::open(run.listen).await?) } else { None };
     probes::serve(run.metrics_listen, context.clone(), registry).await?;
     let stand_in = context.siblings.add_generator();
     context.start().await;
-    tokio::spawn(windlass_appset::run(context.clone(), applicationsets.clone(), stand_in));
+    if context.is_reconciling() {
+        tokio::spawn(windlass_appset::run(context.clone(), applicationsets.clone(), stand_in));
+    }
     // Only now can a list be told from an empty one.
-    let server = Server::new(context.clone());
-    server.applicationsets.get_or_init(|| applicationsets);
-    port.serve(server, run.plaintext).await?;
+    if let Some(port) = port {
+        let server = Server::new(context.clone());
+        server.applicationsets.get_or_init(|| applicationsets);
+        port.serve(server, run.plaintext).await?;
+    }
     tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = context.options.namespace, api = %run.listen, metrics = %run.metrics_listen, "running");
     Ok(context)
 }
