@@ -5,6 +5,7 @@
 //!
 //! No process or folder outlives the process that made it, even when that one is killed or never runs a destructor.
 
+mod argo_cd;
 mod audit;
 mod control_plane;
 mod error;
@@ -22,6 +23,7 @@ pub mod wait;
 mod web_server;
 mod windlass;
 
+pub use argo_cd::ArgoCd;
 pub use audit::{AuditLog, Request};
 pub use control_plane::{ControlPlane, WINDLASS_USER};
 pub use error::{Error, Result};

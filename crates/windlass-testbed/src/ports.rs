@@ -37,6 +37,10 @@ impl ClosedPort {
         Ok(Self { port: client.local_addr()?.port(), _connection: (client, server) })
     }
 
+    pub fn address(&self) -> String {
+        format!("127.0.0.1:{}", self.port)
+    }
+
     pub fn https_url(&self) -> String {
         format!("https://127.0.0.1:{}", self.port)
     }

@@ -114,8 +114,14 @@ impl Process {
     /// Sends SIGTERM, and waits for the program to exit by itself.
     pub fn terminate(mut self) -> Result<ExitStatus> {
         self.check_running()?;
-        run(Command::new("sh").args(["-c", r#"kill -s TERM "$1""#, "terminate", &self.id().to_string()]), "")?;
+        self.signal("TERM")?;
         self.await_exit()
+    }
+
+    /// `name` is such as `STOP`.
+    pub fn signal(&self, name: &str) -> Result<()> {
+        run(Command::new("sh").args(["-c", r#"kill -s "$1" "$2""#, "signal", name, &self.id().to_string()]), "")
+            .map(drop)
     }
 
     pub fn await_exit(&mut self) -> Result<ExitStatus> {

@@ -74,6 +74,11 @@ impl Windlass {
         self.process.take().ok_or_else(not_started)?.terminate()
     }
 
+    /// The running program, to signal or measure.
+    pub fn process(&self) -> Result<&Process> {
+        self.process.as_ref().ok_or_else(not_started)
+    }
+
     /// Fails with the end of the log if the program has exited.
     pub fn check_running(&mut self) -> Result<()> {
         self.process.as_mut().ok_or_else(not_started)?.check_running()
