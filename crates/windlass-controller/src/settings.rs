@@ -11,6 +11,7 @@ use windlass_cluster::Resource;
 use windlass_cluster::watch::{self, Event, Watch};
 use windlass_core::project::matches_namespace;
 use windlass_core::secret::SettingsSecret;
+use windlass_core::settings::parameters::CONFIG_MAP as COMMAND_PARAMETERS;
 use windlass_core::settings::{Installation, Settings};
 use windlass_source::SourceSettings;
 
@@ -19,7 +20,6 @@ use crate::Context;
 const CONFIG: &str = "argocd-cm";
 const TLS_CERTS: &str = "argocd-tls-certs-cm";
 const KNOWN_HOSTS: &str = "argocd-ssh-known-hosts-cm";
-const COMMAND_PARAMETERS: &str = "argocd-cmd-params-cm";
 
 #[derive(Deserialize)]
 struct ConfigMap {
@@ -108,10 +108,7 @@ fn publish(context: &Context, inputs: &Inputs) {
         allowed_commands: &options.allowed_commands,
         checks_folder: &options.checks_folder,
     };
-    let mut settings = Settings::read(&config, &secrets, &installation);
-    let unsupported =
-        |key| format!("the key {key} of {COMMAND_PARAMETERS} has no effect; see the flags of `windlass run`");
-    settings.warnings.extend(data(COMMAND_PARAMETERS).into_keys().map(unsupported));
+    let settings = Settings::read(&config, &secrets, &installation).with_parameters(data(COMMAND_PARAMETERS));
 
     let earlier = context.settings.borrow().clone();
     settings

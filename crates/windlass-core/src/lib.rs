@@ -20,6 +20,7 @@ pub mod item;
 mod links;
 pub mod manifest;
 pub mod mask;
+pub mod migration;
 pub mod moves;
 pub mod object;
 pub mod options;

@@ -126,8 +126,9 @@ impl<'a> Comparer<'a> {
             split_list(metadata.annotation(annotation::COMPARE_OPTIONS).unwrap_or_default())
                 .any(|given| given == option)
         };
-        let (asks_server, includes_webhooks) =
-            (has_option("ServerSideDiff=true"), has_option("IncludeMutationWebhook=true"));
+        let asks_server = has_option("ServerSideDiff=true")
+            || (scene.settings.diffs_on_server() && !has_option("ServerSideDiff=false"));
+        let includes_webhooks = has_option("IncludeMutationWebhook=true");
         let is_certain = differences.iter().any(|difference| difference.doubt.is_none());
         if is_certain && !asks_server {
             differences.retain(|difference| difference.doubt.is_none());

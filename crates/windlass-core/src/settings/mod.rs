@@ -2,6 +2,8 @@
 
 mod comparison;
 mod filter;
+mod keys;
+pub mod parameters;
 
 use std::sync::Arc;
 
@@ -19,43 +21,6 @@ use crate::secret::SettingsSecret;
 use crate::tracking::{Tracking, TrackingMethod};
 use crate::{duration, yaml};
 
-/// The keys of `argocd-cm` that are acted on. One that ends in a dot stands for all that begin so.
-const SUPPORTED_KEYS: &[&str] = &[
-    "accounts.",
-    "additionalUrls",
-    "admin.enabled",
-    "application.instanceLabelKey",
-    "application.resourceTrackingMethod",
-    "application.sync.impersonation.enabled",
-    "application.sync.requireOverridePrivilegeForRevisionSync",
-    "cluster.inClusterEnabled",
-    "globalProjects",
-    "helm.",
-    "installationID",
-    "jsonnet.",
-    "kustomize.",
-    "oidc.config",
-    "oidc.tls.insecure.skip.verify",
-    "passwordPattern",
-    "resource.compareoptions",
-    "resource.customizations",
-    "resource.customizations.",
-    "resource.exclusions",
-    "resource.ignoreResourceUpdatesEnabled",
-    "resource.inclusions",
-    "resource.respectRBAC",
-    crate::mask::ANNOTATIONS_SETTING,
-    "server.maxPodLogsToRender",
-    "server.rbac.disableApplicationFineGrainedRBACInheritance",
-    "timeout.reconciliation",
-    "timeout.reconciliation.jitter",
-    "url",
-    "users.anonymous.enabled",
-    "users.session.duration",
-    "webhook.maxPayloadSizeMB",
-    "windlass.health.generic",
-];
-
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the key {key} of the ConfigMap argocd-cm is invalid: {cause}")]
 pub struct SettingError {
@@ -66,6 +31,8 @@ pub struct SettingError {
 #[derive(Clone, Default)]
 pub struct Settings {
     pub argocd_cm: StringMap,
+    /// `argocd-cmd-params-cm` as it is now. Most of it counts only at a start.
+    pub parameters: StringMap,
     pub tracking: Tracking,
     pub filter: KindFilter,
     pub comparison: ComparisonSettings,
@@ -119,12 +86,7 @@ impl Default for Polling {
 impl Settings {
     pub fn read(config: &StringMap, secrets: &[SettingsSecret], installation: &Installation<'_>) -> Self {
         let (checks, mut warnings) = Checks::new(config, installation.checks_folder);
-        let is_supported = |key: &str| {
-            SUPPORTED_KEYS.iter().any(|known| key == *known || (known.ends_with('.') && key.starts_with(known)))
-        };
-        let unsupported = config.keys().filter(|key| !is_supported(key));
-        warnings
-            .extend(unsupported.map(|key| format!("the key {key} of argocd-cm is not supported, and has no effect")));
+        warnings.extend(config.iter().filter_map(|(key, value)| keys::warning(key, value)));
         let mut period = |key: &str, default| match config.get(key).map(|text| duration::parse(text)) {
             Some(Ok(period)) => period,
             Some(Err(error)) => {
@@ -144,6 +106,7 @@ impl Settings {
             noted(parse::<Option<bool>>(config, "cluster.inClusterEnabled"), &mut errors) != Some(false);
         Self {
             argocd_cm: config.clone(),
+            parameters: StringMap::new(),
             tracking: noted(tracking(config), &mut errors),
             filter: KindFilter {
                 exclusions: noted(parse(config, "resource.exclusions"), &mut errors),
@@ -161,6 +124,16 @@ impl Settings {
             errors,
             warnings,
         }
+    }
+
+    pub fn with_parameters(mut self, parameters: StringMap) -> Self {
+        self.warnings.extend(parameters::warnings(&parameters));
+        Self { parameters, ..self }
+    }
+
+    /// Whether every difference is confirmed by a dry run, where an Application does not say.
+    pub fn diffs_on_server(&self) -> bool {
+        parameters::is_on(&self.parameters, parameters::SERVER_SIDE_DIFF)
     }
 }
 
@@ -261,8 +234,12 @@ mod tests {
 
     #[test]
     fn what_is_unreadable_or_unsupported_is_reported() {
-        let settings =
-            read(&[("resource.exclusions", "kinds: ["), ("timeout.reconciliation", "soon"), ("dex.config", "")]);
+        let settings = read(&[
+            ("resource.exclusions", "kinds: ["),
+            ("timeout.reconciliation", "soon"),
+            ("kustomize.version.v4", "/opt/kustomize"),
+            ("exec.enabled", "false"),
+        ]);
         assert_eq!((settings.errors.len(), settings.warnings.len(), settings.polling), (1, 2, Polling::default()));
     }
 }

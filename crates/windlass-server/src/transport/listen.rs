@@ -34,6 +34,8 @@ const TLS_HANDSHAKE: u8 = 0x16;
 pub enum ListenError {
     #[error("cannot listen on {address}: {cause}; set WINDLASS_LISTEN to a free address")]
     Bind { address: SocketAddr, cause: std::io::Error },
+    #[error("cannot listen on {address}: {cause}; set WINDLASS_ADMISSION_LISTEN to a free address")]
+    BindAdmission { address: SocketAddr, cause: std::io::Error },
     #[error("cannot set up TLS: {0}")]
     Tls(#[from] Error),
 }
@@ -47,6 +49,8 @@ enum Channel {
     Plain,
     /// Plain text where TLS is expected.
     Stray,
+    /// The admission webhook's own port.
+    Admission,
 }
 
 impl Port {
@@ -58,6 +62,22 @@ impl Port {
     pub async fn serve(self, server: Arc<Server>, is_plain: bool) -> Result<(), ListenError> {
         server.follow_config().await;
         let acceptor = if is_plain { None } else { Some(tls::acceptor(&server).await?) };
+        self.spawn(server, acceptor, Channel::Encrypted);
+        Ok(())
+    }
+
+    /// Serves the admission webhook alone, with a certificate of its own, since Kubernetes calls it by a name that the
+    /// API's certificate need not have. The server must be served already.
+    pub async fn serve_admission(address: SocketAddr, server: Arc<Server>) -> Result<(), ListenError> {
+        let listener =
+            TcpListener::bind(address).await.map_err(|cause| ListenError::BindAdmission { address, cause })?;
+        let acceptor = tls::admission_acceptor(&server)?;
+        Self(listener).spawn(server, Some(acceptor), Channel::Admission);
+        Ok(())
+    }
+
+    /// `secured` is what a connection is once its handshake is done.
+    fn spawn(self, server: Arc<Server>, acceptor: Option<TlsAcceptor>, secured: Channel) {
         let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         tokio::spawn(async move {
             while let Ok(permit) = connections.clone().acquire_owned().await {
@@ -68,24 +88,23 @@ impl Port {
                 };
                 let (server, acceptor) = (server.clone(), acceptor.clone());
                 tokio::spawn(async move {
-                    accept(server, stream, acceptor).await;
+                    accept(server, stream, acceptor, secured).await;
                     drop(permit);
                 });
             }
         });
-        Ok(())
     }
 }
 
-async fn accept(server: Arc<Server>, stream: TcpStream, acceptor: Option<TlsAcceptor>) -> Option<()> {
+async fn accept(server: Arc<Server>, stream: TcpStream, acceptor: Option<TlsAcceptor>, secured: Channel) -> Option<()> {
     let mut opening = [0; 3];
     stream.set_nodelay(true).ok()?;
     timeout(OPENING_TIMEOUT, stream.peek(&mut opening)).await.ok()?.ok()?;
     if matches!(opening, [TLS_HANDSHAKE, ..]) {
         let stream = timeout(OPENING_TIMEOUT, acceptor?.accept(stream)).await.ok()?.ok()?;
         let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
-        converse(server, Box::new(stream), Channel::Encrypted, is_http2).await;
-    } else {
+        converse(server, Box::new(stream), secured, is_http2).await;
+    } else if secured != Channel::Admission {
         let channel = if acceptor.is_some() { Channel::Stray } else { Channel::Plain };
         converse(server, Box::new(stream), channel, &opening == b"PRI").await;
     }
@@ -128,6 +147,9 @@ async fn converse(server: Arc<Server>, stream: Box<dyn Stream>, channel: Channel
 }
 
 async fn answer(server: Arc<Server>, channel: Channel, mut request: Request) -> Response {
+    if channel == Channel::Admission {
+        return crate::admission::answer(&server, request).await.unwrap_or_else(|error| rest::failure(&error));
+    }
     if channel == Channel::Stray && request.uri().path() != "/healthz" {
         let location =
             format!("https://{}{}", host(&request), request.uri().path_and_query().map_or("", |rest| rest.as_str()));

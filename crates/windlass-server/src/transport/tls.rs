@@ -17,6 +17,7 @@ use crate::{Error, Server};
 
 const CERTIFICATE: &str = "tls.crt";
 const KEY: &str = "tls.key";
+const ADMISSION_SECRET: &str = "windlass-admission-tls";
 
 #[derive(Debug, thiserror::Error)]
 #[error("{CERTIFICATE} and {KEY} of the Secret {0} are not a certificate and its key in PEM, and are not used")]
@@ -27,6 +28,8 @@ struct Resolver {
     /// For as long as no usable one has been configured.
     fallback: Option<Arc<CertifiedKey>>,
 }
+
+struct AdmissionResolver(watch::Receiver<Arc<Config>>);
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, and is what the rest of the program uses")]
 fn cryptography() -> CryptoProvider {
@@ -60,11 +63,30 @@ pub async fn acceptor(server: &Server) -> Result<TlsAcceptor, Error> {
             tracing::warn!(%error, "the self-signed certificate cannot be stored, and will change with each start");
         }
     }
+    resolving(Resolver { config: server.config.subscribe(), fallback })
+}
+
+/// For the admission webhook's own port.
+pub fn admission_acceptor(server: &Server) -> Result<TlsAcceptor, Error> {
+    if admission_certificate(&server.config()).is_none() {
+        tracing::warn!(
+            "the admission webhook answers nobody until the Secret {ADMISSION_SECRET} has a certificate, its key, and the label app.kubernetes.io/part-of: argocd"
+        );
+    }
+    resolving(AdmissionResolver(server.config.subscribe()))
+}
+
+fn admission_certificate(config: &Config) -> Option<Arc<CertifiedKey>> {
+    let pem = |key| config.secrets.get(ADMISSION_SECRET, key).map(ExposeSecret::expose_secret);
+    parse(pem(CERTIFICATE)?, pem(KEY)?)
+}
+
+fn resolving(resolver: impl ResolvesServerCert + 'static) -> Result<TlsAcceptor, Error> {
     let mut config = ServerConfig::builder_with_provider(cryptography().into())
         .with_safe_default_protocol_versions()
         .map_err(Error::internal)?
         .with_no_client_auth()
-        .with_cert_resolver(Arc::new(Resolver { config: server.config.subscribe(), fallback }));
+        .with_cert_resolver(Arc::new(resolver));
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     Ok(Arc::new(config).into())
 }
@@ -82,6 +104,19 @@ fn self_signed(namespace: &str) -> Result<(String, String), rcgen::Error> {
 impl ResolvesServerCert for Resolver {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         self.config.borrow().certificate.clone().or_else(|| self.fallback.clone())
+    }
+}
+
+impl ResolvesServerCert for AdmissionResolver {
+    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        let config = self.0.borrow().clone();
+        admission_certificate(&config)
+    }
+}
+
+impl std::fmt::Debug for AdmissionResolver {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("AdmissionResolver")
     }
 }
 

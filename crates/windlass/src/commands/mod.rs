@@ -10,6 +10,7 @@ mod crds;
 mod exit;
 mod health;
 mod login;
+mod migrate;
 mod plan;
 mod policy;
 mod render;
@@ -63,6 +64,9 @@ enum Command {
     Repo(Box<repo::Repo>),
     /// Read the first password, and back up or restore an installation
     Admin(Box<admin::Admin>),
+    /// Prepare to take over from Argo CD
+    #[command(subcommand)]
+    Migrate(Box<migrate::MigrateCommand>),
     /// Print the script that completes commands and flags in a shell
     Completions { shell: clap_complete::Shell },
     /// Work with ApplicationSets
@@ -88,6 +92,7 @@ impl Cli {
             Command::Cluster(command) => exit::reporting(block_on(cluster::run(*command))),
             Command::Repo(command) => exit::reporting(block_on(repo::run(*command))),
             Command::Admin(command) => exit::reporting(block_on(admin::run(*command))),
+            Command::Migrate(command) => exit::reporting(block_on(migrate::run(*command))),
             Command::Completions { shell } => completions::run(shell),
             Command::Appset(command) => block_on(appset::run(command)),
             Command::SandboxWorker => sandbox_worker::run(),

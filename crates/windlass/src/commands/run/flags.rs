@@ -34,6 +34,9 @@ pub struct Run {
     /// Serve the API without TLS, for a proxy in front that has it
     #[arg(long, env = "WINDLASS_PLAINTEXT", value_parser = clap::builder::BoolishValueParser::new())]
     pub(super) plaintext: bool,
+    /// Where to serve the admission webhook apart, with the certificate in the Secret windlass-admission-tls
+    #[arg(long, env = "WINDLASS_ADMISSION_LISTEN", value_name = "ADDRESS", value_parser = address)]
+    pub(super) admission_listen: Option<SocketAddr>,
     /// Where to serve /metrics, /healthz and /readyz
     #[arg(long, env = "WINDLASS_METRICS_LISTEN", value_name = "ADDRESS", default_value = "0.0.0.0:8082", value_parser = address)]
     pub(super) metrics_listen: SocketAddr,

@@ -2,6 +2,7 @@
 
 mod flags;
 pub mod logging;
+pub mod params;
 mod roles;
 
 use std::path::PathBuf;
@@ -28,10 +29,6 @@ pub(super) fn entries(list: &[String]) -> Vec<String> {
 }
 
 pub async fn run(run: Run) -> Outcome {
-    logging::start(run.log_level, run.log_format);
-    if let Err(error) = crate::memory::return_freed_pages() {
-        tracing::warn!(%error, "freed memory will be returned to the system late");
-    }
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let stopped = async {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
@@ -49,12 +46,18 @@ pub async fn run(run: Run) -> Outcome {
 }
 
 async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::Error + Send + Sync>> {
-    let (part, serves) = (run.part(), run.plays(Role::Server));
-    let applicationsets = run.applicationsets.options()?;
     let api = Api::home(run.kubeconfig.as_deref()).await;
     let api = api.map_err(|error| {
         format!("found no cluster ({error}); set KUBECONFIG to a kubeconfig file, or pass --kubeconfig")
     })?;
+    let (run, params) = params::honour::<Run>(&api, &run.namespace).await?;
+    logging::start(run.log_level, run.log_format);
+    params.log();
+    if let Err(error) = crate::memory::return_freed_pages() {
+        tracing::warn!(%error, "freed memory will be returned to the system late");
+    }
+    let (part, serves) = (run.part(), run.plays(Role::Server));
+    let applicationsets = run.applicationsets.options()?;
     let options = Options {
         namespace: run.namespace,
         application_namespaces: entries(&run.application_namespaces),
@@ -79,6 +82,7 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
     probes::serve(run.metrics_listen, context.clone(), registry).await?;
     let stand_in = context.siblings.add_generator();
     context.start().await;
+    tokio::spawn(params.follow(context.clone()));
     if context.is_reconciling() {
         tokio::spawn(windlass_appset::run(context.clone(), applicationsets.clone(), stand_in));
     }
@@ -86,7 +90,10 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
     if let Some(port) = port {
         let server = Server::new(context.clone());
         server.applicationsets.get_or_init(|| applicationsets);
-        port.serve(server, run.plaintext).await?;
+        port.serve(server.clone(), run.plaintext).await?;
+        if let Some(address) = run.admission_listen {
+            Port::serve_admission(address, server).await?;
+        }
     }
     tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = context.options.namespace, api = %run.listen, metrics = %run.metrics_listen, "running");
     Ok(context)

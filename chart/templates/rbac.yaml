@@ -1,0 +1,87 @@
+{{- /* A role and its binding: (list $ NAME NAMESPACE RULES). With no namespace they are cluster-wide. */}}
+{{- define "windlass.grant" }}
+{{- $ := first . }}
+{{- $name := index . 1 }}
+{{- $namespace := index . 2 }}
+{{- $rules := last . }}
+{{- $role := empty $namespace | ternary "ClusterRole" "Role" }}
+{{- range $kind := list $role (print $role "Binding") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  name: {{ quote $name }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "windlass.labels" $ | nindent 4 }}
+{{- if eq $kind $role }}
+rules:
+  {{- toYaml $rules | nindent 2 }}
+{{- else }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $role }}, name: {{ quote $name }}}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "windlass.serviceAccount" $ | quote }}
+    namespace: {{ quote $.Release.Namespace }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- /* What Windlass needs in its own namespace, wherever it deploys. */}}
+{{- define "windlass.ownRules" -}}
+- apiGroups: [argoproj.io]
+  resources: [applications, applicationsets, appprojects]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [argoproj.io]
+  resources: [applicationsets/status, applicationsets/finalizers]
+  verbs: [update, patch]
+- apiGroups: [windlass.dev]
+  resources: [changepolicies]
+  verbs: [get, list, watch]
+- apiGroups: [windlass.dev]
+  resources: [changepolicies/status]
+  verbs: [patch]
+- apiGroups: [""]
+  resources: [configmaps, secrets]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list, create]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, list, watch, create, patch, delete]
+{{- end }}
+
+{{- $rbac := .Values.rbac }}
+{{- if and $rbac.clusterWide $rbac.namespaces }}
+{{- fail "rbac.namespaces limits nothing while rbac.clusterWide is true; set that to false" }}
+{{- end }}
+{{- if and $rbac.create (not $rbac.clusterWide) }}
+{{- $env := .Values.pod.env }}
+{{- if or (get .Values.config.params "application.namespaces") $env.WINDLASS_APPLICATION_NAMESPACES $env.WINDLASS_CLUSTER_SECRET_NAMESPACES }}
+{{- fail "Applications and cluster Secrets in other namespaces are watched cluster-wide, which needs rbac.clusterWide" }}
+{{- end }}
+{{- end }}
+{{- if $rbac.create }}
+{{- include "windlass.grant" (list $ .Release.Name .Release.Namespace (include "windlass.ownRules" . | fromYamlArray)) }}
+{{- range ternary (list "") $rbac.namespaces $rbac.clusterWide }}
+{{- include "windlass.grant" (list $ (include "windlass.uniqueName" $) . $rbac.rules) }}
+{{- end }}
+{{- end }}
+{{- if and $rbac.namespaces $rbac.registerCluster }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "windlass.metadata" (list $ (print .Release.Name "-in-cluster")) | nindent 2 }}
+    argocd.argoproj.io/secret-type: cluster
+data:
+  name: {{ b64enc "in-cluster" }}
+  server: {{ b64enc "https://kubernetes.default.svc" }}
+  namespaces: {{ join "," $rbac.namespaces | b64enc | quote }}
+{{- end }}

@@ -1,0 +1,143 @@
+image:
+  # No image is published. Build one from the Dockerfile, and name it here.
+  repository: windlass
+  # The chart's appVersion, if empty.
+  tag: ""
+  # Takes the tag's place.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+crds:
+  # A CRD that exists and is not this release's, such as Argo CD's, is left as it is. None is ever deleted.
+  install: true
+
+serviceAccount:
+  create: true
+  # The release's name, if empty.
+  name: ""
+  annotations: {}
+
+rbac:
+  create: true
+  # If false, Windlass gets Roles only, and deploys to this cluster only in `namespaces`.
+  clusterWide: true
+  # They must exist. With none, Windlass deploys only to other clusters.
+  namespaces: []
+  # Registers this cluster with `namespaces` as its limit. Turn it off where a cluster Secret does so already.
+  registerCluster: true
+  # What Windlass may do where it deploys.
+  rules:
+    - {apiGroups: ["*"], resources: ["*"], verbs: ["*"]}
+
+# A ConfigMap is made only if it is given data here, and stays when the release is uninstalled.
+config:
+  # argocd-cm
+  cm: {}
+  # argocd-rbac-cm
+  rbac: {}
+  # argocd-cmd-params-cm. A change restarts the Pods.
+  params: {}
+  # argocd-tls-certs-cm: PEM certificates by host name.
+  tlsCerts: {}
+  # argocd-ssh-known-hosts-cm
+  sshKnownHosts: ""
+
+service:
+  # A Service of this name that is not this release's is left as it is, and the Pods get the labels that it selects.
+  name: argocd-server
+  type: ClusterIP
+  httpPort: 80
+  httpsPort: 443
+  annotations: {}
+  labels: {}
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  path: /
+  # The Service's port: https, or http where Windlass serves no TLS (server.insecure).
+  backendPort: https
+  tlsSecret: ""
+  annotations: {}
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers that may reach the API and the metrics. Empty means anyone.
+  apiFrom: []
+  metricsFrom: []
+  # Egress rules for the repo role's Pods, DNS and Redis included. Empty means no limit.
+  repoEgress: []
+
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+# Applies the Application rules of ChangePolicies to kubectl too.
+admission:
+  enabled: false
+  # With Ignore, the controller still checks what got through. With Fail, no spec can change while Windlass is down.
+  failurePolicy: Ignore
+  port: 443
+  namespaceSelector: {}
+  # If false, supply the Secret windlass-admission-tls, and caBundle or an annotation that injects one.
+  createCertificate: true
+  caBundle: ""
+  annotations: {}
+
+policy:
+  # Holds the changes that are hard to undo until someone approves them.
+  recommended: false
+
+# The host part of every listening address. Use "[::]" where Pods have IPv6 addresses.
+listenHost: 0.0.0.0
+
+# Of the single process: 1, or 0 to stop it.
+replicas: 1
+
+# For every Pod.
+pod:
+  # Variables of `windlass run`. Each is a value, or a map that is used as its valueFrom.
+  env: {}
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+  # The volume for repositories and the render cache. An emptyDir, if empty.
+  dataVolume: {}
+  volumes: []
+  volumeMounts: []
+  initContainers: []
+  annotations: {}
+  labels: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  # If empty, a role's Pods are spread over the nodes where that is possible.
+  topologySpreadConstraints: []
+  priorityClassName: ""
+  securityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    fsGroup: 65532
+    seccompProfile: {type: RuntimeDefault}
+
+# Runs each role in Pods of its own. A role's `pod` is merged over the one above.
+split:
+  enabled: false
+  server: {replicas: 2, pod: {}}
+  controller: {replicas: 2, pod: {}}
+  repo: {replicas: 2, pod: {}}
+  # Lets at most one Pod of a role be evicted at a time.
+  disruptionBudgets: true
+  # Secrets with ca.crt, tls.crt and tls.key, of one authority. If empty, the chart makes them once.
+  tls:
+    secret: ""
+    repoSecret: ""
+  # Where the repo role's Pods share their renders.
+  redis:
+    url: ""
+    passwordSecret: ""
+    passwordKey: password

@@ -1,0 +1,145 @@
+//! The settings and features that an installation uses, and Windlass lacks.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use windlass_api::{AppProject, Application, ObjectMeta, StringMap};
+
+use super::{Gap, Topic, bundled, processes};
+use crate::cluster::Access;
+use crate::secret::SettingsSecret;
+use crate::settings::Settings;
+
+const SUBSCRIPTIONS: [&str; 2] = ["notifications.argoproj.io/subscribe", "notifications.argoproj.io/subscriptions"];
+const CLOUD_LOGINS: [&str; 2] = ["gcpServiceAccountKey", "useAzureWorkloadIdentity"];
+
+/// What is in the control plane's namespace, and the Applications of all namespaces.
+pub struct Inventory<'a> {
+    pub namespace: &'a str,
+    pub settings: &'a Settings,
+    pub applications: &'a [Arc<Application>],
+    pub projects: &'a [Arc<AppProject>],
+    pub secrets: &'a [SettingsSecret],
+    /// The data of `argocd-notifications-cm`.
+    pub notifications: &'a StringMap,
+    /// Deployments and StatefulSets, each with its `kind`.
+    pub workloads: &'a [Value],
+}
+
+/// In the order of their topics, the gravest first.
+pub fn gaps(inventory: &Inventory<'_>) -> Vec<Gap> {
+    let settings = inventory.settings;
+    let stops = |error| format!("{error}; no Application is compared until that is mended");
+    let messages = settings.errors.iter().map(stops).chain(settings.warnings.iter().cloned());
+    let mut gaps: Vec<Gap> = messages.map(|message| Gap::new(Topic::Settings, message)).collect();
+    gaps.extend(inventory.features().into_iter().flatten());
+    gaps.extend(inventory.credentials());
+    gaps.extend(inventory.workloads.iter().flat_map(processes::gaps));
+    gaps.extend(bundled::gaps(inventory));
+    gaps.sort_by_key(|gap| gap.topic);
+    gaps
+}
+
+fn subscribes(metadata: &ObjectMeta) -> bool {
+    metadata.annotations.keys().any(|key| SUBSCRIPTIONS.iter().any(|prefix| key.starts_with(prefix)))
+}
+
+fn names_plugin(application: &Application) -> bool {
+    application.spec.all_sources().iter().any(|source| source.plugin.is_some())
+}
+
+fn is_rendered_by_plugin(application: &Application) -> bool {
+    let status = &application.status;
+    status.source_types.iter().chain([&status.source_type]).any(|kind| kind == "Plugin")
+}
+
+impl Inventory<'_> {
+    pub(super) fn describe(&self, application: &Application) -> String {
+        match &application.metadata {
+            ObjectMeta { namespace, name, .. } if namespace == self.namespace => format!("Application {name}"),
+            ObjectMeta { namespace, name, .. } => format!("Application {namespace}/{name}"),
+        }
+    }
+
+    fn applications(&self, uses: fn(&Application) -> bool) -> impl Iterator<Item = String> {
+        self.applications.iter().filter(move |one| uses(one)).map(|one| self.describe(one))
+    }
+
+    fn projects(&self, uses: fn(&AppProject) -> bool) -> impl Iterator<Item = String> {
+        self.projects.iter().filter(move |one| uses(one)).map(|one| format!("AppProject {}", one.metadata.name))
+    }
+
+    fn secrets(&self, uses: impl Fn(&SettingsSecret) -> bool) -> impl Iterator<Item = String> {
+        self.secrets.iter().filter(move |one| uses(one)).map(|one| format!("Secret {}", one.metadata.name))
+    }
+
+    fn features(&self) -> [Option<Gap>; 6] {
+        // Installers fill in `context` whether or not anything is sent.
+        let notifies = self.notifications.keys().any(|key| key.starts_with("service.") || key == "subscriptions");
+        let deploys_argo_cd = |application: &&Arc<Application>| {
+            application.status.resources.iter().any(|one| {
+                matches!(&*one.kind, "StatefulSet" | "Deployment")
+                    && one.namespace == self.namespace
+                    && one.name.ends_with("application-controller")
+            })
+        };
+        [
+            Gap::used(
+                Topic::SelfManagement,
+                "Argo CD deploys itself, so a sync would start it again; turn that Application's automated sync off first",
+                self.applications.iter().filter(deploys_argo_cd).map(|one| self.describe(one)),
+            ),
+            Gap::used(
+                Topic::Plugins,
+                "there are no config management plugins, so a source with `plugin` is not deployed",
+                self.applications(names_plugin),
+            ),
+            Gap::used(
+                Topic::Plugins,
+                "a plugin claims these sources by discovery; Windlass would render them without it, and sync that",
+                self.applications(|one| is_rendered_by_plugin(one) && !names_plugin(one)),
+            ),
+            Gap::used(
+                Topic::Hydrator,
+                "there is no source hydrator, so an Application with `sourceHydrator` is not deployed",
+                self.applications(|one| one.spec.source_hydrator.is_some())
+                    .chain(self.secrets(|one| matches!(one.secret_type(), "repository-write" | "repo-write-creds"))),
+            ),
+            Gap::used(
+                Topic::Signatures,
+                "commit signatures are not verified, so a project with `signatureKeys` deploys nothing",
+                self.projects(|one| !one.spec.signature_keys.is_empty()),
+            ),
+            Gap::used(
+                Topic::Notifications,
+                "Windlass sends no notifications",
+                (notifies.then(|| "ConfigMap argocd-notifications-cm".to_owned()).into_iter())
+                    .chain(self.projects(|one| subscribes(&one.metadata)))
+                    .chain(self.applications(|one| subscribes(&one.metadata))),
+            ),
+        ]
+    }
+
+    fn credentials(&self) -> Vec<Gap> {
+        let is_repository = |secret: &SettingsSecret| matches!(secret.secret_type(), "repository" | "repo-creds");
+        let mut gaps = Vec::new();
+        for key in CLOUD_LOGINS {
+            let users = self.secrets(|one| is_repository(one) && !matches!(one.plain(key), "" | "false"));
+            gaps.extend(Gap::used(Topic::Repositories, format!("{key} is not supported"), users));
+        }
+        let tunnels = |one: &SettingsSecret| !one.plain("proxy").is_empty() && !one.plain("sshPrivateKey").is_empty();
+        let users = self.secrets(|one| is_repository(one) && tunnels(one));
+        gaps.extend(Gap::used(Topic::Repositories, "a proxy for SSH is not supported", users));
+        for cluster in &self.settings.clusters {
+            let message = match &cluster.access {
+                Access::Broken(cause) => cause.clone(),
+                Access::Remote(config) if config.aws_auth_config.is_some() => {
+                    "awsAuthConfig runs `aws`, which the image lacks; build one that has it".into()
+                }
+                _ => continue,
+            };
+            gaps.extend(Gap::used(Topic::Clusters, message, [format!("Secret {}", cluster.secret_name)]));
+        }
+        gaps
+    }
+}

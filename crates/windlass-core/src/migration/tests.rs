@@ -1,0 +1,86 @@
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use windlass_api::{ApplicationStatus, StringMap};
+
+use super::*;
+use crate::health::ChecksFolder;
+use crate::settings::{Installation, Settings};
+
+fn gaps_of(config: &[(&str, &str)], application: Value, workloads: &[Value]) -> Vec<Gap> {
+    let config = config.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
+    let installation = Installation { namespace: "", allowed_commands: &[], checks_folder: &ChecksFolder::default() };
+    gaps(&Inventory {
+        namespace: "",
+        settings: &Settings::read(&config, &[], &installation),
+        applications: &[Arc::new(serde_json::from_value(application).unwrap())],
+        projects: &[],
+        secrets: &[],
+        notifications: &StringMap::from([("context".into(), "argocdUrl: x".into())]),
+        workloads,
+    })
+}
+
+#[test]
+fn a_bundled_script_is_missed_only_where_nothing_stands_in() {
+    let kinds = [
+        ("apps", "Deployment"),
+        ("sql.cnrm.cloud.google.com", "SQLUser"),
+        ("flagger.app", "Canary"),
+        ("a.example", "B"),
+    ];
+    let resources = kinds.map(|(group, kind)| json!({"group": group, "kind": kind}));
+    let application = json!({"metadata": {"name": "shop"}, "status": {"resources": resources}});
+    let found = gaps_of(&[("resource.customizations.health.flagger.app_Canary", "return nil")], application, &[]);
+    assert!(
+        found.len() == 1 && found[0].message.contains("SQLUser") && found[0].used_by == ["Application shop"],
+        "{found:?}"
+    );
+}
+
+#[test]
+fn flags_and_sidecars_are_named_without_their_values() {
+    let containers = json!([
+        {
+            "args": ["/usr/local/bin/argocd-repo-server", "--port=8081", "--otlp-headers=key=hush"],
+            "env": [{"name": "ARGOCD_EXEC_TIMEOUT", "value": "hush"}, {"name": "ARGOCD_LOG_LEVEL", "valueFrom": {}}],
+        },
+        {"name": "vault", "command": ["/var/run/argocd/argocd-cmp-server"]},
+        {"args": ["proxy", "--upstream", "http://argocd-server"]},
+    ]);
+    let found = gaps_of(&[], json!({}), &[json!({"spec": {"template": {"spec": {"containers": containers}}}})]);
+    assert_eq!(found.iter().map(|gap| gap.topic).collect::<Vec<_>>(), [Topic::Plugins, Topic::Flags]);
+    assert!(found[1].message.starts_with("--otlp-headers, ARGOCD_EXEC_TIMEOUT is"), "{found:?}");
+}
+
+#[test]
+fn objects_are_compared_in_what_the_stored_status_records() {
+    let status = |health: &str, source: &str, resources: Value| -> ApplicationStatus {
+        let (sync, health) = (json!({"status": "Synced"}), json!({"status": health}));
+        serde_json::from_value(
+            json!({"sync": sync, "health": health, "resourceHealthSource": source, "resources": resources}),
+        )
+        .unwrap()
+    };
+    let entry = |name: &str, health: Option<&str>| json!({"kind": "A", "name": name, "status": "Synced", "health": health.map(|code| json!({"status": code}))});
+    let told = |stored: &ApplicationStatus, ours: &ApplicationStatus| -> Vec<String> {
+        let line =
+            |one: Difference| format!("{}: {} > {}", one.object.unwrap_or_default().name, one.stored, one.windlass);
+        differences(stored, ours).into_iter().map(line).collect()
+    };
+    let stored =
+        status("Healthy", "appTree", json!([entry("a", None), entry("b", None), {"name": "job", "hook": true}]));
+    assert!(told(&stored, &status("Healthy", "", json!([entry("a", Some("Healthy")), entry("b", None)]))).is_empty());
+
+    let ours = status(
+        "Degraded",
+        "",
+        json!([entry("a", Some("Degraded")), entry("b", None), {"kind": "A", "name": "c", "requiresPruning": true}]),
+    );
+    assert_eq!(
+        told(&stored, &ours),
+        [": Healthy > Degraded", "a: not recorded > Degraded", "c: not its object > to be pruned"]
+    );
+    let inline = status("Degraded", "", json!([entry("a", Some("Degraded")), entry("b", Some("Healthy"))]));
+    assert_eq!(told(&inline, &ours)[0], "b: Healthy > no health");
+}

@@ -1,0 +1,82 @@
+//! Which keys of `argocd-cm` are acted on.
+
+/// One that ends in a dot stands for all that begin so.
+const SUPPORTED: &[&str] = &[
+    "accounts.",
+    "additionalUrls",
+    "admin.enabled",
+    "application.instanceLabelKey",
+    "application.resourceTrackingMethod",
+    "application.sync.impersonation.enabled",
+    "application.sync.requireOverridePrivilegeForRevisionSync",
+    "cluster.inClusterEnabled",
+    "globalProjects",
+    "helm.enable",
+    "helm.valuesFileSchemes",
+    "installationID",
+    "jsonnet.enable",
+    "kustomize.buildOptions",
+    "kustomize.buildOptions.",
+    "kustomize.enable",
+    "kustomize.path.",
+    "oidc.config",
+    "oidc.tls.insecure.skip.verify",
+    "passwordPattern",
+    "resource.compareoptions",
+    "resource.customizations",
+    "resource.customizations.",
+    "resource.exclusions",
+    "resource.ignoreResourceUpdatesEnabled",
+    "resource.inclusions",
+    "resource.respectRBAC",
+    crate::mask::ANNOTATIONS_SETTING,
+    "server.maxPodLogsToRender",
+    "server.rbac.disableApplicationFineGrainedRBACInheritance",
+    "timeout.reconciliation",
+    "timeout.reconciliation.jitter",
+    "url",
+    "users.anonymous.enabled",
+    "users.session.duration",
+    "webhook.maxPayloadSizeMB",
+    "windlass.health.generic",
+];
+
+/// What to know about a key that is not supported.
+const ADVICE: &[(&str, &str)] = &[
+    ("application.links", "there are no deep links"),
+    ("configManagementPlugins", "there are no config management plugins"),
+    ("dex.config", "run Dex apart, and name it as the issuer in oidc.config"),
+    ("exec.", "there is no terminal"),
+    ("extension.", "there are no extensions"),
+    ("helm.repositories", "declare each repository as a Secret"),
+    ("kustomize.version.", "rename it to kustomize.path.VERSION"),
+    ("project.links", "there are no deep links"),
+    ("repositories", "declare each repository as a Secret"),
+    ("repository.credentials", "declare each template as a repo-creds Secret"),
+    ("resource.links", "there are no deep links"),
+    ("statusbadge.", "there is no status badge"),
+    ("timeout.hard.reconciliation", "a render is renewed when its inputs change, or by a hard refresh"),
+];
+
+/// Installers write these values for features that are off.
+const INERT: &[(&str, &str)] = &[
+    ("exec.enabled", "false"),
+    ("server.rbac.log.enforce.enable", "true"),
+    ("statusbadge.enabled", "false"),
+    ("timeout.hard.reconciliation", "0"),
+    ("timeout.hard.reconciliation", "0s"),
+];
+
+fn names(known: &str, key: &str) -> bool {
+    key == known || (known.ends_with('.') && key.starts_with(known))
+}
+
+/// None for a key that is acted on, or that asks for nothing.
+pub(super) fn warning(key: &str, value: &str) -> Option<String> {
+    let value = value.trim();
+    if value.is_empty() || INERT.contains(&(key, value)) || SUPPORTED.iter().any(|known| names(known, key)) {
+        return None;
+    }
+    let advice = ADVICE.iter().find(|(known, _)| names(known, key)).map(|(_, advice)| format!(": {advice}"));
+    Some(format!("the key {key} of argocd-cm is not supported, and has no effect{}", advice.unwrap_or_default()))
+}

@@ -1,0 +1,16 @@
+//! A look at the server's settings, with no server.
+
+use windlass_api::StringMap;
+use windlass_core::secret::SettingsSecret;
+
+use crate::config::{Config, Secrets};
+
+/// What a server would warn of in its accounts, single sign-on, RBAC and certificate.
+pub fn setting_problems(argocd_cm: &StringMap, rbac: &StringMap, secrets: &[SettingsSecret]) -> Vec<String> {
+    let wanted = secrets.iter().filter(|secret| Secrets::is_wanted(secret));
+    let secrets = Secrets(wanted.map(|secret| (secret.metadata.name.clone(), secret.clone())).collect());
+    // The settings as a whole warn of this key already.
+    let mut argocd_cm = argocd_cm.clone();
+    argocd_cm.remove("dex.config");
+    Config::read(&argocd_cm, rbac, secrets, &Config::default()).problems
+}

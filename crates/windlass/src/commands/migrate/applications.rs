@@ -1,0 +1,178 @@
+//! What Windlass's first pass over each Application would decide, beside what is stored.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::StreamExt;
+use jiff::Timestamp;
+use windlass_api::{Application, ApplicationStatus, PolicyAction, SyncOperation};
+use windlass_controller::{Context, InspectError, Inspector, Planned, Render, Version};
+use windlass_core::autosync::{self, Decision};
+use windlass_core::change::{Change, ChangeVerb};
+use windlass_core::conditions::{COMPARISON_ERROR, UNSUPPORTED_SETTING_WARNING};
+use windlass_core::directives::Role;
+use windlass_core::item::Item;
+use windlass_core::object::ObjectKey;
+use windlass_core::status::{self, Findings, RenderedAt};
+use windlass_core::{migration, spec};
+use windlass_source::Freshness;
+
+use super::report::{Divergence, Report, When, Write};
+
+const CONCURRENCY: usize = 8;
+
+struct Survey {
+    inspector: Inspector,
+    render: Render,
+    items: Vec<Item>,
+    /// Whether the sources hold something newer than what the status is about.
+    is_behind: bool,
+}
+
+/// By cluster and object, an Application that declares it or, for a Namespace, something in it.
+type Claims = HashMap<(String, ObjectKey), String>;
+
+pub async fn check(context: &Arc<Context>, report: &mut Report) {
+    let (since, clusters) = (Instant::now(), context.settings.borrow().clusters.clone());
+    let named = |application: &Application| Divergence::of(&application.metadata, &context.options.namespace);
+    let mut applications = context.applications.all();
+    applications.sort_by_cached_key(|application| named(application).name);
+    let mut note = |application: &Application, remark| {
+        report.notes.push(format!("the Application {} {remark}", named(application).name))
+    };
+    for skipped in applications.extract_if(.., |application| spec::is_skipped(application, &clusters)) {
+        note(&skipped, "asks not to be reconciled, and was not checked");
+    }
+    let surveying: Vec<_> = applications.iter().map(|application| survey(context, application, since)).collect();
+    let surveys: Vec<_> = futures::stream::iter(surveying).buffered(CONCURRENCY).collect().await;
+    for survey in surveys.iter().flatten().filter(|survey| survey.is_behind) {
+        note(survey.inspector.application(), "has a newer revision than its status; it was checked at the status's");
+    }
+
+    let claims = &claims(surveys.iter().flatten());
+    let judging = applications.iter().zip(surveys).map(|(application, survey)| async move {
+        let mut found = named(application);
+        let judged = async { survey?.judge(context, claims, &mut found).await };
+        if let Err(error) = judged.await {
+            found.problems.push(error.to_string());
+        }
+        found.problems.extend(unfinished(application).map(str::to_owned));
+        found
+    });
+    let judged: Vec<_> = futures::stream::iter(judging.collect::<Vec<_>>()).buffered(CONCURRENCY).collect().await;
+    report.checked.applications = judged.len();
+    report.applications = judged.into_iter().filter(Divergence::is_finding).collect();
+}
+
+fn unfinished(application: &Application) -> Option<&'static str> {
+    if application.metadata.deletion_timestamp.is_some() {
+        Some("it is being deleted, and Windlass would go on with that")
+    } else {
+        application.operation.is_some().then_some("a sync is under way; let it end first, or its hooks may run again")
+    }
+}
+
+/// At the revisions of the stored status, so that a new commit does not pass for a disagreement.
+async fn survey(
+    context: &Arc<Context>,
+    application: &Arc<Application>,
+    since: Instant,
+) -> Result<Survey, InspectError> {
+    let inspector = Inspector::open(context, application.clone()).await?;
+    let mut render =
+        inspector.render(&Version { freshness: Freshness::Since(since), ..Version::newest(Vec::new()) }).await?;
+    let reported = inspector.reported();
+    let is_behind = !reported.revisions.is_empty() && reported.revisions != render.rendered.revisions;
+    if is_behind {
+        render = inspector.render(&reported).await?;
+    }
+    let items = inspector.items(Some(&render.desired)).await?;
+    Ok(Survey { inspector, render, items, is_behind })
+}
+
+fn claims<'a>(surveys: impl Iterator<Item = &'a Survey>) -> Claims {
+    let is_applied = |item: &&Item| {
+        item.refusal.is_none() && item.declared.as_ref().is_some_and(|one| one.directives.role != Role::Skipped)
+    };
+    let mut claims = Claims::new();
+    for Survey { inspector, items, .. } in surveys {
+        let (server, name) = (&inspector.bounds().cluster.server, &inspector.application().metadata.name);
+        for Item { key, .. } in items.iter().filter(is_applied) {
+            let keys = [key.clone(), ObjectKey::new("", "Namespace", "", &key.namespace)];
+            claims.extend(keys.map(|key| ((server.clone(), key), name.clone())));
+        }
+    }
+    claims
+}
+
+fn includes(sync: &SyncOperation, change: &Change) -> bool {
+    let key = &change.key;
+    let is_selected = sync.resources.is_empty()
+        || sync.resources.iter().any(|one| ObjectKey::new(&one.group, &one.kind, &one.namespace, &one.name) == *key);
+    is_selected && (sync.prune || change.is_hook || change.verb != ChangeVerb::Delete)
+}
+
+impl Survey {
+    async fn judge(mut self, context: &Context, claims: &Claims, found: &mut Divergence) -> Result<(), InspectError> {
+        let (application, bounds, now) = (self.inspector.application(), self.inspector.bounds(), Timestamp::now());
+        for item in self.items.iter_mut().filter(|item| item.extraneous().is_some()) {
+            item.claimed_by = claims.get(&(bounds.cluster.server.clone(), item.key.clone())).cloned();
+        }
+        let Render { rendered, desired } = &self.render;
+        let findings = Findings {
+            items: Some(self.items.clone()),
+            rendered: Some(RenderedAt {
+                revisions: rendered.revisions.clone(),
+                source_types: rendered.source_types.clone(),
+            }),
+            is_current: true,
+            conditions: desired.warnings.clone(),
+            ..Findings::default()
+        };
+        let ours = status::report(application, &findings, &context.options.namespace, now.into());
+        found.differences = migration::differences(&application.status, &ours);
+        found.problems.extend(rendered.warnings.iter().cloned().chain(problems(&ours)));
+
+        let mut automated = None;
+        match autosync::decide(application, &ours, &findings, bounds, now) {
+            Decision::Start(operation) => automated = operation.sync,
+            Decision::WaitUntil(_) => {
+                let prune = application.spec.automated().is_some_and(|policy| policy.prune == Some(true));
+                automated = Some(SyncOperation { prune, ..SyncOperation::default() });
+            }
+            Decision::Nothing | Decision::Refuse(_) => {}
+        }
+        let mut planned = self.inspector.plan(&self.items, true).await?;
+        // Hooks alone start no sync.
+        planned.retain({
+            let has_change = automated.is_some() || planned.iter().any(|one| !one.change.is_hook);
+            move |_| has_change
+        });
+
+        let is_due = |change: &Change| automated.as_ref().is_some_and(|sync| includes(sync, change));
+        let due: Vec<Change> = planned.iter().map(|one| &one.change).filter(|change| is_due(change)).cloned().collect();
+        let policies = context.policies.borrow().clone();
+        let selected = policies.select(application, bounds.cluster);
+        let mut verdicts = selected.check_application(Some(application));
+        verdicts.extend(self.inspector.manifest_verdicts(desired).into_iter().chain(selected.check_changes(&due)));
+        verdicts.retain(|verdict| verdict.action != PolicyAction::Warn);
+        let is_denied = verdicts.iter().any(|verdict| verdict.action == PolicyAction::Deny);
+        found.problems.extend(verdicts.iter().map(|verdict| format!("{}: {verdict}", verdict.action.as_str())));
+        found.writes.extend(planned.into_iter().map(|Planned { change, is_guarded }| {
+            let when = match is_due(&change) && !is_denied {
+                true if is_guarded || !verdicts.is_empty() => When::OnApproval,
+                true => When::AtOnce,
+                false => When::NextSync,
+            };
+            Write { verb: change.verb.as_str(), key: change.key, reason: change.reason, when }
+        }));
+        Ok(())
+    }
+}
+
+fn problems(status: &ApplicationStatus) -> impl Iterator<Item = String> {
+    let counted =
+        status.conditions.iter().filter(|one| [COMPARISON_ERROR, UNSUPPORTED_SETTING_WARNING].contains(&&*one.kind));
+    counted.map(|condition| condition.message.clone())
+}

@@ -1,0 +1,74 @@
+//! Gathers what the installation is configured with.
+
+use serde_json::Value;
+use windlass_api::StringMap;
+use windlass_cluster::{ApiError, Resource};
+use windlass_controller::Context;
+use windlass_core::migration::{self, Gap, Inventory, Topic};
+use windlass_core::secret::SettingsSecret;
+use windlass_core::settings::parameters::{self, CONFIG_MAP};
+
+use super::report::Report;
+
+#[derive(Debug, thiserror::Error)]
+pub enum InstallationError {
+    #[error("cannot read the installation: {0}")]
+    Request(#[from] ApiError),
+    #[error("the namespace {0} has neither argocd-cm nor an Application; name Argo CD's with --namespace")]
+    Absent(String),
+}
+
+pub async fn check(context: &Context, report: &mut Report) -> Result<(), InstallationError> {
+    let (api, namespace) = (&context.api, context.options.namespace.as_str());
+    let config_map = async |name| -> Result<Option<StringMap>, ApiError> {
+        let found = api.get(&Resource::core("configmaps", namespace), name).await?;
+        Ok(found.map(|mut found| serde_json::from_value(found["data"].take()).unwrap_or_default()))
+    };
+    let (settings, mut applications) = (context.settings.borrow().clone(), context.applications.all());
+    if applications.is_empty() && config_map("argocd-cm").await?.is_none() {
+        return Err(InstallationError::Absent(namespace.into()));
+    }
+    applications.sort_by_key(|one| (one.metadata.namespace.clone(), one.metadata.name.clone()));
+    let secrets = api.list(&Resource::core("secrets", namespace), "").await?;
+    let secrets: Vec<_> = secrets.iter().map(SettingsSecret::from_object).collect();
+    let workloads = workloads(context, report).await?;
+    report.gaps = migration::gaps(&Inventory {
+        namespace,
+        settings: &settings,
+        applications: &applications,
+        projects: &context.projects.all(),
+        secrets: &secrets,
+        notifications: &config_map("argocd-notifications-cm").await?.unwrap_or_default(),
+        workloads: &workloads,
+    });
+    let rbac = config_map("argocd-rbac-cm").await?.unwrap_or_default();
+    let problems = windlass_server::setting_problems(&settings.argocd_cm, &rbac, &secrets);
+    report.gaps.extend(problems.into_iter().map(|problem| Gap::new(Topic::Access, problem)));
+    report.gaps.sort_by_key(|gap| gap.topic);
+
+    let honoured: Vec<_> = parameters::assignments(&settings.parameters).iter().map(|one| one.key).collect();
+    for (keys, what) in [(honoured, "are honoured"), (parameters::inapplicable(&settings.parameters), "do not apply")] {
+        report
+            .notes
+            .extend((!keys.is_empty()).then(|| format!("these keys of {CONFIG_MAP} {what}: {}", keys.join(", "))));
+    }
+    Ok(())
+}
+
+async fn workloads(context: &Context, report: &mut Report) -> Result<Vec<Value>, ApiError> {
+    let mut workloads = Vec::new();
+    for (plural, kind) in [("deployments", "Deployment"), ("statefulsets", "StatefulSet")] {
+        match context.api.list(&Resource::new("apps", "v1", plural, &context.options.namespace), "").await {
+            Err(error) if error.code() == Some(403) => {
+                report
+                    .notes
+                    .push(format!("you may not list {plural}, so Argo CD's flags and plugins were not checked"));
+            }
+            listed => workloads.extend(listed?.into_iter().map(|mut workload| {
+                workload["kind"] = kind.into();
+                workload
+            })),
+        }
+    }
+    Ok(workloads)
+}

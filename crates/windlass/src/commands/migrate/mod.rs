@@ -1,0 +1,92 @@
+//! `windlass migrate check`.
+
+mod applications;
+mod installation;
+mod report;
+mod sets;
+mod text;
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand, ValueEnum};
+use windlass_controller::{Context, Options};
+
+use self::report::Report;
+use super::appset::AppsetFlags;
+use super::run::{entries, params};
+use super::{Outcome, exit, sandbox_worker};
+use crate::client::Kube;
+
+const CACHE_LIMIT_BYTES: u64 = 1 << 30;
+
+#[derive(Subcommand)]
+pub enum MigrateCommand {
+    /// List what Windlass lacks, or would decide differently, in an installation of Argo CD; nothing is written
+    Check(Check),
+}
+
+#[derive(Args)]
+#[command(after_help = "Give it the flags or variables that `windlass run` will have.\n\
+    Exit status: 0 nothing found, 1 something found, 2 the installation could not be read.")]
+pub struct Check {
+    #[arg(long, short, value_enum, default_value = "text")]
+    output: Output,
+    /// Folders on this machine in which repositories may lie
+    #[arg(long, env = "WINDLASS_ALLOW_LOCAL", value_name = "DIRS", value_delimiter = ',')]
+    allow_local: Vec<String>,
+    /// Programs that a cluster Secret may run for its credentials; they run on this machine
+    #[arg(long, env = "WINDLASS_ALLOW_EXEC", value_name = "COMMANDS", value_delimiter = ',')]
+    allow_exec: Vec<String>,
+    /// A folder of Lua health checks and actions, laid out as GROUP/KIND/health.lua
+    #[arg(long, env = "WINDLASS_CHECKS_DIR", value_name = "DIR")]
+    checks_dir: Option<PathBuf>,
+    #[command(flatten)]
+    kube: Kube,
+    #[command(flatten)]
+    applicationsets: AppsetFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Output {
+    Text,
+    Json,
+}
+
+pub async fn run(MigrateCommand::Check(given): MigrateCommand) -> Outcome {
+    let api = given.kube.api().await?;
+    let (check, _) = params::honour::<Check>(&api, &given.kube.namespace).await?;
+    let data_dir = tempfile::Builder::new().prefix("windlass-").tempdir()?;
+    let options = Options {
+        namespace: check.kube.namespace.clone(),
+        application_namespaces: check.kube.application_namespaces(),
+        allowed_commands: entries(&check.allow_exec),
+        allowed_local_roots: entries(&check.allow_local).into_iter().map(PathBuf::from).collect(),
+        checks_folder: check
+            .checks_dir
+            .as_deref()
+            .map(windlass_sandbox::load_checks_dir)
+            .transpose()?
+            .unwrap_or_default(),
+        data_dir: data_dir.path().into(),
+        cache_limit_bytes: CACHE_LIMIT_BYTES,
+        ..Options::default()
+    };
+    let look = async {
+        let context = Context::connect(api, options, sandbox_worker::sandbox()?).await?;
+        let mut report = Report::default();
+        installation::check(&context, &mut report).await?;
+        applications::check(&context, &mut report).await;
+        sets::check(&context, check.applicationsets.options()?, &mut report).await?;
+        Ok::<_, Box<dyn std::error::Error + Send + Sync>>(report)
+    };
+    // Returning removes the fetched repositories, which the default way to end on Ctrl-C would leave behind.
+    let report = tokio::select! {
+        report = look => report?,
+        _ = tokio::signal::ctrl_c() => return Err("interrupted".into()),
+    };
+    match check.output {
+        Output::Text => text::page(&report).print()?,
+        Output::Json => crate::terminal::print_json(&report)?,
+    };
+    exit::answer(report.is_clean())
+}
