@@ -3,7 +3,9 @@
 # It needs `windlass` and `gh` on the runner, the variable WINDLASS_SERVER, and the secret WINDLASS_TOKEN of an account
 # that may `get` the Applications. The comment shows manifests, so use it in a private repository.
 name: plan
-on: pull_request
+on:
+  pull_request:
+    branches: [main]
 permissions:
   pull-requests: write
 concurrency:
@@ -25,8 +27,10 @@ jobs:
           REVISION: ${{ github.ref }}
           NUMBER: ${{ github.event.pull_request.number }}
         run: |
+          # With --base, Applications that are pinned to a tag or follow another branch are left out.
           status=0
-          windlass plan --repo "$REPO_URL" --revision "$REVISION" --output markdown --max-bytes 65000 > plan.md || status=$?
+          windlass plan --repo "$REPO_URL" --revision "$REVISION" --base main,HEAD \
+            --output markdown --max-bytes 65000 > plan.md || status=$?
           if [ -s plan.md ]; then
             gh pr comment "$NUMBER" --repo "$GITHUB_REPOSITORY" --body-file plan.md --edit-last --create-if-none
           fi

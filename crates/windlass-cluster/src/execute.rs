@@ -6,7 +6,7 @@ use http::Method as HttpMethod;
 use serde_json::{Value, json};
 use windlass_api::names::{FIELD_MANAGER, STATUS_MANAGER, finalizer};
 use windlass_core::change::ChangeVerb;
-use windlass_core::diff::{KindSchema, Method, ServerOwned, Write, Writer};
+use windlass_core::diff::{Doubt, KindSchema, Method, ServerOwned, Write, Writer};
 use windlass_core::object::{ObjectKey, items, text};
 use windlass_core::options::Propagation;
 use windlass_core::redact;
@@ -39,6 +39,12 @@ pub struct Applying<'a> {
     pub owned: ServerOwned,
     pub force: Force,
     pub validates: bool,
+}
+
+impl<'a> Applying<'a> {
+    fn writer(&self, is_harmless: &'a (dyn Fn(Doubt) -> bool + Sync)) -> Writer<'a> {
+        Writer { root: self.schema.root(), method: self.method, owned: self.owned, is_harmless }
+    }
 }
 
 /// What the server stored, and what it had to say.
@@ -89,15 +95,10 @@ impl Executor<'_> {
 
     /// What the server would store for the declaration. An error is the server's reason to refuse it.
     pub async fn predict(&self, applying: &Applying<'_>, live: &Value) -> Result<Value, ClusterError> {
-        let writer = Writer {
-            root: applying.schema.root(),
-            method: applying.method,
-            owned: applying.owned,
-            is_harmless: &|_| false,
-        };
+        let writer = applying.writer(&|_| false);
         let Some(mut write) = writer.trial(applying.desired, live) else { return Ok(live.clone()) };
         // A status that changes all the time must not keep the answer from coming.
-        windlass_core::object::remove_field(write.body_mut(), &["metadata", "resourceVersion"]);
+        write.drop_resource_version();
         Ok(self.send(applying, &write, true).await?.object)
     }
 
@@ -105,12 +106,7 @@ impl Executor<'_> {
     pub async fn foresee(&self, applying: &Applying<'_>) -> Result<Option<ChangeVerb>, ClusterError> {
         let Some(live) = applying.live else { return Ok(Some(ChangeVerb::Create)) };
         let is_harmless = |doubt| self.cluster.is_harmless(doubt);
-        let writer = Writer {
-            root: applying.schema.root(),
-            method: applying.method,
-            owned: applying.owned,
-            is_harmless: &is_harmless,
-        };
+        let writer = applying.writer(&is_harmless);
         match applying.force {
             Force::Always => Ok(Some(ChangeVerb::Replace)),
             _ if writer.update(applying.desired, live).is_none() => Ok(None),
@@ -125,12 +121,7 @@ impl Executor<'_> {
 
     async fn write(&self, applying: &Applying<'_>) -> Result<String, ClusterError> {
         let is_harmless = |doubt| self.cluster.is_harmless(doubt);
-        let writer = Writer {
-            root: applying.schema.root(),
-            method: applying.method,
-            owned: applying.owned,
-            is_harmless: &is_harmless,
-        };
+        let mut writer = applying.writer(&is_harmless);
         let Some(live) = applying.live else {
             return Ok(described(
                 "created",
@@ -140,7 +131,6 @@ impl Executor<'_> {
         if applying.force == Force::Always {
             return self.recreate(applying, live).await;
         }
-        let mut writer = writer;
         let mut prepared: Option<Value> = None;
         for _ in 0..=MAX_PREPARATIONS {
             let write = match writer.update(applying.desired, prepared.as_ref().unwrap_or(live)) {
@@ -170,11 +160,10 @@ impl Executor<'_> {
 
     async fn recreate(&self, applying: &Applying<'_>, live: &Value) -> Result<String, ClusterError> {
         let (key, version, uid) = (applying.key, applying.version, text(&live["metadata"]["uid"]));
-        let writer =
-            |method| Writer { root: applying.schema.root(), method, owned: applying.owned, is_harmless: &|_| false };
+        let writer = applying.writer(&|_| false);
         // The server validates before it notices that the name is taken, so nothing is deleted for an invalid successor.
         // What the old object holds, such as a Service's address or a share of a quota, is free by the real request.
-        match self.send(applying, &writer(&Method::Replace).create(applying.desired), true).await {
+        match self.send(applying, &Writer { method: &Method::Replace, ..writer }.create(applying.desired), true).await {
             Err(ClusterError::Request(error)) if error.is_conflict() || error.is_occupied() => {}
             outcome => drop(outcome?),
         }
@@ -191,10 +180,7 @@ impl Executor<'_> {
             }
             tokio::time::sleep(SETTLE_POLL).await;
         }
-        Ok(described(
-            "deleted and created",
-            &self.send(applying, &writer(applying.method).create(applying.desired), false).await?,
-        ))
+        Ok(described("deleted and created", &self.send(applying, &writer.create(applying.desired), false).await?))
     }
 
     async fn send(&self, applying: &Applying<'_>, write: &Write, is_dry_run: bool) -> Result<Written, ClusterError> {
@@ -205,6 +191,7 @@ impl Executor<'_> {
             Write::Create(body) => call(HttpMethod::POST, Target::Collection(&resource), "application/json", body),
             Write::Replace(body) => call(HttpMethod::PUT, object, "application/json", body),
             Write::MergePatch(body) | Write::Prepare(body) => call(HttpMethod::PATCH, object, MERGE_PATCH, body),
+            Write::JsonPatch(body) => call(HttpMethod::PATCH, object, "application/json-patch+json", body),
             Write::Apply(body) => {
                 call(HttpMethod::PATCH, object, "application/apply-patch+yaml", body).with("force", "true")
             }

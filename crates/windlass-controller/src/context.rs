@@ -62,6 +62,7 @@ pub struct Context {
     pub part: Part,
     pub replicas: Replicas,
     pub(crate) approval_key: ApprovalKey,
+    pub(crate) ledgers: crate::reconcile::quota::Ledgers,
     /// Once cancelled, no task begins another pass.
     pub stop: CancellationToken,
     pub(crate) passes: TaskTracker,
@@ -152,6 +153,7 @@ impl Context {
             polls: Polls::new(settings.subscribe()),
             siblings: Siblings::default(),
             approval_key,
+            ledgers: Default::default(),
             api,
             options,
             sources,

@@ -23,5 +23,6 @@ pub use projects::Projects;
 pub use reconcile::changes::Planned;
 pub use reconcile::inspect::{InspectError, Inspected, Inspector, Render, Version};
 pub use replicas::{HOME_SHARE, Part, Replicas, Share};
+pub use reconcile::quota::{Holdings, Usage};
 pub use settings::update as mirror;
 pub use siblings::{Generator, Served, Siblings};

@@ -7,7 +7,7 @@ use std::time::Instant;
 use jiff::Timestamp;
 use serde_json::Value;
 use windlass_api::{Application, SyncCode, names};
-use windlass_controller::{ApplicationKey, Context, InspectError, Inspector, Planned, Render, Version};
+use windlass_controller::{ApplicationKey, Context, InspectError, Inspector, Planned, Render, Usage, Version};
 use windlass_core::change::ChangeVerb;
 use windlass_core::diff::Preview;
 use windlass_core::directives::Role;
@@ -15,6 +15,7 @@ use windlass_core::item::{Comparison, Item, Ownership};
 use windlass_core::mask;
 use windlass_core::object::ObjectKey;
 use windlass_core::sync::{Pruner, deletion};
+use windlass_policy::Requests;
 use windlass_source::Freshness;
 
 use crate::Request;
@@ -37,6 +38,9 @@ pub struct Survey {
     /// Absent where an Application that is deleted cannot be rendered.
     render: Option<Render>,
     items: Vec<Item>,
+    /// Present where a rule asks what the project requests.
+    pub usage: Option<Usage>,
+    pub requests: Option<Requests>,
 }
 
 #[derive(Default)]
@@ -66,7 +70,11 @@ impl Target {
             Some(inspector.render(&version).await?)
         };
         let items = inspector.items(render.as_ref().map(|render| &*render.desired)).await?;
-        Ok(Survey { inspector, render, items })
+        Ok(Survey { inspector, render, items, usage: None, requests: None })
+    }
+
+    pub fn project(&self) -> &str {
+        self.application.spec.project_name()
     }
 
     fn may_delete(&self, item: &Item) -> bool {
@@ -99,6 +107,14 @@ impl Survey {
         has_changed
     }
 
+    /// Counts its requests, if a rule asks for them. What it gives away must have been marked.
+    pub async fn measure(&mut self, context: &Context, target: &Target) -> Result<(), InspectError> {
+        if context.policies.borrow().counts_requests(target.project()) {
+            self.usage = Some(self.inspector.usage(&self.items).await?);
+        }
+        Ok(())
+    }
+
     pub async fn plan(&self, context: &Context, target: &Target) -> Result<Outcome, InspectError> {
         let (inspector, owner) = (&self.inspector, &target.owner);
         let mut planned = match target.is_deleted {
@@ -112,12 +128,13 @@ impl Survey {
         let (changes, guards): (Vec<_>, Vec<_>) =
             planned.into_iter().map(|Planned { change, is_guarded }| (change, is_guarded)).unzip();
 
-        let policies = context.policies.borrow().clone();
+        let (policies, settings) = (context.policies.borrow().clone(), context.settings.borrow().clone());
         let selected = policies.select(&target.application, inspector.bounds().cluster);
         let mut verdicts = Vec::new();
         if let Some(render) = self.render.as_ref().filter(|_| !target.is_deleted) {
-            verdicts.extend(selected.check_application(target.stored.as_deref()));
-            verdicts.extend(inspector.manifest_verdicts(&render.desired));
+            let clusters = &settings.clusters;
+            verdicts.extend(policies.check_edit(target.stored.as_deref(), &target.application, clusters));
+            verdicts.extend(inspector.manifest_verdicts_with(&render.desired, self.requests.as_ref()));
         }
         verdicts.extend(selected.check_changes(&changes));
         let mut outcome = Outcome { report: Report::of(owner), proposals: Vec::new() };
@@ -137,7 +154,6 @@ impl Survey {
         let inspected = inspector.objects(differing.cloned().collect()).await?;
         let mut previews: HashMap<ObjectKey, Preview> =
             inspected.into_iter().map(|one| (one.item.key, one.preview)).collect();
-        let settings = context.settings.borrow().clone();
         let is_home = [names::IN_CLUSTER_SERVER, context.api.server().trim_end_matches('/')].contains(&self.server());
         for (change, needs_approval) in changes.iter().zip(guards) {
             let mut sides = match previews.remove(&change.key).filter(|_| change.verb == ChangeVerb::Update) {

@@ -7,6 +7,7 @@ mod application;
 mod claims;
 mod planner;
 mod proposal;
+mod quota;
 mod rename;
 mod report;
 mod request;

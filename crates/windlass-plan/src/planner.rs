@@ -14,13 +14,14 @@ use windlass_cluster::ApiError;
 use windlass_controller::{ApplicationKey, Context, InspectError};
 use windlass_core::object::ObjectKey;
 use windlass_core::{cluster, redact};
+use windlass_policy::Requests;
 
 use crate::application::{Outcome, Survey, Target};
 use crate::claims::Claims;
 use crate::proposal::{Fate, Proposal};
 use crate::report::{Owner, Report};
 use crate::set::SetTarget;
-use crate::{Request, rename};
+use crate::{Request, quota, rename};
 
 const CONCURRENCY: usize = 8;
 const MAX_ROUNDS: usize = 12;
@@ -287,7 +288,21 @@ impl Planner<'_> {
 
     async fn plan_applications(&mut self) {
         let (claims, context) = (self.claims(), self.context);
-        let plans: Vec<_> = self.entries.values_mut().map(|entry| entry.plan(context, &claims)).collect();
+        for entry in self.entries.values_mut() {
+            entry.heed(context, &claims).await;
+        }
+        let surveyed: Vec<_> = self
+            .entries
+            .iter()
+            .filter_map(|(key, entry)| match &entry.survey {
+                Ok(survey) => Some((key, &entry.target, survey.usage.as_ref())),
+                Err(_) => None,
+            })
+            .collect();
+        let is_visible = |key: &ApplicationKey| self.stored.get(key).is_some_and(|stored| self.sees(stored));
+        let mut requests = quota::requests(context, &surveyed, is_visible).await;
+        let plans: Vec<_> =
+            self.entries.iter_mut().map(|(key, entry)| entry.plan(context, requests.remove(key))).collect();
         futures::stream::iter(plans).buffer_unordered(CONCURRENCY).count().await;
         for (key, entry) in &self.entries {
             let mut proposals = entry.outcome.iter().flat_map(|outcome| &outcome.proposals);
@@ -324,9 +339,20 @@ impl Planner<'_> {
 }
 
 impl Entry {
-    async fn plan(&mut self, context: &Context, claims: &Claims) {
+    async fn heed(&mut self, context: &Context, claims: &Claims) {
         let Ok(survey) = &mut self.survey else { return };
         if survey.heed(&self.target, claims) || self.outcome.is_none() {
+            self.outcome = None;
+            if let Err(error) = survey.measure(context, &self.target).await {
+                self.survey = Err(error);
+            }
+        }
+    }
+
+    async fn plan(&mut self, context: &Context, requests: Option<Requests>) {
+        let Ok(survey) = &mut self.survey else { return };
+        if survey.requests != requests || self.outcome.is_none() {
+            survey.requests = requests;
             match survey.plan(context, &self.target).await {
                 Ok(outcome) => self.outcome = Some(outcome),
                 Err(error) => (self.survey, self.outcome) = (Err(error), None),

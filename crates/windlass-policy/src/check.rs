@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use windlass_api::{Application, PolicyAction, Stage, names};
 use windlass_core::change::Change;
-use windlass_core::cluster::{self, ClusterSpec};
+use windlass_core::cluster::ClusterSpec;
 use windlass_core::object::ObjectKey;
 
-use crate::Verdict;
-use crate::compile::{Policies, Rule};
+use crate::compile::{Policies, Rule, destination};
 use crate::expression::{Failure, Inputs, Machine, Subject};
+use crate::{Requests, Verdict};
 
 /// The steps that one rule may take in one check: so many, and so many more for each object or change.
 const BASE_COST: u64 = 1_000_000;
@@ -20,6 +20,8 @@ pub struct Selected<'a> {
     rules: Vec<&'a Rule>,
     app: Value,
     cluster: Value,
+    /// The variable, and what ends the messages of the rules that read it.
+    requests: Option<(Value, String)>,
 }
 
 /// The status is left out: verdicts are stored there, and a rule that read it would feed on its own result.
@@ -38,10 +40,16 @@ impl Policies {
         new: &Application,
         clusters: &[Arc<ClusterSpec>],
     ) -> Vec<Verdict> {
-        // The cluster may be registered later. The controller then checks the rules that select it.
-        let cluster = |app: &Application| {
-            cluster::resolve(clusters, &app.spec.destination, &app.metadata.namespace).cloned().unwrap_or_default()
-        };
+        self.check_edit_with(old, new, |app| destination(clusters, app))
+    }
+
+    /// As [`Self::check_edit`], where `cluster` tells each side's destination.
+    pub fn check_edit_with(
+        &self,
+        old: Option<&Application>,
+        new: &Application,
+        cluster: impl Fn(&Application) -> Arc<ClusterSpec>,
+    ) -> Vec<Verdict> {
         let mut rules = self.select(new, &cluster(new)).rules;
         for rule in old.map(|old| self.select(old, &cluster(old)).rules).unwrap_or_default() {
             if !rules.iter().any(|known| std::ptr::eq(*known, rule)) {
@@ -55,10 +63,15 @@ impl Policies {
 impl<'a> Selected<'a> {
     pub(crate) fn new(rules: Vec<&'a Rule>, app: &Application, cluster: &ClusterSpec) -> Self {
         if rules.is_empty() {
-            return Self { rules, app: Value::Null, cluster: Value::Null };
+            return Self { rules, app: Value::Null, cluster: Value::Null, requests: None };
         }
         let cluster = json!({"name": cluster.name, "server": cluster.server, "labels": cluster.labels});
-        Self { rules, app: app_value(app), cluster }
+        Self { rules, app: app_value(app), cluster, requests: None }
+    }
+
+    /// Without them, a rule that reads `requests` fails.
+    pub fn with_requests(self, requests: Option<&Requests>) -> Self {
+        Self { requests: requests.map(|requests| (requests.to_variable(), requests.to_string())), ..self }
     }
 
     pub fn has(&self, stage: Stage) -> bool {
@@ -106,7 +119,8 @@ impl<'a> Selected<'a> {
     }
 
     fn inputs(&self) -> Inputs<'_> {
-        Inputs { app: &self.app, cluster: &self.cluster, old_app: None, objects: &[], changes: &[] }
+        let requests = self.requests.as_ref().map(|(variable, _)| variable);
+        Inputs { app: &self.app, cluster: &self.cluster, old_app: None, objects: &[], requests, changes: &[] }
     }
 
     fn check<'v>(
@@ -118,7 +132,13 @@ impl<'a> Selected<'a> {
         let budget = BASE_COST + COST_PER_OBJECT * (inputs.objects.len() + inputs.changes.len()) as u64;
         let mut verdicts = Vec::new();
         for rule in self.at(stage) {
-            let mut say = |action, subject: Option<Subject<'_>>, message| {
+            let remark = self.requests.as_ref().filter(|_| rule.reads_requests()).map(|(_, remark)| remark);
+            let mut say = |action, subject: Option<Subject<'_>>, message: String| {
+                let message = match remark {
+                    Some(remark) if message.is_empty() => remark.clone(),
+                    Some(remark) => format!("{message} ({remark})"),
+                    None => message,
+                };
                 let object = subject.map(|subject| match subject {
                     Subject::Object(object) => ObjectKey::of(object),
                     Subject::Change(change) => change.key.clone(),

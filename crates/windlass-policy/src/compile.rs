@@ -1,11 +1,13 @@
 //! From ChangePolicies to rules that are ready to run.
 
+use std::sync::Arc;
+
 use windlass_api::{
     Application, ChangePolicy, ChangePolicyStatus, GeneratorSelector, PolicyAction, PolicyCondition, PolicyMatch,
     PolicyRule, Stage, StringMap, Time,
 };
 use windlass_core::applicationset::combine::Selector;
-use windlass_core::cluster::ClusterSpec;
+use windlass_core::cluster::{self, ClusterSpec};
 use windlass_core::glob::Pattern;
 
 use crate::Selected;
@@ -18,6 +20,7 @@ const MATCH: &str = "spec.match";
 pub struct Policies(Vec<Policy>);
 
 struct Policy {
+    name: String,
     projects: Vec<Pattern>,
     cluster_selector: GeneratorSelector,
     application_selector: GeneratorSelector,
@@ -46,6 +49,20 @@ impl Policies {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether a rule may ask what this project requests. Then all of its Applications are counted, selected or not.
+    pub fn counts_requests(&self, project: &str) -> bool {
+        self.0.iter().any(|policy| policy.rules.iter().any(Rule::reads_requests) && policy.covers(project))
+    }
+
+    /// The policies that select an Application by its old labels, and no longer by its new ones.
+    pub fn left_by_labels(&self, old: &Application, new: &Application, clusters: &[Arc<ClusterSpec>]) -> Vec<&str> {
+        let cluster = destination(clusters, old);
+        let is_left = |policy: &&Policy| {
+            policy.matches(old, &cluster) && !selects(&policy.application_selector, &new.metadata.labels)
+        };
+        self.0.iter().filter(is_left).map(|policy| policy.name.as_str()).collect()
     }
 
     /// The rules that apply to an Application with this destination.
@@ -82,27 +99,50 @@ impl Policy {
             stage: Stage::named(&rule.stage),
             test: Test::compile(rule),
         });
-        Self { projects: globs, cluster_selector, application_selector, rules: faults.chain(rules).collect() }
+        Self {
+            name: name.clone(),
+            projects: globs,
+            cluster_selector,
+            application_selector,
+            rules: faults.chain(rules).collect(),
+        }
     }
 
-    /// A field that is invalid matches everything, so that a slip never switches a policy off.
+    fn covers(&self, project: &str) -> bool {
+        self.projects.is_empty() || self.projects.iter().any(|glob| glob.matches(project))
+    }
+
     fn matches(&self, app: &Application, cluster: &ClusterSpec) -> bool {
-        let selects =
-            |selector, labels: &StringMap| Selector::new(selector).map_or(true, |valid| valid.matches(labels));
-        (self.projects.is_empty() || self.projects.iter().any(|glob| glob.matches(app.spec.project_name())))
+        self.covers(app.spec.project_name())
             && selects(&self.cluster_selector, &cluster.labels)
             && selects(&self.application_selector, &app.metadata.labels)
     }
 }
 
+/// A selector that is invalid matches everything, so that a slip never switches a policy off.
+fn selects(selector: &GeneratorSelector, labels: &StringMap) -> bool {
+    Selector::new(selector).map_or(true, |valid| valid.matches(labels))
+}
+
+/// The cluster may be registered later. The controller then checks the rules that select it.
+pub(crate) fn destination(clusters: &[Arc<ClusterSpec>], app: &Application) -> Arc<ClusterSpec> {
+    cluster::resolve(clusters, &app.spec.destination, &app.metadata.namespace).cloned().unwrap_or_default()
+}
+
+impl Rule {
+    pub fn reads_requests(&self) -> bool {
+        self.test.as_ref().is_ok_and(|test| test.when.reads_requests)
+    }
+}
+
 impl Test {
     fn compile(rule: &PolicyRule) -> Result<Self, String> {
-        use Variable::{App, Changes, Cluster, Object, Objects, OldApp, OldObject, Verb};
+        use Variable::{App, Changes, Cluster, Object, Objects, OldApp, OldObject, Requests, Verb};
         let stage = Stage::named(&rule.stage)
             .ok_or_else(|| format!("the stage {:?} is unknown: use Application, Manifest or Change", rule.stage))?;
         let (variables, actions): (&[Variable], _) = match stage {
             Stage::Application => (&[App, Cluster, OldApp], "Deny or Warn"),
-            Stage::Manifest => (&[App, Cluster, Object, Objects], "Deny or Warn"),
+            Stage::Manifest => (&[App, Cluster, Object, Objects, Requests], "Deny or Warn"),
             Stage::Change => (&[App, Cluster, Verb, Object, OldObject, Changes], "Deny, Confirm or Warn"),
         };
         let action = PolicyAction::named(&rule.action)

@@ -5,11 +5,13 @@
 mod check;
 mod compile;
 mod expression;
+mod requests;
 #[cfg(test)]
 mod tests;
 mod verdict;
 
 pub use check::Selected;
 pub use compile::{Policies, problems, status};
+pub use requests::{Amounts, Requests, is_counted, is_workload};
 pub use verdict::Verdict;
 pub use windlass_api::{PolicyAction, Stage};

@@ -5,7 +5,7 @@ use windlass_core::cluster::ClusterSpec;
 use windlass_core::object::ObjectKey;
 use windlass_core::yaml;
 
-use crate::{Policies, PolicyAction, Stage, Verdict, problems, status};
+use crate::{Amounts, Policies, PolicyAction, Requests, Stage, Verdict, problems, status};
 
 const RECOMMENDED: &str = include_str!("../../../examples/policies/recommended.yaml");
 const TENANT: &str = include_str!("../../../examples/policies/tenant.yaml");
@@ -207,18 +207,50 @@ fn the_tenant_policy_keeps_a_tenant_to_its_own() {
 }
 
 #[test]
-fn the_quota_holds_each_application_to_its_share() {
+fn the_quota_denies_growth_past_the_total_of_the_project() {
     let policies = example(QUOTA);
-    let denied =
-        |name, objects: &[Value]| rules(policies.select(&app(name, "shop"), &cluster()).check_manifests(objects));
-    let asking = |replicas, requests: Value| workload("w", replicas, json!({"resources": {"requests": requests}}));
-    let full = [asking(4, json!({"cpu": "500m", "memory": "1Gi"})), asking(2, json!({"cpu": 2, "memory": "2048Mi"}))];
-    assert!(denied("shop-web", &full).is_empty());
-    assert_eq!(denied("shop-db", &full), ["total-requests"]);
-    let pod = object("Pod", "p", json!({"spec": {"containers": [{"resources": {"limits": {"memory": "1"}}}]}}));
-    assert_eq!(denied("shop-web", &[&full[..], &[pod]].concat()), ["total-requests"]);
-    assert_eq!(denied("unlisted", &[asking(1, json!({"cpu": "1m"}))]), ["total-requests"]);
-    assert!(denied("unlisted", &[object("ConfigMap", "c", json!({}))]).is_empty());
-    assert!(denied("shop-web", &vec![asking(1, json!({"cpu": "1m"})); 5000]).is_empty());
-    assert_eq!(denied("shop-web", &[object("DaemonSet", "d", json!({}))]), ["no-daemon-sets"]);
+    assert!(policies.counts_requests("shop") && !policies.counts_requests("blog"));
+    assert!(!example(RECOMMENDED).counts_requests("shop"));
+    let amounts = |cpu, memory| serde_json::from_value::<Amounts>(json!({"cpu": cpu, "memory": memory})).unwrap();
+    let check = |old_app, app, others, objects: &[Value]| {
+        let selected = policies.select(&self::app("web", "shop"), &cluster());
+        selected.with_requests(Some(&Requests { app, old_app, others })).check_manifests(objects)
+    };
+    let objects = vec![workload("w", 1, json!({})); 5000];
+    for (before, after, others, is_denied) in [
+        (amounts("0", "0"), amounts("2", "8Gi"), amounts("6", "8Gi"), false),
+        (amounts("0", "0"), amounts("2001m", "0"), amounts("6", "8Gi"), true),
+        (amounts("2", "1Gi"), amounts("1", "9Gi"), amounts("6", "8Gi"), true),
+        (amounts("4", "1Gi"), amounts("4", "1Gi"), amounts("9", "0"), false),
+        (amounts("4", "1Gi"), amounts("3", "2Gi"), amounts("9", "0"), false),
+    ] {
+        assert_eq!(!rules(check(before, after.clone(), Ok(others), &objects)).is_empty(), is_denied, "{after:?}");
+    }
+    let (small, large) = (amounts("1", "0"), amounts("5", "1Gi"));
+    let denial = check(small.clone(), large.clone(), Ok(large.clone()), &objects[..1]).remove(0).message;
+    assert!(denial.ends_with("(the project would request cpu 10, memory 2Gi)"), "{denial}");
+    assert!(check(large.clone(), small.clone(), Err("down".into()), &objects[..1]).is_empty());
+    let denial = check(small.clone(), large, Err("down".into()), &objects[..1]).remove(0).message;
+    assert!(denial.ends_with("are not known: down)"), "{denial}");
+    let daemons = [object("DaemonSet", "d", json!({}))];
+    assert_eq!(rules(check(small.clone(), small.clone(), Ok(small), &daemons)), ["no-daemon-sets"]);
+}
+
+#[test]
+fn an_edit_that_leaves_a_match_still_meets_its_rules() {
+    let selection = json!({"projects": ["shop"], "applicationSelector": {"matchLabels": {"tier": "prod"}}});
+    let policies = Policies::compile(&[policy(selection, "Application", "oldApp != null", "Deny")]);
+    let (selected, moved, mut unlabelled) = (app("a", "shop"), app("a", "blog"), app("a", "shop"));
+    unlabelled.metadata.labels.clear();
+    for (old, new, verdicts, left) in [
+        (&selected, &selected, 1, 0),
+        (&selected, &unlabelled, 1, 1),
+        (&selected, &moved, 1, 0),
+        (&unlabelled, &selected, 1, 0),
+        (&unlabelled, &unlabelled, 0, 0),
+        (&moved, &unlabelled, 0, 0),
+    ] {
+        assert_eq!(policies.check_edit(Some(old), new, &[]).len(), verdicts);
+        assert_eq!(policies.left_by_labels(old, new, &[]).len(), left);
+    }
 }

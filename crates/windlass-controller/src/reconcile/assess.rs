@@ -22,7 +22,7 @@ use super::scene::Scene;
 /// How many objects of one Application wait for a request or a script at a time.
 const CONCURRENCY: usize = 4;
 
-/// A check or comparison may have failed only because the sandbox was busy, so it is tried again after this long.
+/// A check or comparison may have failed only because the sandbox or the API server was busy, so it is tried again after this long.
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 
 #[derive(Default)]

@@ -1,6 +1,7 @@
 //! Compares one object, with the help that core cannot get by itself: schemas, jq and dry runs.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 use windlass_api::names::annotation;
@@ -16,6 +17,9 @@ use windlass_core::settings::KindRules;
 use windlass_core::sync::Force;
 
 use super::scene::Scene;
+
+/// A dry run that fails for the server's own reasons is sent once more after this long, before its object is Unknown.
+const SECOND_TRY_AFTER: Duration = Duration::from_millis(200);
 
 #[derive(Debug, thiserror::Error)]
 pub enum CompareError {
@@ -36,6 +40,11 @@ pub struct Comparer<'a> {
 
 fn unusable(error: impl ToString) -> CompareError {
     CompareError::Object(error.to_string())
+}
+
+/// Whether the server gave no verdict on the request, as when it is overloaded or cannot reach a webhook.
+fn is_server_fault(error: &ClusterError) -> bool {
+    matches!(error, ClusterError::Request(error) if matches!(error.code(), Some(429 | 500..)))
 }
 
 impl<'a> Comparer<'a> {
@@ -147,7 +156,12 @@ impl<'a> Comparer<'a> {
                 force: Force::Never,
                 validates: false,
             };
-            match (scene.rehearser()).predict(&applying, live).await {
+            let mut answer = scene.rehearser().predict(&applying, live).await;
+            if answer.as_ref().is_err_and(is_server_fault) {
+                tokio::time::sleep(SECOND_TRY_AFTER).await;
+                answer = scene.rehearser().predict(&applying, live).await;
+            }
+            match answer {
                 Ok(predicted) if asks_server && includes_webhooks => {
                     differences = sides.compare_predicted(&predicted, owned)
                 }
@@ -156,6 +170,11 @@ impl<'a> Comparer<'a> {
                     harmless
                         .filter_map(|difference| difference.doubt)
                         .for_each(|doubt| scene.cluster.note_harmless(doubt));
+                }
+                // Only this object fails, since the sync that mends a webhook may be this Application's.
+                Err(error) if is_server_fault(&error) => {
+                    let cause = redact::message(&error.to_string(), [&desired, live]);
+                    return Err(unusable(format!("a dry run failed, and will be tried again: {cause}")));
                 }
                 // A sync may still get there, by force or with other rights, so a refusal leaves the differences standing.
                 Err(ClusterError::Request(error @ ApiError::Status { .. }))

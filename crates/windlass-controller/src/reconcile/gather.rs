@@ -10,9 +10,10 @@ use windlass_core::moves::Clearance;
 use windlass_core::object::GroupKind;
 use windlass_core::status::{Findings, one_or_many};
 use windlass_core::sync::{lifecycle, stray_releases};
-use windlass_policy::Verdict;
+use windlass_policy::{Requests, Verdict};
 
 use super::operate::has_begun;
+use super::quota::Bid;
 use super::scene::{Obstacle, Scene};
 use super::track::{Refresh, Track};
 use super::{Reconciler, guard};
@@ -108,7 +109,16 @@ impl Reconciler {
             None => None,
         };
         let clearance = self.clear_deletions(&scene, pinned_items.as_mut().unwrap_or(&mut items), state);
-        let verdicts = self.verdicts(&scene, state);
+        let bid = Bid::new(&scene, pinned_items.as_ref().unwrap_or(&items), state).await.map_err(Obstacle::Cluster)?;
+        let verdicts = match bid {
+            None => self.verdicts(&scene, state, None),
+            Some(bid) => {
+                let (verdicts, is_waiting) =
+                    bid.place(&scene, |requests| self.verdicts(&scene, state, Some(requests))).await;
+                self.is_held_by_siblings |= is_waiting;
+                verdicts
+            }
+        };
         self.releases = stray_releases(pinned_items.as_ref().unwrap_or(&items));
         snapshot.unmanaged.retain(|key| scene.bounds().reports_orphan(key));
         self.slot.counts.lock().orphans = orphans.map(|_| snapshot.unmanaged.len());
@@ -125,7 +135,7 @@ impl Reconciler {
     }
 
     /// An operation may bring its own sources and manifests, and those are what the rules must see.
-    fn verdicts(&mut self, scene: &Scene, state: Option<&OperationState>) -> Vec<Verdict> {
+    fn verdicts(&mut self, scene: &Scene, state: Option<&OperationState>, requests: Option<&Requests>) -> Vec<Verdict> {
         if scene.policies.is_empty() {
             return Vec::new();
         }
@@ -143,7 +153,7 @@ impl Reconciler {
         }
         let track = self.pinned.as_mut().unwrap_or(&mut self.head);
         let desired = track.desired();
-        verdicts.extend_from_slice(track.verdicts.check(scene, desired));
+        verdicts.extend_from_slice(track.verdicts.check_with(scene, desired, requests));
         verdicts
     }
 

@@ -12,7 +12,7 @@ use windlass_core::desired::Desired;
 use windlass_core::directives::Role;
 use windlass_core::object::ObjectKey;
 use windlass_core::sync::{Outcome, Pending, Restraint, lifecycle};
-use windlass_policy::{Policies, PolicyAction, Stage, Verdict};
+use windlass_policy::{Policies, PolicyAction, Requests, Stage, Verdict};
 
 use super::Reconciler;
 use super::changes::{self, Planned};
@@ -28,6 +28,7 @@ const MAX_NAMED_DENIALS: usize = 5;
 #[derive(Default)]
 pub struct ManifestVerdicts {
     basis: Option<(Weak<Policies>, Weak<Desired>, Arc<Application>)>,
+    requests: Option<Requests>,
     verdicts: Vec<Verdict>,
 }
 
@@ -42,6 +43,15 @@ pub struct Gate {
 
 impl ManifestVerdicts {
     pub fn check(&mut self, scene: &Scene, desired: Option<Arc<Desired>>) -> &[Verdict] {
+        self.check_with(scene, desired, None)
+    }
+
+    pub fn check_with(
+        &mut self,
+        scene: &Scene,
+        desired: Option<Arc<Desired>>,
+        requests: Option<&Requests>,
+    ) -> &[Verdict] {
         let (application, selected) = (&scene.application, scene.policies.select(&scene.application, &scene.spec));
         let Some(desired) = desired.filter(|_| selected.has(Stage::Manifest)) else {
             *self = Self::default();
@@ -54,7 +64,7 @@ impl ManifestVerdicts {
                 && (&old.spec, &before.labels, &before.annotations)
                     == (&application.spec, &now.labels, &now.annotations)
         };
-        if !self.basis.as_ref().is_some_and(holds) {
+        if !self.basis.as_ref().is_some_and(holds) || self.requests.as_ref() != requests {
             let applied = desired.objects.iter().filter(|declared| declared.directives.role != Role::Skipped);
             let name = |declared: &windlass_core::desired::Declared| {
                 [&declared.key.name, &declared.generate_name]
@@ -65,7 +75,8 @@ impl ManifestVerdicts {
             };
             let objects: Vec<Value> =
                 applied.map(|declared| declared.object(&name(declared), scene.placement())).collect();
-            self.verdicts = selected.check_manifests(&objects);
+            self.verdicts = selected.with_requests(requests).check_manifests(&objects);
+            self.requests = requests.cloned();
             self.basis = Some((Arc::downgrade(&scene.policies), Arc::downgrade(&desired), application.clone()));
         }
         &self.verdicts

@@ -11,6 +11,7 @@ mod guard;
 pub mod inspect;
 mod operate;
 mod pass;
+pub mod quota;
 mod scene;
 mod store;
 mod track;

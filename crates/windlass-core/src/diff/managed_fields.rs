@@ -67,7 +67,7 @@ pub fn extract(kind: Type<'_>, value: &Value, ours: &Value, theirs: Option<&Valu
         if let (Step::Item { key, .. }, Some(fields)) = (&step, part.as_object_mut()) {
             fields.extend(key.iter().filter(|(_, value)| !value.is_null()).cloned());
         }
-        (!part.is_null()).then_some((step, part))
+        (!part.is_null() || (inner.is_null() && theirs.is_none())).then_some((step, part))
     });
     if value.is_array() {
         return parts.map(|(_, part)| part).collect();

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::{Map, Value};
 
+use super::nulls::sendable;
 use super::path::{FieldPath, Step, item_steps};
 use super::scalar::{self, is_zero};
 use super::schema::{Identity, Scalar, Type};
@@ -95,8 +96,8 @@ impl Merger<'_> {
                 Value::Null
             }
             _ if scalar::equal(kind.scalar(), desired, live) => live.clone(),
-            _ if may_be_rewritten(kind, desired, live) => self.doubt(desired, live),
-            _ => self.change(desired),
+            _ if may_be_rewritten(kind, desired, live) => self.doubt(&sendable(kind, desired), live),
+            _ => self.change(&sendable(kind, desired)),
         }
     }
 
@@ -110,6 +111,11 @@ impl Merger<'_> {
         let before = self.differences.len();
         let mut merged = Map::new();
         for (name, wanted) in desired {
+            if wanted.is_null() && kind.holds_null(name) {
+                let value = self.field(name, |merger| merger.null(previous.get(name), live.get(name)));
+                merged.insert(name.clone(), value);
+                continue;
+            }
             let found = live.get(name).unwrap_or(&Value::Null);
             let value = self.field(name, |merger| merger.value(kind.field(name), wanted, &previous[name], found));
             self.displaces |= is_emptied_custom_field(kind, found, &value);
@@ -125,6 +131,10 @@ impl Merger<'_> {
             .filter(|(name, value)| *name != "name" && !value.is_object() && !value.is_array())
             .for_each(|field| field.hash(&mut self.scope));
         for (name, found) in live.iter().filter(|(name, _)| !desired.contains_key(*name)) {
+            if found.is_null() && kind.holds_null(name) && previous.get(name).is_some() {
+                self.field(name, |merger| merger.change(&Value::Null));
+                continue;
+            }
             let value = self.field(name, |merger| {
                 if !previous[name].is_null() {
                     merger.withdraw(kind.field(name), &previous[name], found)
@@ -145,6 +155,16 @@ impl Merger<'_> {
         self.scope = outer;
         self.drop_service_account_alias(kind, desired, live, &mut merged);
         merged
+    }
+
+    /// A null that is declared in a free-form field. Whether the server keeps it is the server's to say.
+    fn null(&mut self, previous: Option<&Value>, live: Option<&Value>) -> Value {
+        match live {
+            Some(Value::Null) => Value::Null,
+            // An operator that rewrites the object drops nulls each time, and writing them back would never end.
+            None if self.previous_is_exact && previous.is_some_and(Value::is_null) => Value::Null,
+            found => self.doubt(&Value::Null, found.unwrap_or(&Value::Null)),
+        }
     }
 
     /// The server copies a Pod's account between two fields, and would bring a withdrawn one back from the other.
@@ -197,7 +217,11 @@ impl Merger<'_> {
             });
         }
         self.in_atomic = outer;
-        if self.differences.len() == before { live.to_vec() } else { desired.iter().map(without_nulls).collect() }
+        if self.differences.len() == before {
+            live.to_vec()
+        } else {
+            desired.iter().map(|item| sendable(kind.item(), item)).collect()
+        }
     }
 
     fn keyed_list(&mut self, kind: Type<'_>, desired: &[Value], previous: &[Value], live: &[Value]) -> Vec<Value> {
@@ -217,7 +241,7 @@ impl Merger<'_> {
             let before = earlier.get(step).copied().unwrap_or(&Value::Null);
             declared.push(self.step(step.clone(), |merger| match found.get(step) {
                 Some(found) => merger.value(kind.item(), item, before, found),
-                None => merger.change(item),
+                None => merger.change(&sendable(kind.item(), item)),
             }));
         }
         let is_reordered = !wanted_steps
@@ -272,7 +296,7 @@ impl Merger<'_> {
 
     fn change(&mut self, desired: &Value) -> Value {
         self.differences.push(Difference { path: FieldPath(self.path.clone()), doubt: None });
-        without_nulls(desired)
+        desired.clone()
     }
 
     fn doubt(&mut self, desired: &Value, live: &Value) -> Value {
@@ -285,7 +309,7 @@ impl Merger<'_> {
             return live.clone();
         }
         self.differences.push(Difference { path: FieldPath(self.path.clone()), doubt: Some(doubt) });
-        without_nulls(desired)
+        desired.clone()
     }
 }
 
@@ -328,16 +352,4 @@ fn is_rekeyed(step: &Step, item: &Value, lost: &Value) -> bool {
     }
     let is_port = key.iter().any(|(name, _)| name == "protocol");
     item["name"] == lost["name"] && (is_port || !item["name"].is_null())
-}
-
-/// `null` in a manifest means that the field is absent.
-pub fn without_nulls(value: &Value) -> Value {
-    match value {
-        Value::Object(fields) => {
-            let present = fields.iter().filter(|(_, value)| !value.is_null());
-            Value::Object(present.map(|(name, value)| (name.clone(), without_nulls(value))).collect())
-        }
-        Value::Array(values) => values.iter().map(without_nulls).collect(),
-        other => other.clone(),
-    }
 }

@@ -8,6 +8,7 @@ mod known_types;
 mod managed_fields;
 mod merge;
 mod normalize;
+mod nulls;
 mod path;
 mod preview;
 mod scalar;

@@ -282,6 +282,11 @@ impl<'a> Type<'a> {
         !self.schemas.built_in && matches!(self.place, Place::Unknown)
     }
 
+    /// Whether a null in this field is data, and does not just say "absent". In Helm values it removes a default.
+    pub fn holds_null(self, field: &str) -> bool {
+        self.field(field).is_free_form() && !self.is_built_in()
+    }
+
     /// Whether the server decodes the value into its own types, which drops empty lists and maps.
     pub fn is_built_in(self) -> bool {
         match self.place {

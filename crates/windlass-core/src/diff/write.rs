@@ -5,11 +5,14 @@ use windlass_api::names::FIELD_MANAGER;
 use windlass_api::names::annotation::LAST_APPLIED;
 
 use super::managed_fields::{self, is_entry_of};
-use super::merge::{Doubt, Previous, merge, without_nulls};
+use super::merge::{Doubt, Previous, merge};
 use super::normalize::{ServerOwned, last_applied, previous};
+use super::nulls::{json_patch, sendable, sets_null, without_nulls};
 use super::path::{Step, item_steps};
 use super::schema::Type;
-use crate::object::{items, set_field};
+use crate::object::{items, remove_field, set_field};
+
+const PRECONDITIONS: [&str; 2] = ["uid", "resourceVersion"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Method {
@@ -27,6 +30,8 @@ pub enum Method {
 pub enum Write {
     Create(Value),
     MergePatch(Value),
+    /// In place of a merge patch, where a null must be stored.
+    JsonPatch(Value),
     /// A merge patch that clears the way for a server-side apply. Another write follows it.
     Prepare(Value),
     Apply(Value),
@@ -37,10 +42,19 @@ impl Write {
     pub fn body_mut(&mut self) -> &mut Value {
         let (Self::Create(body)
         | Self::MergePatch(body)
+        | Self::JsonPatch(body)
         | Self::Prepare(body)
         | Self::Apply(body)
         | Self::Replace(body)) = self;
         body
+    }
+
+    /// Lets it pass whatever has changed in the object meanwhile.
+    pub fn drop_resource_version(&mut self) {
+        match self {
+            Self::JsonPatch(Value::Array(steps)) => steps.retain(|step| step["path"] != "/metadata/resourceVersion"),
+            other => drop(remove_field(other.body_mut(), &["metadata", "resourceVersion"])),
+        }
     }
 }
 
@@ -70,8 +84,7 @@ impl Writer<'_> {
             Method::ClientSide => {
                 let is_recorded = last_applied(live, self.owned)
                     .is_some_and(|record| without_nulls(&record) == without_nulls(desired));
-                let patch = || merge_patch(live, &with_record(merged.object, desired));
-                (!is_equal || !is_recorded).then(|| Write::MergePatch(guarded(patch(), live)))
+                (!is_equal || !is_recorded).then(|| self.patch(live, &with_record(merged.object, desired)))
             }
             Method::Replace if is_equal && !self.has_foreign_fields(desired, live) => None,
             Method::Replace => {
@@ -100,13 +113,25 @@ impl Writer<'_> {
             Method::Replace => {
                 let earlier = previous(self.root, live, self.method, self.owned);
                 let merged = merge(self.root, desired, &earlier, live, self.is_harmless);
-                Some(Write::MergePatch(guarded(merge_patch(live, &merged.object), live)))
+                Some(self.patch(live, &merged.object))
             }
             Method::ServerSide { .. } if self.update(desired, live).as_ref().is_some_and(is_migrating) => {
                 Writer { method: &Method::ServerSide { migrate_from: None }, ..*self }.update(desired, live)
             }
             _ => self.update(desired, live),
         }
+    }
+
+    fn patch(&self, live: &Value, wanted: &Value) -> Write {
+        if !sets_null(self.root, live, wanted) {
+            return Write::MergePatch(guarded(merge_patch(live, wanted), live));
+        }
+        let mut steps = Vec::new();
+        json_patch("", live, wanted, &mut steps);
+        let restate =
+            |field| json!({"op": "add", "path": format!("/metadata/{field}"), "value": live["metadata"][field]});
+        steps.extend(PRECONDITIONS.map(restate));
+        Write::JsonPatch(steps.into())
     }
 
     /// Whether every declared field is ours, so that its removal from Git will be noticed.
@@ -163,28 +188,13 @@ fn last_of_each_key(kind: Type<'_>, value: &Value) -> Value {
     }
 }
 
-/// The declaration without the nulls that only say "absent". In a free-form field a null is data: in Helm values it
-/// removes a default.
-fn sendable(kind: Type<'_>, value: &Value) -> Value {
-    match value {
-        Value::Object(fields) => {
-            let kept = fields
-                .iter()
-                .filter(|(name, inner)| !inner.is_null() || (kind.field(name).is_free_form() && !kind.is_built_in()));
-            Value::Object(kept.map(|(name, inner)| (name.clone(), sendable(kind.field(name), inner))).collect())
-        }
-        Value::Array(values) => values.iter().map(|item| sendable(kind.item(), item)).collect(),
-        other => other.clone(),
-    }
-}
-
 fn with_record(mut object: Value, desired: &Value) -> Value {
     set_field(&mut object, &["metadata", "annotations", LAST_APPLIED], format!("{desired}\n").into());
     object
 }
 
 fn guarded(mut body: Value, live: &Value) -> Value {
-    for field in ["uid", "resourceVersion"] {
+    for field in PRECONDITIONS {
         set_field(&mut body, &["metadata", field], live["metadata"][field].clone());
     }
     body

@@ -59,9 +59,9 @@ impl Program {
             parser.spawn_scoped(scope, || parse(source)).ok()?.join().ok()
         });
         let parsed = parsed.unwrap_or(Err(CompileError::Parser))?;
-        let mut lowering = Lowering { variables, scopes: Vec::new(), slots: 0 };
+        let mut lowering = Lowering { variables, scopes: Vec::new(), slots: 0, reads_requests: false };
         let root = lowering.lower(&parsed)?;
-        Ok(Self { root, slots: lowering.slots })
+        Ok(Self { root, slots: lowering.slots, reads_requests: lowering.reads_requests })
     }
 }
 
@@ -80,6 +80,7 @@ struct Lowering<'a> {
     /// The names that macros have bound, the innermost last.
     scopes: Vec<(String, Tree)>,
     slots: usize,
+    reads_requests: bool,
 }
 
 impl Lowering<'_> {
@@ -140,6 +141,7 @@ impl Lowering<'_> {
             return Ok(bound.clone());
         }
         if let Some(&variable) = self.variables.iter().find(|variable| variable.name() == name) {
+            self.reads_requests |= variable == Variable::Requests;
             let varies =
                 if matches!(variable, Variable::Verb | Variable::Object | Variable::OldObject) { SUBJECT } else { 0 };
             return Ok(Arc::new(Node { op: Op::Variable(variable), varies, height: 1, kept: None }));

@@ -17,6 +17,7 @@ pub struct Inputs<'a> {
     pub cluster: &'a Value,
     pub old_app: Option<&'a Value>,
     pub objects: &'a [Value],
+    pub requests: Option<&'a Value>,
     pub changes: &'a [Change],
 }
 
@@ -131,6 +132,7 @@ impl<'a> Machine<'a> {
             (Variable::Cluster, _) => self.inputs.cluster.into(),
             (Variable::OldApp, _) => self.inputs.old_app.into(),
             (Variable::Objects, _) => Val::List(List::Json(self.inputs.objects)),
+            (Variable::Requests, _) => self.inputs.requests.into(),
             (Variable::Changes, _) => Val::List(List::Changes(self.inputs.changes)),
             (_, Subject::Object(object)) => object.into(),
             (_, Subject::Change(change)) => change_field(change, variable.name()).unwrap_or(Val::Null),

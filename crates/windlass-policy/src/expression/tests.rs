@@ -6,7 +6,8 @@ const VARIABLES: [Variable; 2] = [Variable::Object, Variable::Objects];
 
 fn run(source: &str, objects: &[Value], steps: u64) -> Vec<Result<bool, Failure>> {
     let program = Program::compile(source, &VARIABLES).unwrap_or_else(|error| panic!("{source}: {error}"));
-    let inputs = Inputs { app: &Value::Null, cluster: &Value::Null, old_app: None, objects, changes: &[] };
+    let inputs =
+        Inputs { app: &Value::Null, cluster: &Value::Null, old_app: None, objects, requests: None, changes: &[] };
     let mut machine = Machine::new(&program, inputs, steps);
     objects.iter().map(|object| machine.holds_for(Subject::Object(object))).collect()
 }

@@ -8,6 +8,7 @@ pub struct Program {
     pub(super) root: Tree,
     /// How many places the nodes have taken for loop variables, results and indexes.
     pub(super) slots: usize,
+    pub reads_requests: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -16,6 +17,7 @@ pub enum Variable {
     Cluster,
     OldApp,
     Objects,
+    Requests,
     Changes,
     Verb,
     Object,
@@ -29,6 +31,7 @@ impl Variable {
             Self::Cluster => "cluster",
             Self::OldApp => "oldApp",
             Self::Objects => "objects",
+            Self::Requests => "requests",
             Self::Changes => "changes",
             Self::Verb => "verb",
             Self::Object => "object",

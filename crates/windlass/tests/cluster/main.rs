@@ -27,4 +27,5 @@ mod server_side;
 mod settings;
 mod sync;
 mod takeover;
+mod unsettled;
 mod web;

@@ -1,4 +1,5 @@
-# Argo Rollouts
+# Argo Rollouts. Source: argoproj/argo-rollouts, pkg/apis/rollouts/v1alpha1/{types,analysis_types,experiment_types}.go
+# and utils/{conditions/conditions,annotations/annotations}.go.
 - groups: [argoproj.io]
   kinds: [Rollout]
   rules:
@@ -42,34 +43,37 @@
   - {if: [.status.phase = Inconclusive], then: Unknown, say: "It was inconclusive. {.status.message}"}
   - {if: [.status.phase], then: Progressing, say: "{.status.phase}"}
 
-# Argo Workflows
+# Argo Workflows. Source: argoproj/argo-workflows,
+# pkg/apis/workflow/v1alpha1/{workflow_phase,workflow_types,cron_workflow_types}.go.
 - groups: [argoproj.io]
   kinds: [Workflow]
   rules:
   - {if: [.status.phase = Succeeded], then: Healthy, say: "{.status.message}"}
   - {if: [.status.phase = Failed|Error], then: Degraded, say: "{.status.message}"}
+  - {if: [.spec.suspend], then: Suspended, say: The workflow is suspended}
   - {if: [.status.phase = Pending|Running], then: Progressing, say: "{.status.message}"}
   - {if: [.status.phase], then: Unknown, say: "Its phase is {.status.phase}"}
 
-# It has no status until its first run.
+# It has no status until its first run. Like a CronJob, a suspended one holds up no sync.
 - groups: [argoproj.io]
   kinds: [CronWorkflow]
   rules:
   - {if: [SpecError|SubmissionError=True], then: Degraded}
   - {then: Healthy}
 
+# Source: argoproj/argo-cd, pkg/apis/application/v1alpha1/applicationset_types.go.
 - groups: [argoproj.io]
   kinds: [ApplicationSet]
   rules:
-  - {if: [ErrorOccurred=True], then: Degraded}
+  - {if: [ErrorOccurred|InvalidRolloutConfig=True], then: Degraded}
   - {if: [ResourcesUpToDate|ParametersGenerated=False], then: Degraded}
   - {if: [RolloutProgressing=True], then: Progressing}
   - {if: [ResourcesUpToDate=True], then: Healthy}
 
-# Argo Events
+# Argo Events. Source: argoproj/argo-events, pkg/apis/events.
 - groups: [argoproj.io]
   kinds: [EventBus, EventSource, Sensor]
   rules:
   - {if: ["*=False"], then: Degraded}
   - {if: ["*=Unknown"], then: Progressing}
-  - {if: ["Deployed|Configured=True"], then: Healthy}
+  - {if: [Deployed=True], then: Healthy}

@@ -1,3 +1,6 @@
+# Source: cert-manager/cert-manager, pkg/apis/certmanager/v1/types_*.go and pkg/apis/acme/v1/types*.go;
+# cert-manager/trust-manager, pkg/apis.
+
 # Ready is False during the first issuance too, so Issuing is read first.
 - groups: [cert-manager.io]
   kinds: [Certificate]
@@ -5,6 +8,8 @@
   - {if: [Issuing=True], then: Progressing}
   - {if: [Ready=True], then: Healthy}
   - {if: [Issuing=False/Failed], then: Degraded}
+  # Another controller sets Issuing, a moment later.
+  - {if: [Ready=False/DoesNotExist], then: Progressing}
   - {if: [Ready=False], then: Degraded}
 
 - groups: [cert-manager.io]

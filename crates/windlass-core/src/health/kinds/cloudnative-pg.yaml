@@ -1,3 +1,6 @@
+# Source: cloudnative-pg/cloudnative-pg, api/v1/{cluster,backup,pooler,database,databaserole,publication,subscription}_types.go
+# and pkg/reconciler/hibernation/status.go.
+
 - groups: [postgresql.cnpg.io]
   kinds: [Cluster]
   rules:
@@ -5,7 +8,10 @@
     then: Suspended
     say: Reconciliation is disabled
   - {if: [cnpg.io/hibernation=True], then: Suspended}
-  - {if: [cnpg.io/hibernation=False], then: Progressing}
+  # While hibernation waits for a healthy cluster, the phase tells what is wrong.
+  - {if: [cnpg.io/hibernation=False/DeletingPods|WaitingPodsDeletion], then: Progressing}
+  - {if: [cnpg.io/hibernation=False/WrongAnnotationValue], then: Degraded}
+  - {if: [cnpg.io/hibernation=False, .status.phase = Cluster in healthy state], then: Progressing}
   - {if: [.status.phase = Cluster in healthy state], then: Healthy, say: "{.status.phase}"}
   - if: [.status.phase = Waiting for user action|Cluster upgrade delayed]
     then: Suspended
@@ -23,8 +29,19 @@
   - {if: [.status.phase = completed], then: Healthy}
   - {if: [.status.phase = failed|walArchivingFailing|invalid*], then: Degraded, say: "{.status.phase}: {.status.error}"}
 
+# Older versions report no phase.
 - groups: [postgresql.cnpg.io]
-  kinds: [Database, Publication, Subscription]
+  kinds: [Pooler]
+  rules:
+  - {if: [.status.phase = active], then: Healthy}
+  - {if: [.status.phase = paused], then: Suspended, say: New connections are held}
+  - {if: [.status.phase = failed], then: Degraded, say: "{.status.phaseReason}"}
+  - {if: [.status.phase], then: Progressing, say: *phase}
+  - {then: NoHealth}
+
+# observedGeneration is that of the last success, so a failure is read first.
+- groups: [postgresql.cnpg.io]
+  kinds: [Database, DatabaseRole, Publication, Subscription]
   rules:
   - {if: [.status.applied = false], then: Degraded, say: "{.status.message}"}
   - {if: [stale], then: Progressing}

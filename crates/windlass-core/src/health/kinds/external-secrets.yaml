@@ -1,3 +1,6 @@
+# Source: external-secrets/external-secrets, apis/externalsecrets/v1/{externalsecret,secretstore,clusterexternalsecret}_types.go
+# and v1alpha1/pushsecret_types.go. None of them has an observedGeneration.
+
 - groups: [external-secrets.io]
   kinds: [ExternalSecret, SecretStore, ClusterSecretStore, PushSecret]
   rules:

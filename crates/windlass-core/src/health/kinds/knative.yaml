@@ -1,3 +1,6 @@
+# Source: knative/specs, specs/common/error-signalling.md and specs/eventing/control-plane.md;
+# knative/operator, pkg/apis/operator/v1beta1/knativeserving_lifecycle.go.
+
 # In Knative, Ready sums up the other conditions: Unknown while work goes on, False once it has failed.
 - groups: [serving.knative.dev]
   kinds: [Service, Configuration, Revision, Route, DomainMapping]

@@ -1,3 +1,5 @@
+# Source: prometheus-operator/prometheus-operator, pkg/apis/monitoring and pkg/operator/statefulset_reporter.go.
+
 # Available has a fourth status, Degraded: some replicas are ready and some are not, as in every rollout.
 - groups: [monitoring.coreos.com]
   kinds: [Prometheus, PrometheusAgent, Alertmanager, ThanosRuler]
@@ -6,7 +8,8 @@
   - {if: [Reconciled=False], then: Degraded}
   - {if: [Available=True], then: Healthy}
   - {if: [Available=Degraded], then: Progressing}
-  - {if: [Available=False/SomePodsNotReady|StatefulSetNotFound], then: Progressing}
+  # As with a StatefulSet, Pods that are starting look like Pods that fail. The reasons of shards are joined by "And".
+  - {if: ["Available=False/*NoPodReady*|*SomePodsNotReady*|*StatefulSetNotFound*"], then: Progressing}
   - {if: [Available=False], then: Degraded}
 
 # These have a status only where the operator's feature gate for it is on.

@@ -1,3 +1,6 @@
+# Source: strimzi/strimzi-kafka-operator, KafkaRebalanceState.java in api/, the conditions that the cluster and topic
+# operators set, and documentation/modules/operators/proc-converting-managed-topics.adoc.
+
 - groups: [kafka.strimzi.io]
   kinds: [Kafka, KafkaBridge, KafkaConnect, KafkaConnector, KafkaMirrorMaker, KafkaMirrorMaker2, KafkaTopic, KafkaUser]
   rules:
@@ -13,7 +16,9 @@
   kinds: [KafkaRebalance]
   rules:
   - {if: ['.metadata.annotations["strimzi.io/rebalance-template"] = true'], then: NoHealth}
+  - {if: [ReconciliationPaused=True], then: Suspended}
+  - {if: [stale], then: Progressing}
   - {if: [NotReady=True], then: Degraded}
-  - {if: [ReconciliationPaused|ProposalReady|Stopped=True], then: Suspended}
+  - {if: [ProposalReady|Stopped=True], then: Suspended}
   - {if: [Ready=True], then: Healthy}
-  - {if: [PendingProposal|Rebalancing=True], then: Progressing}
+  - {if: [New|PendingProposal|Rebalancing=True], then: Progressing}

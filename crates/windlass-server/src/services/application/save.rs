@@ -166,7 +166,18 @@ pub(super) fn check_policies(caller: &Caller, old: Option<&Application>, new: &A
     let verdicts = policies.check_edit(old, new, &settings.clusters);
     let denials: Vec<Verdict> = verdicts.into_iter().filter(|verdict| verdict.action != PolicyAction::Warn).collect();
     context.report_verdicts(new, &denials);
-    super::refuse(&denials)
+    super::refuse(&denials)?;
+    // Otherwise the right to update would be enough to shed a policy that asks for someone else's approval.
+    match old.map(|old| (old, policies.left_by_labels(old, new, &settings.clusters))) {
+        Some((old, left)) if !left.is_empty() && !may(caller, "approve", old) => Err(Error::new(
+            crate::Code::PermissionDenied,
+            format!(
+                "permission denied: these labels take the Application out of the policy {}, which needs the action approve",
+                left.join(", ")
+            ),
+        )),
+        _ => Ok(()),
+    }
 }
 
 async fn announce(caller: &Caller, old: Option<&Application>, new: Application) -> Application {

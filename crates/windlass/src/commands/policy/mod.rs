@@ -4,6 +4,7 @@ mod files;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
@@ -11,7 +12,7 @@ use windlass_api::{Application, ChangePolicy, names};
 use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::cluster::ClusterSpec;
 use windlass_core::object::ObjectKey;
-use windlass_policy::{Policies, PolicyAction, Stage, Verdict};
+use windlass_policy::{Amounts, Policies, PolicyAction, Requests, Stage, Verdict};
 
 use self::files::FileError;
 use super::trial::Output;
@@ -37,6 +38,9 @@ pub struct Test {
     /// A file or folder that stands for what is live, for Change rules [default: nothing, so all is created]
     #[arg(long, value_name = "PATH")]
     old: Vec<PathBuf>,
+    /// A file or folder that stands for the project's other Applications, for `requests.project` [default: nothing]
+    #[arg(long, value_name = "PATH")]
+    others: Vec<PathBuf>,
     /// A file with the Application that declares the manifests [default: one that every policy matches]
     #[arg(long, value_name = "FILE")]
     app: Option<PathBuf>,
@@ -80,18 +84,21 @@ impl Test {
         }
         let given = self.app.as_deref().map(files::application).transpose()?;
         let app = given.clone().unwrap_or_else(stand_in);
-        let [objects, old] =
-            [&self.manifests, &self.old].map(|paths| files::objects(paths, &app.spec.destination.namespace));
-        let (objects, old) = (objects?, old?);
+        let [objects, old, others] = [&self.manifests, &self.old, &self.others]
+            .map(|paths| files::objects(paths, &app.spec.destination.namespace));
+        let (objects, old, others) = (objects?, old?, others?);
+        let others = Ok(Amounts::of_objects(&others, &[]));
+        let requests =
+            Requests { app: Amounts::of_objects(&objects, &old), old_app: Amounts::of_objects(&old, &[]), others };
 
         let (as_written, mut verdicts) = (Policies::compile(&policies), Vec::new());
         let before = files::applications(&old)?;
         for application in given.iter().chain(&files::applications(&objects)?) {
             let old = before.iter().find(|old| old.metadata.name == application.metadata.name);
-            verdicts.extend(as_written.select(application, &self.cluster(application)).check_application(old));
+            verdicts.extend(as_written.check_edit_with(old, application, |side| Arc::new(self.cluster(side))));
         }
         let policies = if given.is_some() { as_written } else { Policies::compile(&for_any_application(policies)) };
-        let selected = policies.select(&app, &self.cluster(&app));
+        let selected = policies.select(&app, &self.cluster(&app)).with_requests(Some(&requests));
         if given.is_some()
             && ![Stage::Application, Stage::Manifest, Stage::Change].into_iter().any(|stage| selected.has(stage))
         {

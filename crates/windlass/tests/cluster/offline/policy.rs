@@ -6,6 +6,7 @@ use windlass_testbed::Scratch;
 
 const RECOMMENDED: &str = include_str!("../../../../../examples/policies/recommended.yaml");
 const TENANT: &str = include_str!("../../../../../examples/policies/tenant.yaml");
+const QUOTA: &str = include_str!("../../../../../examples/policies/quota.yaml");
 const WEB: &str = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  template:\n    spec:\n      containers: [{image: 'web:1'}]\n";
 const APP: &str = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: shop}\n\
     spec: {project: team-a, source: {repoURL: a}, destination: {namespace: shop}}\n";
@@ -24,6 +25,8 @@ fn verdicts_and_mistakes_each_have_their_exit_code() {
         ("old/deep/web.yaml", WEB),
         ("old/README.md", "no manifest"),
         ("site.yaml", &WEB.replace("name: web", "name: site")),
+        ("quota.yaml", QUOTA),
+        ("five.yaml", &WEB.replace("image:", "resources: {requests: {cpu: 5}}, image:")),
         ("app.yaml", APP),
         ("stranger.yaml", &APP.replace("team-a", "team-b")),
     ] {
@@ -42,6 +45,9 @@ fn verdicts_and_mistakes_each_have_their_exit_code() {
         ("tenant.yaml old --app app.yaml --cluster-label tenant=team-b", 0, "no rule applies"),
         ("tenant.yaml --app app.yaml", 0, "Warn    policy team-a, rule named-revision"),
         ("tenant.yaml stranger.yaml", 1, "rule own-project"),
+        ("quota.yaml five.yaml --others old", 0, "0 denied"),
+        ("quota.yaml five.yaml --others five.yaml -o json", 1, "the project would request cpu 10"),
+        ("quota.yaml five.yaml --others five.yaml --old five.yaml", 0, "0 denied"),
         ("misspelt.yaml old", 2, "spec.match.clusterSelector.matchlabels"),
         ("broken.yaml old", 2, "keep-volumes: the rule does not compile: line 1"),
         ("site.yaml old", 2, "site.yaml holds no ChangePolicy"),

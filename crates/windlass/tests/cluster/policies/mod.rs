@@ -3,6 +3,8 @@
 mod admission;
 mod loading;
 mod plan;
+mod quota;
+mod workflow;
 
 use base64::Engine;
 use reqwest::Method;

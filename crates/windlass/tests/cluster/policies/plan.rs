@@ -6,17 +6,17 @@ use super::{admin_token, enforce, post};
 use crate::harness::objects::{automated, config_map, deployment, hook, note, object, secret};
 use crate::harness::{App, Case, HOME, Value, With, binary, items, json, text, wait};
 
-const BRANCH: &str = "proposal";
+pub const BRANCH: &str = "proposal";
 
 /// Commits the work tree to the branch, and leaves `main` as it was.
-fn propose(case: &Case) {
+pub fn propose(case: &Case) {
     case.repo.git(&["checkout", "--quiet", "-B", BRANCH]).unwrap();
     case.repo.commit();
     case.repo.git(&["checkout", "--quiet", "main"]).unwrap();
 }
 
 /// The exit code and the output. Without a token, the command works through the kubeconfig.
-fn plan(case: &Case, token: Option<&str>, revision: &str, output: &str) -> (i32, String) {
+pub fn plan(case: &Case, token: Option<&str>, revision: &str, output: &str) -> (i32, String) {
     let (mut command, home) = (Command::new(binary()), Scratch::new("plan").unwrap());
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", home.path());
     command.args(["plan", "--repo", case.repo.url(), "--revision", revision, "--output", output]);

@@ -1,6 +1,7 @@
 //! The services, through REST and the stock `argocd` program.
 
 mod applications;
+mod bounds;
 mod guardrails;
 mod objects;
 mod registrations;
