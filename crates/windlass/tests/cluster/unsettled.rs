@@ -113,7 +113,7 @@ fn the_applications_of_a_cluster_that_is_skipped_are_left_alone() {
     let commit = case.commit(&[note("waiting", "1")]);
     // A restart is the one sign that the Secret has been read.
     case.windlass().kill();
-    let app = case.app(automated().with(to_cluster("paused")));
+    let app = case.app(to_cluster("paused").with(automated()));
     case.start_windlass();
     case.other_app("witness", automated()).await_deployed(&commit);
     assert_eq!((&app.get()["status"], case.find("ConfigMap", "waiting")), (&Value::Null, None));

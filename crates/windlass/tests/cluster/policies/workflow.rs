@@ -64,7 +64,7 @@ fn the_example_workflow_keeps_one_comment_and_fails_on_a_denial() {
         shell.envs(step["env"].as_object().unwrap().iter().map(|(name, value)| (name, expand(value))));
         shell.env("HOME", runner.path()).env("GITHUB_REPOSITORY", "team/shop").env("WINDLASS_INSECURE", "1");
         // This host is the one that gh calls without TLS. The proxies keep all of its requests on loopback.
-        shell.envs([("GH_HOST", "github.localhost"), ("CI", "true"), ("DO_NOT_TRACK", "1")]);
+        shell.envs([("GH_HOST", "github.localhost"), ("CI", "true"), ("DO_NOT_TRACK", "1"), ("NO_PROXY", "127.0.0.1")]);
         let output = shell.env("HTTP_PROXY", github.url()).env("HTTPS_PROXY", github.url()).output().unwrap();
         let comments: Vec<String> = comments.lock().unwrap().clone();
         assert_eq!(comments.len(), 1, "{}", String::from_utf8_lossy(&output.stderr));
