@@ -22,7 +22,7 @@ pub use polls::{PollSubscription, Polls};
 pub use projects::Projects;
 pub use reconcile::changes::Planned;
 pub use reconcile::inspect::{InspectError, Inspected, Inspector, Render, Version};
-pub use replicas::{HOME_SHARE, Part, Replicas, Share};
 pub use reconcile::quota::{Holdings, Usage};
+pub use replicas::{HOME_SHARE, Part, Replicas, Share};
 pub use settings::update as mirror;
 pub use siblings::{Generator, Served, Siblings};

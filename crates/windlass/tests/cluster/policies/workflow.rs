@@ -73,7 +73,7 @@ fn the_example_workflow_keeps_one_comment_and_fails_on_a_denial() {
     for (objects, passes, wanted) in [
         ([note("colour", "blue")], true, "+  value: blue"),
         ([note("other", "blue")], false, "ask first"),
-        ([note("colour", "red")], true, "No changes"),
+        ([note("colour", "red")], true, "no changes"),
     ] {
         let (has_passed, comment) = run(&objects);
         assert!(has_passed == passes && comment.contains(wanted), "{has_passed}: {comment}");
