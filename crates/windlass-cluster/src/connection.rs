@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use bytes::Bytes;
+use http::{Request, Response, StatusCode};
+use http_body_util::BodyExt;
 use jiff::{SignedDuration, Timestamp};
 use kube::config::{Cluster, Context, KubeConfigOptions, Kubeconfig, NamedCluster, NamedContext};
 use kube::{Client, Config};
@@ -11,7 +14,8 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Mutex;
 use windlass_core::cluster::ClusterConfig;
 
-use crate::{ApiError, credential_command};
+use crate::tunnels::{AgentRoute, ReplyBody};
+use crate::{ApiError, credential_command, socks};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -33,6 +37,7 @@ pub enum Origin {
         server: String,
         config: Box<ClusterConfig>,
     },
+    Agent(AgentRoute),
     Broken(String),
 }
 
@@ -66,6 +71,7 @@ impl Origin {
         match self {
             Self::Home(config) => config.cluster_url.to_string().trim_end_matches('/').to_owned(),
             Self::Secret { server, .. } => server.clone(),
+            Self::Agent(route) => windlass_core::cluster::agent_server(&route.agent),
             Self::Broken(_) => String::new(),
         }
     }
@@ -74,12 +80,21 @@ impl Origin {
         let (mut config, expires_at) = match self {
             Self::Home(config) => ((**config).clone(), None),
             Self::Secret { server, config } => from_secret(server, config).await?,
+            Self::Agent(route) => return Ok((route.client(), None)),
             Self::Broken(cause) => return Err(ApiError::Credentials(cause.clone())),
         };
         // `Api` has its own deadlines and retries. The library's would hold a request to a broken aggregated API for minutes.
         (config.connect_timeout, config.read_timeout, config.default_retry) = (Some(CONNECT_TIMEOUT), None, false);
-        let client = Client::try_from(config)
-            .map_err(|error| ApiError::Credentials(format!("the credentials are unusable: {error}")))?;
+        let client = match socks::Proxy::of(&config) {
+            Some(proxy) => proxy.client(&config),
+            None => Client::try_from(config),
+        };
+        let client = client.map_err(|error| match error {
+            // The library's own message quotes the proxy's password.
+            kube::Error::ProxyProtocolUnsupported { .. } => "the proxy is neither HTTP nor SOCKS5".to_owned(),
+            error => format!("the credentials are unusable: {error}"),
+        });
+        let client = client.map_err(ApiError::Credentials)?;
         let expires_at = expires_at.or(*client.valid_until());
         Ok((client, expires_at))
     }
@@ -89,12 +104,13 @@ async fn from_secret(server: &str, secret: &ClusterConfig) -> Result<(Config, Op
     let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
     let given_secret = |text: &Option<SecretString>| text.clone().filter(|text| !text.expose_secret().is_empty());
     let tls = secret.tls_client_config.clone().unwrap_or_default();
+    let proxy = given_secret(&secret.proxy_url).map(|url| url.expose_secret().to_owned());
     let cluster = Cluster {
         server: Some(server.to_owned()),
         insecure_skip_tls_verify: Some(tls.insecure),
         certificate_authority_data: given(&tls.ca_data),
         tls_server_name: given(&tls.server_name),
-        proxy_url: given_secret(&secret.proxy_url).map(|url| url.expose_secret().to_owned()),
+        proxy_url: proxy.clone(),
         ..Cluster::default()
     };
     let context = Context { cluster: server.to_owned(), ..Context::default() };
@@ -107,6 +123,8 @@ async fn from_secret(server: &str, secret: &ClusterConfig) -> Result<(Config, Op
     let unusable = |error| ApiError::Credentials(format!("the cluster's Secret is unusable: {error}"));
     let mut config =
         Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.map_err(unusable)?;
+    // `NO_PROXY` exempts a cluster from `HTTPS_PROXY`, and not from the proxy that its own Secret names.
+    config.proxy_url = proxy.and_then(|url| url.parse().ok()).or(config.proxy_url);
     let issued = credential_command::run(secret).await?.unwrap_or_default();
     let user = &mut config.auth_info;
     user.token = issued.token.or_else(|| given_secret(&secret.bearer_token));
@@ -150,5 +168,25 @@ impl Connection {
         if let Some(current) = self.current.lock().await.as_mut() {
             current.expires_at = Some(current.made_at);
         }
+    }
+}
+
+/// Sends requests to one API server just as they are, and returns whatever it answers.
+pub struct Passage(Connection);
+
+impl Passage {
+    /// To the same cluster as [`crate::Api::home`].
+    pub async fn home(kubeconfig: Option<&std::path::Path>) -> Result<Self, ApiError> {
+        Ok(Self(Connection::new(Origin::home(kubeconfig).await?)))
+    }
+
+    /// Returns once the reply's head has come.
+    pub async fn send(&self, request: Request<Bytes>) -> Result<Response<ReplyBody>, ApiError> {
+        let sent = self.0.client().await?.send(request.map(Into::into)).await;
+        let response = sent.map_err(|error| ApiError::unreachable(&error))?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            self.0.expire().await;
+        }
+        Ok(response.map(|body| body.map_err(Into::into).boxed_unsync()))
     }
 }

@@ -1,5 +1,6 @@
-//! Programs that print a cluster's credentials: `execProviderConfig`, and the AWS CLI for `awsAuthConfig`.
+//! Credentials that are made on demand: by the program of `execProviderConfig`, or for EKS.
 
+use std::io::ErrorKind;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use serde_json::json;
 use tokio::process::Command;
 use windlass_core::cluster::{AwsAuth, ClusterConfig, ExecProvider};
 
-use crate::ApiError;
+use crate::{ApiError, eks};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_API_VERSION: &str = "client.authentication.k8s.io/v1beta1";
@@ -25,7 +26,7 @@ pub struct Credential {
     pub expiration_timestamp: Option<Timestamp>,
 }
 
-/// Runs the cluster's credential command, if it has one.
+/// Runs the cluster's credential command, if it has one. Where the command for EKS is not installed, its work is done here.
 pub async fn run(config: &ClusterConfig) -> Result<Option<Credential>, ApiError> {
     #[derive(Deserialize)]
     struct Output {
@@ -49,7 +50,13 @@ pub async fn run(config: &ClusterConfig) -> Result<Option<Credential>, ApiError>
     // What the command prints may hold credentials, so none of it goes into an error.
     let output = match tokio::time::timeout(TIMEOUT, command.output()).await {
         Err(_) => return Err(failure(&format!("did not end within {} s", TIMEOUT.as_secs()))),
-        Ok(Err(error)) => return Err(failure(format!("cannot be started: {error}. {}", exec.install_hint).trim_end())),
+        Ok(Err(error)) => {
+            let aws = config.aws_auth_config.clone().map(Ok).or_else(|| exec.as_aws());
+            return match aws.filter(|_| error.kind() == ErrorKind::NotFound) {
+                Some(aws) => eks::token(&aws.map_err(|cause| failure(&cause))?, TIMEOUT).await.map(Some),
+                None => Err(failure(format!("cannot be started: {error}. {}", exec.install_hint).trim_end())),
+            };
+        }
         Ok(Ok(output)) if !output.status.success() => return Err(failure(&format!("failed ({})", output.status))),
         Ok(Ok(output)) => output,
     };
@@ -66,7 +73,7 @@ fn aws_command(aws: &AwsAuth) -> ExecProvider {
     ExecProvider {
         command: "aws".into(),
         args: Some(args.map(SecretString::from).collect()),
-        install_hint: "awsAuthConfig needs the AWS CLI on the PATH".into(),
+        env: Some(aws.env.clone()),
         ..ExecProvider::default()
     }
 }

@@ -1,6 +1,6 @@
 //! The clusters in use. One is watched for as long as an Application holds it.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use windlass_api::names::IN_CLUSTER_SERVER;
@@ -8,16 +8,19 @@ use windlass_core::cluster::{Access, ClusterSpec};
 use windlass_core::settings::Settings;
 
 use crate::connection::Origin;
-use crate::{Api, Cluster};
+use crate::tunnels::AgentRoute;
+use crate::{Api, Cluster, Tunnels};
 
 pub struct Clusters {
     home: Api,
+    /// The way to clusters behind agents. A command that works through a kubeconfig has none.
+    pub tunnels: OnceLock<Arc<dyn Tunnels>>,
     running: Mutex<Vec<Weak<Cluster>>>,
 }
 
 impl Clusters {
     pub fn new(home: Api) -> Self {
-        Self { home, running: Mutex::default() }
+        Self { home, tunnels: OnceLock::new(), running: Mutex::default() }
     }
 
     /// A change to the credentials, the tracking or the watched kinds gives a new cluster, whose cache starts empty.
@@ -33,6 +36,12 @@ impl Clusters {
                 let server = if spec.server == IN_CLUSTER_SERVER { self.home.server() } else { spec.server.clone() };
                 Api::new(Origin::Secret { server, config: config.clone() })
             }
+            Access::Agent(identity) => Api::new(match self.tunnels.get() {
+                Some(tunnels) => Origin::Agent(AgentRoute { agent: identity.name.clone(), tunnels: tunnels.clone() }),
+                None => {
+                    Origin::Broken("only a server can reach a cluster behind an agent; use `windlass login`".into())
+                }
+            }),
             Access::Broken(cause) => Api::new(Origin::Broken(cause.clone())),
         };
         let cluster = Arc::new(Cluster::start(api, spec.clone(), settings.tracking.clone(), settings.filter.clone()));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use windlass_cluster::{Cluster, ClusterInfo};
+use windlass_cluster::{Cluster, ClusterInfo, Clusters};
 use windlass_core::cluster::ClusterSpec;
 
 use crate::{Context, Part};
@@ -17,6 +17,10 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(10);
 pub struct Borrowed(Mutex<Vec<(Arc<Cluster>, Instant)>>);
 
 impl Context {
+    pub fn clusters(&self) -> &Clusters {
+        &self.clusters
+    }
+
     /// A registered cluster. It is watched for as long as anyone holds it.
     pub fn cluster(&self, spec: &Arc<ClusterSpec>) -> Arc<Cluster> {
         let cluster = self.clusters.get(spec, &self.settings.borrow().clone());

@@ -1,5 +1,8 @@
 //! Destination clusters, as cluster Secrets describe them.
 
+mod agent;
+mod aws;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -9,8 +12,11 @@ use sha2::{Digest, Sha256};
 use windlass_api::names::{self, IN_CLUSTER_NAME, IN_CLUSTER_SERVER};
 use windlass_api::{Destination, StringMap};
 
+pub use self::agent::{AGENT_TOKEN_HASH, AgentIdentity, agent_name, agent_server, is_agent_name, token_hash};
 use crate::directives::split_list;
 use crate::secret::SettingsSecret;
+
+const PROXY_SCHEMES: [&str; 4] = ["http://", "https://", "socks5://", "socks5h://"];
 
 #[derive(Clone, Debug, Default)]
 pub struct ClusterSpec {
@@ -40,6 +46,8 @@ pub enum Access {
     #[default]
     Home,
     Remote(Box<ClusterConfig>),
+    /// Through the tunnel of an agent in the cluster, which alone has the credentials.
+    Agent(AgentIdentity),
     /// The Secret cannot be used, for this reason.
     Broken(String),
 }
@@ -75,6 +83,9 @@ pub struct AwsAuth {
     #[serde(rename = "roleARN")]
     pub role_arn: String,
     pub profile: String,
+    /// What an `execProviderConfig` adds to Windlass's own environment.
+    #[serde(skip)]
+    pub env: BTreeMap<String, SecretString>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -124,6 +135,10 @@ impl ClusterSpec {
         let server = secret.plain("server").trim_end_matches('/');
         let broken =
             |cause| Access::Broken(format!("the cluster Secret {}/{} {cause}", metadata.namespace, metadata.name));
+        let access = match agent_name(server) {
+            Some(name) => agent::access(name, secret, is_tenants),
+            None => access(server, secret.plain("config"), is_tenants, allowed_commands),
+        };
         Self {
             name: secret.plain("name").into(),
             server: server.into(),
@@ -136,7 +151,7 @@ impl ClusterSpec {
             secret_namespace: metadata.namespace.clone(),
             secret_name: metadata.name.clone(),
             is_tenants,
-            access: access(server, secret.plain("config"), is_tenants, allowed_commands).unwrap_or_else(broken),
+            access: access.unwrap_or_else(broken),
             fingerprint: fingerprint.finalize().into(),
         }
     }
@@ -156,7 +171,7 @@ fn access(server: &str, config: &str, is_tenants: bool, allowed_commands: &[Stri
     let unreadable = |error: serde_json::Error| {
         format!("has a config that is not valid at line {}, column {}", error.line(), error.column())
     };
-    let config: ClusterConfig =
+    let mut config: ClusterConfig =
         if config.is_empty() { ClusterConfig::default() } else { serde_json::from_str(config).map_err(unreadable)? };
     let has_credentials =
         [&config.bearer_token, &config.password].into_iter().flatten().any(|value| !value.expose_secret().is_empty())
@@ -166,6 +181,15 @@ fn access(server: &str, config: &str, is_tenants: bool, allowed_commands: &[Stri
         return Err(
             "would use the controller's own identity; a tenant's Secret needs a token or a client certificate".into()
         );
+    }
+    if config.proxy_url.as_ref().is_some_and(|url| !is_proxy(url.expose_secret())) {
+        return Err(format!("has a proxyUrl that does not begin with one of {}", PROXY_SCHEMES.join(", ")));
+    }
+    if let Some(exec) = config.exec_provider_config.as_ref().filter(|exec| !allowed_commands.contains(&exec.command))
+        && let Some(aws) = exec.as_aws()
+    {
+        config.aws_auth_config.get_or_insert(aws.and_then(aws::confined)?);
+        config.exec_provider_config = None;
     }
     if let Some(exec) = &config.exec_provider_config {
         if !allowed_commands.contains(&exec.command) {
@@ -178,6 +202,10 @@ fn access(server: &str, config: &str, is_tenants: bool, allowed_commands: &[Stri
     }
     let is_home = server == IN_CLUSTER_SERVER && !has_credentials && !runs_command;
     Ok(if is_home { Access::Home } else { Access::Remote(Box::new(config)) })
+}
+
+fn is_proxy(url: &str) -> bool {
+    url.is_empty() || PROXY_SCHEMES.iter().any(|scheme| url.to_ascii_lowercase().starts_with(scheme))
 }
 
 /// The cluster that a destination means to an Application in `namespace`. The control plane's Secrets come first, so
@@ -237,12 +265,24 @@ mod tests {
     #[test]
     fn a_secret_cannot_borrow_the_controllers_identity_or_run_any_program() {
         let exec = |command: &str| format!(r#"{{"execProviderConfig": {{"command": "{command}"}}}}"#);
+        let eks = |env: &str| {
+            let command = r#""command": "argocd-k8s-auth", "args": ["aws", "--cluster-name", "a"]"#;
+            format!(r#"{{"execProviderConfig": {{{command}, "env": {{{env}}}}}}}"#)
+        };
         for (namespace, server, config, is_usable) in [
             ("argocd", IN_CLUSTER_SERVER, String::new(), true),
             ("team-a", IN_CLUSTER_SERVER, String::new(), false),
             ("argocd", "https://a", exec("kubelogin"), true),
             ("argocd", "https://a", exec("sh"), false),
             ("team-a", "https://a", exec("kubelogin"), false),
+            ("argocd", "agent://east", String::new(), true),
+            ("team-a", "agent://east", String::new(), false),
+            ("argocd", "agent://East/x", String::new(), false),
+            ("argocd", "agent://east", r#"{"bearerToken": "hush"}"#.into(), false),
+            ("argocd", "https://a", r#"{"proxyUrl": "ftp://ann:hush@b"}"#.into(), false),
+            ("argocd", "https://a", eks(r#""AWS_SECRET_ACCESS_KEY": "hush""#), true),
+            ("argocd", "https://a", eks(r#""AWS_WEB_IDENTITY_TOKEN_FILE": "hush""#), false),
+            ("team-a", "https://a", eks(""), false),
             ("argocd", "https://a", r#"{"bearerToken": ["hush"]}"#.into(), false),
         ] {
             let spec = cluster(namespace, "a", server, &config);

@@ -65,8 +65,12 @@ impl<'a> Selected<'a> {
         if rules.is_empty() {
             return Self { rules, app: Value::Null, cluster: Value::Null, requests: None };
         }
+        Self { app: app_value(app), ..Self::without_app(rules, cluster) }
+    }
+
+    pub(crate) fn without_app(rules: Vec<&'a Rule>, cluster: &ClusterSpec) -> Self {
         let cluster = json!({"name": cluster.name, "server": cluster.server, "labels": cluster.labels});
-        Self { rules, app: app_value(app), cluster, requests: None }
+        Self { rules, app: Value::Null, cluster, requests: None }
     }
 
     /// Without them, a rule that reads `requests` fails.

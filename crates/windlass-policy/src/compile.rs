@@ -70,6 +70,11 @@ impl Policies {
         let matching = self.0.iter().filter(|policy| policy.matches(app, cluster));
         Selected::new(matching.flat_map(|policy| &policy.rules).collect(), app, cluster)
     }
+
+    /// Every rule, whatever its policy matches, for a write whose Application cannot be known. `app` is null.
+    pub fn select_all(&self, cluster: &ClusterSpec) -> Selected<'_> {
+        Selected::without_app(self.0.iter().flat_map(|policy| &policy.rules).collect(), cluster)
+    }
 }
 
 impl Policy {

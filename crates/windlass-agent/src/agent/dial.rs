@@ -1,0 +1,125 @@
+//! Opens one tunnel.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::header::{
+    AUTHORIZATION, CONNECTION, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_PROTOCOL, SEC_WEBSOCKET_VERSION,
+    UPGRADE,
+};
+use http::{HeaderValue, StatusCode};
+use url::Url;
+
+use super::trust;
+use crate::tunnel::{self, End, Stream};
+
+const TIMEOUT: Duration = Duration::from_secs(20);
+
+/// The files are read for each attempt, so a new token or certificate needs no restart.
+pub struct Dialer {
+    /// From [`Dialer::address`].
+    pub server: Url,
+    pub token_file: PathBuf,
+    /// Authorities to trust in place of the system's.
+    pub ca_file: Option<PathBuf>,
+    /// Certificates of the server itself, which are trusted whatever names they bear.
+    pub pinned_file: Option<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum DialError {
+    #[error("the server's address must be https://HOST[:PORT][/PATH], without a login or a query")]
+    Address,
+    #[error("cannot use {}: {cause}", .file.display())]
+    File { file: PathBuf, cause: String },
+    #[error("{0}; for a server with a private certificate, set WINDLASS_AGENT_CA_FILE or WINDLASS_AGENT_PINNED_FILE")]
+    Untrusted(String),
+    #[error("{0}")]
+    Unreachable(String),
+    #[error("the server does not know the token; issue one with `windlass cluster add NAME --agent --upsert`")]
+    Refused,
+    #[error(
+        "the answer ({0}) is no tunnel; check that the address is Windlass's, and that its ingress passes WebSockets"
+    )]
+    NoTunnel(StatusCode),
+}
+
+impl DialError {
+    pub(super) fn file(file: &Path, cause: impl ToString) -> Self {
+        Self::File { file: file.to_owned(), cause: cause.to_string() }
+    }
+
+    fn of(error: impl std::error::Error + 'static) -> Self {
+        let cause = tunnel::innermost(&error);
+        // rustls's error is inside an `io::Error`, which does not give it as its source.
+        if cause.contains("invalid peer certificate") { Self::Untrusted(cause) } else { Self::Unreachable(cause) }
+    }
+}
+
+/// Without a byte-order mark, or white space around it.
+pub(super) fn read(file: &Path) -> Result<String, DialError> {
+    let text = std::fs::read_to_string(file).map_err(|error| DialError::file(file, error))?;
+    Ok(text.trim_start_matches('\u{feff}').trim().to_owned())
+}
+
+impl Dialer {
+    /// An address without a scheme means https. No other is allowed, since the server is given the whole cluster.
+    pub fn address(given: &str) -> Result<Url, DialError> {
+        let url =
+            if given.contains("://") { Url::parse(given) } else { Url::parse(&format!("https://{}", given.trim())) };
+        let is_plain = |url: &Url| {
+            url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none()
+        };
+        url.ok().filter(|url| url.scheme() == "https" && is_plain(url)).ok_or(DialError::Address)
+    }
+
+    /// Finds at the start what no further attempt would mend.
+    pub fn check(&self) -> Result<(), DialError> {
+        self.authorization().and(self.client()).map(drop)
+    }
+
+    fn authorization(&self) -> Result<HeaderValue, DialError> {
+        let token = read(&self.token_file)?;
+        let header = HeaderValue::from_str(&format!("Bearer {token}")).ok().filter(|_| !token.is_empty());
+        let mut header =
+            header.ok_or_else(|| DialError::file(&self.token_file, "it must hold the token, on one line"))?;
+        header.set_sensitive(true);
+        Ok(header)
+    }
+
+    /// It follows `HTTPS_PROXY` and `NO_PROXY`.
+    fn client(&self) -> Result<reqwest::Client, DialError> {
+        reqwest::Client::builder()
+            .tls_backend_preconfigured(trust::config(self.ca_file.as_deref(), self.pinned_file.as_deref())?)
+            .user_agent(concat!("windlass-agent/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .build()
+            .map_err(DialError::of)
+    }
+
+    pub(super) async fn dial(&self) -> Result<Box<dyn Stream>, DialError> {
+        let key = BASE64_STANDARD.encode(fastrand::u128(..).to_le_bytes());
+        let request = self
+            .client()?
+            .get(format!("{}{}", self.server.as_str().trim_end_matches('/'), tunnel::PATH))
+            .header(AUTHORIZATION, self.authorization()?)
+            .header(CONNECTION, "Upgrade")
+            .header(UPGRADE, "websocket")
+            .header(SEC_WEBSOCKET_VERSION, "13")
+            .header(SEC_WEBSOCKET_PROTOCOL, tunnel::PROTOCOL)
+            .header(SEC_WEBSOCKET_KEY, &key);
+        let late = |_| DialError::Unreachable(format!("no answer within {} s", TIMEOUT.as_secs()));
+        let response = tokio::time::timeout(TIMEOUT, request.send()).await.map_err(late)?.map_err(DialError::of)?;
+        let has = |name, value: &str| response.headers().get(name).is_some_and(|found| found == value);
+        let is_tunnel = has(SEC_WEBSOCKET_ACCEPT, &tunnel::acceptance(key.as_bytes()))
+            && has(SEC_WEBSOCKET_PROTOCOL, tunnel::PROTOCOL);
+        match response.status() {
+            StatusCode::SWITCHING_PROTOCOLS if is_tunnel => {
+                Ok(tunnel::websocket(Box::new(response.upgrade().await.map_err(DialError::of)?), End::Dialing))
+            }
+            StatusCode::UNAUTHORIZED => Err(DialError::Refused),
+            status => Err(DialError::NoTunnel(status)),
+        }
+    }
+}
