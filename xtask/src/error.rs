@@ -23,6 +23,8 @@ pub enum Error {
     NoBrowser,
     #[error("the Application {0} did not reach the state that the demo shows")]
     NeverShown(&'static str),
+    #[error("the soak failed: {0}")]
+    Soak(String),
     #[error("windlass did not build")]
     Build,
     #[error("the cluster of {} does not answer. Check it with `kubectl version`. {cause}", kubeconfig.display())]

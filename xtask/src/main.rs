@@ -4,9 +4,11 @@ mod cargo;
 mod debian;
 mod demo;
 mod error;
+mod fuzz;
 mod lab;
 mod programs;
 mod progress;
+mod soak;
 mod ui;
 
 use std::ffi::OsString;
@@ -30,8 +32,12 @@ const WHOLE_RUN_FLAGS: [&str; 6] =
 enum Task {
     /// Watch Windlass deploy an example from Git to a control plane on this machine
     Demo(demo::Options),
+    /// Feed the parsers generated input, guided by coverage
+    Fuzz(fuzz::Options),
     /// Keep a Windlass, a control plane and a Git server running, for work on the UI
     Lab(lab::Options),
+    /// Make random changes among random faults, and check that nothing is lost and all converges
+    Soak(soak::Options),
     /// Run the UI's tests alone
     TestUi {
         /// Passed to `playwright test`
@@ -49,7 +55,9 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Demo(options) => demo::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
         Task::Lab(options) => lab::run(&options, Path::new(".")),
+        Task::Soak(options) => soak::run(&options),
         Task::TestUi { arguments } => ui::test(None, &arguments),
         // clap drops a leading `--`, which means something to cargo, so the arguments are taken as they were typed.
         Task::Test { .. } => test(&std::env::args_os().skip(2).collect::<Vec<_>>()),

@@ -1,8 +1,8 @@
 //! What clients asked of the API server, from its audit log.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -11,13 +11,16 @@ use crate::control_plane::{ADMIN_USER, CONTROLLER_MANAGER_USER};
 use crate::error::must;
 
 /// Records everyone but the test itself and the control plane's own parts.
-pub(crate) fn policy() -> Value {
+pub(crate) fn policy(records_bodies: bool) -> Value {
+    let kinds = [("", "pods"), ("batch", "jobs"), ("argoproj.io", "applications")];
+    let resources = kinds.map(|(group, plural)| json!({"group": group, "resources": [plural]}));
     json!({
         "apiVersion": "audit.k8s.io/v1",
         "kind": "Policy",
         "omitStages": ["RequestReceived"],
         "rules": [
             {"level": "None", "users": [ADMIN_USER, CONTROLLER_MANAGER_USER, "system:apiserver"]},
+            {"level": if records_bodies { "Request" } else { "Metadata" }, "resources": resources},
             {"level": "Metadata"},
         ],
     })
@@ -86,6 +89,20 @@ impl AuditLog {
         let mut requests = self.requests();
         requests.retain(|request| request.is_write() && request.namespace == namespace && request.resource != "events");
         requests
+    }
+
+    /// The events as the API server wrote them. The log then begins after them, so each is read once.
+    pub fn take_events(&mut self) -> Result<Vec<Value>> {
+        let (mut file, mut bytes) = (File::open(&self.path)?, Vec::new());
+        file.seek(SeekFrom::Start(self.start))?;
+        file.read_to_end(&mut bytes)?;
+        bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+        self.start += bytes.len() as u64;
+        Ok(bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     fn read(&self) -> Result<Vec<Request>> {

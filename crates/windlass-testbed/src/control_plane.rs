@@ -43,7 +43,17 @@ struct Setup {
 impl ControlPlane {
     /// Returns once the API server is ready and the controllers are at work.
     pub fn start(programs: &Programs) -> Result<Self> {
+        Self::start_with(Setup::new(programs)?)
+    }
+
+    /// As [`Self::start`], and the audit log has the bodies of the requests for Pods, Jobs and Applications.
+    pub fn start_recording_bodies(programs: &Programs) -> Result<Self> {
         let setup = Setup::new(programs)?;
+        setup.folder.write("audit-policy.json", audit::policy(true).to_string())?;
+        Self::start_with(setup)
+    }
+
+    fn start_with(setup: Setup) -> Result<Self> {
         let kube = Kube::new(&setup.url(), &setup.authority.certificate(), &setup.admin_token)?;
         let etcd = setup.start_etcd()?;
         let api_server = setup.start_api_server(&kube)?;
@@ -99,6 +109,18 @@ impl ControlPlane {
         AuditLog::from_now(self.setup.folder.join("audit.log"))
     }
 
+    /// Runs etcdctl, which also works while the API server is stopped.
+    pub fn etcdctl(&self, arguments: &[&str]) -> Result<String> {
+        let endpoints = format!("--endpoints={}", self.setup.etcd_url());
+        crate::process::run(
+            self.setup
+                .command("etcdctl")
+                .args([&endpoints, "--dial-timeout=60s", "--command-timeout=60s"])
+                .args(arguments),
+            "",
+        )
+    }
+
     /// Kills the API server. Its port then refuses connections, while etcd keeps every object.
     pub fn stop_api_server(&self) {
         self.api_server.lock().take();
@@ -138,7 +160,7 @@ impl Setup {
         let signer = rcgen::KeyPair::generate()?;
         self.folder.write("accounts.key", signer.serialize_pem())?;
         self.folder.write("accounts.pub", signer.public_key_pem())?;
-        self.folder.write("audit-policy.json", audit::policy().to_string())?;
+        self.folder.write("audit-policy.json", audit::policy(false).to_string())?;
         self.folder.write("audit.log", "")?;
 
         let users = [
