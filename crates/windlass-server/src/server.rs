@@ -26,6 +26,8 @@ pub struct Server {
     pub registry: Registry,
     /// What the ApplicationSets run under, which also bounds their previews. Unset, the defaults count.
     pub applicationsets: OnceLock<windlass_appset::Options>,
+    /// Takes the tunnels of agents. Unset, they are turned away.
+    pub agents: OnceLock<Arc<windlass_agent::Hub>>,
     pub(crate) config: watch::Sender<Arc<Config>>,
     pub(crate) passwords: Passwords,
     pub(crate) body_budget: Semaphore,
@@ -52,6 +54,7 @@ impl Server {
             context,
             registry: services::registry(),
             applicationsets: OnceLock::new(),
+            agents: OnceLock::new(),
             config: watch::Sender::default(),
             passwords: Passwords::default(),
             body_budget: Semaphore::new(BODY_BUDGET_BYTES),

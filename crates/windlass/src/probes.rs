@@ -12,7 +12,6 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
-use windlass_controller::Context;
 
 /// The port is open to anyone, so its clients must not be able to use up the process's files.
 const MAX_CONNECTIONS: usize = 128;
@@ -27,7 +26,11 @@ pub struct ListenError {
 }
 
 /// Returns once the port is open.
-pub async fn serve(address: SocketAddr, context: Arc<Context>, registry: Registry) -> Result<(), ListenError> {
+pub async fn serve(
+    address: SocketAddr,
+    is_ready: impl Fn() -> bool + Clone + Send + 'static,
+    registry: Registry,
+) -> Result<(), ListenError> {
     let listener = TcpListener::bind(address).await.map_err(|cause| ListenError { address, cause })?;
     let (registry, connections) = (Arc::new(registry), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
     tokio::spawn(async move {
@@ -36,9 +39,9 @@ pub async fn serve(address: SocketAddr, context: Arc<Context>, registry: Registr
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
             };
-            let (context, registry) = (context.clone(), registry.clone());
+            let (is_ready, registry) = (is_ready.clone(), registry.clone());
             let service = hyper::service::service_fn(move |request| {
-                std::future::ready(Ok::<_, Infallible>(answer(request.uri().path(), &context, &registry)))
+                std::future::ready(Ok::<_, Infallible>(answer(request.uri().path(), is_ready(), &registry)))
             });
             tokio::spawn(async move {
                 let _ = http1::Builder::new()
@@ -53,7 +56,7 @@ pub async fn serve(address: SocketAddr, context: Arc<Context>, registry: Registr
     Ok(())
 }
 
-fn answer(path: &str, context: &Context, registry: &Registry) -> Response<String> {
+fn answer(path: &str, is_ready: bool, registry: &Registry) -> Response<String> {
     let mut response = Response::new(String::new());
     let (status, text) = match path {
         "/metrics" if prometheus_client::encoding::text::encode(response.body_mut(), registry).is_ok() => {
@@ -61,9 +64,7 @@ fn answer(path: &str, context: &Context, registry: &Registry) -> Response<String
             return response;
         }
         "/metrics" => (StatusCode::INTERNAL_SERVER_ERROR, "the metrics cannot be encoded\n"),
-        "/readyz" if !context.applications.is_listed() || context.stop.is_cancelled() => {
-            (StatusCode::SERVICE_UNAVAILABLE, "not ready\n")
-        }
+        "/readyz" if !is_ready => (StatusCode::SERVICE_UNAVAILABLE, "not ready\n"),
         "/healthz" | "/readyz" => (StatusCode::OK, "ok\n"),
         _ => (StatusCode::NOT_FOUND, "there are /metrics, /healthz and /readyz\n"),
     };

@@ -1353,6 +1353,16 @@ export interface AccountUpdatePasswordRequest {
   name?: string;
 }
 
+export interface AgentIssued {
+  cluster: Cluster;
+  token: string;
+  certificate?: string;
+}
+
+export interface AgentQuery {
+  name: string;
+}
+
 export interface ApplicationCreateRequest {
   application: Application;
   upsert?: boolean;
@@ -2422,6 +2432,8 @@ export interface Calls {
   "account.GetAccount": { request: AccountGetAccountRequest; reply: Account };
   "account.CreateToken": { request: AccountCreateTokenRequest; reply: AccountCreateTokenResponse };
   "account.DeleteToken": { request: AccountDeleteTokenRequest; reply: Empty };
+  "agent.Issue": { request: ClusterCreateRequest; reply: AgentIssued };
+  "agent.Revoke": { request: AgentQuery; reply: Empty };
   "application.List": { request: ApplicationQuery; reply: ApplicationList };
   "application.ListResourceEvents": { request: ApplicationResourceEventsQuery; reply: K8sEventList };
   "application.Watch": { request: ApplicationQuery; reply: ApplicationWatchEvent };
@@ -2545,6 +2557,8 @@ export const routes = {
   "account.GetAccount": { verb: "GET", path: "/api/v1/account/{name}" },
   "account.CreateToken": { verb: "POST", path: "/api/v1/account/{name}/token", body: "*" },
   "account.DeleteToken": { verb: "DELETE", path: "/api/v1/account/{name}/token/{id}" },
+  "agent.Issue": { verb: "POST", path: "/api/v1/agents", body: "cluster" },
+  "agent.Revoke": { verb: "DELETE", path: "/api/v1/agents/{name}/token" },
   "application.List": { verb: "GET", path: "/api/v1/applications" },
   "application.ListResourceEvents": { verb: "GET", path: "/api/v1/applications/{name}/events" },
   "application.Watch": { verb: "GET", path: "/api/v1/stream/applications", stream: true },

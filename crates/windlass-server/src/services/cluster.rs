@@ -1,5 +1,7 @@
 //! The cluster service. The cluster Secrets of tenants' namespaces are theirs alone, and are not served here.
 
+mod agents;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -11,7 +13,7 @@ use windlass_api::names::annotation::{LAST_APPLIED, REFRESH};
 use windlass_api::names::label::SECRET_TYPE;
 use windlass_api::{StringMap, Time};
 use windlass_cluster::ClusterInfo;
-use windlass_controller::Context;
+use windlass_controller::{Context, Part};
 use windlass_core::cluster::{self, Access, ClusterSpec};
 use windlass_core::redact;
 use windlass_core::secret::SettingsSecret;
@@ -30,6 +32,7 @@ pub fn register(registry: &mut Registry) {
     registry.unary("cluster.Update", update);
     registry.unary("cluster.Delete", delete);
     registry.unary("cluster.InvalidateCache", invalidate_cache);
+    agents::register(registry);
 }
 
 #[derive(Default, Deserialize)]
@@ -130,24 +133,27 @@ fn shown(context: &Context, clusters: &[Arc<ClusterSpec>]) -> Vec<Value> {
     }
     let show = |cluster: &Arc<ClusterSpec>| {
         let info = watched.iter().find(|info| (&info.server, &info.name) == (&cluster.server, &cluster.name));
-        described(
-            cluster,
-            info,
-            counts.get(cluster.server.as_str()).copied().unwrap_or_default(),
-            context.is_reconciling(),
-        )
+        described(context, cluster, info, counts.get(cluster.server.as_str()).copied().unwrap_or_default())
     };
     clusters.iter().map(show).collect()
 }
 
 /// Of the credentials nothing is shown, nor the command that makes them, whose arguments may be secret.
-fn described(cluster: &ClusterSpec, info: Option<&ClusterInfo>, applications: usize, is_controller: bool) -> Value {
+fn described(context: &Context, cluster: &ClusterSpec, info: Option<&ClusterInfo>, applications: usize) -> Value {
+    let has_tunnel = |agent: &str| context.clusters().tunnels.get().map(|tunnels| tunnels.is_connected(agent));
     let (status, message) = match (&cluster.access, info) {
         (Access::Broken(cause), _) => ("Failed", cause.clone()),
+        (Access::Agent(agent), _) if agent.token_hash.is_none() => {
+            ("Failed", "its agent's token is revoked".to_owned())
+        }
+        (Access::Agent(agent), None) if let Some(is_connected) = has_tunnel(&agent.name) => match is_connected {
+            true => ("Successful", "its agent is connected".to_owned()),
+            false => ("Failed", "its agent is not connected".to_owned()),
+        },
         (_, Some(ClusterInfo { failure: Some(cause), .. })) => ("Failed", cause.to_string()),
         (_, Some(ClusterInfo { connected_for: Some(_), .. })) => ("Successful", String::new()),
         (_, Some(_)) => ("Unknown", "connecting".to_owned()),
-        (_, None) if !is_controller => ("Unknown", "only a server knows this".to_owned()),
+        (_, None) if context.part == Part::Command => ("Unknown", "only a server knows this".to_owned()),
         (_, None) => ("Unknown", "no Application uses this cluster, so it is not watched".to_owned()),
     };
     let state =
@@ -219,7 +225,10 @@ impl Given {
         let value = match field {
             "name" if self.name.is_empty() => secret.plain("server").to_owned(),
             "name" => self.name.clone(),
-            "config" if self.config.is_null() => "{}".to_owned(),
+            // Clients send back the empty configuration that they were shown.
+            "config" if self.config.is_null() || cluster::agent_name(secret.plain("server")).is_some() => {
+                "{}".to_owned()
+            }
             "config" => self.config.to_string(),
             "namespaces" => self.namespaces.as_deref().unwrap_or_default().join(","),
             "clusterResources" => if self.cluster_resources { "true" } else { "" }.to_owned(),
@@ -274,7 +283,8 @@ async fn store(context: &Context, old: Option<&SettingsSecret>, new: &SettingsSe
         return Err(Error::invalid(format!("another cluster is named {}; choose another name", spec.name)));
     }
     let has_new_access = old.is_none_or(|old| old.plain("config") != new.plain("config"));
-    let cluster = has_new_access.then(|| context.cluster(&spec));
+    // An agent can connect only once its Secret is stored.
+    let cluster = (has_new_access && !matches!(spec.access, Access::Agent(_))).then(|| context.cluster(&spec));
     if let Some(cluster) = &cluster {
         cluster.catalog(None).await.map_err(Error::invalid)?;
     }

@@ -137,6 +137,7 @@ async fn converse(server: Arc<Server>, stream: Box<dyn Stream>, channel: Channel
                 .header_read_timeout(IDLE_TIMEOUT)
                 .max_buf_size(MAX_HEADER_BYTES as usize)
                 .serve_connection(TokioIo::new(stream), service)
+                .with_upgrades()
                 .await
         };
     };

@@ -1,5 +1,6 @@
 //! HTTP: the port, and what each request on it is.
 
+mod agents;
 mod browser;
 mod cookies;
 mod grpc;
@@ -53,6 +54,7 @@ impl Server {
         let mut response = match (request.method().as_str(), request.uri().path()) {
             ("GET", "/healthz") => Ok(text(StatusCode::OK, "ok")),
             ("GET", "/swagger.json") => Ok(self.openapi()),
+            ("GET", windlass_agent::PATH) => agents::answer(self, request),
             ("POST", "/api/admission") => crate::admission::answer(self, request).await,
             ("POST", "/api/webhook") => webhook::answer(self, request).await,
             ("GET", "/auth/login") => sign_on::begin(self, request).await,

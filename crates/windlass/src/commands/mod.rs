@@ -2,6 +2,7 @@
 
 mod action;
 mod admin;
+mod agent;
 mod app;
 mod appset;
 mod cluster;
@@ -40,6 +41,8 @@ enum Command {
     Crds,
     /// Keep clusters equal to what their Applications declare, until stopped
     Run(Box<run::Run>),
+    /// Run in a cluster that Windlass cannot reach, dial out to it, and carry its requests
+    Agent(Box<agent::Agent>),
     /// Print what an Application would deploy, with no cluster
     Render(render::Render),
     /// Show what a branch or commit would change in the clusters; nothing is written
@@ -81,6 +84,7 @@ impl Cli {
         match self.command {
             Command::Crds => crds::run(),
             Command::Run(options) => block_on(run::run(*options)),
+            Command::Agent(options) => block_on(agent::run(*options)),
             Command::Render(options) => block_on(render::run(options)),
             Command::Plan(options) => exit::reporting(block_on(plan::run(*options))),
             Command::Policy(command) => exit::reporting(policy::run(command)),

@@ -1,6 +1,7 @@
 //! `windlass cluster`.
 
 mod account;
+mod agent;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,6 +14,7 @@ use windlass_cluster::KubeContext;
 use windlass_core::object::{items, text};
 
 use self::account::Account;
+use self::agent::AgentFlags;
 use super::Outcome;
 use super::trial::Output;
 use crate::client::{Client, Connect, Route};
@@ -37,6 +39,14 @@ enum Command {
     /// List clusters, and whether they can be reached
     #[command(alias = "ls")]
     List,
+    /// Revoke the token of a cluster's agent, which is cut off at once. The cluster stays registered
+    Revoke {
+        /// Its name or address
+        cluster: String,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// Forget a cluster. Nothing in it is deleted
     #[command(alias = "remove")]
     Rm {
@@ -50,7 +60,7 @@ enum Command {
 
 #[derive(Args)]
 struct Add {
-    /// The kubeconfig context of the cluster to add
+    /// The kubeconfig context of the cluster to add; with --agent, its name
     context: String,
     /// The kubeconfig that has the context [default: that of --kubeconfig]
     #[arg(long, value_name = "FILE")]
@@ -85,9 +95,11 @@ struct Add {
     /// Do not ask
     #[arg(long, short)]
     yes: bool,
+    #[command(flatten)]
+    agent: AgentFlags,
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+pub(super) fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("write KEY=VALUE")?;
     Ok((key.to_owned(), value.to_owned()))
 }
@@ -96,12 +108,14 @@ pub async fn run(Cluster { command, output, connect }: Cluster) -> Outcome {
     let client = connect.client(super::sandbox_worker::sandbox()?).await?;
     let clusters: Vec<Value> = client.list(Route::new(&["clusters"])).await?;
     let (value, page) = match command {
+        Command::Add(options) if options.agent.agent => return agent::add(&client, &clusters, *options, output).await,
         Command::Add(mut options) => {
             options.from_kubeconfig = options.from_kubeconfig.or(connect.kube.kubeconfig);
             add(&client, &clusters, *options).await?
         }
         Command::List => list(clusters),
-        Command::Rm { cluster, yes } => remove(&client, &clusters, &cluster, yes).await?,
+        Command::Revoke { cluster, yes } => agent::revoke(&client, find(&clusters, &cluster)?, yes).await?,
+        Command::Rm { cluster, yes } => remove(&client, find(&clusters, &cluster)?, yes).await?,
     };
     match output {
         Output::Json => print_json(&value)?,
@@ -178,13 +192,16 @@ fn list(clusters: Vec<Value>) -> (Value, Page) {
     (clusters.into(), page)
 }
 
-async fn remove(client: &Client, registered: &[Value], wanted: &str, has_agreed: bool) -> Done {
+fn find<'a>(registered: &'a [Value], wanted: &str) -> Result<&'a Value, String> {
     let is_meant = |cluster: &&Value| cluster["name"] == wanted || cluster["server"] == wanted.trim_end_matches('/');
-    let cluster = match registered.iter().filter(is_meant).collect::<Vec<_>>()[..] {
-        [] => return Err(format!("there is no cluster {wanted}; `windlass cluster list` shows them").into()),
-        [cluster] => cluster,
-        _ => return Err(format!("several clusters are named {wanted}; give the address").into()),
-    };
+    match registered.iter().filter(is_meant).collect::<Vec<_>>()[..] {
+        [] => Err(format!("there is no cluster {wanted}; `windlass cluster list` shows them")),
+        [cluster] => Ok(cluster),
+        _ => Err(format!("several clusters are named {wanted}; give the address")),
+    }
+}
+
+async fn remove(client: &Client, cluster: &Value, has_agreed: bool) -> Done {
     let (name, server) = (text(&cluster["name"]), text(&cluster["server"]));
     let used = match cluster["info"]["applicationsCount"].as_u64().unwrap_or(0) {
         0 => String::new(),
@@ -192,6 +209,9 @@ async fn remove(client: &Client, registered: &[Value], wanted: &str, has_agreed:
     };
     prompt::confirm(has_agreed, &format!("Forget {name} ({server}) on {}?{used}", client.place()))?;
     client.delete(Route::new(&["clusters", server])).await?;
-    let done = format!("Removed {name}. Its token stays valid until you delete the service account in that cluster.");
+    let done = match windlass_core::cluster::agent_name(server) {
+        Some(_) => format!("Removed {name}. Its agent is cut off, and can be deleted from that cluster."),
+        None => format!("Removed {name}. Its token stays valid until you delete the service account in that cluster."),
+    };
     Ok((cluster.clone(), Page::of(done)))
 }

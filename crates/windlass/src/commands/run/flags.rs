@@ -73,11 +73,15 @@ pub struct Run {
     #[arg(long, env = "WINDLASS_LOG_FORMAT", value_name = "FORMAT", default_value = "json")]
     pub(super) log_format: LogFormat,
     #[command(flatten)]
+    pub(super) peers: super::agents::PeerFlags,
+    #[command(flatten)]
+    pub(super) tls: windlass_mtls::TlsFlags,
+    #[command(flatten)]
     pub(super) applicationsets: crate::commands::appset::AppsetFlags,
 }
 
 /// `HOST:PORT`, or `:PORT` or `PORT` for every interface.
-pub(super) fn address(text: &str) -> Result<SocketAddr, std::io::Error> {
+pub fn address(text: &str) -> Result<SocketAddr, std::io::Error> {
     use std::net::ToSocketAddrs;
     let found = match text.trim_start_matches(':').parse::<u16>() {
         Ok(port) => ("0.0.0.0", port).to_socket_addrs()?.next(),

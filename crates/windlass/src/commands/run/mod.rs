@@ -1,5 +1,6 @@
 //! `windlass run`.
 
+mod agents;
 mod flags;
 pub mod logging;
 pub mod params;
@@ -15,7 +16,7 @@ use windlass_cluster::Api;
 use windlass_controller::{Context, Options};
 use windlass_server::{Port, Server};
 
-pub use self::flags::Run;
+pub use self::flags::{Run, address};
 use self::roles::Role;
 use super::Outcome;
 use crate::probes;
@@ -78,8 +79,12 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
     let context = Context::prepare_as(part, api, options, super::sandbox_worker::sandbox()?).await?;
     let mut registry = Registry::default();
     context.register_metrics(&mut registry);
+    let agents = run.peers.start(&context, &run.tls, serves).await?;
+    agents.register_metrics(&mut registry);
     let port = if serves { Some(Port::open(run.listen).await?) } else { None };
-    probes::serve(run.metrics_listen, context.clone(), registry).await?;
+    let probed = context.clone();
+    let is_ready = move || probed.applications.is_listed() && !probed.stop.is_cancelled();
+    probes::serve(run.metrics_listen, is_ready, registry).await?;
     let stand_in = context.siblings.add_generator();
     context.start().await;
     tokio::spawn(params.follow(context.clone()));
@@ -90,6 +95,7 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
     if let Some(port) = port {
         let server = Server::new(context.clone());
         server.applicationsets.get_or_init(|| applicationsets);
+        server.agents.get_or_init(|| agents);
         port.serve(server.clone(), run.plaintext).await?;
         if let Some(address) = run.admission_listen {
             Port::serve_admission(address, server).await?;
