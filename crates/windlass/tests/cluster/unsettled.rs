@@ -41,6 +41,21 @@ fn a_null_in_a_free_form_field_is_set_and_withdrawn() {
 }
 
 #[test]
+fn a_null_that_an_operator_drops_is_no_drift_but_a_value_in_its_place_is() {
+    let case = Case::new("nulls-dropped");
+    define(&case, "Release");
+    let mut release = custom("Release", "web", json!({"kept": 1}));
+    release["spec"]["limit"] = Value::Null;
+    case.commit(&[release]);
+    let app = case.app(json!({}));
+    app.sync(json!({}));
+    for (limit, verdict) in [(json!(5), "OutOfSync"), (Value::Null, "Synced")] {
+        case.edit("Release", "web", json!({"spec": {"limit": limit}}));
+        app.await_sync(verdict);
+    }
+}
+
+#[test]
 fn a_dry_run_that_the_server_cannot_answer_is_no_drift() {
     let case = Case::new("webhook-down");
     let web = deployment("web", "1").with(json!({"spec": {"template": {"spec": {"hostNetwork": false}}}}));

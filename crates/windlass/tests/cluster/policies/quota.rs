@@ -3,7 +3,7 @@
 use super::plan::{BRANCH, plan, propose};
 use crate::harness::objects::{automated, deployment, hook, note};
 use crate::harness::remote::{to_cluster, with_token};
-use crate::harness::{App, Case, REMOTE, Value, With, items, json, objects, text, wait};
+use crate::harness::{App, Case, HOME, REMOTE, Value, With, items, json, new_windlass, objects, text, wait};
 
 const QUOTA: &str = include_str!("../../../../../examples/policies/quota.yaml");
 
@@ -70,6 +70,41 @@ fn of_those_that_grow_at_once_only_as_many_sync_as_fit() {
 
     denied[1..].iter().chain(&synced[1..]).for_each(|app| app.delete());
     denied[0].await_deployed(&commit);
+}
+
+#[test]
+fn two_controllers_never_give_away_the_same_room() {
+    let case = Case::with_own_windlass("quota-shared", &[("WINDLASS_IDENTITY", "first")], json!({}));
+    let mut second = new_windlass(&HOME.windlass_kubeconfig(), &case.control_namespace);
+    second.env("WINDLASS_IDENTITY", "second").start().unwrap();
+    case.create_project(json!({}));
+    case.register(&REMOTE, &with_token(&REMOTE, REMOTE.windlass_token()), json!({}));
+    REMOTE.kube().create("", &objects::namespace(&case.name));
+    enforce(&case);
+    declare(&case, &[("far", 1), ("near", 1)]);
+    case.repo.commit();
+    let apps = [member(&case, "far", to_cluster("remote")), member(&case, "near", json!({}))];
+    wait::until("each controller to have a cluster", || {
+        let leases = case.kube.list("Lease", &case.control_namespace);
+        // Each also has a Lease of its own.
+        ["first", "second"]
+            .iter()
+            .all(|name| leases.iter().filter(|lease| lease["spec"]["holderIdentity"] == *name).count() >= 2)
+    });
+    for _ in 0..4 {
+        declare(&case, &[("far", 1), ("near", 1)]);
+        case.repo.commit();
+        for app in &apps {
+            app.sync(json!({}));
+            await_entry(&case, app, "1");
+        }
+        declare(&case, &[("far", 5), ("near", 5)]);
+        case.repo.commit();
+        std::thread::scope(|scope| apps.iter().for_each(|app| drop(scope.spawn(|| app.start_sync(json!({}))))));
+        let ends = apps.each_ref().map(App::await_operation);
+        assert_eq!(ends.iter().filter(|end| end["phase"] == "Succeeded").count(), 1, "{ends:?}");
+    }
+    assert!([case.log(), second.log()].iter().all(|log| log.contains("OperationCompleted")));
 }
 
 #[test]
