@@ -368,7 +368,7 @@ impl Api {
         uid: &str,
         propagation: Propagation,
     ) -> Result<Value, ApiError> {
-        self.delete_or_try(resource, name, uid, propagation, false).await?.value()
+        self.delete_or_try(resource, name, json!({"uid": uid}), propagation, false).await?.value()
     }
 
     /// Gives a conflict if the object has changed since this resource version.
@@ -383,13 +383,13 @@ impl Api {
         &self,
         resource: &Resource,
         name: &str,
-        uid: &str,
+        preconditions: Value,
         propagation: Propagation,
         is_dry_run: bool,
     ) -> Result<Reply, ApiError> {
         // With a body, the server ignores `dryRun` in the query; it is there too for the audit log.
         let dry_run: &[&str] = if is_dry_run { &["All"] } else { &[] };
-        let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": propagation, "dryRun": dry_run});
+        let options = json!({"preconditions": preconditions, "propagationPolicy": propagation, "dryRun": dry_run});
         let call =
             Call { method: Method::DELETE, body: Some((JSON, &options)), ..Call::get(Target::Object(resource, name)) };
         self.send(call.dry_run(is_dry_run)).await

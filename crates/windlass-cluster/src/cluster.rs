@@ -168,11 +168,15 @@ impl Cluster {
 
     /// The whole object: from the cache or, where that has no body in this version, from the server.
     pub async fn read(&self, key: &ObjectKey, version: &str) -> Result<Option<Value>, ClusterError> {
-        let Some(live) = self.shared.state.lock().cache.get(key).cloned() else { return Ok(None) };
+        let Some(live) = self.cached(key) else { return Ok(None) };
         match live.object(key, version) {
             Some(object) => Ok(Some(object)),
             None => self.fetch(key, version).await,
         }
+    }
+
+    pub(crate) fn cached(&self, key: &ObjectKey) -> Option<crate::Live> {
+        self.shared.state.lock().cache.get(key).cloned()
     }
 
     /// Asks the server, and brings the cache up to date with its answer.

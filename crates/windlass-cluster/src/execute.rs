@@ -22,6 +22,9 @@ const SETTLE_POLL: Duration = Duration::from_millis(100);
 /// Clearing the way for a server-side apply takes two patches at most, unless a webhook undoes them.
 const MAX_PREPARATIONS: usize = 3;
 
+/// An object that changes under this many deletions in a row is deleted by its UID alone.
+const MAX_BOUND_DELETES: usize = 3;
+
 pub struct Executor<'a> {
     pub cluster: &'a Cluster,
     /// The identity that writes.
@@ -167,7 +170,7 @@ impl Executor<'_> {
             Err(ClusterError::Request(error)) if error.is_conflict() || error.is_occupied() => {}
             outcome => drop(outcome?),
         }
-        self.remove(key, version, uid, Propagation::Background).await?;
+        self.remove(key, version, json!({"uid": uid}), Propagation::Background).await?;
         if self.is_dry_run {
             return Ok("deleted and created".into());
         }
@@ -205,21 +208,34 @@ impl Executor<'_> {
         Ok(Written { object, warnings: reply.warnings })
     }
 
+    /// The request names the version that was last seen here, so one that was held up cannot take the object from
+    /// someone who has adopted it since. Any other change, such as a new status, only makes it go out again.
     pub async fn delete(&self, key: &ObjectKey, version: &str, uid: &str, propagation: Propagation) -> Outcome {
-        match self.remove(key, version, uid, propagation).await {
-            Ok(()) => Outcome::Done(self.noted("pruned")),
-            Err(ClusterError::Request(error)) if error.is_conflict() => match self.cluster.fetch(key, version).await {
-                // The conflict was not about the UID.
-                Ok(Some(found))
-                    if found["metadata"]["uid"] == uid && found["metadata"]["deletionTimestamp"].is_null() =>
-                {
-                    Outcome::Failed(error.to_string())
-                }
-                Ok(Some(found)) if found["metadata"]["uid"] == uid => Outcome::Done(self.noted("pruned")),
-                Ok(_) => Outcome::Outdated,
-                Err(error) => Outcome::Failed(error.to_string()),
-            },
-            Err(error) => Outcome::Failed(error.to_string()),
+        let cached = || self.cluster.cached(key).filter(|live| *live.uid == *uid);
+        let (mut seen, mut tries) = (cached(), 0);
+        loop {
+            tries += 1;
+            let seen_version = seen.as_ref().map(|live| live.resource_version).filter(|_| tries <= MAX_BOUND_DELETES);
+            let preconditions = json!({"uid": uid, "resourceVersion": seen_version.map(|number| number.to_string())});
+            let error = match self.remove(key, version, preconditions, propagation).await {
+                Ok(()) => return Outcome::Done(self.noted("pruned")),
+                Err(ClusterError::Request(error)) if error.is_conflict() => error,
+                Err(error) => return Outcome::Failed(error.to_string()),
+            };
+            let found = match self.cluster.fetch(key, version).await {
+                Ok(Some(found)) if found["metadata"]["uid"] == uid => found,
+                Ok(_) => return Outcome::Outdated,
+                Err(error) => return Outcome::Failed(error.to_string()),
+            };
+            if found["metadata"]["deletionTimestamp"].is_string() {
+                return Outcome::Done(self.noted("pruned"));
+            }
+            match (seen.filter(|_| seen_version.is_some()), cached()) {
+                (Some(old), Some(new)) if old.owner == new.owner => seen = Some(new),
+                (Some(_), _) => return Outcome::Outdated,
+                // The conflict was not about a precondition.
+                (None, _) => return Outcome::Failed(error.to_string()),
+            }
         }
     }
 
@@ -227,12 +243,19 @@ impl Executor<'_> {
         &self,
         key: &ObjectKey,
         version: &str,
-        uid: &str,
+        preconditions: Value,
         propagation: Propagation,
     ) -> Result<(), ClusterError> {
+        let uid = &text(&preconditions["uid"]).to_owned();
         let reply = match self
             .api
-            .delete_or_try(&self.cluster.resource(key, version)?, &key.name, uid, propagation, self.is_dry_run)
+            .delete_or_try(
+                &self.cluster.resource(key, version)?,
+                &key.name,
+                preconditions,
+                propagation,
+                self.is_dry_run,
+            )
             .await
         {
             Err(error) if error.is_not_found() => {

@@ -23,7 +23,7 @@ pub struct Live {
     pub serial: u64,
     /// The instance name of the Application that tracks it.
     pub owner: Option<Arc<str>>,
-    pub(super) resource_version: u64,
+    pub(crate) resource_version: u64,
     /// The UID of the object that controls it.
     pub(super) parent: Option<Arc<str>>,
     /// Kept only for managed objects.

@@ -53,9 +53,7 @@ impl Membership {
 
     pub async fn resign(&self) {
         self.resigning.cancel();
-        if self.term().is_some() {
-            let _ = tokio::time::timeout(lease::TIMEOUT, self.resigned.cancelled()).await;
-        }
+        let _ = tokio::time::timeout(lease::TIMEOUT, self.resigned.cancelled()).await;
     }
 }
 

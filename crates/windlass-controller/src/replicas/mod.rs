@@ -52,6 +52,7 @@ pub struct Replicas {
     /// Wakes the coordinator.
     changed: Arc<Notify>,
     is_alone: AtomicBool,
+    is_member: AtomicBool,
     membership: Membership,
     pushes: Pushes,
     pub(crate) inquiries: Inquiries,
@@ -130,9 +131,10 @@ impl Replicas {
         in_force.flat_map(|lease| lease.notes.clusters.iter().map(|report| report.info())).collect()
     }
 
-    /// Lets the others take over at once. Every task must have stopped.
     pub(crate) async fn leave(&self) {
-        self.membership.resign().await;
+        if self.is_member.load(Ordering::Relaxed) {
+            self.membership.resign().await;
+        }
     }
 }
 
@@ -157,6 +159,7 @@ pub(crate) fn take_part(context: &Arc<Context>) {
     if context.replicas.is_alone.load(Ordering::Relaxed) {
         tokio::spawn(coordinator::run_alone(context.clone()));
     } else {
+        context.replicas.is_member.store(true, Ordering::Relaxed);
         tokio::spawn(membership::keep(context.clone(), identity.clone()));
         tokio::spawn(coordinator::run(context.clone(), identity.clone()));
     }
