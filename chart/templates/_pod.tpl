@@ -25,7 +25,7 @@ WINDLASS_REPO_SERVER: "{{ $.Release.Name }}-repo.{{ $.Release.Namespace }}.svc:8
 {{- end }}
 {{- if eq $role "server" }}
 WINDLASS_PEER_LISTEN: "{{ $host }}:8083"
-WINDLASS_PEER_ADDRESS: "{{ ternary "[$(POD_IP)]" "$(POD_IP)" (contains ":" $host) }}:8083"
+WINDLASS_PEER_ADDRESS: $(POD_IP)
 {{- end }}
 {{- if eq $role "repo" }}
 WINDLASS_REPO_LISTEN: "{{ $host }}:8081"

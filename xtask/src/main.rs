@@ -3,6 +3,7 @@
 mod cargo;
 mod debian;
 mod demo;
+mod dist;
 mod error;
 mod fuzz;
 mod lab;
@@ -34,6 +35,8 @@ enum Task {
     Demo(demo::Options),
     /// Feed the parsers generated input, guided by coverage
     Fuzz(fuzz::Options),
+    /// Make the files of a release: the archive, the chart, its index and their checksums
+    Dist(dist::Options),
     /// Keep a Windlass, a control plane and a Git server running, for work on the UI
     Lab(lab::Options),
     /// Make random changes among random faults, and check that nothing is lost and all converges
@@ -56,6 +59,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Demo(options) => demo::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
+        Task::Dist(options) => programs::install().and_then(|installed| dist::run(&options, &installed.programs())),
         Task::Lab(options) => lab::run(&options, Path::new(".")),
         Task::Soak(options) => soak::run(&options),
         Task::TestUi { arguments } => ui::test(None, &arguments),

@@ -131,14 +131,9 @@ impl Inventory<'_> {
         let users = self.secrets(|one| is_repository(one) && tunnels(one));
         gaps.extend(Gap::used(Topic::Repositories, "a proxy for SSH is not supported", users));
         for cluster in &self.settings.clusters {
-            let message = match &cluster.access {
-                Access::Broken(cause) => cause.clone(),
-                Access::Remote(config) if config.aws_auth_config.is_some() => {
-                    "awsAuthConfig runs `aws`, which the image lacks; build one that has it".into()
-                }
-                _ => continue,
-            };
-            gaps.extend(Gap::used(Topic::Clusters, message, [format!("Secret {}", cluster.secret_name)]));
+            if let Access::Broken(cause) = &cluster.access {
+                gaps.extend(Gap::used(Topic::Clusters, cause, [format!("Secret {}", cluster.secret_name)]));
+            }
         }
         gaps
     }

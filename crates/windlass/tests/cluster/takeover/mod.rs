@@ -1,1 +1,4 @@
-//! Taking over from Argo CD.
+//! Taking over from Argo CD: its `argocd-cmd-params-cm`, and `windlass migrate check`.
+
+mod check;
+mod params;

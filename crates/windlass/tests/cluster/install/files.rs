@@ -1,0 +1,69 @@
+//! The chart with no cluster.
+
+use std::fs;
+use std::process::Command;
+
+use windlass_testbed::Scratch;
+
+use super::release::{chart, helm, outcome};
+use crate::harness::binary;
+
+fn template(settings: &str) -> Result<String, String> {
+    let folder = Scratch::new("helm").unwrap();
+    let options = ["--kube-version=1.34.0", "--set=crds.install=false", "--set", settings];
+    outcome(helm(&folder).args(["template", "windlass"]).arg(chart()).args(options))
+}
+
+#[test]
+fn the_charts_copies_equal_their_sources() {
+    let read = |path: &str| fs::read_to_string(chart().join(path)).unwrap();
+    let crds = outcome(Command::new(binary()).arg("crds")).unwrap();
+    assert!(read("files/crds.yaml") == crds, "run: cargo run --package windlass -- crds > chart/files/crds.yaml");
+    assert_eq!(read("files/recommended.yaml"), read("../examples/policies/recommended.yaml"));
+    let about = windlass_core::yaml::parse(&read("Chart.yaml")).unwrap();
+    assert!(about["version"] == env!("CARGO_PKG_VERSION") && about["appVersion"] == about["version"]);
+}
+
+#[test]
+fn values_that_would_do_nothing_or_harm_are_refused() {
+    for (settings, cause) in [
+        ("replica=1", "replica"),
+        ("replicas=2", "replicas"),
+        ("ingress.enabled=true", "host"),
+        ("rbac.namespaces={shop}", "rbac.clusterWide"),
+        (r"rbac.clusterWide=false,config.params.application\.namespaces=a", "cluster-wide"),
+        ("split.redis.url=redis://cache:6379", "split.enabled"),
+        ("split.enabled=true,split.redis.url=redis://a:password@cache", "url"),
+        ("split.enabled=true,split.tls.secret=own", "repoSecret"),
+        ("admission.enabled=true,admission.createCertificate=false", "caBundle"),
+    ] {
+        let refusal = template(settings).expect_err(settings);
+        assert!(refusal.contains(cause), "{settings}: {refusal}");
+    }
+}
+
+#[test]
+fn supplied_secrets_are_used_and_redis_is_the_repo_roles_alone() {
+    let rendered = template(
+        "split.enabled=true,split.tls.secret=own,split.tls.repoSecret=own-repo,serviceMonitor.enabled=true,\
+         split.redis.url=rediss://cache:6379,split.redis.passwordSecret=cache,split.repo.pod.env.LIMIT=10000000",
+    )
+    .unwrap();
+    let objects: Vec<_> = rendered.split("\n---\n").map(|one| windlass_core::yaml::parse(one).unwrap()).collect();
+    assert!(!objects.iter().any(|one| one["kind"] == "Secret"));
+    let pod = |name: &str| {
+        let workload =
+            objects.iter().find(|one| one["metadata"]["name"] == name && one["spec"]["template"].is_object());
+        workload.unwrap()["spec"]["template"]["spec"].to_string()
+    };
+    for part in ["own-repo", "rediss://cache:6379", "WINDLASS_REDIS_PASSWORD", r#""10000000""#, r#"Token":false"#] {
+        assert!(pod("windlass-repo").contains(part) && !pod("windlass-controller").contains(part), "{part}");
+    }
+    let monitor = objects.iter().find(|one| one["kind"] == "ServiceMonitor").unwrap();
+    let wanted = monitor["spec"]["selector"]["matchLabels"].as_object().unwrap();
+    let is_scraped = |one: &&serde_json::Value| {
+        one["kind"] == "Service" && wanted.iter().all(|(label, value)| one["metadata"]["labels"][label] == *value)
+    };
+    let scraped: Vec<_> = objects.iter().filter(is_scraped).map(|one| &one["spec"]["ports"][0]["name"]).collect();
+    assert_eq!(scraped, [&monitor["spec"]["endpoints"][0]["port"]]);
+}

@@ -1,0 +1,220 @@
+//! A stand-in for a node: runs the program with the arguments, variables, files and token that a Pod would have.
+//!
+//! There are no containers, so each Pod gets a loopback address and a folder, to which its addresses and paths are moved.
+
+use std::collections::BTreeMap;
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::process::Command;
+use std::{fs, io, thread};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use windlass_testbed::{Process, Programs, Scratch, free_port};
+
+use super::release::{Release, outcome};
+use crate::harness::{Value, binary, items, json, text, wait};
+
+pub struct Pods<'a> {
+    release: &'a Release<'a>,
+    /// The port on this machine for each port of a container.
+    ports: BTreeMap<u64, u16>,
+    pods: Vec<Pod>,
+}
+
+struct Pod {
+    object: Value,
+    address: String,
+    folder: Scratch,
+    process: Option<Process>,
+}
+
+fn decode(value: &Value) -> String {
+    String::from_utf8(BASE64_STANDARD.decode(text(value)).unwrap()).unwrap()
+}
+
+fn get(address: &str, path: &str) -> Option<String> {
+    let agent = ureq::Agent::config_builder().proxy(None).timeout_global(Some(wait::PATIENCE)).build().new_agent();
+    agent.get(format!("http://{address}{path}")).call().ok()?.into_body().read_to_string().ok()
+}
+
+impl Pod {
+    fn container(&self) -> &Value {
+        &self.object["spec"]["containers"][0]
+    }
+
+    fn port(&self, name: &Value) -> u64 {
+        let named = items(&self.container()["ports"]).iter().find(|port| port["name"] == *name);
+        named.unwrap()["containerPort"].as_u64().unwrap()
+    }
+
+    fn is_selected_by(&self, service: &Value) -> bool {
+        let mut selector = service["spec"]["selector"].as_object().unwrap().iter();
+        selector.all(|(label, value)| self.object["metadata"]["labels"][label] == *value)
+    }
+}
+
+impl<'a> Pods<'a> {
+    /// Returns once Kubernetes has admitted that many Pods, and each passes its probes.
+    pub fn start(release: &'a Release<'a>, count: usize) -> Self {
+        let listed = || Some(release.plane.kube().list("Pod", &release.namespace)).filter(|pods| pods.len() == count);
+        let pods =
+            wait::until_some("the release's Pods", listed).into_iter().zip(1..).map(|(object, host): (_, u8)| Pod {
+                object,
+                address: format!("127.65.0.{host}"),
+                folder: Scratch::new("pod").unwrap(),
+                process: None,
+            });
+        let ports = [8080, 8081, 8082, 8083, 8443].map(|port| (port, free_port().unwrap())).into();
+        let mut all = Self { release, ports, pods: pods.collect() };
+        for index in 0..count {
+            let mut command = all.command(&all.pods[index]);
+            all.pods[index].process = Some(Process::spawn(&mut command, &all.pods[index].folder).unwrap());
+        }
+        for Pod { object, .. } in &all.pods {
+            assert_eq!(object["spec"]["containers"][0]["securityContext"]["readOnlyRootFilesystem"], true);
+        }
+        for (index, probe) in
+            (0..count).flat_map(|index| ["startup", "liveness", "readiness"].map(|probe| (index, probe)))
+        {
+            let pod = &all.pods[index];
+            let probe = pod.container()[format!("{probe}Probe")]["httpGet"].clone();
+            let address = all.address(pod, pod.port(&probe["port"]));
+            let process = all.pods[index].process.as_mut().unwrap();
+            process
+                .await_ready(|| get(&address, text(&probe["path"])).is_some())
+                .unwrap_or_else(|error| panic!("{error}"));
+        }
+        all
+    }
+
+    fn address(&self, pod: &Pod, port: u64) -> String {
+        format!("{}:{}", pod.address, self.ports[&port])
+    }
+
+    fn find(&self, kind: &str, name: &str) -> Value {
+        self.release.plane.kube().get(kind, &self.release.namespace, name).unwrap_or_else(|| panic!("no {kind} {name}"))
+    }
+
+    fn command(&self, pod: &Pod) -> Command {
+        let (spec, container) = (&pod.object["spec"], pod.container());
+        for mount in items(&container["volumeMounts"]) {
+            let folder = pod.folder.join(text(&mount["mountPath"]).trim_start_matches('/'));
+            fs::create_dir_all(&folder).unwrap();
+            let volume = items(&spec["volumes"]).iter().find(|volume| volume["name"] == mount["name"]).unwrap();
+            if let Some(secret) = volume["secret"]["secretName"].as_str() {
+                for (key, value) in self.find("Secret", secret)["data"].as_object().unwrap() {
+                    fs::write(folder.join(key), decode(value)).unwrap();
+                }
+            }
+        }
+        let mut command = Command::new(binary());
+        command.args(items(&container["args"]).iter().map(text)).current_dir(pod.folder.path()).env_clear();
+        command.env("PATH", std::env::var_os("PATH").unwrap()).env("TMPDIR", pod.folder.join("tmp"));
+        // Like the image's, it cannot be written, so nothing may depend on it.
+        command.env("HOME", "/dev/null");
+        let mut known = Vec::<(String, String)>::new();
+        for variable in items(&container["env"]) {
+            let value = match text(&variable["valueFrom"]["fieldRef"]["fieldPath"]) {
+                "metadata.name" => text(&pod.object["metadata"]["name"]).to_owned(),
+                "status.podIP" => pod.address.clone(),
+                _ => known
+                    .iter()
+                    .fold(text(&variable["value"]).to_owned(), |value, (name, with)| value.replace(name, with)),
+            };
+            command.env(text(&variable["name"]), self.moved(pod, &value));
+            known.push((format!("$({})", text(&variable["name"])), value));
+        }
+        self.find("ServiceAccount", text(&spec["serviceAccountName"]));
+        if spec["automountServiceAccountToken"] == true {
+            command.env(
+                "KUBECONFIG",
+                pod.folder.write("kubeconfig", self.kubeconfig(text(&spec["serviceAccountName"]))).unwrap(),
+            );
+        }
+        command
+    }
+
+    /// A path in a volume, a listening address, or a Service's name, as it is on this machine.
+    fn moved(&self, pod: &Pod, value: &str) -> String {
+        if let Some(path) = value.strip_prefix('/') {
+            assert!(pod.folder.join(path).is_dir(), "{value} is no volume");
+            return pod.folder.join(path).display().to_string();
+        }
+        let Some((host, Ok(port))) = value.rsplit_once(':').map(|(host, port)| (host, port.parse())) else {
+            return value.to_owned();
+        };
+        let Some(service) = host.strip_suffix(&format!(".{}.svc", self.release.namespace)) else {
+            assert_eq!(host, "0.0.0.0");
+            return self.address(pod, port);
+        };
+        let service = self.find("Service", service);
+        let selected = self.pods.iter().filter(|other| other.is_selected_by(&service));
+        selected.map(|other| self.address(other, port)).collect::<Vec<_>>().join(",")
+    }
+
+    fn kubeconfig(&self, account: &str) -> String {
+        let plane = self.release.plane;
+        let config = json!({
+            "current-context": "pod",
+            "contexts": [{"name": "pod", "context": {"cluster": "pod", "user": "pod"}}],
+            "clusters": [{"name": "pod", "cluster": {"server": plane.url(), "certificate-authority-data": plane.ca_data()}}],
+            "users": [{"name": "pod", "user": {"token": plane.kube().token_for(&self.release.namespace, account)}}],
+        });
+        config.to_string()
+    }
+
+    /// Does kube-proxy's work for one Service, whose address is on loopback too.
+    pub fn route(&self, service: &str) {
+        let service = self.find("Service", service);
+        let (port, pod) =
+            (&service["spec"]["ports"][0], self.pods.iter().find(|pod| pod.is_selected_by(&service)).unwrap());
+        let target = self.address(pod, pod.port(&port["targetPort"]));
+        let listener = TcpListener::bind(format!("{}:{}", text(&service["spec"]["clusterIP"]), port["port"])).unwrap();
+        wait::until("the Pod to listen", || TcpStream::connect(&target).is_ok());
+        thread::spawn(move || {
+            for (client, server) in
+                listener.incoming().flatten().filter_map(|client| Some((client, TcpStream::connect(&target).ok()?)))
+            {
+                for (mut from, mut to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)]
+                {
+                    thread::spawn(move || (io::copy(&mut from, &mut to), to.shutdown(Shutdown::Write)));
+                }
+            }
+        });
+    }
+
+    fn of<'s>(&'s self, role: &'s str) -> impl Iterator<Item = &'s Pod> {
+        self.pods.iter().filter(move |pod| pod.object["metadata"]["labels"]["windlass.dev/role"] == role)
+    }
+
+    /// What each Pod of a role answers over plain HTTP.
+    pub fn get(&self, role: &str, port: u64, path: &str) -> String {
+        self.of(role).map(|pod| get(&self.address(pod, port), path).unwrap()).collect()
+    }
+
+    /// Logs in at the Pod that the Service `argocd-server` selects, and runs a command that must succeed.
+    pub fn as_admin(&self, arguments: &str) -> String {
+        let service = self.find("Service", "argocd-server");
+        let port = items(&service["spec"]["ports"]).iter().find(|port| port["port"] == 443).unwrap();
+        let pod = self.pods.iter().find(|pod| pod.is_selected_by(&service)).unwrap();
+        // `argocd --port-forward` takes a Pod with this label, and this port of it.
+        assert_eq!(pod.object["metadata"]["labels"]["app.kubernetes.io/name"], "argocd-server");
+        assert_eq!(pod.port(&port["targetPort"]), 8080);
+        let password = decode(&self.find("Secret", "argocd-initial-admin-secret")["data"]["password"]);
+        let run = |arguments: &str| {
+            let mut command = Programs::on_path().command(binary());
+            command.args(arguments.split(' ')).env("WINDLASS_CONFIG", pod.folder.join("logins.json"));
+            outcome(command.stdin(fs::File::open(pod.folder.write("password", &password).unwrap()).unwrap())).unwrap()
+        };
+        run(&format!("login {} --insecure --password-stdin", self.address(pod, 8080)));
+        run(arguments)
+    }
+}
+
+impl Drop for Pods<'_> {
+    fn drop(&mut self) {
+        for pod in self.pods.iter().filter(|_| thread::panicking()) {
+            let log = fs::read_to_string(pod.folder.join("windlass.log")).unwrap_or_default();
+            eprintln!("The log of {}:\n{log}", pod.object["metadata"]["name"]);
+        }
+    }
+}
