@@ -40,7 +40,7 @@ pub fn run(options: &Options, folder: &Path) -> Result<()> {
     let binary = options.binary.as_deref().map_or_else(|| cargo::build_windlass(&programs), demo::absolute)?;
     let interrupted = demo::catch_interrupts()?;
     let plane = progress::step("Starting a control plane on loopback", || ControlPlane::start(&programs))?;
-    let (_node, git, kubeconfig) = (plane.start_node()?, GitServer::start()?, plane.admin_kubeconfig());
+    let (_node, git, kubeconfig) = (plane.start_node("")?, GitServer::start()?, plane.admin_kubeconfig());
     let kubectl = Kubectl::new(&programs, &kubeconfig)?;
     demo::prepare(&kubectl, &binary)?;
 

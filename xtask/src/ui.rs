@@ -20,7 +20,11 @@ pub fn test(binary: Option<PathBuf>, arguments: &[OsString]) -> Result<()> {
     }
     npm(&["test"])?;
     let command = ["npm", "run", "e2e", "--"].map(OsString::from).into_iter().chain(arguments.iter().cloned());
-    lab::run(&lab::Options { binary, command: command.collect(), ..lab::Options::default() }, &folder)
+    // What works under a root path works without one.
+    lab::run(
+        &lab::Options { binary, root_path: "/cd".into(), command: command.collect(), ..lab::Options::default() },
+        &folder,
+    )
 }
 
 pub fn chromium() -> Result<PathBuf> {

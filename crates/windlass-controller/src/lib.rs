@@ -21,6 +21,7 @@ pub use context::{Context, Options};
 pub use polls::{PollSubscription, Polls};
 pub use projects::Projects;
 pub use reconcile::changes::Planned;
+pub use reconcile::foresee::{Foreseen, Foresight};
 pub use reconcile::inspect::{InspectError, Inspected, Inspector, Render, Version};
 pub use reconcile::quota::{Holdings, Usage};
 pub use replicas::{HOME_SHARE, Part, Replicas, Share};

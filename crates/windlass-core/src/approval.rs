@@ -186,6 +186,12 @@ impl<'a> Approvals<'a> {
         self.ledger.edit(self.application)
     }
 
+    /// The changes that still need approval, and their digest.
+    pub fn outstanding<'p>(&self, plan: &'p [Candidate<'p>]) -> (Vec<&'p Candidate<'p>>, String) {
+        let (_, held, digest) = self.held(plan);
+        (held, digest)
+    }
+
     fn held<'p>(&self, plan: &'p [Candidate<'p>]) -> (Hold, Vec<&'p Candidate<'p>>, String) {
         let mut held: Vec<&Candidate<'_>> = plan.iter().filter(|candidate| !self.covers(candidate.change)).collect();
         let holds_everything = held.iter().any(|candidate| candidate.rule.is_some());

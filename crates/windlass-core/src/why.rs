@@ -1,5 +1,6 @@
 //! Why an Application is not Synced and Healthy, in plain words.
 
+pub mod authors;
 mod held;
 mod objects;
 #[cfg(test)]

@@ -14,5 +14,5 @@ mod request;
 mod set;
 
 pub use planner::{Permits, PlanError, plan};
-pub use report::{ChangeEntry, Finding, Owner, Report, VerdictEntry};
+pub use report::{ChangeEntry, Finding, Owner, Report, VerdictEntry, without_bookkeeping};
 pub use request::Request;

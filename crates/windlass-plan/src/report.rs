@@ -114,7 +114,8 @@ impl ChangeEntry {
     }
 }
 
-fn without_bookkeeping(mut object: Value) -> Value {
+/// Leaves out what the API server writes, which is noise in a diff.
+pub fn without_bookkeeping(mut object: Value) -> Value {
     for field in SERVERS_METADATA {
         remove_field(&mut object, &["metadata", field]);
     }

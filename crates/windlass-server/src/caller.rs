@@ -106,6 +106,22 @@ impl Caller {
         }
     }
 
+    /// Whether the policy, or a role of any project, may allow this on some object.
+    pub(crate) fn can_somewhere(&self, resource: &str, action: &str) -> bool {
+        self.record.has_asked.store(true, Ordering::Relaxed);
+        let (config, words) = (self.server.config(), (resource, action));
+        match &self.identity {
+            Identity::Operator(_) => true,
+            Identity::Anonymous => config.allows_anonymous && config.policy.allows_somewhere("", &[], words, None),
+            Identity::Bearer(token) => {
+                let allows =
+                    |project| config.policy.allows_somewhere(token.subject(), &self.record.groups, words, project);
+                let projects = || self.context().projects.all().into_iter();
+                allows(None) || projects().any(|project| !project.spec.roles.is_empty() && allows(Some(project)))
+            }
+        }
+    }
+
     /// The error names the object. Where that would tell that it exists, use [`Self::can`] and [`Error::denied`].
     pub fn require(&self, resource: &str, action: &str, object: &str) -> Result<(), Error> {
         if self.can(resource, action, object) {

@@ -77,6 +77,13 @@ impl Secrets {
 }
 
 impl Config {
+    /// Whether a configured address has this scheme, host and port.
+    pub fn has_origin(&self, origin: &str) -> bool {
+        self.urls
+            .iter()
+            .any(|url| url.strip_prefix(origin).is_some_and(|path| path.is_empty() || path.starts_with('/')))
+    }
+
     /// `earlier` lends what is costly to get again, and a certificate where the new one is unusable.
     pub fn read(argocd_cm: &StringMap, rbac: &StringMap, secrets: Secrets, earlier: &Self) -> Self {
         let mut problems = Vec::new();

@@ -23,4 +23,4 @@ pub use error::{Code, Error};
 pub use registry::{Access, Empty, Registry};
 pub use review::setting_problems;
 pub use server::Server;
-pub use transport::{Body, ListenError, Port};
+pub use transport::{Body, ListenError, Port, Site, SubPath, UiFiles};

@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::services::listing::Listing;
 use crate::{Caller, Error};
 
 /// Who may make a call.
@@ -82,6 +83,23 @@ impl Registry {
         let run = move |caller, request| {
             let pending = parse(request).map(|request| handler(caller, request));
             async move { Ok(Reply::One(encode(&pending?.await?)?)) }.boxed()
+        };
+        self.handlers.insert(name, Handler { access, run: Box::new(run) });
+    }
+
+    /// Lets the clients of a list search, filter, sort, page and cut it. `names` are the paths that name an item.
+    pub(crate) fn page(&mut self, name: &'static str, names: &'static [&'static str]) {
+        let Some(Handler { access, run: whole }) = self.handlers.remove(name) else { return };
+        let run = move |caller, request: Value| {
+            let pending = parse(request.clone()).map(|listing: Listing| (listing, whole(caller, request)));
+            let paged = async move {
+                let (listing, reply) = pending?;
+                match reply.await? {
+                    Reply::One(reply) => listing.apply(reply, names).map(Reply::One),
+                    stream => Ok(stream),
+                }
+            };
+            paged.boxed()
         };
         self.handlers.insert(name, Handler { access, run: Box::new(run) });
     }

@@ -14,7 +14,7 @@ use crate::auth::passwords::Passwords;
 use crate::config::Config;
 use crate::registry::Reply;
 use crate::wire::Call;
-use crate::{Access, Caller, Error, Registry, services};
+use crate::{Access, Caller, Error, Registry, Site, services};
 
 /// The most that the bodies of all requests being read may hold together.
 const BODY_BUDGET_BYTES: usize = 256 << 20;
@@ -28,6 +28,8 @@ pub struct Server {
     pub applicationsets: OnceLock<windlass_appset::Options>,
     /// Takes the tunnels of agents. Unset, they are turned away.
     pub agents: OnceLock<Arc<windlass_agent::Hub>>,
+    /// Unset, the server is at the root of its site, and has no web UI.
+    pub site: OnceLock<Site>,
     pub(crate) config: watch::Sender<Arc<Config>>,
     pub(crate) passwords: Passwords,
     pub(crate) body_budget: Semaphore,
@@ -55,10 +57,15 @@ impl Server {
             registry: services::registry(),
             applicationsets: OnceLock::new(),
             agents: OnceLock::new(),
+            site: OnceLock::new(),
             config: watch::Sender::default(),
             passwords: Passwords::default(),
             body_budget: Semaphore::new(BODY_BUDGET_BYTES),
         })
+    }
+
+    pub(crate) fn site(&self) -> &Site {
+        self.site.get_or_init(Site::default)
     }
 
     pub(crate) fn config(&self) -> Arc<Config> {

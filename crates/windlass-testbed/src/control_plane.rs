@@ -99,9 +99,9 @@ impl ControlPlane {
         self.setup.authority.client(user, group)
     }
 
-    /// Adds the one Node, which gives every Pod a log.
-    pub fn start_node(&self) -> Result<Node> {
-        Node::start(&self.kube, &self.setup.authority.server()?)
+    /// Adds the one Node, which gives a log to each Pod of the namespace, or of all if that is empty.
+    pub fn start_node(&self, namespace: &str) -> Result<Node> {
+        Node::start(&self.kube, &self.setup.authority.server()?, namespace)
     }
 
     /// The requests from now on.

@@ -22,14 +22,15 @@ pub const LOG: &str = "testbed.windlass.example/log";
 const NAME: &str = "testbed";
 const PAUSE: Duration = Duration::from_millis(200);
 
-/// Takes every Pod, until it is dropped. It keeps the taint of a new Node, so DaemonSets put nothing on it.
+/// Takes the Pods of a namespace, or of all, until it is dropped. It keeps the taint of a new Node, so DaemonSets put nothing on it.
 pub struct Node {
+    kube: Kube,
     address: SocketAddr,
     running: Option<Arc<()>>,
 }
 
 impl Node {
-    pub(crate) fn start(kube: &Kube, identity: &Identity) -> Result<Self> {
+    pub(crate) fn start(kube: &Kube, identity: &Identity, namespace: &str) -> Result<Self> {
         let (listener, tls) = (TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, tls(identity)?);
         let (address, running) = (listener.local_addr()?, Arc::new(()));
         let status = json!({
@@ -38,8 +39,8 @@ impl Node {
         });
         kube.request("POST", "/api/v1/nodes", Some(&json!({"metadata": {"name": NAME}, "status": status})))?;
 
-        let (client, alive) = (kube.clone(), Arc::downgrade(&running));
-        std::thread::spawn(move || host_pods(&client, &alive));
+        let (client, alive, pods) = (kube.clone(), Arc::downgrade(&running), kube.path("Pod", namespace, ""));
+        std::thread::spawn(move || host_pods(&client, &pods, &alive));
         let (client, alive) = (kube.clone(), Arc::downgrade(&running));
         std::thread::spawn(move || {
             for stream in listener.incoming().take_while(|_| alive.strong_count() > 0).flatten() {
@@ -48,13 +49,14 @@ impl Node {
                 std::thread::spawn(move || serve(stream, tls, &client));
             }
         });
-        Ok(Self { address, running: Some(running) })
+        Ok(Self { kube: kube.clone(), address, running: Some(running) })
     }
 }
 
 impl Drop for Node {
     fn drop(&mut self) {
         self.running.take();
+        let _ = self.kube.request("DELETE", &format!("/api/v1/nodes/{NAME}"), None);
         // Wakes the thread that accepts connections.
         let _ = TcpStream::connect(self.address);
     }
@@ -71,9 +73,15 @@ fn tls(identity: &Identity) -> std::io::Result<Arc<ServerConfig>> {
 }
 
 /// Does the scheduler's part, and the kubelet's in a deletion: a Pod on a Node goes only once the Node says so.
-fn host_pods(kube: &Kube, alive: &Weak<()>) {
+fn host_pods(kube: &Kube, pods: &str, alive: &Weak<()>) {
     while alive.strong_count() > 0 {
-        for event in kube.watch("/api/v1/pods").into_iter().flatten().filter(|event| event["type"] != "DELETED") {
+        for event in kube
+            .watch(pods)
+            .into_iter()
+            .flatten()
+            .take_while(|_| alive.strong_count() > 0)
+            .filter(|event| event["type"] != "DELETED")
+        {
             let (pod, metadata) = (&event["object"], &event["object"]["metadata"]);
             let path = pod_path(text(&metadata["namespace"]), text(&metadata["name"]));
             // A Pod that has gone needs nothing. If the server has, the next watch lists the Pod again.

@@ -1006,11 +1006,11 @@ export interface ResourceNode {
 }
 
 export interface ResourceOverride {
-  health.lua?: string;
+  "health.lua"?: string;
   ignoreDifferences?: string;
   actions?: string;
   knownTypeFields?: KnownTypeField[];
-  health.lua.useOpenLibs?: boolean;
+  "health.lua.useOpenLibs"?: boolean;
   ignoreResourceUpdates?: string;
 }
 
@@ -2085,6 +2085,24 @@ export interface PreviewPlan {
   errors?: string[];
 }
 
+export interface PreviewSyncQuery {
+  name: string;
+  revision?: string;
+  dryRun?: boolean;
+  prune?: boolean;
+  strategy?: SyncStrategy;
+  resources?: SyncOperationResource[];
+  manifests?: string[];
+  infos?: Info[];
+  retryStrategy?: RetryStrategy;
+  syncOptions?: ApplicationSyncOptions;
+  appNamespace?: string;
+  project?: string;
+  sourcePositions?: number[];
+  revisions?: string[];
+  historyId?: number;
+}
+
 export interface PreviewVerdict {
   action: string;
   policy: string;
@@ -2492,7 +2510,7 @@ export interface Calls {
   "gpgkey.Delete": { request: GpgkeyGnuPGPublicKeyQuery; reply: Empty };
   "insight.Why": { request: ApplicationRef; reply: WhyExplanation };
   "insight.History": { request: ApplicationRef; reply: HistoryList };
-  "insight.SyncPlan": { request: ApplicationSyncRequest; reply: PreviewPlan };
+  "insight.SyncPlan": { request: PreviewSyncQuery; reply: PreviewPlan };
   "insight.DeletionPlan": { request: PreviewDeletionQuery; reply: PreviewDeletionPlan };
   "notification.ListTriggers": { request: Empty; reply: NotificationTriggerList };
   "notification.ListServices": { request: Empty; reply: NotificationServiceList };

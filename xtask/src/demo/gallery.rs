@@ -41,6 +41,8 @@ pub fn add(kube: &Kube, git: &GitServer) -> Result<()> {
         await_status(kube, name, has_deployed(1))?;
     }
 
+    // Any new commit would undo the edit below.
+    kube.patch("Application", NAMESPACE, "search", &json!({"spec": {"syncPolicy": {"automated": null}}}));
     repo.write_objects("storefront/objects.yaml", &storefront("1.9.0"));
     commit(&repo, "Release storefront 1.9.0")?;
     repo.write_objects("orders/objects.yaml", &service("orders", "5.2.0", 2)).remove("orders/archive.yaml");
@@ -82,7 +84,7 @@ fn policy() -> Value {
 fn application(name: &str, repo: &Repo) -> Value {
     let mut policy = json!({"syncOptions": ["CreateNamespace=true"]});
     if name != "reports" {
-        policy["automated"] = json!({"prune": true, "selfHeal": name != "search"});
+        policy["automated"] = json!({"prune": true, "selfHeal": true});
     }
     json!({
         "apiVersion": "argoproj.io/v1alpha1",

@@ -140,7 +140,7 @@ impl Cluster {
         Ok(Self {
             kubectl: Kubectl::new(programs, &kubeconfig)?,
             kubeconfig,
-            local: Some((plane.start_node()?, plane)),
+            local: Some((plane.start_node("")?, plane)),
         })
     }
 }

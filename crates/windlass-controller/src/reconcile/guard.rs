@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use serde_json::Value;
 use windlass_api::{Application, Condition, Time};
-use windlass_core::approval::{Approvals, Candidate};
+use windlass_core::approval::Approvals;
 use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::conditions::{self, APPROVAL_PENDING_WARNING, POLICY_ERROR, POLICY_WARNING};
 use windlass_core::desired::Desired;
@@ -169,20 +169,7 @@ impl Reconciler {
         update.status.conditions.extend(self.note_verdicts(application, &verdicts, ABOUT_LAST_PLAN));
         restraint.denial = denial(&verdicts);
         if restraint.denial.is_none() {
-            let confirms = verdicts.iter().filter(|verdict| verdict.action == PolicyAction::Confirm);
-            let rules: HashMap<Option<&ObjectKey>, &Verdict> =
-                confirms.map(|verdict| (verdict.object.as_ref(), verdict)).collect();
-            let rule = |change: &Change| {
-                rules
-                    .get(&Some(&change.key))
-                    .or(rules.get(&None))
-                    .map(|verdict| format!("policy {}, rule {}: {}", verdict.policy, verdict.rule, verdict.message))
-            };
-            let candidates: Vec<Candidate<'_>> = plan
-                .iter()
-                .zip(guards)
-                .map(|(change, is_guarded)| Candidate { change, rule: rule(change), is_guarded })
-                .collect();
+            let candidates = super::foresee::candidates(&plan, guards, &verdicts);
             let mut approvals = Approvals::new(&self.context.approval_key, application, began);
             restraint.hold = approvals.review(&candidates, jiff::Timestamp::now());
             update.annotations.extend(approvals.edit());

@@ -6,6 +6,7 @@ pub mod changes;
 mod claim;
 mod compare;
 mod delete;
+pub mod foresee;
 mod gather;
 mod guard;
 pub mod inspect;

@@ -30,6 +30,7 @@ const VARIABLES: &[(&str, &str, Convert)] = &[
     ("otlp.attrs", "WINDLASS_OTLP_ATTRS", str::to_owned),
     ("otlp.headers", "WINDLASS_OTLP_HEADERS", str::to_owned),
     ("otlp.insecure", "WINDLASS_OTLP_INSECURE", str::to_lowercase),
+    ("server.basehref", "WINDLASS_BASE_HREF", str::to_owned),
     ("server.insecure", "WINDLASS_PLAINTEXT", str::to_lowercase),
     ("server.listen.address", "WINDLASS_LISTEN", api_address),
     ("server.log.format", "WINDLASS_LOG_FORMAT", str::to_lowercase),
@@ -57,7 +58,6 @@ const LACKING: &[(&str, &[&str], &str)] = &[
     ("reposerver.include.hidden.directories", &["false"], "Git generators skip hidden folders"),
     ("reposerver.oci.layer.media.types", &[], "an artifact's one layer must be a tar archive or a chart"),
     ("server.api.content.types", &["application/json"], "a browser's POST must be JSON or gRPC-web"),
-    ("server.basehref", &["/"], "the UI's base is the root path; set server.rootpath to the same"),
     ("server.content.security.policy", &["frame-ancestors 'self';"], "the UI has a fixed, strict policy"),
     ("server.disable.auth", &["false"], "callers need a token; see users.anonymous.enabled in argocd-cm"),
     ("server.enable.proxy.extension", &["false"], "there are no extensions"),
@@ -141,12 +141,7 @@ pub fn assignments(parameters: &StringMap) -> Vec<Assignment> {
 
 pub fn effect(parameters: &StringMap, key: &str) -> Effect {
     let given = value(parameters, key);
-    let is_root_path = || given.trim_matches('/') == value(parameters, "server.rootpath").trim_matches('/');
-    if given.is_empty()
-        || key == SERVER_SIDE_DIFF
-        || variables().any(|(known, _)| known == key)
-        || (key == "server.basehref" && is_root_path())
-    {
+    if given.is_empty() || key == SERVER_SIDE_DIFF || variables().any(|(known, _)| known == key) {
         return Effect::Honoured;
     }
     match LACKING.iter().find(|(pattern, ..)| glob::matches(pattern, key)) {

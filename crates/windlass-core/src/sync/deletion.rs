@@ -20,6 +20,7 @@ use crate::approval::Hold;
 use crate::desired::{Declared, Desired};
 use crate::item::{Item, Observed, Ownership};
 use crate::moves::Clearance;
+use crate::object::ObjectKey;
 use crate::options::{Guard, Propagation, SyncOptions};
 
 const HOOK_FINALIZERS: [(HookType, [&str; 2]); 2] = [
@@ -221,20 +222,42 @@ fn guard(application: &Application, live: &Observed) -> Guard {
     if live.directives.is_kept { Guard::Never } else { options.delete() }
 }
 
+/// Each of the Application's objects, with why it stays, if it does.
+fn fates<'a>(application: &Application, items: &'a [Item]) -> Vec<(&'a Item, &'a Observed, Option<String>)> {
+    let fate = |item: &'a Item| {
+        let live = item.live.as_deref().filter(|live| live.ownership == Ownership::Ours)?;
+        let cause = match &item.claimed_by {
+            _ if guard(application, live) == Guard::Never => {
+                Some("kept by Delete=false, or by Helm's resource-policy: keep".to_owned())
+            }
+            Some(other) => Some(format!("kept, because the Application {other} needs it")),
+            None if item.key.is_crd() => Some("kept, because every object of its kind would go with it".to_owned()),
+            None => (live.uid == application.metadata.uid).then(|| "it is this Application itself".to_owned()),
+        };
+        Some((item, live, cause))
+    };
+    let mut fates: Vec<_> = items.iter().filter_map(fate).collect();
+    let staying = fates.iter().filter(|(.., cause)| cause.is_some());
+    let occupied: HashSet<&str> = staying.map(|&(item, ..)| item.key.namespace.as_str()).collect();
+    for (item, _, cause) in &mut fates {
+        if item.key.is_namespace() && occupied.contains(item.key.name.as_str()) {
+            cause.get_or_insert_with(|| "kept, because it holds objects that are kept".to_owned());
+        }
+    }
+    fates
+}
+
+/// The objects that outlive the Application, and why.
+pub fn kept(application: &Application, items: &[Item]) -> Vec<(ObjectKey, String)> {
+    let spared = propagation(application).is_none().then(|| "kept, because the deletion does not cascade".to_owned());
+    let fates = fates(application, items).into_iter();
+    fates.filter_map(|(item, _, cause)| Some((item.key.clone(), spared.clone().or(cause)?))).collect()
+}
+
 /// The objects that go with the Application, last wave first.
 fn doomed<'a>(application: &Application, items: &'a [Item]) -> Vec<(&'a Item, &'a Observed)> {
-    let ours = items
-        .iter()
-        .filter_map(|item| Some((item, item.live.as_deref().filter(|live| live.ownership == Ownership::Ours)?)));
-    let is_kept = |(item, live): &(&Item, &Observed)| {
-        guard(application, live) == Guard::Never
-            || item.claimed_by.is_some()
-            || item.key.is_crd()
-            || live.uid == application.metadata.uid
-    };
-    let (kept, mut doomed): (Vec<_>, Vec<_>) = ours.partition(is_kept);
-    let occupied: HashSet<&str> = kept.iter().map(|(item, _)| item.key.namespace.as_str()).collect();
-    doomed.retain(|(item, _)| !(item.key.is_namespace() && occupied.contains(item.key.name.as_str())));
+    let going = fates(application, items).into_iter().filter(|(.., cause)| cause.is_none());
+    let mut doomed: Vec<_> = going.map(|(item, live, _)| (item, live)).collect();
     doomed.sort_by_key(|(_, live)| std::cmp::Reverse(live.directives.wave));
     doomed
 }

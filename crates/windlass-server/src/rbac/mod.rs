@@ -8,11 +8,12 @@ use regex::Regex;
 use windlass_api::{AppProject, StringMap};
 use windlass_core::{glob, yaml};
 
-pub const RESOURCES: [&str; 12] = [
+pub const RESOURCES: [&str; 13] = [
     "accounts",
     "applications",
     "applicationsets",
     "certificates",
+    "changepolicies",
     "clusters",
     "exec",
     "extensions",
@@ -26,7 +27,7 @@ pub const ACTIONS: [&str; 9] = ["action", "approve", "create", "delete", "get", 
 
 const BUILT_IN: &str = "
 p, role:readonly, {applications,applicationsets,logs}, get, */*, allow
-p, role:readonly, {accounts,certificates,clusters,gpgkeys,projects,repositories,write-repositories}, get, *, allow
+p, role:readonly, {accounts,certificates,changepolicies,clusters,gpgkeys,projects,repositories,write-repositories}, get, *, allow
 p, role:admin, applications, {create,update,update/*,delete,delete/*,sync,override,action/*,approve}, */*, allow
 p, role:admin, applicationsets, {create,update,delete}, */*, allow
 p, role:admin, {certificates,clusters,projects,repositories,write-repositories}, {create,update,delete}, *, allow
@@ -71,6 +72,8 @@ struct Rule {
     allows: bool,
 }
 
+type Applies<'a> = &'a dyn Fn(&Rule) -> bool;
+
 enum Pattern {
     Glob(glob::Pattern),
     Regex(Regex),
@@ -79,6 +82,17 @@ enum Pattern {
 /// The project and the role of a project token's subject.
 pub fn project_role(subject: &str) -> Option<(&str, &str)> {
     subject.strip_prefix("proj:")?.split_once(':').filter(|(_, role)| !role.contains(':'))
+}
+
+/// Refuses a question whose words no policy can mean.
+pub fn check_words(resource: &str, action: &str) -> Result<(), String> {
+    let verb = action.split('/').next().unwrap_or_default();
+    for (known, given) in [(&RESOURCES[..], resource), (&ACTIONS[..], verb)] {
+        if !known.contains(&given) {
+            return Err(format!("{given:?} is none of {}", known.join(", ")));
+        }
+    }
+    Ok(())
 }
 
 impl Question<'_> {
@@ -142,8 +156,27 @@ impl Policy {
         question: Question<'_>,
         project: Option<Arc<AppProject>>,
     ) -> bool {
+        self.decide(subject, groups, &|rule| rule.answers(question), project)
+    }
+
+    /// Whether there may be some object on which the action is allowed. It is a hint for clients, and guards nothing.
+    pub fn allows_somewhere(
+        &self,
+        subject: &str,
+        groups: &[String],
+        (resource, action): (&str, &str),
+        project: Option<Arc<AppProject>>,
+    ) -> bool {
+        let applies = |rule: &Rule| {
+            let covers_all = || rule.object.matches("*/*");
+            rule.resource.matches(resource) && rule.action.matches(action) && (rule.allows || covers_all())
+        };
+        self.decide(subject, groups, &applies, project)
+    }
+
+    fn decide(&self, subject: &str, groups: &[String], applies: Applies<'_>, project: Option<Arc<AppProject>>) -> bool {
         let global = [&self.built_in, &self.configured];
-        if permits(&global, &self.default_role, question) {
+        if permits(&global, &self.default_role, applies) {
             return true;
         }
         let is_foreign =
@@ -154,7 +187,7 @@ impl Policy {
         let of_project = project.map(|project| self.rules_of(project));
         let all: Vec<&Rules> = global.into_iter().chain(of_project.as_deref()).collect();
         let is_bound = |group: &&String| all.iter().any(|rules| rules.roles.contains_key(*group));
-        permits(&all, subject, question) || groups.iter().filter(is_bound).any(|group| permits(&all, group, question))
+        permits(&all, subject, applies) || groups.iter().filter(is_bound).any(|group| permits(&all, group, applies))
     }
 
     fn rules_of(&self, project: Arc<AppProject>) -> Arc<Rules> {
@@ -174,12 +207,12 @@ impl Policy {
 }
 
 /// Whether some rule of the subject or of its roles allows, and none denies.
-fn permits(all: &[&Rules], subject: &str, question: Question<'_>) -> bool {
+fn permits(all: &[&Rules], subject: &str, applies: Applies<'_>) -> bool {
     let (mut names, mut visited, mut is_allowed) = (vec![subject], 0, false);
     while let Some(name) = names.get(visited).copied().filter(|_| !subject.is_empty()) {
         visited += 1;
         for rules in all {
-            for rule in rules.by_subject.get(name).into_iter().flatten().filter(|rule| rule.answers(question)) {
+            for rule in rules.by_subject.get(name).into_iter().flatten().filter(|rule| applies(rule)) {
                 if !rule.allows {
                     return false;
                 }
@@ -253,13 +286,18 @@ impl Rules {
 
 impl Rule {
     fn answers(&self, question: Question<'_>) -> bool {
-        let matches = |pattern: &Pattern, text| match pattern {
-            Pattern::Glob(glob) => glob.matches(text),
-            Pattern::Regex(regex) => regex.is_match(text),
-        };
-        matches(&self.resource, question.resource)
-            && matches(&self.action, question.action)
-            && matches(&self.object, question.object)
+        self.resource.matches(question.resource)
+            && self.action.matches(question.action)
+            && self.object.matches(question.object)
+    }
+}
+
+impl Pattern {
+    fn matches(&self, text: &str) -> bool {
+        match self {
+            Self::Glob(glob) => glob.matches(text),
+            Self::Regex(regex) => regex.is_match(text),
+        }
     }
 }
 

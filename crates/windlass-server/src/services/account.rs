@@ -45,12 +45,7 @@ pub fn register(registry: &mut Registry) {
 }
 
 async fn can_i(caller: Caller, Question { resource, action, subresource }: Question) -> Result<Value, Error> {
-    let verb = action.split('/').next().unwrap_or_default();
-    for (known, given) in [(&rbac::RESOURCES[..], resource.as_str()), (&rbac::ACTIONS[..], verb)] {
-        if !known.contains(&given) {
-            return Err(Error::invalid(format!("{given:?} is none of {}", known.join(", "))));
-        }
-    }
+    rbac::check_words(&resource, &action).map_err(Error::invalid)?;
     Ok(json!({"value": if caller.can(&resource, &action, &subresource) { "yes" } else { "no" }}))
 }
 

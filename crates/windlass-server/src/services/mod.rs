@@ -7,7 +7,10 @@ mod certificate;
 mod cluster;
 mod fields;
 mod gpgkey;
+pub mod listing;
+mod permission;
 mod plan;
+mod policy;
 mod project;
 mod repository;
 mod secrets;
@@ -29,8 +32,16 @@ pub fn registry() -> Registry {
     project::register(&mut registry);
     repository::register(&mut registry);
     session::register(&mut registry);
+    permission::register(&mut registry);
     plan::register(&mut registry);
+    policy::register(&mut registry);
     settings::register(&mut registry);
     version::register(&mut registry);
+    registry.page("applicationset.List", &["metadata.name", "metadata.namespace"]);
+    registry.page("cluster.List", &["name", "server"]);
+    registry.page("policy.List", &["metadata.name"]);
+    registry.page("project.List", &["metadata.name"]);
+    registry.page("repository.List", &["repo", "name", "project"]);
+    registry.page("repository.ListRepositories", &["repo", "name", "project"]);
     registry
 }

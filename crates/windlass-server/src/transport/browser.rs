@@ -31,7 +31,7 @@ pub fn credentials(server: &Server, request: &Request) -> Result<Credentials, Er
 
 pub fn refuse_other_sites(server: &Server, request: &Request) -> Result<(), Error> {
     let origin = header_text(request.headers(), ORIGIN);
-    let is_configured = || server.config().urls.iter().any(|url| url == origin);
+    let is_configured = || server.config().has_origin(origin);
     let is_own = match header_text(request.headers(), "sec-fetch-site") {
         "same-origin" | "none" => true,
         "" if origin.is_empty() => true,

@@ -17,6 +17,7 @@ const PART_BYTES: usize = 3900;
 /// Sets cookies that no script can read, and that other sites' requests do not carry.
 pub struct Jar {
     is_secure: bool,
+    path: String,
     present: Vec<String>,
 }
 
@@ -37,8 +38,9 @@ impl Jar {
     pub fn of(server: &Server, request: &Request) -> Self {
         let is_secure = request.extensions().get::<Encrypted>().is_some()
             || header_text(request.headers(), "x-forwarded-proto") == "https"
-            || server.config().urls.contains(&format!("https://{}", super::host(request)));
-        Self { is_secure, present: all(request.headers()).into_keys().map(str::to_owned).collect() }
+            || server.config().has_origin(&format!("https://{}", super::host(request)));
+        let path = Some(server.site().base_href.as_str()).filter(|path| !path.is_empty()).unwrap_or("/").to_owned();
+        Self { is_secure, path, present: all(request.headers()).into_keys().map(str::to_owned).collect() }
     }
 
     /// An empty value removes the cookie.
@@ -53,9 +55,11 @@ impl Jar {
         let earlier = self.present.iter().filter(is_part).map(String::as_str).chain([name]);
         let mut cookies: HashMap<String, String> = earlier.map(|name| (name.into(), "; Max-Age=0".into())).collect();
         cookies.extend(named);
-        let secure = if self.is_secure { "; Secure" } else { "" };
+        let (path, secure) = (&self.path, if self.is_secure { "; Secure" } else { "" });
         for (name, value) in cookies {
-            if let Ok(line) = HeaderValue::try_from(format!("{name}={value}; Path=/; HttpOnly; SameSite=Lax{secure}")) {
+            if let Ok(line) =
+                HeaderValue::try_from(format!("{name}={value}; Path={path}; HttpOnly; SameSite=Lax{secure}"))
+            {
                 response.headers_mut().append(SET_COOKIE, line);
             }
         }

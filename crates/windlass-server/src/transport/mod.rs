@@ -7,6 +7,7 @@ mod grpc;
 mod listen;
 mod rest;
 mod sign_on;
+mod site;
 pub(crate) mod tls;
 
 use std::convert::Infallible;
@@ -21,6 +22,7 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::Body as _;
 
 pub use self::listen::{ListenError, Port};
+pub use self::site::{Site, SubPath, UiFiles};
 use crate::server::Credentials;
 use crate::{Code, Error, Server, webhook, wire};
 
@@ -49,19 +51,27 @@ impl Server {
         rest::answer(self, Ok(Credentials::Operator(user.into())), request).await
     }
 
-    /// The paths that are spelt out here are open to anyone. Every other one is a call, or nothing.
-    async fn answer(self: &Arc<Self>, request: Request) -> Response {
+    /// The paths that are spelt out here are open to anyone. So is the web UI, which holds no data.
+    async fn answer(self: &Arc<Self>, mut request: Request) -> Response {
+        let (site, is_grpc) =
+            (self.site(), header_text(request.headers(), header::CONTENT_TYPE).starts_with("application/grpc"));
+        let is_under_root = site.enter(&mut request);
         let mut response = match (request.method().as_str(), request.uri().path()) {
             ("GET", "/healthz") => Ok(text(StatusCode::OK, "ok")),
-            ("GET", "/swagger.json") => Ok(self.openapi()),
             ("GET", windlass_agent::PATH) => agents::answer(self, request),
             ("POST", "/api/admission") => crate::admission::answer(self, request).await,
+            ("POST", _) if is_grpc => Ok(grpc::answer(self, browser::credentials(self, &request), request).await),
+            // The kubelet, the API server, agents and gRPC may know nothing of a root path. All that follows does.
+            ("GET", path) if !is_under_root && [site.root_path.as_str(), "/"].contains(&path) => {
+                redirect(StatusCode::TEMPORARY_REDIRECT, &site.home())
+            }
+            _ if !is_under_root => Err(Error::not_found(format!("this server is under {}/", site.root_path.as_str()))),
+            ("GET", "/swagger.json") => Ok(self.openapi()),
             ("POST", "/api/webhook") => webhook::answer(self, request).await,
-            ("GET", "/auth/login") => sign_on::begin(self, request).await,
-            ("GET", "/auth/callback") => sign_on::finish(self, request).await,
+            ("GET", "/auth/login" | "/auth/callback") => sign_on::answer(self, request).await,
             ("GET" | "POST", "/auth/logout") => sign_on::log_out(self, request).await,
-            ("POST", _) if header_text(request.headers(), header::CONTENT_TYPE).starts_with("application/grpc") => {
-                Ok(grpc::answer(self, browser::credentials(self, &request), request).await)
+            ("GET" | "HEAD", path) if !path.starts_with("/api/") && !path.starts_with("/auth/") => {
+                site.serve(request).await
             }
             _ => Ok(rest::answer(self, browser::credentials(self, &request), request).await),
         }
@@ -78,7 +88,11 @@ impl Server {
 
     fn openapi(&self) -> Response {
         let served = wire::calls().iter().filter(|call| self.registry.access(&call.name).is_some());
-        json(StatusCode::OK, wire::openapi(served).to_string())
+        let (mut document, base) = (wire::openapi(served), self.site().base_href.as_str());
+        if !base.is_empty() {
+            document["basePath"] = base.into();
+        }
+        json(StatusCode::OK, document.to_string())
     }
 
     /// Reads a request's body, within limits of its size, its time and the memory of all bodies together.

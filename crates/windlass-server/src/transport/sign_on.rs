@@ -13,7 +13,7 @@ use serde_json::json;
 use url::{Url, form_urlencoded};
 
 use super::cookies::{self, Jar};
-use super::{Request, Response, browser, host, redirect};
+use super::{Request, Response, browser, host, redirect, site};
 use crate::auth::{Jwt, Key, Provider, is_same_secret, now, random_text};
 use crate::config::Config;
 use crate::{Code, Error, Server};
@@ -32,18 +32,31 @@ struct Pending {
     expires_at: i64,
 }
 
-pub async fn begin(server: &Server, request: Request) -> Result<Response, Error> {
+/// A person in a browser is sent to the UI's log-in page with whatever went wrong.
+pub async fn answer(server: &Server, request: Request) -> Result<Response, Error> {
+    let (site, is_navigation) = (server.site(), site::is_navigation(&request));
+    let is_first_step = request.uri().path() == "/auth/login";
+    match if is_first_step { begin(server, request).await } else { finish(server, request).await } {
+        Err(error) if is_navigation && site.has_ui() => {
+            let query = form_urlencoded::Serializer::new(String::new()).append_pair("error", &error.message).finish();
+            redirect(StatusCode::SEE_OTHER, &format!("{}login?{query}", site.home()))
+        }
+        outcome => outcome,
+    }
+}
+
+async fn begin(server: &Server, request: Request) -> Result<Response, Error> {
     let (config, jar, query) = (server.config(), Jar::of(server, &request), query(&request));
     let provider = provider(&config)?;
     let no_url = || Error::precondition("single sign-on needs the key url of argocd-cm: the address of this server");
-    let base = base_url(&config, &request).ok_or_else(no_url)?;
-    let return_url = query.get("return_url").map_or("/", String::as_str);
+    let base = base_url(server, &request).ok_or_else(no_url)?;
+    let return_url = query.get("return_url").cloned().unwrap_or_else(|| server.site().home());
     let pending = Pending {
         state: random_text()?,
         nonce: random_text()?,
         verifier: random_text()?,
         redirect_uri: format!("{base}/auth/callback"),
-        return_url: own_address(&config.urls, base, return_url)
+        return_url: own_address(&config.urls, &base, &return_url)
             .ok_or_else(|| Error::invalid("return_url must lie under url or additionalUrls of argocd-cm"))?,
         expires_at: now() + LIFETIME_SECONDS,
     };
@@ -68,7 +81,7 @@ pub async fn begin(server: &Server, request: Request) -> Result<Response, Error>
     Ok(response)
 }
 
-pub async fn finish(server: &Server, request: Request) -> Result<Response, Error> {
+async fn finish(server: &Server, request: Request) -> Result<Response, Error> {
     let (config, jar, query) = (server.config(), Jar::of(server, &request), query(&request));
     let (provider, key) = (provider(&config)?, key(server)?);
     let parameter = |name: &str| query.get(name).map_or("", String::as_str);
@@ -103,7 +116,7 @@ pub async fn finish(server: &Server, request: Request) -> Result<Response, Error
 pub async fn log_out(server: &Server, request: Request) -> Result<Response, Error> {
     browser::refuse_other_sites(server, &request)?;
     let (config, jar) = (server.config(), Jar::of(server, &request));
-    let mut target = base_url(&config, &request).unwrap_or("/").to_owned();
+    let mut target = base_url(server, &request).unwrap_or_else(|| server.site().home());
     if let Some(cookie) = cookies::get(request.headers(), cookies::SESSION)
         && let Ok(token) = server.verify(&cookie).await
     {
@@ -135,10 +148,12 @@ fn unavailable() -> Error {
     Error::new(Code::Unavailable, "the identity provider cannot be used; the server's log says why")
 }
 
-/// The configured address that the browser came by, or else the first.
-fn base_url<'a>(config: &'a Config, request: &Request) -> Option<&'a str> {
+/// The configured address that the browser came by, or else the first. One without a path gets the base href.
+fn base_url(server: &Server, request: &Request) -> Option<String> {
+    let config = server.config();
     let is_asked = |url: &&String| url.split('/').nth(2) == Some(host(request));
-    config.urls.iter().find(is_asked).or(config.urls.first()).map(String::as_str)
+    let url = config.urls.iter().find(is_asked).or(config.urls.first())?;
+    Some(format!("{url}{}", if url.split('/').nth(3).is_some() { "" } else { server.site().base_href.as_str() }))
 }
 
 /// The whole address that a browser would take `target` for, if that is on this server.

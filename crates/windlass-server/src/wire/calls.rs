@@ -49,7 +49,9 @@ pub struct Routed {
 
 impl Call {
     pub fn may_change_something(&self) -> bool {
-        self.verb != "GET"
+        // These are POSTs only because their questions do not fit in a query.
+        const QUESTIONS: [&str; 3] = ["insight.SyncPlan", "permission.Check", "repository.GetAppDetails"];
+        self.verb != "GET" && !QUESTIONS.contains(&self.name.as_str())
     }
 }
 

@@ -26,7 +26,7 @@ fn property(field: &Field) -> String {
         Kind::IntegerOrText => "number | string".to_owned(),
         Kind::Message(inner) => type_name(inner),
     };
-    let name = field.name;
+    let name = if field.name.contains('.') { format!("{:?}", field.name) } else { field.name.to_owned() };
     match field.shape {
         Shape::Kept | Shape::Required => format!("  {name}: {one};\n"),
         Shape::Plain | Shape::Optional => format!("  {name}?: {one};\n"),

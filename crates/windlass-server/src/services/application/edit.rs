@@ -16,7 +16,7 @@ use crate::{Caller, Empty, Error};
 #[serde(default, rename_all = "camelCase")]
 pub struct Request {
     #[serde(flatten)]
-    named: Named,
+    pub(super) named: Named,
     application: Option<Application>,
     spec: Option<ApplicationSpec>,
     upsert: bool,
@@ -30,6 +30,20 @@ pub struct Request {
 impl Request {
     fn renders(&self) -> bool {
         self.validate != Some(false)
+    }
+
+    /// The finalizer for the kind of deletion that is asked for.
+    pub(super) fn finalizer(&self) -> Result<Option<&'static str>, Error> {
+        match (self.cascade != Some(false), self.propagation_policy.to_lowercase().as_str()) {
+            (false, "") => Ok(None),
+            (false, _) => Err(Error::invalid("a deletion that does not cascade takes no propagation policy")),
+            (true, "") => Ok(Some(RESOURCES)),
+            (true, "foreground") => Ok(Some(RESOURCES_FOREGROUND)),
+            (true, "background") => Ok(Some(RESOURCES_BACKGROUND)),
+            (true, other) => {
+                Err(Error::invalid(format!("the propagation policy {other:?} is neither foreground nor background")))
+            }
+        }
     }
 
     /// The Application in the request, in the namespace that it means, and how to find the stored one.
@@ -153,18 +167,7 @@ pub async fn delete(caller: Caller, request: Request) -> Result<Empty, Error> {
     let (named, api) = (&request.named, &caller.context().api);
     let (key, application) = (named.key(&caller), named.fetch(&caller, "get").await?);
     require(&caller, "delete", &application)?;
-    let finalizer = match (request.cascade != Some(false), request.propagation_policy.to_lowercase().as_str()) {
-        (false, "") => None,
-        (false, _) => return Err(Error::invalid("a deletion that does not cascade takes no propagation policy")),
-        (true, "") => Some(RESOURCES),
-        (true, "foreground") => Some(RESOURCES_FOREGROUND),
-        (true, "background") => Some(RESOURCES_BACKGROUND),
-        (true, other) => {
-            return Err(Error::invalid(format!(
-                "the propagation policy {other:?} is neither foreground nor background"
-            )));
-        }
-    };
+    let finalizer = request.finalizer()?;
     let set_finalizers = |object: &mut Value| {
         let Some(current) = known(object).ok().filter(|current| current.metadata.uid == application.metadata.uid)
         else {
@@ -186,7 +189,7 @@ pub async fn delete(caller: Caller, request: Request) -> Result<Empty, Error> {
 }
 
 /// A policy that is named replaces the stored one. Kubernetes takes no new finalizer once a deletion has begun.
-fn finalizers(metadata: &ObjectMeta, wanted: Option<&str>) -> Vec<String> {
+pub(super) fn finalizers(metadata: &ObjectMeta, wanted: Option<&str>) -> Vec<String> {
     let cascades = |name: &String| [RESOURCES, RESOURCES_FOREGROUND, RESOURCES_BACKGROUND].contains(&name.as_str());
     let mut finalizers = metadata.finalizers.clone();
     let is_settled =

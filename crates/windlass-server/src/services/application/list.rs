@@ -11,8 +11,10 @@ use windlass_cluster::watch::ordinal;
 use windlass_core::repo_url;
 use windlass_core::selector::LabelSelector;
 
+use super::facets::{self, Counts};
 use super::{APPLICATIONS, rbac_name};
 use crate::services::fields::Fields;
+use crate::services::listing;
 use crate::{Caller, Error};
 
 #[derive(Default, Deserialize)]
@@ -32,6 +34,8 @@ pub struct Query {
     health_statuses: Vec<String>,
     clusters: Vec<String>,
     namespaces: Vec<String>,
+    operations: Vec<String>,
+    facets: bool,
     sort: String,
     offset: usize,
     limit: usize,
@@ -53,13 +57,15 @@ pub struct List {
     /// Over all pages. It is given only to those who page.
     #[serde(skip_serializing_if = "Option::is_none")]
     summary: Option<Summary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    facets: Option<BTreeMap<&'static str, Counts>>,
 }
 
 #[derive(Default, Serialize)]
 struct Summary {
     total: usize,
-    sync: BTreeMap<&'static str, usize>,
-    health: BTreeMap<&'static str, usize>,
+    sync: Counts,
+    health: Counts,
 }
 
 type Order = fn(&Application, &Application) -> Ordering;
@@ -76,18 +82,30 @@ impl Selection {
         Ok(Self { selector: LabelSelector::parse(&query.selector).map_err(Error::invalid)?, query })
     }
 
-    pub fn matches(&self, Application { metadata, spec, status, .. }: &Application) -> bool {
-        let (query, destination) = (&self.query, &spec.destination);
-        let is = |wanted: &str, value: &str| wanted.is_empty() || wanted == value;
+    pub fn matches(&self, application: &Application) -> bool {
+        self.passes(application).iter().all(|passes| *passes) && self.matches_but_for_facets(application)
+    }
+
+    /// For each facet, whether the Application has a value that is asked for.
+    fn passes(&self, application: &Application) -> [bool; facets::NAMES.len()] {
+        let (query, [sync, health, operation, project, cluster, namespace]) =
+            (&self.query, facets::values(application));
         let among = |wanted: &[String], value: &str| wanted.is_empty() || wanted.iter().any(|one| one == value);
+        [
+            among(&query.sync_statuses, sync),
+            among(&query.health_statuses, health),
+            among(&query.operations, operation),
+            among(query.projects(), project),
+            among(&query.clusters, cluster) || among(&query.clusters, &application.spec.destination.server),
+            among(&query.namespaces, namespace),
+        ]
+    }
+
+    fn matches_but_for_facets(&self, Application { metadata, spec, .. }: &Application) -> bool {
+        let (query, is) = (&self.query, |wanted: &str, value: &str| wanted.is_empty() || wanted == value);
         let mut repositories = spec.all_sources().iter().map(|source| repo_url::normalize(&source.repo_url));
         is(&query.name, &metadata.name)
             && is(&query.app_namespace, &metadata.namespace)
-            && among(query.projects(), spec.project_name())
-            && among(&query.sync_statuses, status.sync_code().as_str())
-            && among(&query.health_statuses, status.health_code().as_str())
-            && among(&query.namespaces, &destination.namespace)
-            && (among(&query.clusters, &destination.server) || among(&query.clusters, &destination.name))
             && metadata.name.contains(&query.search)
             && self.selector.matches(&metadata.labels)
             && (query.repo.is_empty() || repositories.any(|url| url == query.repo))
@@ -97,27 +115,29 @@ impl Selection {
 pub async fn list(caller: Caller, query: Query) -> Result<List, Error> {
     let (readable, fields) = (caller.filter(APPLICATIONS, "get"), Arc::new(Fields::parse(&query.fields, "items")?));
     let (selection, mut found) = (Selection::new(query)?, caller.context().applications.all());
-    found.retain(|application| selection.matches(application) && readable.allows(&rbac_name(&caller, application)));
-    let Query { sort: key, offset, limit, .. } = &selection.query;
+    let Query { sort: key, offset, limit, facets: wants_facets, .. } = &selection.query;
+    found.retain(|one| {
+        let is_needed = if *wants_facets { selection.matches_but_for_facets(one) } else { selection.matches(one) };
+        is_needed && readable.allows(&rbac_name(&caller, one))
+    });
+    let facets = wants_facets.then(|| facets::count(found.iter().map(|one| (&**one, selection.passes(one)))));
+    found.retain(|one| !wants_facets || selection.passes(one).iter().all(|passes| *passes));
     sort(&mut found, key)?;
 
     let version = found.iter().map(|application| ordinal(&application.metadata.resource_version)).max();
     let mut metadata = json!({"resourceVersion": version.unwrap_or_default().to_string()});
     let mut summary = Summary { total: found.len(), ..Summary::default() };
     for status in found.iter().map(|application| &application.status) {
-        *summary.sync.entry(status.sync_code().as_str()).or_default() += 1;
-        *summary.health.entry(status.health_code().as_str()).or_default() += 1;
+        facets::add(&mut summary.sync, status.sync_code().as_str());
+        facets::add(&mut summary.health, status.health_code().as_str());
     }
-    let page = found.into_iter().skip(*offset).take(if *limit == 0 { usize::MAX } else { *limit });
-    let items: Vec<Shown> = page.map(|application| Shown(application, fields.clone())).collect();
-    if *limit > 0 {
-        metadata["remainingItemCount"] = summary.total.saturating_sub(*offset).saturating_sub(items.len()).into();
+    let (page, remaining) = listing::page(found, *offset, *limit);
+    let items: Vec<Shown> = page.into_iter().map(|application| Shown(application, fields.clone())).collect();
+    if let Some(remaining) = remaining {
+        metadata["remainingItemCount"] = remaining.into();
     }
-    Ok(List {
-        metadata,
-        items: Some(items).filter(|items| !items.is_empty()),
-        summary: (*limit > 0).then_some(summary),
-    })
+    let items = Some(items).filter(|items| !items.is_empty());
+    Ok(List { metadata, items, summary: (*limit > 0).then_some(summary), facets })
 }
 
 /// A leading `-` reverses. Ties go by name, so that pages do not overlap.

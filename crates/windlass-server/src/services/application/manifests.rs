@@ -11,6 +11,7 @@ use windlass_core::desired::Desired;
 use windlass_core::item::{Comparison, Item};
 use windlass_core::mask;
 use windlass_core::object::{ObjectKey, remove_field, text};
+use windlass_core::why::authors::{ChangedField, changed_fields};
 
 use super::resources::TreeQuery;
 use super::{Named, chosen_revisions};
@@ -52,6 +53,8 @@ pub struct ResourceDiff {
     predicted_live_state: String,
     resource_version: String,
     modified: bool,
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    changed_fields: Vec<ChangedField>,
 }
 
 #[derive(Serialize)]
@@ -117,6 +120,11 @@ impl ResourceDiff {
             normalized_live_state: preview.live.to_string(),
             predicted_live_state: preview.predicted.to_string(),
             resource_version: text(&live["metadata"]["resourceVersion"]).to_owned(),
+            changed_fields: if modified {
+                changed_fields(&live, &preview.live, &preview.predicted)
+            } else {
+                Vec::new()
+            },
             modified,
         }
     }

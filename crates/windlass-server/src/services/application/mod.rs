@@ -1,12 +1,16 @@
 //! The application service.
 
 mod actions;
+mod approvals;
 mod direct;
 mod edit;
+mod facets;
+mod insight;
 mod list;
 mod logs;
 mod manifests;
 mod operation;
+mod preview;
 mod read;
 mod resources;
 mod save;
@@ -20,6 +24,7 @@ use windlass_api::names::annotation::LAST_APPLIED;
 use windlass_controller::{ApplicationKey, InspectError, Inspector};
 use windlass_policy::{PolicyAction, Verdict};
 
+pub use self::resources::inherits_rights;
 use super::stored;
 use crate::{Caller, Code, Error, Registry};
 
@@ -53,6 +58,13 @@ pub fn register(registry: &mut Registry) {
     registry.unary("application.RunResourceAction", actions::run);
     registry.unary("application.RunResourceActionV2", actions::run);
     registry.stream("application.PodLogs", logs::logs);
+    registry.unary("approval.List", approvals::list);
+    registry.unary("approval.Get", approvals::get);
+    registry.unary("approval.Approve", approvals::approve);
+    registry.unary("insight.Why", insight::why);
+    registry.unary("insight.History", insight::history);
+    registry.unary("insight.SyncPlan", preview::sync_plan);
+    registry.unary("insight.DeletionPlan", preview::deletion_plan);
 }
 
 /// How most requests name their Application.

@@ -4,12 +4,12 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use windlass_api::{
-    Application, ApplicationSource, Initiator, NameValue, Operation, OperationPhase, RetryStrategy, SyncOperation,
-    SyncOperationResource, SyncStrategy, SyncStrategyOptions,
+    Application, ApplicationSource, Initiator, NameValue, Operation, OperationPhase, OperationState, RetryStrategy,
+    SyncOperation, SyncOperationResource, SyncResult, SyncStrategy, SyncStrategyOptions,
 };
 use windlass_core::object::{remove_field, set_field};
 use windlass_core::project::{Bounds, windows};
-use windlass_core::status::one_or_many;
+use windlass_core::status::{has_new_namespace_metadata, one_or_many};
 use windlass_core::sync::lifecycle;
 
 use super::{Named, audit, chosen_revisions, known, require};
@@ -22,7 +22,7 @@ const OVERRIDE_SETTING: &str = "application.sync.requireOverridePrivilegeForRevi
 #[serde(default, rename_all = "camelCase")]
 pub struct SyncRequest {
     #[serde(flatten)]
-    named: Named,
+    pub(super) named: Named,
     revision: String,
     source_positions: Vec<i64>,
     revisions: Vec<String>,
@@ -30,7 +30,7 @@ pub struct SyncRequest {
     prune: bool,
     strategy: Option<SyncStrategy>,
     resources: Vec<SyncOperationResource>,
-    manifests: Vec<String>,
+    pub manifests: Vec<String>,
     infos: Vec<NameValue>,
     retry_strategy: Option<RetryStrategy>,
     sync_options: Option<SyncOptions>,
@@ -44,68 +44,101 @@ struct SyncOptions {
     items: Vec<String>,
 }
 
-pub async fn sync(caller: Caller, request: SyncRequest) -> Result<Application, Error> {
-    let application = request.named.fetch(&caller, "get").await?;
-    require(&caller, "sync", &application)?;
-    let (spec, is_local) = (&application.spec, !request.manifests.is_empty());
-    let chosen = chosen_revisions(&application, &request.revision, (&request.source_positions, &request.revisions))?;
-    let is_other = |(source, revision): (&ApplicationSource, &String)| {
-        let target = if source.target_revision.is_empty() { "HEAD" } else { &source.target_revision };
-        !revision.is_empty() && revision != target
-    };
-    let has_other_revision = spec.all_sources().iter().zip(&chosen).any(is_other);
-    if is_local || (has_other_revision && stored::switch(caller.context(), OVERRIDE_SETTING) == Some(true)) {
-        require(&caller, "override", &application)?;
+impl SyncRequest {
+    pub fn chosen_revisions(&self, application: &Application) -> Result<Vec<String>, Error> {
+        chosen_revisions(application, &self.revision, (&self.source_positions, &self.revisions))
     }
-    if (is_local || has_other_revision) && spec.automated().is_some() && !request.dry_run {
-        let what = if is_local { "local manifests" } else { "a revision other than the target revision" };
-        return Err(Error::precondition(format!("cannot sync to {what} while sync is automated, except in a dry run")));
-    }
-    check_may_start(&caller, &application).await?;
 
-    let mut revisions = Vec::new();
-    for (source, chosen) in spec.all_sources().iter().zip(chosen).filter(|_| !is_local) {
-        let target_revision = if chosen.is_empty() { source.target_revision.clone() } else { chosen };
-        let source = ApplicationSource { target_revision, ..source.clone() };
-        revisions
-            .push(caller.context().sources.resolve(source, spec.project_name()).await.map_err(Error::precondition)?);
+    /// Automated sync would undo at once whatever is not the target revision.
+    pub fn check_revisions(&self, application: &Application, chosen: &[String]) -> Result<(), Error> {
+        let is_local = !self.manifests.is_empty();
+        if (is_local || has_other_revision(application, chosen))
+            && application.spec.automated().is_some()
+            && !self.dry_run
+        {
+            let what = if is_local { "local manifests" } else { "a revision other than the target revision" };
+            return Err(Error::precondition(format!(
+                "cannot sync to {what} while sync is automated, except in a dry run"
+            )));
+        }
+        Ok(())
     }
-    let action = format!(
-        "initiated {}sync {}",
-        if request.resources.is_empty() { "" } else { "partial " },
-        if is_local { "locally".to_owned() } else { format!("to {}", revisions.join(", ")) },
-    );
-    let (revision, revisions) = one_or_many(revisions, !spec.sources.is_empty());
-    let sync = SyncOperation {
-        revision,
-        revisions,
-        source: spec.source.clone().filter(|_| spec.sources.is_empty()),
-        sources: spec.sources.clone(),
-        manifests: request.manifests,
-        resources: request.resources,
-        prune: request.prune,
-        dry_run: request.dry_run,
-        sync_strategy: request.strategy,
-        sync_options: request.sync_options.map_or_else(|| spec.sync_options().to_vec(), |options| options.items),
-        ..SyncOperation::default()
-    };
-    let retry = request.retry_strategy.or_else(|| spec.sync_policy.as_ref()?.retry.clone()).unwrap_or_default();
-    let operation = Operation { sync: Some(sync), info: request.infos, retry, ..Operation::default() };
-    start(&caller, &application, operation, &action).await
+
+    /// The sync, with the commit or version that each revision means now.
+    pub async fn resolve(
+        self,
+        caller: &Caller,
+        Application { spec, .. }: &Application,
+        chosen: Vec<String>,
+    ) -> Result<SyncOperation, Error> {
+        let (sources, mut revisions) = (&caller.context().sources, Vec::new());
+        for (source, chosen) in spec.all_sources().iter().zip(chosen).filter(|_| self.manifests.is_empty()) {
+            let target_revision = if chosen.is_empty() { source.target_revision.clone() } else { chosen };
+            let source = ApplicationSource { target_revision, ..source.clone() };
+            revisions.push(sources.resolve(source, spec.project_name()).await.map_err(Error::precondition)?);
+        }
+        let (revision, revisions) = one_or_many(revisions, !spec.sources.is_empty());
+        Ok(SyncOperation {
+            revision,
+            revisions,
+            source: spec.source.clone().filter(|_| spec.sources.is_empty()),
+            sources: spec.sources.clone(),
+            manifests: self.manifests,
+            resources: self.resources,
+            prune: self.prune,
+            dry_run: self.dry_run,
+            sync_strategy: self.strategy,
+            sync_options: self.sync_options.map_or_else(|| spec.sync_options().to_vec(), |options| options.items),
+            ..SyncOperation::default()
+        })
+    }
 }
 
-pub async fn rollback(caller: Caller, request: SyncRequest) -> Result<Application, Error> {
-    let application = request.named.fetch(&caller, "sync").await?;
+fn has_other_revision(application: &Application, chosen: &[String]) -> bool {
+    application.spec.all_sources().iter().zip(chosen).any(|(source, revision)| {
+        let target = if source.target_revision.is_empty() { "HEAD" } else { &source.target_revision };
+        !revision.is_empty() && revision != target
+    })
+}
+
+pub async fn sync(caller: Caller, mut request: SyncRequest) -> Result<Application, Error> {
+    let application = request.named.fetch(&caller, "get").await?;
+    require(&caller, "sync", &application)?;
+    let (chosen, is_local) = (request.chosen_revisions(&application)?, !request.manifests.is_empty());
+    let guards_revisions = stored::switch(caller.context(), OVERRIDE_SETTING) == Some(true);
+    if is_local || (guards_revisions && has_other_revision(&application, &chosen)) {
+        require(&caller, "override", &application)?;
+    }
+    request.check_revisions(&application, &chosen)?;
+    check_may_start(&caller, &application).await?;
+
+    let own_retry = || application.spec.sync_policy.as_ref()?.retry.clone();
+    let retry = request.retry_strategy.take().or_else(own_retry).unwrap_or_default();
+    let info = std::mem::take(&mut request.infos);
+    let sync = request.resolve(&caller, &application, chosen).await?;
+    let action = format!(
+        "initiated {}sync {}",
+        if sync.resources.is_empty() { "" } else { "partial " },
+        if is_local { "locally".to_owned() } else { format!("to {}", sync.all_revisions().join(", ")) },
+    );
+    start(&caller, &application, Operation { sync: Some(sync), info, retry, ..Operation::default() }, &action).await
+}
+
+pub fn check_may_roll_back(application: &Application) -> Result<(), Error> {
     if application.spec.automated().is_some() {
         return Err(Error::precondition("cannot roll back while sync is automated, since that would undo it at once"));
     }
-    let entry = application.status.history.iter().find(|entry| entry.id == request.id);
-    let entry = entry.ok_or_else(|| Error::invalid(format!("the history has no entry {}", request.id)))?;
+    check_idle(application)
+}
+
+/// The sync that deploys an entry of the history again.
+pub fn rollback_to(id: i64, application: &Application, request: &SyncRequest) -> Result<SyncOperation, Error> {
+    let entry = application.status.history.iter().find(|entry| entry.id == id);
+    let entry = entry.ok_or_else(|| Error::invalid(format!("the history has no entry {id}")))?;
     if entry.all_sources().is_empty() || entry.all_revisions().is_empty() {
         return Err(Error::precondition("that entry of the history does not say which revision it deployed"));
     }
-    check_may_start(&caller, &application).await?;
-    let sync = SyncOperation {
+    Ok(SyncOperation {
         revision: entry.revision.clone(),
         revisions: entry.revisions.clone(),
         source: entry.source.clone(),
@@ -115,12 +148,18 @@ pub async fn rollback(caller: Caller, request: SyncRequest) -> Result<Applicatio
         sync_strategy: Some(SyncStrategy { apply: Some(SyncStrategyOptions::default()), hook: None }),
         sync_options: application.spec.sync_options().to_vec(),
         ..SyncOperation::default()
-    };
-    let operation = Operation { sync: Some(sync), ..Operation::default() };
+    })
+}
+
+pub async fn rollback(caller: Caller, request: SyncRequest) -> Result<Application, Error> {
+    let application = request.named.fetch(&caller, "sync").await?;
+    check_may_roll_back(&application)?;
+    let operation = Operation { sync: Some(rollback_to(request.id, &application, &request)?), ..Operation::default() };
+    check_may_start(&caller, &application).await?;
     start(&caller, &application, operation, &format!("initiated rollback to {}", request.id)).await
 }
 
-async fn check_may_start(caller: &Caller, application: &Application) -> Result<(), Error> {
+pub async fn check_may_start(caller: &Caller, application: &Application) -> Result<(), Error> {
     check_idle(application)?;
     let (project, cluster) = caller.context().admit(application).await?;
     let is_open = windows::check(Bounds { project: &project, cluster: &cluster }, application, true, Timestamp::now());
@@ -153,11 +192,24 @@ async fn start(
         set_field(object, &["operation"], json!(operation));
         // A client that polls must not take the last operation's result for this one's.
         remove_field(object, &["status", "operationState"]);
+        if let Some(state) = dry_run_owing_metadata(current, &operation) {
+            set_field(object, &["status", "operationState"], json!(state));
+        }
         Ok(())
     });
     let started = started.await?;
     audit(caller, &started, "OperationStarted", action).await;
     Ok(started)
+}
+
+/// The last result is the only record of what the namespace was given. While that is out of date, a dry run begins
+/// with it, or the change would count as made.
+fn dry_run_owing_metadata(application: &Application, operation: &Operation) -> Option<OperationState> {
+    operation.sync.as_ref().filter(|sync| sync.dry_run && has_new_namespace_metadata(application))?;
+    let last = application.status.operation_state.as_ref()?.sync_result.as_ref()?;
+    let record =
+        SyncResult { managed_namespace_metadata: last.managed_namespace_metadata.clone(), ..SyncResult::default() };
+    Some(OperationState { sync_result: Some(record), ..lifecycle::begin(operation.clone(), Timestamp::now()) })
 }
 
 pub(super) async fn terminate(caller: Caller, named: Named) -> Result<Empty, Error> {

@@ -12,6 +12,7 @@ use windlass_cluster::watch::ordinal;
 use windlass_controller::{ApplicationKey, Context};
 use windlass_core::object::{items, text};
 use windlass_core::project::{Bounds, windows};
+use windlass_core::why::Windows;
 
 use super::list::Query;
 use super::{Named, known};
@@ -99,17 +100,23 @@ pub(super) async fn await_state(
     }
 }
 
-pub(super) async fn sync_windows(caller: Caller, named: Named) -> Result<Value, Error> {
-    let application = named.find(&caller, "get").await?;
-    let (project, cluster) = caller.context().admit(&application).await?;
+/// Also says whether a manual sync may start now.
+pub async fn windows_of(caller: &Caller, application: &Application) -> Result<(Windows, bool), Error> {
+    let (project, cluster) = caller.context().admit(application).await?;
     let (bounds, now) = (Bounds { project: &project, cluster: &cluster }, Timestamp::now());
-    let assigned = || project.spec.sync_windows.iter().filter(|window| windows::applies(window, bounds, &application));
+    let assigned = || project.spec.sync_windows.iter().filter(|window| windows::applies(window, bounds, application));
+    let active = assigned().filter(|window| windows::is_open(window, now) == Ok(true)).cloned().collect();
+    let found = Windows { assigned_windows: Some(assigned().cloned().collect()), active_windows: Some(active) };
+    Ok((found, windows::check(bounds, application, true, now).is_ok()))
+}
+
+pub(super) async fn sync_windows(caller: Caller, named: Named) -> Result<Value, Error> {
+    let (windows, can_sync) = windows_of(&caller, &*named.find(&caller, "get").await?).await?;
     let shown = |SyncWindow { kind, schedule, duration, manual_sync, .. }: &SyncWindow| json!({"kind": kind, "schedule": schedule, "duration": duration, "manualSync": manual_sync});
-    let active = assigned().filter(|window| windows::is_open(window, now) == Ok(true));
     Ok(json!({
-        "activeWindows": active.map(shown).collect::<Vec<_>>(),
-        "assignedWindows": assigned().map(shown).collect::<Vec<_>>(),
-        "canSync": windows::check(bounds, &application, true, now).is_ok(),
+        "activeWindows": windows.active_windows.iter().flatten().map(shown).collect::<Vec<_>>(),
+        "assignedWindows": windows.assigned_windows.iter().flatten().map(shown).collect::<Vec<_>>(),
+        "canSync": can_sync,
     }))
 }
 

@@ -94,13 +94,17 @@ impl ObjectQuery {
 
     /// The right is `VERB/GROUP/KIND/NAMESPACE/NAME`. The one on the Application itself counts only by a setting.
     async fn find_to(&self, caller: &Caller, verb: &str) -> Result<(Inspector, Subject), Error> {
-        let is_inherited = stored::switch(caller.context(), NO_INHERITANCE_SETTING) == Some(false);
-        if is_inherited && self.named.find(caller, verb).await.is_ok() {
+        if inherits_rights(caller) && self.named.find(caller, verb).await.is_ok() {
             return self.find(caller, verb).await;
         }
         let Self { group, kind, namespace, resource_name, .. } = self;
         self.find(caller, &format!("{verb}/{group}/{kind}/{namespace}/{resource_name}")).await
     }
+}
+
+/// Whether the right to update or delete an Application counts for each of its objects.
+pub fn inherits_rights(caller: &Caller) -> bool {
+    stored::switch(caller.context(), NO_INHERITANCE_SETTING) == Some(false)
 }
 
 pub async fn tree(caller: Caller, query: TreeQuery) -> Result<ApplicationTree, Error> {

@@ -106,6 +106,12 @@ impl Watcher {
         }
     }
 
+    /// A client that chose its fields hears nothing of changes to the others.
+    fn looks_the_same(&self, old: Arc<Application>, new: &Arc<Application>) -> bool {
+        let shown = |application| serde_json::to_string(&Shown(application, self.fields.clone())).ok();
+        Arc::ptr_eq(&old, new) || (!matches!(*self.fields, Fields::All) && shown(old) == shown(new.clone()))
+    }
+
     /// An Application that leaves the selection, or the caller's sight, counts as deleted.
     fn change(&mut self, key: ApplicationKey) -> Option<(&'static str, Arc<Application>)> {
         let current = self.caller.context().applications.get(&key).filter(|application| self.shows(application));
@@ -117,7 +123,7 @@ impl Watcher {
             (old, Some(new)) => {
                 self.sent.insert(key, new.clone());
                 let change = if old.is_some() { "MODIFIED" } else { "ADDED" };
-                old.is_none_or(|old| !Arc::ptr_eq(&old, &new)).then_some((change, new))
+                old.is_none_or(|old| !self.looks_the_same(old, &new)).then_some((change, new))
             }
             (old, None) => Some(("DELETED", old?)),
         }

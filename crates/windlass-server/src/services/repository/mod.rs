@@ -1,5 +1,6 @@
 //! The repository service, and that of credential templates.
 
+mod browse;
 mod shape;
 mod templates;
 
@@ -41,7 +42,8 @@ pub fn register(registry: &mut Registry) {
     }
     registry.unary("repository.Get", get);
     registry.unary("repository.ValidateAccess", validate_access);
-    registry.unary("repository.ListRefs", refs);
+    registry.unary("repository.ListRefs", browse::refs);
+    registry.unary("repository.ListApps", browse::apps);
     templates::register(registry);
 }
 
@@ -193,20 +195,4 @@ async fn delete(caller: Caller, query: Query) -> Result<Empty, Error> {
     let secret = find(&caller, &query).await?;
     caller.require(REPOSITORIES, "delete", &rbac_name(&secret))?;
     secrets::remove(caller.context(), &secret).await.map(|()| Empty {})
-}
-
-/// The repository need not be registered. A project's credentials are used only for those who may read its repository.
-async fn refs(caller: Caller, query: Query) -> Result<Value, Error> {
-    let url = shape::without_login(&query.repo);
-    let is_scoped = !query.app_project.is_empty()
-        && caller.can(REPOSITORIES, "get", &stored::scoped_name(&query.app_project, &url));
-    let is_its_own = |secret: &SettingsSecret| {
-        secret.plain("project") == query.app_project && identity(secret.plain("url")) == identity(&url)
-    };
-    if !(is_scoped && secrets::list(caller.context(), SECRET_TYPE).await?.iter().any(is_its_own)) {
-        caller.require(REPOSITORIES, "get", &url)?;
-    }
-    let project = if is_scoped { &query.app_project } else { "" };
-    let refs = caller.context().sources.refs(&query.repo, project).await.map_err(Error::precondition)?;
-    Ok(json!({"branches": refs.branches, "tags": refs.tags}))
 }

@@ -73,6 +73,8 @@ pub struct Run {
     #[arg(long, env = "WINDLASS_LOG_FORMAT", value_name = "FORMAT", default_value = "json")]
     pub(super) log_format: LogFormat,
     #[command(flatten)]
+    pub(super) site: super::site::SiteFlags,
+    #[command(flatten)]
     pub(super) peers: super::agents::PeerFlags,
     #[command(flatten)]
     pub(super) tls: windlass_mtls::TlsFlags,

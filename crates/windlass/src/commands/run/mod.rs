@@ -5,6 +5,7 @@ mod flags;
 pub mod logging;
 pub mod params;
 mod roles;
+mod site;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -58,7 +59,7 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
         tracing::warn!(%error, "freed memory will be returned to the system late");
     }
     let (part, serves) = (run.part(), run.plays(Role::Server));
-    let applicationsets = run.applicationsets.options()?;
+    let (applicationsets, site) = (run.applicationsets.options()?, run.site.clone().site()?);
     let options = Options {
         namespace: run.namespace,
         application_namespaces: entries(&run.application_namespaces),
@@ -95,6 +96,7 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
     if let Some(port) = port {
         let server = Server::new(context.clone());
         server.applicationsets.get_or_init(|| applicationsets);
+        server.site.get_or_init(|| site);
         server.agents.get_or_init(|| agents);
         port.serve(server.clone(), run.plaintext).await?;
         if let Some(address) = run.admission_listen {

@@ -20,40 +20,43 @@ use windlass_testbed::Scratch;
 use crate::harness::{Case, Value, json, objects, text, wait};
 
 /// A Windlass of the test's own, and a client that trusts only its certificate.
-struct Api {
-    case: Case,
-    address: String,
+pub struct Api {
+    pub case: Case,
+    pub address: String,
     agent: Agent,
-    home: Scratch,
+    pub home: Scratch,
 }
 
-struct Reply {
-    status: u16,
+pub struct Reply {
+    pub status: u16,
     headers: HeaderMap,
-    body: Body,
+    pub body: Body,
 }
 
 impl Api {
-    fn start(name: &str, settings: Value) -> Self {
-        let case = Case::with_own_windlass(name, &[], settings);
+    pub fn start(name: &str, settings: Value) -> Self {
+        Self::of(Case::with_own_windlass(name, &[], settings))
+    }
+
+    pub fn of(case: Case) -> Self {
         let address = case.windlass().api_address().to_owned();
         let certificate = wait::until_some("a certificate", || stored(&case, "argocd-secret", "tls.crt"));
         Self { case, address, agent: trusting(&certificate), home: Scratch::new("argocd").unwrap() }
     }
 
-    fn password(&self) -> String {
+    pub fn password(&self) -> String {
         stored(&self.case, "argocd-initial-admin-secret", "password").unwrap()
     }
 
-    fn log_in(&self, username: &str, password: &str) -> Reply {
+    pub fn log_in(&self, username: &str, password: &str) -> Reply {
         self.call("POST", "session", "", json!({"username": username, "password": password}))
     }
 
-    fn admin(&self) -> String {
+    pub fn admin(&self) -> String {
         self.log_in("admin", &self.password()).token()
     }
 
-    fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
+    pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
         let mut request = Request::builder().method(method).uri(format!("https://{}{path}", self.address));
         for (name, value) in headers {
             request = request.header(*name, *value);
@@ -67,24 +70,24 @@ impl Api {
     }
 
     /// A call under `/api/v1/`. A null body is none.
-    fn call(&self, method: &str, path: &str, token: &str, body: Value) -> Reply {
+    pub fn call(&self, method: &str, path: &str, token: &str, body: Value) -> Reply {
         let body = if body.is_null() { String::new() } else { body.to_string() };
         self.send(method, &format!("/api/v1/{path}"), &[("authorization", &format!("Bearer {token}"))], &body)
     }
 
-    fn get(&self, path: &str, token: &str) -> Reply {
+    pub fn get(&self, path: &str, token: &str) -> Reply {
         self.call("GET", path, token, Value::Null)
     }
 
-    fn can(&self, token: &str, question: &str) -> bool {
+    pub fn can(&self, token: &str, question: &str) -> bool {
         self.get(&format!("account/can-i/{question}"), token).json()["value"] == "yes"
     }
 
-    fn set_rbac(&self, data: Value) {
+    pub fn set_rbac(&self, data: Value) {
         self.case.kube.apply("test", &self.case.control_namespace, &objects::config_map("argocd-rbac-cm", data));
     }
 
-    fn argocd_command(&self, arguments: &[&str]) -> Command {
+    pub fn argocd_command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new("argocd");
         command.arg("--config").arg(self.home.join("config")).args(arguments).env_remove("ARGOCD_OPTS");
         command.env_remove("ARGOCD_SERVER").env_remove("ARGOCD_AUTH_TOKEN");
@@ -92,7 +95,7 @@ impl Api {
     }
 
     /// What `argocd` printed: its output if it succeeded, and else its errors.
-    fn argocd(&self, arguments: &[&str]) -> Result<String, String> {
+    pub fn argocd(&self, arguments: &[&str]) -> Result<String, String> {
         let output = self.argocd_command(arguments).output().expect("argocd is not on PATH");
         let errors = String::from_utf8_lossy(&output.stderr).into_owned();
         assert!(!errors.contains("Use flag --grpc-web"), "argocd had to fall back from gRPC: {errors}");
@@ -101,30 +104,30 @@ impl Api {
 }
 
 impl Reply {
-    fn json(mut self) -> Value {
+    pub fn json(mut self) -> Value {
         serde_json::from_str(&self.body.read_to_string().unwrap()).unwrap()
     }
 
     #[track_caller]
-    fn token(self) -> String {
+    pub fn token(self) -> String {
         let reply = self.json();
         assert!(reply["token"].is_string(), "{reply}");
         text(&reply["token"]).to_owned()
     }
 
-    fn header(&self, name: &str) -> &str {
+    pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).map_or("", |value| value.to_str().unwrap())
     }
 
     /// The cookies that it sets, as a browser would send them back.
-    fn cookies(&self) -> String {
+    pub fn cookies(&self) -> String {
         let set =
             self.headers.get_all("set-cookie").iter().map(|line| line.to_str().unwrap().split(';').next().unwrap());
         set.filter(|pair| !pair.ends_with('=')).collect::<Vec<_>>().join("; ")
     }
 
     /// The lines of a stream, until it ends.
-    fn lines(self) -> impl Iterator<Item = Value> {
+    pub fn lines(self) -> impl Iterator<Item = Value> {
         BufReader::new(self.body.into_reader()).lines().map(|line| serde_json::from_str(&line.unwrap()).unwrap())
     }
 }

@@ -1,4 +1,4 @@
-//! `windlass app logs`. No container runs in the test bed, so a stand-in for the server sends the lines.
+//! `windlass app logs`. A stand-in for the server sends what a real one cannot be made to; `web/logs.rs` has the rest.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;

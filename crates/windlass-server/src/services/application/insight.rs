@@ -1,0 +1,88 @@
+//! Why an Application is as it is, and what it has deployed.
+
+use futures::StreamExt;
+use serde::Serialize;
+use serde_json::{Value, json};
+use windlass_api::{Application, ApplicationSource, RevisionHistory, Time};
+use windlass_controller::Inspector;
+use windlass_core::project::Bounds;
+use windlass_core::why::{self, Explanation, Topic, Windows};
+
+use super::approvals::Held;
+use super::{Named, operation, read};
+use crate::{Caller, Error};
+
+const CONCURRENCY: usize = 4;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct History {
+    items: Vec<Entry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rollback_obstacle: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    #[serde(flatten)]
+    stored: RevisionHistory,
+    commits: Vec<Value>,
+}
+
+/// The tree and the windows may be out of reach for the very reason that is asked for, so neither is required.
+pub(super) async fn why(caller: Caller, named: Named) -> Result<Explanation, Error> {
+    let application = named.find(&caller, "get").await?;
+    let plain = why::explain(&application, &[], &Windows::default());
+    if plain.settled {
+        return Ok(plain);
+    }
+    let tree = async { Inspector::open(caller.context(), application.clone()).await?.tree().await };
+    let (tree, windows) = tokio::join!(tree, read::windows_of(&caller, &application));
+    let mut explanation = why::explain(&application, &tree.unwrap_or_default().nodes, &windows.unwrap_or_default().0);
+    let approval = explanation.reasons.iter_mut().find(|reason| reason.topic == Topic::Approval);
+    if let Some((reason, held)) = approval.zip(Held::of(&caller, &application)) {
+        reason.details = held.with_changes(&caller).await.summary;
+    }
+    Ok(explanation)
+}
+
+/// The newest comes first.
+pub(super) async fn history(caller: Caller, named: Named) -> Result<History, Error> {
+    let application = named.find(&caller, "get").await?;
+    let entries: Vec<_> =
+        application.status.history.iter().rev().map(|one| entry(&caller, &application, one)).collect();
+    Ok(History {
+        items: futures::stream::iter(entries).buffered(CONCURRENCY).collect().await,
+        rollback_obstacle: operation::check_may_roll_back(&application).err().map(|obstacle| obstacle.message),
+    })
+}
+
+async fn entry(caller: &Caller, application: &Application, stored: &RevisionHistory) -> Entry {
+    let mut commits = Vec::new();
+    for (source, revision) in stored.all_sources().iter().zip(stored.all_revisions()) {
+        let described = describe(caller, application, source, revision).await;
+        let mut commit = described.unwrap_or_else(|error| json!({"problem": error.message}));
+        commit["repoURL"] = windlass_core::redact::url(&source.repo_url).into();
+        commit["revision"] = revision.as_str().into();
+        commits.push(commit);
+    }
+    Entry { stored: stored.clone(), commits }
+}
+
+async fn describe(
+    caller: &Caller,
+    application: &Application,
+    source: &ApplicationSource,
+    revision: &str,
+) -> Result<Value, Error> {
+    if !source.chart.is_empty() || source.repo_url.starts_with("oci://") {
+        return Ok(json!({"chart": source.chart}));
+    }
+    let (project, cluster) = caller.context().admit(application).await?;
+    Bounds { project: &project, cluster: &cluster }.check_repository(&source.repo_url).map_err(Error::precondition)?;
+    let commit = caller.context().sources.commit(&source.repo_url, revision, &project.metadata.name).await;
+    let commit = commit.map_err(Error::precondition)?;
+    Ok(
+        json!({"author": commit.author, "date": commit.date.map(Time::from), "tags": commit.tags, "message": commit.message}),
+    )
+}

@@ -1,0 +1,34 @@
+//! The ChangePolicies, to read. They are changed through Kubernetes alone, so that no right in the API can lift one.
+
+use serde_json::{Value, json};
+use windlass_api::names::annotation::LAST_APPLIED;
+use windlass_api::{ChangePolicy, names};
+use windlass_cluster::Resource;
+
+use super::stored;
+use crate::{Caller, Empty, Error, Registry};
+
+pub fn register(registry: &mut Registry) {
+    registry.unary("policy.List", list);
+}
+
+async fn list(caller: Caller, _: Empty) -> Result<Value, Error> {
+    let (context, readable) = (caller.context(), caller.filter("changepolicies", "get"));
+    let resource = Resource::new(names::WINDLASS_GROUP, names::VERSION, "changepolicies", &context.options.namespace);
+    let objects = match context.api.list(&resource, "").await {
+        // A cluster without the CRD has none.
+        Err(error) if error.is_not_found() => Vec::new(),
+        listed => listed?,
+    };
+    let mut items = Vec::new();
+    for object in &objects {
+        let mut policy: ChangePolicy = stored::parse(object)?;
+        if readable.allows(&policy.metadata.name) {
+            policy.metadata.annotations.remove(LAST_APPLIED);
+            let mut item = json!(policy);
+            item["problems"] = json!(windlass_policy::problems(&policy));
+            items.push(item);
+        }
+    }
+    Ok(stored::list_of(items))
+}

@@ -1,0 +1,36 @@
+//! The flags that place the server in a site's paths, and choose the files of its web UI.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use windlass_server::{Site, SubPath, UiFiles};
+
+#[derive(Args, Clone)]
+pub struct SiteFlags {
+    /// Serve the UI and the API under this path, such as /cd
+    #[arg(long, env = "WINDLASS_ROOT_PATH", value_name = "PATH")]
+    root_path: Option<SubPath>,
+    /// The path that browsers see, behind a proxy that removes it from each request [default: the root path]
+    #[arg(long, env = "WINDLASS_BASE_HREF", value_name = "PATH")]
+    base_href: Option<SubPath>,
+    /// Serve the web UI from this folder, and not the one that is built in
+    #[arg(long, env = "WINDLASS_UI_DIR", value_name = "DIR")]
+    ui_dir: Option<PathBuf>,
+}
+
+impl SiteFlags {
+    pub fn site(self) -> Result<Site, String> {
+        if let Some(folder) = self.ui_dir.as_ref().filter(|folder| !folder.join("index.html").is_file()) {
+            return Err(format!(
+                "{} has no index.html; set WINDLASS_UI_DIR to a built UI, or unset it",
+                folder.display()
+            ));
+        }
+        let root_path = self.root_path.unwrap_or_default();
+        Ok(Site {
+            base_href: self.base_href.filter(|path| !path.as_str().is_empty()).unwrap_or_else(|| root_path.clone()),
+            root_path,
+            files: self.ui_dir.map_or(UiFiles::Embedded(windlass_ui::FILES), UiFiles::Folder),
+        })
+    }
+}
