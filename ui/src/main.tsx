@@ -1,4 +1,22 @@
+import './styles/theme.css';
+import './styles/base.css';
+import './styles/controls.css';
+import './styles/surfaces.css';
+import { QueryClientProvider } from '@tanstack/react-query';
 import { createRoot } from 'react-dom/client';
+import { Router } from 'wouter';
+import { queryClient } from './api/queries';
+import { App } from './app/App';
+import { Toasts } from './components/Toasts';
 
 const root = document.getElementById('root');
-if (root) createRoot(root).render(<h1>Windlass</h1>);
+if (root) {
+  createRoot(root).render(
+    <QueryClientProvider client={queryClient}>
+      <Router base={new URL(document.baseURI).pathname.replace(/\/$/, '')}>
+        <App />
+      </Router>
+      <Toasts />
+    </QueryClientProvider>,
+  );
+}

@@ -1,0 +1,144 @@
+import { useQuery } from '@tanstack/react-query';
+import { CircleDashed } from 'lucide-react';
+import { useMemo } from 'react';
+import { Link } from 'wouter';
+import { call } from '../../api/client';
+import type { Application, OperationState } from '../../api/generated';
+import { useCall } from '../../api/queries';
+import { Card, chips, Facts, useFirst } from '../../components/Data';
+import { useUrlParams } from '../../components/hooks';
+import { Empty, Loaded, Loading } from '../../components/Notice';
+import { Revision } from '../../components/Revision';
+import { Status, toneOf } from '../../components/Status';
+import { Time } from '../../components/Time';
+import { APPROVAL_PENDING, initiatorLabel, refOf, revisionsOf, sourcesOf } from '../../domain/application';
+import { keyOf, parseManifest } from '../../domain/objects';
+import { duration } from '../../domain/words';
+import { HeldPlan } from '../approvals/HeldPlan';
+import { ObjectLabel } from '../plan/PlanView';
+import { declaredOf, timelineOf, type Stage } from './timeline';
+import type { Item } from './tree';
+
+type Items = ReadonlyMap<string, Item>;
+
+function StageView({ stage: { phase, wave, state, steps }, items }: { stage: Stage; items: Items }) {
+  const { hrefWith } = useUrlParams();
+  const [shown, more] = useFirst(steps, 50);
+  return (
+    <li className={`stage ${toneOf(state)}`}>
+      <h3>
+        {phase}
+        {wave !== undefined
+          ? `, wave ${wave}`
+          : steps.every((step) => step.state.startsWith('Prune')) && ', pruning'}{' '}
+        <Status value={state} />
+      </h3>
+      <ul>
+        {shown.map((step, index) => (
+          <li key={index}>
+            <Status value={step.state} />
+            <span>
+              {items.has(keyOf(step)) ? (
+                <Link className="plain" href={hrefWith({ node: keyOf(step) })}>
+                  <ObjectLabel object={step} />
+                </Link>
+              ) : (
+                <ObjectLabel object={step} />
+              )}{' '}
+              {step.isHook && <span className="chip">hook</span>}
+            </span>
+            <small className="text">{step.message}</small>
+          </li>
+        ))}
+      </ul>
+      {more}
+    </li>
+  );
+}
+
+function Timeline({ application, state, items }: { application: Application; state: OperationState; items: Items }) {
+  const revisions = revisionsOf(state.syncResult);
+  const at = application.spec.sources?.length
+    ? { revisions, sourcePositions: revisions.map((_, index) => index + 1) }
+    : { revision: revisions[0] };
+  const query = useCall(
+    'application.GetManifests',
+    { ...refOf(application), ...at },
+    { staleTime: 60_000, enabled: revisions.length > 0 },
+  );
+  const declared = useMemo(
+    () => query.data?.manifests?.map((json) => declaredOf(parseManifest(json))) ?? [],
+    [query.data],
+  );
+  const stages = timelineOf(state, declared);
+  if (query.isLoading) return <Loading />;
+  return (
+    stages.length > 0 && (
+      <ol className="timeline card" aria-label="Timeline">
+        {stages.map((stage) => (
+          <StageView key={`${stage.phase} ${stage.wave}`} stage={stage} items={items} />
+        ))}
+      </ol>
+    )
+  );
+}
+
+/** `waiting` is the condition's message, which changes with the plan. */
+function Held({ application, waiting }: { application: Application; waiting: string }) {
+  const app = refOf(application);
+  const query = useQuery({
+    queryKey: ['approval.Get', app, waiting],
+    queryFn: ({ signal }) => call('approval.Get', app, signal),
+    gcTime: 0,
+    staleTime: Infinity,
+  });
+  return <Loaded query={query}>{(held) => <HeldPlan key={held.digest} brief={held} />}</Loaded>;
+}
+
+export function OperationTab({ application, items }: { application: Application; items: Items }) {
+  const state = application.status?.operationState;
+  const waiting = application.status?.conditions?.find(({ type }) => type === APPROVAL_PENDING)?.message;
+  const held = waiting && <Held application={application} waiting={waiting} />;
+  if (!state)
+    return (
+      held ||
+      (application.operation ? (
+        <Loading>The sync is about to begin…</Loading>
+      ) : (
+        <Empty icon={CircleDashed} title="No sync has run yet" />
+      ))
+    );
+
+  const { sync, initiatedBy } = state.operation ?? {};
+  const flags = [
+    sync?.prune && 'Prune',
+    sync?.dryRun && 'Dry Run',
+    sync?.syncStrategy?.apply && 'Apply Only',
+    (sync?.syncStrategy?.apply ?? sync?.syncStrategy?.hook)?.force && 'Force',
+    sync?.resources?.length && 'Chosen resources',
+  ];
+  const revisions = revisionsOf(state.syncResult ?? sync).map((revision, index) => (
+    <Revision key={index} revision={revision} repository={sourcesOf(application.spec)[index]?.repoURL} />
+  ));
+  return (
+    <>
+      {held}
+      <div className="operation">
+        <Card title={sync?.dryRun ? 'Dry run' : 'Sync'} action={<Status value={state.phase} />}>
+          {!held && <p className="text">{state.message}</p>}
+          <Facts
+            facts={[
+              ['Revision', revisions.length > 0 && <span className="row">{revisions}</span>],
+              ['Started by', initiatorLabel(initiatedBy)],
+              ['Started', <Time value={state.startedAt} />],
+              ['Took', state.finishedAt && duration(Date.parse(state.finishedAt) - Date.parse(state.startedAt ?? ''))],
+              ['Retries', state.retryCount],
+              ['With', chips([...flags, ...(sync?.syncOptions ?? [])].filter((flag) => typeof flag === 'string'))],
+            ]}
+          />
+        </Card>
+        <Timeline application={application} state={state} items={items} />
+      </div>
+    </>
+  );
+}

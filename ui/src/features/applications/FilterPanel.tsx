@@ -1,0 +1,79 @@
+import { useEffect, useEffectEvent, useState } from 'react';
+import type { ApplicationFacets } from '../../api/generated';
+import { SearchField, TextField } from '../../components/Field';
+import { toggled, useUrlParams } from '../../components/hooks';
+import { Status } from '../../components/Status';
+import { clusterLabel } from '../../domain/application';
+import { formatCount } from '../../domain/words';
+import { FACETS, valuesOf, type Facet } from './filters';
+
+const MOST_VALUES = 8;
+
+/** A parameter that is typed. It reaches the address once the typing pauses. */
+export function useTypedParam(name: string, delayMs: number) {
+  const { params, setParams } = useUrlParams();
+  const [draft, setDraft] = useState<string>();
+  const commit = useEffectEvent(() => {
+    setParams({ [name]: draft }, { replace: true });
+    setDraft(undefined);
+  });
+  useEffect(() => {
+    if (draft === undefined) return;
+    const timer = setTimeout(() => commit(), delayMs);
+    return () => clearTimeout(timer);
+  }, [draft, delayMs]);
+  return { value: draft ?? params.get(name) ?? '', onChange: setDraft };
+}
+
+function FacetGroup({
+  facet: { param, label, states },
+  counts = {},
+}: {
+  facet: Facet;
+  counts?: Record<string, number>;
+}) {
+  const { params, setParams } = useUrlParams();
+  const [search, setSearch] = useState('');
+  const chosen = new Set(valuesOf(params, param));
+  const countOf = (value: string) => (Object.hasOwn(counts, value) ? (counts[value] ?? 0) : 0);
+  const occurring =
+    states?.filter((state) => countOf(state) > 0) ??
+    Object.keys(counts)
+      .filter(Boolean)
+      .sort((a, b) => countOf(b) - countOf(a));
+  const offered = occurring.filter((value) => value.toLowerCase().includes(search.toLowerCase())).slice(0, MOST_VALUES);
+  const values = [...new Set([...offered, ...chosen])];
+  if (values.length === 0 && !search) return null;
+  return (
+    <fieldset className="facet">
+      <legend>{label}</legend>
+      {(occurring.length > MOST_VALUES || search) && (
+        <SearchField label={`Find among ${formatCount(occurring.length)}`} value={search} onChange={setSearch} />
+      )}
+      {values.map((value) => (
+        <label key={value}>
+          <input
+            type="checkbox"
+            checked={chosen.has(value)}
+            onChange={() => setParams({ [param]: [...toggled(chosen, value)].join(',') })}
+          />
+          <span className="clip grow" title={value}>
+            {states ? <Status value={value} label={value === 'None' ? 'Never synced' : value} /> : clusterLabel(value)}
+          </span>
+          <span className="muted figure">{formatCount(countOf(value))}</span>
+        </label>
+      ))}
+    </fieldset>
+  );
+}
+
+export function FilterPanel({ facets }: { facets?: ApplicationFacets }) {
+  return (
+    <aside className="filters" aria-label="Filters">
+      {FACETS.map((facet) => (
+        <FacetGroup key={facet.param} facet={facet} counts={facets?.[facet.counts]} />
+      ))}
+      <TextField label="Labels" placeholder="team=shop,tier!=dev" {...useTypedParam('labels', 600)} />
+    </aside>
+  );
+}

@@ -1,0 +1,95 @@
+import type { ApplicationFacets, ApplicationQuery } from '../../api/generated';
+
+const LISTED = [
+  'metadata.name',
+  'metadata.namespace',
+  'metadata.labels',
+  'metadata.deletionTimestamp',
+  'spec.project',
+  'spec.destination',
+  ...['source', 'sources'].flatMap((source) =>
+    ['repoURL', 'path', 'chart', 'targetRevision'].map((field) => `spec.${source}.${field}`),
+  ),
+  'spec.syncPolicy.automated',
+  'operation.initiatedBy',
+  'status.sync.status',
+  'status.health.status',
+  'status.conditions.type',
+  'status.conditions.message',
+  'status.operationState.phase',
+  'status.operationState.startedAt',
+  'status.operationState.finishedAt',
+];
+
+/** The fields that a tile or a row shows, as the API's `fields` parameter. */
+export const listedFields = (prefix: string) => LISTED.map((field) => `${prefix}.${field}`).join(',');
+
+export interface Facet {
+  /** In the page's address. */
+  param: string;
+  label: string;
+  counts: keyof ApplicationFacets;
+  /** The values that a state can have. Other facets offer the values that occur. */
+  states?: string[];
+}
+
+export const FACETS: Facet[] = [
+  { param: 'sync', label: 'Sync', counts: 'sync', states: ['Synced', 'OutOfSync', 'Unknown'] },
+  {
+    param: 'health',
+    label: 'Health',
+    counts: 'health',
+    states: ['Healthy', 'Progressing', 'Degraded', 'Suspended', 'Missing', 'Unknown'],
+  },
+  {
+    param: 'operation',
+    label: 'Last operation',
+    counts: 'operations',
+    states: ['Succeeded', 'Running', 'Terminating', 'Failed', 'Error', 'None'],
+  },
+  { param: 'proj', label: 'Project', counts: 'projects' },
+  { param: 'cluster', label: 'Cluster', counts: 'clusters' },
+  { param: 'namespace', label: 'Namespace', counts: 'namespaces' },
+];
+
+export const FILTER_PARAMS = ['search', 'labels', 'repo', ...FACETS.map(({ param }) => param)];
+
+export const SORTS = [
+  ['name', 'Name'],
+  ['project', 'Project'],
+  ['sync', 'Sync'],
+  ['health', 'Health, worst first'],
+  ['-syncedAt', 'Last synced'],
+  ['-createdAt', 'Newest'],
+] as const;
+
+export const valuesOf = (params: URLSearchParams, name: string) => params.get(name)?.split(',').filter(Boolean) ?? [];
+
+export function sortOf(params: URLSearchParams): string {
+  const asked = params.get('sort') ?? '';
+  return SORTS.some(([key]) => key.replace('-', '') === asked.replace(/^-/, '')) ? asked : 'name';
+}
+
+export function queryOf(params: URLSearchParams): ApplicationQuery {
+  return {
+    search: params.get('search') ?? '',
+    selector: params.get('labels') ?? '',
+    repo: params.get('repo') ?? '',
+    syncStatuses: valuesOf(params, 'sync'),
+    healthStatuses: valuesOf(params, 'health'),
+    operations: valuesOf(params, 'operation'),
+    projects: valuesOf(params, 'proj'),
+    clusters: valuesOf(params, 'cluster'),
+    namespaces: valuesOf(params, 'namespace'),
+    sort: sortOf(params),
+  };
+}
+
+export const PAGE_SIZE = 100;
+
+/** The pages that hold the items from `first` to `last`, and half a page to either side. */
+export function pagesAround(first: number, last: number, total: number): number[] {
+  const pageOf = (index: number) => Math.floor(Math.max(0, Math.min(index, total - 1)) / PAGE_SIZE);
+  const [from, to] = [pageOf(first - PAGE_SIZE / 2), pageOf(last + PAGE_SIZE / 2)];
+  return Array.from({ length: to - from + 1 }, (_, index) => from + index);
+}

@@ -1,0 +1,83 @@
+import { Lock } from 'lucide-react';
+import { useState } from 'react';
+import { useLocation } from 'wouter';
+import { call } from '../../api/client';
+import type { Application } from '../../api/generated';
+import { useRights, useSettings } from '../../api/permissions';
+import { useCall } from '../../api/queries';
+import { CheckField } from '../../components/Field';
+import { PageHead } from '../../components/Navigation';
+import { Empty, Loaded } from '../../components/Notice';
+import { pathOf, type AppRef } from '../../domain/application';
+import { changesBetween, mergePatch, withChanges } from '../../domain/changes';
+import { textAt } from '../../domain/objects';
+import { blankApplication, editable } from './application';
+import { ApplicationForm } from './ApplicationForm';
+import type { Fields } from './document';
+import { FormBesideYaml } from './FormBesideYaml';
+
+async function update(app: AppRef, value: Fields, original: Fields, validate: boolean) {
+  const changes = changesBetween(original, value);
+  const saved = await call('application.Update', {
+    application: withChanges(await call('application.Get', app), changes),
+    validate,
+  });
+  // Only a patch can remove `spec.health`.
+  const removal = changes.filter(({ path, value }) => path.join('.') === 'spec.health' && value === undefined);
+  return removal.length > 0
+    ? call('application.Patch', { ...app, patchType: 'merge', patch: JSON.stringify(mergePatch(removal)) })
+    : saved;
+}
+
+function Editor({ app, initial }: { app?: AppRef; initial: Fields }) {
+  const [, navigate] = useLocation();
+  const [validate, setValidate] = useState(true);
+  return (
+    <FormBesideYaml
+      kind="Application"
+      initial={initial}
+      isNew={!app}
+      cancelHref={app ? pathOf(app) : '/applications'}
+      save={(value, original) =>
+        app
+          ? update(app, value, original, validate)
+          : call('application.Create', { application: value as unknown as Application, validate })
+      }
+      onSaved={(value) =>
+        navigate(
+          pathOf({ name: textAt(value, ['metadata', 'name']), appNamespace: textAt(value, ['metadata', 'namespace']) }),
+        )
+      }
+      beforeButtons={<CheckField label="Render the source first" value={validate} onChange={setValidate} />}
+    >
+      <ApplicationForm isNew={!app} />
+    </FormBesideYaml>
+  );
+}
+
+function Existing({ app }: { app: AppRef }) {
+  const query = useCall('application.Get', app, { gcTime: 0, refetchOnMount: 'always', refetchOnWindowFocus: false });
+  // What the Application's page left in the cache may be old.
+  if (query.data && !query.isFetchedAfterMount) return null;
+  return <Loaded query={query}>{(application) => <Editor app={app} initial={editable(application)} />}</Loaded>;
+}
+
+export default function EditorPage({ edited }: { edited?: AppRef }) {
+  const { controllerNamespace } = useSettings();
+  const action = edited ? 'update' : 'create';
+  return (
+    <div className="page">
+      <PageHead
+        title={edited ? `Edit ${edited.name}` : 'New Application'}
+        parent={edited ? [pathOf(edited), edited.name] : ['/applications', 'Applications']}
+      />
+      <Loaded query={useRights()}>
+        {({ somewhere }) => {
+          if (!somewhere?.includes(`applications:${action}`))
+            return <Empty icon={Lock} title={`Your account may not ${action} Applications`} />;
+          return edited ? <Existing app={edited} /> : <Editor initial={blankApplication(controllerNamespace)} />;
+        }}
+      </Loaded>
+    </div>
+  );
+}

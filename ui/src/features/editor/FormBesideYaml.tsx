@@ -1,0 +1,91 @@
+import { useMutation } from '@tanstack/react-query';
+import { useEffect, useMemo, useState, type ReactNode } from 'react';
+import { Link } from 'wouter';
+import { Button } from '../../components/Button';
+import { YamlInput } from '../../components/Code';
+import { ErrorNotice } from '../../components/Notice';
+import { toastError } from '../../components/Toasts';
+import { droppedFields } from '../../domain/changes';
+import { toYaml } from '../../domain/yaml';
+import { identityProblem } from './application';
+import { edited, read, type Edit, type Fields } from './document';
+import { FormContext } from './fields';
+import './editor.css';
+
+interface Props {
+  kind: string;
+  initial: Fields;
+  isNew: boolean;
+  cancelHref: string;
+  /** Returns the object as it was stored. */
+  save: (value: Fields, original: Fields) => Promise<{ spec: object }>;
+  onSaved: (value: Fields) => void;
+  beforeButtons?: ReactNode;
+  children: ReactNode;
+}
+
+/** The YAML is the only state. The form reads from it and writes into it, so the two cannot disagree. */
+export function FormBesideYaml({ kind, initial, isNew, cancelHref, save, onSaved, beforeButtons, children }: Props) {
+  const [original] = useState(initial);
+  const [text, setText] = useState(() => toYaml(original));
+  const { value: readable, problem } = useMemo(() => read(text), [text]);
+  const [lastReadable, setLastReadable] = useState(original);
+  if (readable && readable !== lastReadable) setLastReadable(readable);
+  const value = readable ?? lastReadable;
+
+  const saving = useMutation({
+    async mutationFn() {
+      const refusal = identityProblem(value, kind, isNew ? undefined : original);
+      if (refusal) throw new Error(refusal);
+      const dropped = droppedFields(value.spec, (await save(value, original)).spec, ['spec']);
+      if (dropped.length > 0)
+        toastError(`The ${kind} was saved without these fields. Are they misspelt? ${dropped.join(', ')}`);
+    },
+    onSuccess: () => onSaved(value),
+  });
+  const isChanged = JSON.stringify(value) !== JSON.stringify(original);
+  useEffect(() => {
+    if (!isChanged) return;
+    const askFirst = (event: Event) => event.preventDefault();
+    addEventListener('beforeunload', askFirst);
+    return () => removeEventListener('beforeunload', askFirst);
+  }, [isChanged]);
+
+  const edit = (...edits: Edit[]) => setText((before) => edited(before, ...edits));
+  return (
+    <form
+      className="editor"
+      onSubmit={(event) => {
+        event.preventDefault();
+        saving.mutate();
+      }}
+    >
+      <FormContext value={{ value, edit }}>
+        <fieldset className="stack" disabled={!readable} aria-label="Form">
+          {children}
+        </fieldset>
+      </FormContext>
+      <div className="editor-yaml">
+        <p>
+          <strong>YAML</strong> <span className="muted">Edit or paste here, and the form follows.</span>
+        </p>
+        <ErrorNotice error={problem} />
+        <div className="editor-scroll">
+          <YamlInput label="YAML" text={text} onChange={setText} isInvalid={!readable} />
+        </div>
+      </div>
+      <div className="editor-foot">
+        <ErrorNotice error={saving.error} />
+        <div className="row end">
+          {beforeButtons}
+          <Link className="button" href={cancelHref}>
+            Cancel
+          </Link>
+          <Button type="submit" tone="primary" disabled={!readable || !(isNew || isChanged)} isBusy={saving.isPending}>
+            {isNew ? 'Create' : 'Save'}
+          </Button>
+        </div>
+      </div>
+    </form>
+  );
+}

@@ -1,0 +1,138 @@
+import { ChevronRight, Pencil, Plus, Replace, ShieldCheck, Trash2, Webhook, type LucideIcon } from 'lucide-react';
+import { useState } from 'react';
+import type { PreviewChange, PreviewPlan } from '../../api/generated';
+import { useFirst } from '../../components/Data';
+import { Diff } from '../../components/Diff';
+import { Notice } from '../../components/Notice';
+import { Status, toneOf, type Tone } from '../../components/Status';
+import { keyOf, labelOf, qualifiedName, type ObjectName } from '../../domain/objects';
+import { formatCount } from '../../domain/words';
+import { grouped, type Group } from './plan';
+import './plan.css';
+
+const HEADINGS: Record<Group, [string, Tone, LucideIcon]> = {
+  delete: ['to delete', 'bad', Trash2],
+  replace: ['to replace', 'warn', Replace],
+  update: ['to update', 'busy', Pencil],
+  create: ['to create', 'good', Plus],
+  hook: ['to run as hooks', 'muted', Webhook],
+};
+
+const VERDICTS: Record<string, string> = { Deny: 'Denied', Confirm: 'Needs an approval', Warn: 'Warning' };
+
+export function ObjectLabel({ object }: { object: ObjectName }) {
+  return (
+    <span className="text">
+      <span className="muted">{object.kind}</span> <strong>{qualifiedName(object)}</strong>
+    </span>
+  );
+}
+
+function Change({ change, isReview, startsOpen }: { change: PreviewChange; isReview: boolean; startsOpen: boolean }) {
+  const [isOpen, setOpen] = useState(startsOpen);
+  return (
+    <li>
+      <details open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
+        <summary>
+          <ChevronRight className="chevron" />
+          <span className="change-text">
+            <ObjectLabel object={change} />
+            {isReview && change.uid && (
+              <small>
+                UID <code>{change.uid}</code>
+              </small>
+            )}
+            {change.heldBy && <small className="text held">Held by {change.heldBy}</small>}
+            {isReview && change.reason && <small className="text">Because {change.reason}</small>}
+          </span>
+          {change.wave !== 0 && <span className="chip">wave {change.wave}</span>}
+          {change.needsApproval && !isReview && <Status value="Confirm" label="Needs an approval" />}
+        </summary>
+        {isOpen && <Diff before={change.before} after={change.after} />}
+      </details>
+    </li>
+  );
+}
+
+function ChangeGroup({ group, changes, isReview }: { group: Group; changes: PreviewChange[]; isReview: boolean }) {
+  const [heading, tone, Icon] = HEADINGS[group];
+  const [shown, more] = useFirst(changes, 100);
+  const startsOpen = changes.length <= 3 && (group === 'update' || group === 'replace');
+  return (
+    <div className={`changes changes-${group}`}>
+      <h3 className={tone}>
+        <Icon /> {formatCount(changes.length)} {heading}
+      </h3>
+      <ul>
+        {shown.map((change) => (
+          <Change
+            key={`${keyOf(change)} ${change.hook && changes.indexOf(change)}`}
+            change={change}
+            isReview={isReview}
+            startsOpen={startsOpen}
+          />
+        ))}
+      </ul>
+      {more}
+    </div>
+  );
+}
+
+/** A review shows each object's UID too, since an approval is for exactly that object. */
+export function Changes({ changes, isReview = false }: { changes?: PreviewChange[]; isReview?: boolean }) {
+  return grouped(changes).map(([group, members]) => (
+    <ChangeGroup key={group} group={group} changes={members} isReview={isReview} />
+  ));
+}
+
+export function PlanView({ plan, nothing, keptHeading }: { plan: PreviewPlan; nothing: string; keptHeading: string }) {
+  const [kept, moreKept] = useFirst(plan.kept ?? [], 100);
+  // A held change names its rule itself.
+  const [verdicts, moreVerdicts] = useFirst(plan.verdicts?.filter(({ action }) => action !== 'Confirm') ?? [], 5);
+  return (
+    <>
+      {plan.errors?.map((error, index) => (
+        <Notice key={index} tone="bad">
+          <p className="text">{error}</p>
+        </Notice>
+      ))}
+      {verdicts.map(({ action, policy, rule, object, message }, index) => (
+        <Notice key={index} tone={toneOf(action)}>
+          <p className="text">
+            <strong>{VERDICTS[action] ?? action}:</strong> {message}
+          </p>
+          <small className="text">
+            {object && `${labelOf(object)}, `}rule {rule} of the policy {policy}
+          </small>
+        </Notice>
+      ))}
+      {moreVerdicts}
+      {plan.changes?.some(({ needsApproval }) => needsApproval) && (
+        <Notice tone="held">Some of this will wait in the Approvals inbox until someone approves it.</Notice>
+      )}
+      <Changes changes={plan.changes} />
+      {!plan.changes?.length && !plan.errors?.length && <Notice tone="muted">{nothing}</Notice>}
+      {kept.length > 0 && (
+        <div className="changes">
+          <h3>
+            <ShieldCheck /> {formatCount(plan.kept?.length ?? 0)} {keptHeading}
+          </h3>
+          <ul>
+            {kept.map((object) => (
+              <li key={keyOf(object)} className="change-text kept">
+                <ObjectLabel object={object} />
+                <small className="text">{object.reason}</small>
+              </li>
+            ))}
+          </ul>
+          {moreKept}
+        </div>
+      )}
+      {plan.notes?.map((note, index) => (
+        <p key={index} className="muted text">
+          {note}
+        </p>
+      ))}
+    </>
+  );
+}
