@@ -38,12 +38,18 @@ struct Setup {
     admin_token: String,
     controller_manager_token: String,
     windlass_token: String,
+    api_server_flags: Vec<String>,
 }
 
 impl ControlPlane {
     /// Returns once the API server is ready and the controllers are at work.
     pub fn start(programs: &Programs) -> Result<Self> {
         Self::start_with(Setup::new(programs)?)
+    }
+
+    /// As [`Self::start`], with further flags for the API server.
+    pub fn start_with_flags(programs: &Programs, flags: &[String]) -> Result<Self> {
+        Self::start_with(Setup { api_server_flags: flags.to_vec(), ..Setup::new(programs)? })
     }
 
     /// As [`Self::start`], and the audit log has the bodies of the requests for Pods, Jobs and Applications.
@@ -147,6 +153,7 @@ impl Setup {
             admin_token: new_token()?,
             controller_manager_token: new_token()?,
             windlass_token: new_token()?,
+            api_server_flags: Vec::new(),
         };
         setup.write_files()?;
         Ok(setup)
@@ -215,7 +222,8 @@ impl Setup {
             // Otherwise the first Pod of a new namespace is refused until its ServiceAccount has been made.
             .arg("--disable-admission-plugins=ServiceAccount")
             // The size is in megabytes, and large enough that the log is never rotated.
-            .args(["--audit-policy-file=audit-policy.json", "--audit-log-path=audit.log", "--audit-log-maxsize=8192"]);
+            .args(["--audit-policy-file=audit-policy.json", "--audit-log-path=audit.log", "--audit-log-maxsize=8192"])
+            .args(&self.api_server_flags);
         let mut api_server = Process::spawn(&mut command, &self.folder)?;
         api_server.await_ready(|| kube.is_ready())?;
         Ok(api_server)

@@ -9,6 +9,7 @@ use http::header::{
     UPGRADE,
 };
 use http::{HeaderValue, StatusCode};
+use tokio::io::{AsyncBufReadExt, BufReader};
 use url::Url;
 
 use super::trust;
@@ -116,7 +117,11 @@ impl Dialer {
             && has(SEC_WEBSOCKET_PROTOCOL, tunnel::PROTOCOL);
         match response.status() {
             StatusCode::SWITCHING_PROTOCOLS if is_tunnel => {
-                Ok(tunnel::websocket(Box::new(response.upgrade().await.map_err(DialError::of)?), End::Dialing))
+                let upgraded = Box::new(response.upgrade().await.map_err(DialError::of)?);
+                let mut stream = BufReader::new(tunnel::websocket(upgraded, End::Dialing));
+                // Pings begin only once the server has spoken.
+                tokio::time::timeout(TIMEOUT, stream.fill_buf()).await.map_err(late)?.map_err(DialError::of)?;
+                Ok(Box::new(stream))
             }
             StatusCode::UNAUTHORIZED => Err(DialError::Refused),
             status => Err(DialError::NoTunnel(status)),

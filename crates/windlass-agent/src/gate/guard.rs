@@ -46,8 +46,11 @@ impl Guard {
     /// For the object as it is, and as it would become.
     pub fn check_write(&self, target: &Target, object: &Value) -> Result<(), Refusal> {
         let name = if target.name.is_empty() { text(&object["metadata"]["name"]) } else { &target.name };
+        let namespaces = [&*target.namespace, text(&object["metadata"]["namespace"])];
         let is_own = match (target.group.as_str(), target.plural.as_str()) {
-            _ if target.namespace == self.namespace || object["metadata"]["labels"].get(OWN_LABEL).is_some() => true,
+            _ if namespaces.contains(&&*self.namespace) || object["metadata"]["labels"].get(OWN_LABEL).is_some() => {
+                true
+            }
             ("", "secrets") => return self.check_secret(target, object),
             // The cluster signs some of these unasked.
             ("certificates.k8s.io", "certificatesigningrequests" | "podcertificaterequests") => {

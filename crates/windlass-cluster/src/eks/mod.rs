@@ -73,3 +73,23 @@ fn presign(sts: &Sts, keys: &Keys, cluster: &str, now: Timestamp) -> String {
         scope.split('/').chain([&*to_sign]).fold(secret, |key, part| hmac(&key, part.as_bytes()).as_ref().to_vec());
     format!("{}/?{query}&X-Amz-Signature={}", sts.url, hex::encode(signature))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The signature is the one that `aws eks get-token` 1.45 made of the same keys, in the same second.
+    #[test]
+    fn a_token_is_signed_as_the_aws_cli_signs_it() {
+        let keys = Keys {
+            access_key_id: "AKIDMADEUP".into(),
+            secret_access_key: "made/up+secret".into(),
+            session_token: Some("made/up+session=".into()),
+            expires_in: None,
+        };
+        let sts = Sts { url: "http://127.0.0.1:4566".into(), region: "eu-west-1".into() };
+        let url = presign(&sts, &keys, "east", "2026-12-25T17:13:03Z".parse().unwrap());
+        assert!(url.starts_with("http://127.0.0.1:4566/?Action=GetCallerIdentity&"), "{url}");
+        assert!(url.ends_with("=7eef5e0ce5434258cac9c64b4d57438ddc5eff76161da0713c7087ec985a62a4"), "{url}");
+    }
+}

@@ -1,5 +1,9 @@
 //! Deploying to a second control plane, as cluster Secrets allow.
 
+mod aws;
+mod eks;
+pub mod proxies;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use windlass_testbed::{AuditLog, Scratch};
 

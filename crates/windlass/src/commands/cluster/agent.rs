@@ -15,7 +15,7 @@ use super::{Add, Done};
 use crate::client::{Client, Route};
 use crate::commands::trial::Output;
 use crate::commands::{Outcome, print};
-use crate::terminal::{Line, Page, print_json, prompt};
+use crate::terminal::{Line, Page, prompt};
 
 const HEADING: &str = "Agent";
 const IMAGE: &str = concat!("windlass:", env!("CARGO_PKG_VERSION"));
@@ -90,12 +90,10 @@ pub async fn add(client: &Client, registered: &[Value], options: Add, output: Ou
         pinned: if authorities.is_empty() { text(&issued["certificate"]) } else { "" },
     }
     .objects();
-    match output {
-        Output::Json => drop(print_json(&json!({"apiVersion": "v1", "kind": "List", "items": objects}))?),
-        Output::Text => {
-            drop(print(&objects.iter().map(windlass_core::yaml::to_string).collect::<Vec<_>>().join("---\n"))?)
-        }
-    }
+    print(&match output {
+        Output::Json => format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": objects})),
+        Output::Text => objects.iter().map(windlass_core::yaml::to_string).collect::<Vec<_>>().join("---\n"),
+    })?;
     let added = format!("Added {name} as {}. Apply these manifests to that cluster.", agent_server(name));
     Line::from(format!("{added} They hold its token, which is not shown again.")).tell();
     if flags.agent_image == IMAGE {
