@@ -35,7 +35,7 @@ pub struct Watch {
 }
 
 pub enum Event<T> {
-    /// A list begins.
+    /// A list is about to begin.
     Listing,
     /// Everything that existed at this resource version. It replaces whatever was known.
     Listed(Vec<T>, u64),
@@ -102,6 +102,8 @@ pub async fn follow<T>(
                     }
                     if !relay(stream, version, &parse, &mut on).await {
                         position = None;
+                        // Now, since what is known is already out of date during the pause.
+                        on(Event::Listing);
                     }
                     // A server that ends every watch at once must not be asked in a tight loop.
                     if started.elapsed() < MAX_BACKOFF {

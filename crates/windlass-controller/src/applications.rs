@@ -38,6 +38,8 @@ pub struct Applications {
     /// The resource version up to which the watch has reported everything.
     watched_version: AtomicU64,
     is_listed: AtomicBool,
+    /// Whether the watch is broken, so that there may be Applications that are not known here.
+    is_stale: AtomicBool,
     listed: Notify,
 }
 
@@ -84,6 +86,7 @@ impl Default for Applications {
             departed: Mutex::default(),
             watched_version: AtomicU64::new(0),
             is_listed: AtomicBool::new(false),
+            is_stale: AtomicBool::new(false),
             listed: Notify::new(),
         }
     }
@@ -141,6 +144,10 @@ impl Applications {
     /// Whether the first list has arrived.
     pub fn is_listed(&self) -> bool {
         self.is_listed.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn is_stale(&self) -> bool {
+        self.is_stale.load(Ordering::Acquire)
     }
 
     pub(crate) fn watched_version(&self) -> u64 {
@@ -288,6 +295,7 @@ async fn follow(context: Arc<Context>) {
             }
             _ => 0,
         };
+        let is_stale = matches!(event, Event::Failed(_) | Event::Listing);
         match event {
             Event::Listed(listed, _) => replace(&context, listed),
             Event::Applied((_, Some(application))) => applications.applied(&context, application, Instant::now()),
@@ -295,6 +303,7 @@ async fn follow(context: Arc<Context>) {
             Event::Failed(error) => tracing::warn!(%error, "cannot watch Applications; trying again"),
             Event::Listing | Event::Resumed => {}
         }
+        applications.is_stale.store(is_stale, Ordering::Release);
         applications.watched_version.fetch_max(version, Ordering::Release);
     })
     .await;

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use windlass_api::{Application, names};
 use windlass_core::item::Item;
-use windlass_core::moves::{Clearance, Sibling};
+use windlass_core::moves::{self, Clearance, Sibling};
 use windlass_core::object::ObjectKey;
 use windlass_core::settings::Settings;
 use windlass_core::{cluster, repo_url};
@@ -23,12 +23,15 @@ const SHARED_ROUND: Duration = Duration::from_secs(60);
 /// How long an ApplicationSet that a sync wrote is waited for, since it may be one that is not served at all.
 const EXPECTATION: Duration = Duration::from_secs(30);
 
+/// How often an Application that cannot read its sources is asked again, while a deletion waits for it.
+const OUTAGE_RETRY: Duration = Duration::from_secs(5);
+
 /// The UID and generation of an ApplicationSet.
 pub type ObjectVersion = (String, i64);
 
 #[derive(Default)]
 pub struct Siblings {
-    rounds: Mutex<HashMap<Vec<String>, Instant>>,
+    rounds: Mutex<HashMap<Vec<String>, (Instant, Arc<BTreeSet<String>>)>>,
     generators: Mutex<Vec<Weak<Generator>>>,
     /// The ApplicationSets that a sync has just written, whose tasks may not have heard of that yet.
     expected: Mutex<Vec<(ObjectVersion, Instant)>>,
@@ -42,6 +45,10 @@ pub(crate) struct Claim {
     pub as_of: Instant,
     /// What it declares and its project permits.
     pub keys: Vec<ObjectKey>,
+    /// The commits that it has read.
+    pub commits: Vec<String>,
+    /// Since when it has been unable to read its sources, so that `as_of` is only its last attempt.
+    pub unread_since: Option<Instant>,
     pub broke_at: Vec<String>,
     /// When it was seen to break, unless that was before this process began.
     pub broke_when: Option<Instant>,
@@ -68,16 +75,20 @@ pub struct Served {
 }
 
 /// One round of catching up.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Round {
     /// The others must have fetched after this.
     pub since: Instant,
+    /// The commits that had been read by then. Whoever has fetched since knows them, but may not know a later one.
+    pub known: Arc<BTreeSet<String>>,
+    /// Whether it began because a commit overtook the round before.
+    pub is_repeat: bool,
     /// What was seen to break after this may have been broken by the same commit. Absent where no commit is the cause.
     pub suspect_since: Option<Instant>,
 }
 
 impl Round {
-    fn suspects(self, broke_when: Option<Instant>) -> bool {
+    fn suspects(&self, broke_when: Option<Instant>) -> bool {
         self.suspect_since.zip(broke_when).is_some_and(|(since, broke)| broke >= since)
     }
 }
@@ -167,11 +178,13 @@ impl Siblings {
         (!is_behind && !is_expecting).then_some(broken)
     }
 
-    /// A moment at which these commits had been seen, so that any later fetch has them too.
-    pub(crate) fn round(&self, commits: &[String]) -> Instant {
+    /// A moment at which these commits had been seen, so that any later fetch has them too, and all that had been
+    /// `read` by then.
+    pub(crate) fn round(&self, commits: &[String], read: &BTreeSet<String>) -> (Instant, Arc<BTreeSet<String>>) {
         let mut rounds = self.rounds.lock();
-        rounds.retain(|_, began| began.elapsed() < SHARED_ROUND);
-        *rounds.entry(commits.to_vec()).or_insert_with(Instant::now)
+        rounds.retain(|_, (began, _)| began.elapsed() < SHARED_ROUND);
+        let begin = || (Instant::now(), Arc::new(read.iter().chain(commits).cloned().collect()));
+        rounds.entry(commits.to_vec()).or_insert_with(begin).clone()
     }
 }
 
@@ -245,7 +258,7 @@ impl Deleter<'_> {
     }
 
     /// What holds deletions back among the parents and ApplicationSets, which may make an Application for this cluster.
-    fn makers(&self, context: &Context, own: &HashSet<String>, round: Round) -> Clearance {
+    fn makers(&self, context: &Context, own: &HashSet<String>, round: &Round) -> Clearance {
         let (wake, all) = (&self.slot.wake, context.applications.all());
         let parents = all.iter().filter(|other| may_be_parent(other, own));
         let mut elsewhere: BTreeSet<&str> =
@@ -280,8 +293,11 @@ impl Deleter<'_> {
 
     /// Asks those that read the same repositories to fetch them after `round`, and has the deleter woken when one
     /// that it waits for has moved on.
-    pub fn clearance(&self, context: &Context, commits: &[String], round: Round) -> Clearance {
+    pub fn clearance(&self, context: &Context, commits: &[String], round: &Round) -> Clearance {
         let own: HashSet<String> = repositories(self.application).collect();
+        if context.applications.is_stale() {
+            return Clearance::CatchingUp;
+        }
         let mut clearance = self.makers(context, &own, round);
         for (slot, other) in self.others(context) {
             let shares_repository = repositories(&other).any(|url| own.contains(&url));
@@ -298,9 +314,18 @@ impl Deleter<'_> {
                 broke_at: current.map_or(&[], |claim| &claim.broke_at),
                 broke_lately: current.is_some_and(|claim| round.suspects(claim.broke_when)),
             };
-            let verdict = sibling.clearance(commits);
+            let mut verdict = sibling.clearance(commits);
             if verdict == Clearance::CatchingUp && shares_repository {
                 slot.ask_to_fetch(round.since);
+            } else if shares_repository
+                && sibling.shares_project
+                && let Some(Claim { unread_since: Some(since), as_of, .. }) = current
+                && let waiting @ Clearance::Waiting(_) = moves::outage_clearance(sibling.name, since.elapsed())
+            {
+                if as_of.elapsed() > OUTAGE_RETRY {
+                    slot.ask_to_fetch(Instant::now());
+                }
+                verdict = waiting;
             }
             if verdict != Clearance::Clear && clearance != Clearance::CatchingUp {
                 context.applications.wake_on_change(&slot.key, &self.slot.wake);
@@ -308,6 +333,18 @@ impl Deleter<'_> {
             }
         }
         clearance
+    }
+
+    /// The commits at which the others that read the same repositories are.
+    pub fn commits_of_others(&self, context: &Context) -> BTreeSet<String> {
+        let own: HashSet<String> = repositories(self.application).collect();
+        let mut commits = BTreeSet::new();
+        for (slot, other) in self.others(context) {
+            if repositories(&other).any(|url| own.contains(&url)) {
+                commits.extend(slot.claim.lock().iter().flat_map(|claim| claim.commits.clone()));
+            }
+        }
+        commits
     }
 
     /// For each of `keys` that another Application declares, that one's name. A Namespace counts with its contents.

@@ -1,5 +1,11 @@
 //! Before an object is deleted, the other Applications of its cluster must have said whether they declare it.
 
+use std::time::Duration;
+
+/// Past this, an Application that cannot read its sources counts with its last good render. Otherwise one whose
+/// repository is gone for good would keep the others from ever being deleted.
+const OUTAGE_PATIENCE: Duration = Duration::from_secs(600);
+
 /// Another Application for the same cluster, or an ApplicationSet, as the one that wants to delete sees it.
 #[derive(Default)]
 pub struct Sibling<'a> {
@@ -48,6 +54,17 @@ impl Sibling<'_> {
     }
 }
 
+/// For a sibling that has been unable to read its sources for so long, and so may have missed a move to it.
+pub fn outage_clearance(name: &str, unread_for: Duration) -> Clearance {
+    if unread_for >= OUTAGE_PATIENCE {
+        return Clearance::Clear;
+    }
+    let minutes = OUTAGE_PATIENCE.as_secs() / 60;
+    Clearance::Waiting(format!(
+        "the Application {name}, which may declare it, cannot read its sources; it is given {minutes} minutes"
+    ))
+}
+
 /// A render's error with the commits at which it began. The condition is where they survive a restart.
 pub fn note_breakage(message: &str, commits: &[String]) -> String {
     if commits.is_empty() { message.to_owned() } else { format!("{message}{BROKE_AT}{})", commits.join(", ")) }
@@ -61,6 +78,12 @@ pub fn noted_breakage(message: &str) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_outage_holds_a_deletion_but_not_for_ever() {
+        assert!(matches!(outage_clearance("a", Duration::from_secs(599)), Clearance::Waiting(_)));
+        assert_eq!(outage_clearance("a", Duration::from_secs(600)), Clearance::Clear);
+    }
 
     #[test]
     fn only_a_sibling_of_the_same_project_that_this_commit_broke_holds_a_deletion() {

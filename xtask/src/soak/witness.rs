@@ -16,10 +16,17 @@ pub struct Witness {
     uids: HashMap<String, String>,
     /// Each hook with each id under which it was created.
     runs: HashSet<(String, String)>,
-    /// By Application, the hooks created since it last stored the end of an attempt. This does not trust the ids.
-    in_attempt: HashMap<String, HashSet<String>>,
+    /// By Application. This does not trust the ids.
+    attempts: HashMap<String, Attempt>,
     pub writes: u64,
     pub deletions: u64,
+}
+
+#[derive(Default)]
+struct Attempt {
+    /// The stored fields that change when an operation ends, is retried or is replaced.
+    marks: [Option<Value>; 4],
+    hooks: HashSet<String>,
 }
 
 impl Witness {
@@ -32,7 +39,14 @@ impl Witness {
         let (name, time) = (text(&event["objectRef"]["name"]), text(&event["stageTimestamp"]));
         let is_workload = text(&event["objectRef"]["namespace"]).starts_with("soak-");
         match (text(&event["verb"]), text(&event["objectRef"]["resource"])) {
-            ("patch", "applications") if ends_attempt(&event["requestObject"]) => drop(self.in_attempt.remove(name)),
+            ("patch", "applications") if let Some(state) = stored_state(&event["requestObject"]) => {
+                let marks = ["/startedAt", "/finishedAt", "/retryCount", "/syncResult/revision"]
+                    .map(|field| state.pointer(field).cloned());
+                let attempt = self.attempts.entry(name.to_owned()).or_default();
+                if attempt.marks != marks {
+                    *attempt = Attempt { marks, hooks: HashSet::new() };
+                }
+            }
             ("delete", "applications") if name == PARENT || model.apps.contains_key(name) => {
                 return Err(format!("Windlass deleted the declared Application {name} at {time}"));
             }
@@ -61,7 +75,7 @@ impl Witness {
         let Some((app, _)) = hook.split_once('.') else { return Ok(()) };
         let run = text(&metadata["annotations"]["windlass.dev/hook-run"]);
         let is_first = self.runs.insert((hook.to_owned(), run.to_owned()))
-            && self.in_attempt.entry(app.to_owned()).or_default().insert(hook.to_owned());
+            && self.attempts.entry(app.to_owned()).or_default().hooks.insert(hook.to_owned());
         if is_first { Ok(()) } else { Err(format!("the hook {hook} ran twice in one operation, at {time} as {run}")) }
     }
 
@@ -71,7 +85,7 @@ impl Witness {
 
     /// An API server that is killed may have stored the end of an attempt without recording it.
     pub fn allow_for_lost_events(&mut self) {
-        self.in_attempt.clear();
+        self.attempts.clear();
     }
 
     /// For an object that the soak itself has deleted.
@@ -96,15 +110,12 @@ impl Witness {
     }
 }
 
-/// Whether this JSON patch of an Application stores that its operation has ended, or is to be retried.
-fn ends_attempt(patch: &Value) -> bool {
-    items(patch).iter().any(|step| {
-        let state = match text(&step["path"]) {
-            "/status" => &step["value"]["operationState"],
-            "/status/operationState" => &step["value"],
-            _ => &Value::Null,
-        };
-        !state["finishedAt"].is_null()
+/// The operation's state that a JSON patch of an Application stores.
+fn stored_state(patch: &Value) -> Option<&Value> {
+    items(patch).iter().find_map(|step| match text(&step["path"]) {
+        "/status" => step["value"].get("operationState"),
+        "/status/operationState" => step.get("value"),
+        _ => None,
     })
 }
 

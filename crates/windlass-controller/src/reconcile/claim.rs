@@ -1,6 +1,6 @@
 //! This Application's side of moves: it says what it declares, and asks before it deletes.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -45,10 +45,16 @@ impl Reconciler {
             );
         }
         let has_looked = gathered.is_some_and(|gathered| gathered.scene.is_ok());
+        let is_cut_off = gathered.is_some_and(|gathered| matches!(gathered.scene, Err(Obstacle::Cluster(_))))
+            && self.head.fetched_since().is_none_or(|fetched| self.poll_due > Some(fetched));
+        let unread_before = self.slot.claim.lock().as_ref().and_then(|old| old.unread_since);
+        let is_unread = is_cut_off || (has_looked && self.head.is_unread());
         let claim = Claim {
             application: application.clone(),
             as_of: self.head.fetched_since().filter(|_| has_looked).unwrap_or_else(Instant::now),
             keys,
+            commits: self.head.commits(),
+            unread_since: is_unread.then(|| unread_before.unwrap_or_else(Instant::now)),
             broke_at: self.head.broke_at().to_vec(),
             broke_when: self.head.broke_when(),
             is_spawning: is_syncing
@@ -58,6 +64,7 @@ impl Reconciler {
         // Applications that wait for each other would otherwise wake each other without end.
         let is_same = published.as_ref().is_some_and(|old| {
             old.application.spec == application.spec
+                && old.unread_since == claim.unread_since
                 && (old.as_of, old.is_spawning, &old.broke_at) == (claim.as_of, claim.is_spawning, &claim.broke_at)
         });
         *published = Some(claim);
@@ -101,41 +108,81 @@ impl Reconciler {
         let slot = self.slot.clone();
         let deleter =
             Deleter { slot: &slot, application, server: &scene.spec.server, settings: &scene.settings, items };
-        let mut clearance = Clearance::Clear;
-        if deletes {
-            let track = self.pinned.as_ref().unwrap_or(&self.head);
-            let mut commits = [
-                track.rendered_at().map(|rendered| rendered.revisions).unwrap_or_default().as_slice(),
-                track.broke_at(),
-            ]
-            .concat();
-            // A deletion may follow a commit that nobody has fetched yet, so it has a round of its own.
-            let occasion =
-                [commits.clone(), Vec::from_iter(is_cascading.then(|| application.metadata.uid.clone()))].concat();
-            let is_made_by_others = !application.metadata.owner_references.is_empty()
-                || application.metadata.annotation(names::annotation::TRACKING_ID).is_some();
-            // Where a person deleted the Application, a sibling that a commit broke has nothing to do with it.
-            let follows_commit = !is_cascading || is_made_by_others;
-            commits.retain(|_| follows_commit);
-            let round = match self.round.take().filter(|(known, _)| *known == occasion) {
-                Some((_, round)) => round,
-                None => Round {
-                    since: self.context.siblings.round(&occasion),
-                    suspect_since: if is_cascading { Some(Instant::now()) } else { self.head.fetched_since() }
-                        .filter(|_| follows_commit),
-                },
-            };
-            self.round = Some((occasion, round));
-            clearance = deleter.clearance(&self.context, &commits, round);
-            if is_cascading && self.head.fetched_since().is_some_and(|since| since < round.since) {
-                slot.ask_to_fetch(round.since);
-                clearance = Clearance::CatchingUp;
-            }
-            self.is_held_by_siblings = clearance != Clearance::Clear;
-        }
-        // The claims are read after the clearance, so that they are at least as new.
+        let mut clearance = if deletes { self.catch_up_with(&deleter, is_cascading) } else { Clearance::Clear };
+        // The claims are read after the clearance, so that they are at least as new, and their commits after that.
         let mut claims = deleter.claims(&self.context, &candidates);
+        // An automated sync may be behind its sources, which may have taken the object back. A person may mean that.
+        let is_automated = !is_cascading && state.is_none_or(|state| state.operation.initiated_by.automated);
+        if let Some(newest) = self.head.desired().filter(|_| is_automated && self.pinned.is_some()) {
+            let again = newest.objects.iter().filter(|declared| declared.directives.role != Role::Skipped);
+            let again = again.filter(|declared| candidates.contains(&declared.key));
+            claims.extend(again.map(|declared| (declared.key.clone(), slot.key.name.clone())));
+        }
+        if deletes && clearance == Clearance::Clear {
+            clearance = self.check_agreement(&deleter, is_automated);
+        }
+        self.is_held_by_siblings |= clearance != Clearance::Clear;
         items.iter_mut().for_each(|item| item.claimed_by = claims.remove(&item.key));
         clearance
     }
+
+    /// Has everyone who may declare the objects look at the commits that call for their deletion.
+    fn catch_up_with(&mut self, deleter: &Deleter<'_>, is_cascading: bool) -> Clearance {
+        let (application, track) = (deleter.application, self.pinned.as_ref().unwrap_or(&self.head));
+        let revisions = track.rendered_at().map(|rendered| rendered.revisions).unwrap_or_default();
+        let mut commits = [revisions.as_slice(), track.broke_at()].concat();
+        // A deletion may follow a commit that nobody has fetched yet, so it has a round of its own.
+        let occasion =
+            [commits.clone(), Vec::from_iter(is_cascading.then(|| application.metadata.uid.clone()))].concat();
+        let is_made_by_others = !application.metadata.owner_references.is_empty()
+            || application.metadata.annotation(names::annotation::TRACKING_ID).is_some();
+        // Where a person deleted the Application, a sibling that a commit broke has nothing to do with it.
+        let follows_commit = !is_cascading || is_made_by_others;
+        commits.retain(|_| follows_commit);
+        let round = match self.round.take().filter(|(known, _)| *known == occasion) {
+            Some((_, round)) => round,
+            None => {
+                let (since, known) = self.context.siblings.round(&occasion, &deleter.commits_of_others(&self.context));
+                let suspect_since = if is_cascading { Some(Instant::now()) } else { self.head.fetched_since() };
+                Round { since, known, is_repeat: false, suspect_since: suspect_since.filter(|_| follows_commit) }
+            }
+        };
+        let mut clearance = deleter.clearance(&self.context, &commits, &round);
+        if is_cascading && self.head.fetched_since().is_some_and(|since| since < round.since) {
+            self.slot.ask_to_fetch(round.since);
+            clearance = Clearance::CatchingUp;
+        }
+        // In a busy repository rounds may follow each other, and must not hold up the changes that delete nothing.
+        if round.is_repeat && clearance == Clearance::CatchingUp {
+            clearance = overtaken();
+        }
+        self.round = Some((occasion, round));
+        clearance
+    }
+
+    /// An object that moves again is declared by nobody if its last owner has read the newer commit and its next one
+    /// has not. So a commit that anyone reads during a round begins another.
+    fn check_agreement(&mut self, deleter: &Deleter<'_>, may_take_back: bool) -> Clearance {
+        let (theirs, own) = (deleter.commits_of_others(&self.context), self.head.commits());
+        let Some((_, round)) = self.round.as_mut().filter(|_| !theirs.is_empty()) else { return Clearance::Clear };
+        let read: BTreeSet<String> = theirs.iter().chain(&own).cloned().collect();
+        if !read.is_subset(&round.known) {
+            let (since, known) = self.context.siblings.round(&Vec::from_iter(read.iter().cloned()), &read);
+            (round.since, round.known, round.is_repeat) = (round.since.max(since), known, true);
+            self.slot.wake.notify_one();
+            return overtaken();
+        }
+        if !may_take_back || theirs.iter().all(|commit| own.contains(commit)) {
+            return Clearance::Clear;
+        }
+        if self.head.fetched_since() < Some(round.since) {
+            self.slot.ask_to_fetch(round.since);
+            return overtaken();
+        }
+        if self.head.is_unread() { overtaken() } else { Clearance::Clear }
+    }
+}
+
+fn overtaken() -> Clearance {
+    Clearance::Waiting("there may be a newer commit, which not every Application has read yet".into())
 }

@@ -26,6 +26,8 @@ pub struct Track {
     /// The last render that succeeded for the same sources.
     rendered: Option<Rendered>,
     render_error: Option<String>,
+    /// Whether that error says nothing of what the sources hold.
+    is_unread: bool,
     declared: Option<Declaration>,
     pub memos: Memos,
     pub verdicts: ManifestVerdicts,
@@ -95,6 +97,7 @@ impl Track {
         {
             self.instabilities.clear();
         }
+        self.is_unread = outcome.as_ref().is_err_and(is_outage);
         self.adopt(outcome);
         self.fetched_since = self.fetched_since.max(Some(since));
         let last_good = last_revisions(&scene.application);
@@ -107,6 +110,15 @@ impl Track {
 
     pub fn fetched_since(&self) -> Option<Instant> {
         self.fetched_since
+    }
+
+    pub fn is_unread(&self) -> bool {
+        self.is_unread
+    }
+
+    /// The commits that it last rendered, and those that it could not.
+    pub fn commits(&self) -> Vec<String> {
+        self.rendered.iter().flat_map(|rendered| &rendered.revisions).chain(&self.broke_at).cloned().collect()
     }
 
     pub fn broke_when(&self) -> Option<Instant> {
@@ -243,6 +255,14 @@ impl Inputs {
             permitted_repositories: scene.project.spec.source_repos.clone(),
             configured_at: *scene.context.sources_changed_at.lock(),
         }
+    }
+}
+
+fn is_outage(error: &SourceError) -> bool {
+    use SourceError::{Damaged, Fetch, InSource, Interrupted, Storage};
+    match error {
+        InSource { cause, .. } => is_outage(cause),
+        other => matches!(other, Fetch { .. } | Damaged { .. } | Storage { .. } | Interrupted),
     }
 }
 

@@ -1,6 +1,6 @@
 //! An object that passes from one Application to another keeps its UID.
 
-use crate::harness::objects::{automated, note, object};
+use crate::harness::objects::{automated, hook, note, object};
 use crate::harness::{App, Case, GIT, Value, With, json, text, wait};
 
 fn uid(case: &Case) -> Value {
@@ -151,4 +151,67 @@ fn a_parent_may_hand_an_object_to_its_new_child_and_rename_a_child_across_waves(
         await_owner(&case, &format!("move-down-{name}"));
         assert_eq!(uid(&case), before);
     }
+}
+
+/// Moves the object from `app` to `second`, holds that sync in a hook, and moves the object on to `last`, which only
+/// `second` is told.
+fn move_twice(name: &str, last: &str) {
+    let case = Case::new(name);
+    case.repo.write_objects("second/objects.yaml", &[note("second", "1")]);
+    case.repo.write_objects("third/objects.yaml", &[note("third", "1")]);
+    let commit = case
+        .repo
+        .write_objects("app/data.yaml", &[note("data", "1")])
+        .write_objects("app/stays.yaml", &[note("stays", "1")])
+        .commit();
+    let (first, second) = (case.app(automated()), case.other_app("second", json!({})));
+    case.other_app("third", json!({})).await_sync("OutOfSync");
+    first.await_deployed(&commit);
+    let before = uid(&case);
+
+    case.repo.git(&["mv", "app/data.yaml", "second"]).unwrap();
+    case.repo.write_objects("app/hook.yaml", &[hook("PreSync", "slow", "held")]).commit();
+    first.refresh();
+    case.await_object("Job", "slow");
+    case.repo.git(&["mv", "second/data.yaml", last]).unwrap();
+    case.repo.commit();
+    second.refresh();
+    case.release_pod("slow");
+    first.until("the sync to end", |app| !app["status"]["history"][1].is_null());
+    assert_eq!(case.find("ConfigMap", "data").map(|live| live["metadata"]["uid"].clone()), Some(before));
+}
+
+#[test]
+fn an_object_that_moves_on_during_the_sync_of_its_first_move_is_kept() {
+    move_twice("move-on", "third");
+}
+
+#[test]
+fn an_object_that_moves_back_during_the_sync_of_its_first_move_is_kept() {
+    move_twice("move-back", "app");
+}
+
+#[test]
+fn a_cascade_waits_for_a_sibling_that_cannot_reach_git() {
+    let case = Case::new("move-outage");
+    case.repo.write_objects("new/objects.yaml", &[note("other", "1")]);
+    let commit = case.commit(&[note("data", "1")]);
+    let finalizers = json!(["resources-finalizer.argocd.argoproj.io"]);
+    let old = case.create_app(json!({"metadata": {"finalizers": finalizers}, "spec": automated()}));
+    let new = case.other_app("new", automated());
+    [&old, &new].into_iter().for_each(|app| drop(app.await_deployed(&commit)));
+    let before = uid(&case);
+
+    GIT.set_available(&case.repo, false);
+    case.repo.git(&["mv", "app/objects.yaml", "new/data.yaml"]).unwrap();
+    case.repo.commit();
+    old.delete();
+    let seen = old.until("the wait for the sibling", |app| {
+        app.is_null() || app["status"]["conditions"].to_string().contains(&format!("{}, which may declare", new.name))
+    });
+    assert!(!seen.is_null());
+    GIT.set_available(&case.repo, true);
+    old.until("the old Application to go", Value::is_null);
+    await_owner(&case, &new.name);
+    assert_eq!(uid(&case), before);
 }
