@@ -21,6 +21,10 @@ pub enum InvalidSpec {
         "the project {0} demands signed commits (signatureKeys), which Windlass cannot verify, so nothing is deployed"
     )]
     SignedCommits(String),
+    #[error(
+        "Argo CD rendered this Application with a plugin that it discovered, and Windlass has no plugins; if the files are right without it, remove status.sourceType and status.sourceTypes"
+    )]
+    DiscoveredPlugin,
 }
 
 pub fn check(spec: &ApplicationSpec, project: &AppProject) -> Result<(), InvalidSpec> {
@@ -31,6 +35,16 @@ pub fn check(spec: &ApplicationSpec, project: &AppProject) -> Result<(), Invalid
         _ if !project.spec.signature_keys.is_empty() => Err(InvalidSpec::SignedCommits(project.metadata.name.clone())),
         _ => Ok(()),
     }
+}
+
+/// Only the status that Argo CD left tells of a plugin that no source names. Syncing the files as they are would
+/// overwrite whatever it filled in.
+pub fn check_renderer(application: &Application) -> Result<(), InvalidSpec> {
+    let status = &application.status;
+    let compared = status.sync.iter().flat_map(|sync| &sync.compared_to).flat_map(|compared| compared.all_sources());
+    let was_named = compared.chain(application.spec.all_sources()).any(|source| source.plugin.is_some());
+    let was_plugin = status.source_types.iter().chain([&status.source_type]).any(|kind| kind == "Plugin");
+    if was_plugin && !was_named { Err(InvalidSpec::DiscoveredPlugin) } else { Ok(()) }
 }
 
 /// Whether the Application, or its cluster's Secret, asks that it be left alone.

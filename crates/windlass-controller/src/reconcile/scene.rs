@@ -145,7 +145,10 @@ pub(super) async fn admit(
     let refusals = Bounds { project: &project, cluster }.check_application(application, &context.options.namespace);
     let is_about_sources = refusals.iter().all(|refusal| matches!(refusal, Refusal::Repository { .. }));
     let obstacle = if refusals.is_empty() {
-        spec::check(&application.spec, &project).err().map(Obstacle::Spec)
+        spec::check(&application.spec, &project)
+            .and_then(|()| spec::check_renderer(application))
+            .err()
+            .map(Obstacle::Spec)
     } else {
         Some(Obstacle::Refused(refusals))
     };

@@ -9,6 +9,7 @@ use super::{Gap, Topic, bundled, processes};
 use crate::cluster::Access;
 use crate::secret::SettingsSecret;
 use crate::settings::Settings;
+use crate::spec;
 
 const SUBSCRIPTIONS: [&str; 2] = ["notifications.argoproj.io/subscribe", "notifications.argoproj.io/subscriptions"];
 const CLOUD_LOGINS: [&str; 2] = ["gcpServiceAccountKey", "useAzureWorkloadIdentity"];
@@ -46,11 +47,6 @@ fn subscribes(metadata: &ObjectMeta) -> bool {
 
 fn names_plugin(application: &Application) -> bool {
     application.spec.all_sources().iter().any(|source| source.plugin.is_some())
-}
-
-fn is_rendered_by_plugin(application: &Application) -> bool {
-    let status = &application.status;
-    status.source_types.iter().chain([&status.source_type]).any(|kind| kind == "Plugin")
 }
 
 impl Inventory<'_> {
@@ -96,8 +92,8 @@ impl Inventory<'_> {
             ),
             Gap::used(
                 Topic::Plugins,
-                "a plugin claims these sources by discovery; Windlass would render them without it, and sync that",
-                self.applications(|one| is_rendered_by_plugin(one) && !names_plugin(one)),
+                "a plugin claims these sources by discovery, so they are not deployed",
+                self.applications(|one| spec::check_renderer(one).is_err()),
             ),
             Gap::used(
                 Topic::Hydrator,

@@ -133,7 +133,12 @@ impl Settings {
 
     /// Whether every difference is confirmed by a dry run, where an Application does not say.
     pub fn diffs_on_server(&self) -> bool {
-        parameters::is_on(&self.parameters, parameters::SERVER_SIDE_DIFF)
+        parameters::switch(&self.parameters, parameters::SERVER_SIDE_DIFF) == Some(true)
+    }
+
+    /// Whether a sync that is requested through the API may have `Replace=true`.
+    pub fn allows_replace(&self) -> bool {
+        parameters::switch(&self.parameters, parameters::REPLACE_ALLOWED) != Some(false)
     }
 }
 

@@ -8,6 +8,9 @@ use crate::glob;
 
 pub const CONFIG_MAP: &str = "argocd-cmd-params-cm";
 pub(super) const SERVER_SIDE_DIFF: &str = "controller.diff.server.side";
+pub(super) const REPLACE_ALLOWED: &str = "server.sync.replace.allowed";
+/// These are read where they are used, so a change needs no restart.
+const LIVE: [&str; 2] = [SERVER_SIDE_DIFF, REPLACE_ALLOWED];
 
 type Convert = fn(&str) -> String;
 
@@ -62,7 +65,6 @@ const LACKING: &[(&str, &[&str], &str)] = &[
     ("server.disable.auth", &["false"], "callers need a token; see users.anonymous.enabled in argocd-cm"),
     ("server.enable.proxy.extension", &["false"], "there are no extensions"),
     ("server.staticassets", &["/shared/app"], "only the built-in UI is served"),
-    ("server.sync.replace.allowed", &["true"], "a sync may always ask for Replace=true"),
     ("server.tls.ciphers", &[], "the ciphers are those of rustls"),
     ("server.tls.maxversion", &["1.3"], "TLS 1.2 and 1.3 are served"),
     ("server.tls.minversion", &["1.2"], "TLS 1.2 and 1.3 are served"),
@@ -123,8 +125,8 @@ fn value<'a>(parameters: &'a StringMap, key: &str) -> &'a str {
     parameters.get(key).map_or("", |text| text.trim())
 }
 
-pub(super) fn is_on(parameters: &StringMap, key: &str) -> bool {
-    value(parameters, key).eq_ignore_ascii_case("true")
+pub(super) fn switch(parameters: &StringMap, key: &str) -> Option<bool> {
+    value(parameters, key).to_lowercase().parse().ok()
 }
 
 /// Each key that stands for a variable, with that variable.
@@ -141,7 +143,10 @@ pub fn assignments(parameters: &StringMap) -> Vec<Assignment> {
 
 pub fn effect(parameters: &StringMap, key: &str) -> Effect {
     let given = value(parameters, key);
-    if given.is_empty() || key == SERVER_SIDE_DIFF || variables().any(|(known, _)| known == key) {
+    if LIVE.contains(&key) && !given.is_empty() && switch(parameters, key).is_none() {
+        return Effect::Lacking("it must be true or false");
+    }
+    if given.is_empty() || LIVE.contains(&key) || variables().any(|(known, _)| known == key) {
         return Effect::Honoured;
     }
     match LACKING.iter().find(|(pattern, ..)| glob::matches(pattern, key)) {
@@ -160,6 +165,11 @@ pub fn warnings(parameters: &StringMap) -> Vec<String> {
         Effect::Honoured | Effect::Inapplicable => None,
     };
     parameters.keys().filter_map(warning).collect()
+}
+
+pub fn honoured(parameters: &StringMap) -> Vec<&str> {
+    let live = LIVE.into_iter().filter(|key| switch(parameters, key).is_some());
+    assignments(parameters).iter().map(|assignment| assignment.key).chain(live).collect()
 }
 
 pub fn inapplicable(parameters: &StringMap) -> Vec<&str> {
@@ -201,7 +211,6 @@ mod tests {
             ("hydrator.enabled", "false"),
             ("redis.server", "cache:6379"),
             ("reposerver.max.combined.directory.manifests.size", "10M"),
-            ("server.basehref", "/cd/"),
             ("server.disable.auth", "true"),
             ("server.insecur", "true"),
             ("server.rootpath", "/cd"),

@@ -7,7 +7,9 @@ use windlass_api::{
     Application, ApplicationSource, Initiator, NameValue, Operation, OperationPhase, OperationState, RetryStrategy,
     SyncOperation, SyncOperationResource, SyncResult, SyncStrategy, SyncStrategyOptions,
 };
+use windlass_core::diff::Method;
 use windlass_core::object::{remove_field, set_field};
+use windlass_core::options;
 use windlass_core::project::{Bounds, windows};
 use windlass_core::status::{has_new_namespace_metadata, one_or_many};
 use windlass_core::sync::lifecycle;
@@ -116,6 +118,10 @@ pub async fn sync(caller: Caller, mut request: SyncRequest) -> Result<Applicatio
     let retry = request.retry_strategy.take().or_else(own_retry).unwrap_or_default();
     let info = std::mem::take(&mut request.infos);
     let sync = request.resolve(&caller, &application, chosen).await?;
+    let replaces = options::SyncOptions::of_application(&sync.sync_options).method(None) == Method::Replace;
+    if replaces && !caller.context().settings.borrow().allows_replace() {
+        return Err(Error::precondition("Replace=true is turned off by server.sync.replace.allowed"));
+    }
     let action = format!(
         "initiated {}sync {}",
         if sync.resources.is_empty() { "" } else { "partial " },

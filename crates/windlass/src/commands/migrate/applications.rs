@@ -155,7 +155,11 @@ impl Survey {
         let policies = context.policies.borrow().clone();
         let selected = policies.select(application, bounds.cluster);
         let mut verdicts = selected.check_application(Some(application));
-        verdicts.extend(self.inspector.manifest_verdicts(desired).into_iter().chain(selected.check_changes(&due)));
+        // Requests are not counted here, and a rule that lacks them would seem to stop writes that it may let through.
+        if !policies.counts_requests(application.spec.project_name()) {
+            verdicts.extend(self.inspector.manifest_verdicts(desired));
+        }
+        verdicts.extend(selected.check_changes(&due));
         verdicts.retain(|verdict| verdict.action != PolicyAction::Warn);
         let is_denied = verdicts.iter().any(|verdict| verdict.action == PolicyAction::Deny);
         found.problems.extend(verdicts.iter().map(|verdict| format!("{}: {verdict}", verdict.action.as_str())));

@@ -46,7 +46,7 @@ pub async fn check(context: &Context, report: &mut Report) -> Result<(), Install
     report.gaps.extend(problems.into_iter().map(|problem| Gap::new(Topic::Access, problem)));
     report.gaps.sort_by_key(|gap| gap.topic);
 
-    let honoured: Vec<_> = parameters::assignments(&settings.parameters).iter().map(|one| one.key).collect();
+    let honoured = parameters::honoured(&settings.parameters);
     for (keys, what) in [(honoured, "are honoured"), (parameters::inapplicable(&settings.parameters), "do not apply")] {
         report
             .notes

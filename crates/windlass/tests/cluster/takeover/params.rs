@@ -1,5 +1,7 @@
+use windlass_testbed::Programs;
+
 use crate::harness::objects::{self, automated, config_map, note};
-use crate::harness::{Case, With, json, wait};
+use crate::harness::{Case, HOME, With, binary, json, wait};
 
 const PARAMS: &str = "argocd-cmd-params-cm";
 
@@ -47,4 +49,19 @@ fn server_side_diff_can_be_the_default_without_a_restart() {
     assert!(app.await_condition("ComparisonError").contains("would refuse"));
     app.patch(json!({"metadata": {"annotations": {"argocd.argoproj.io/compare-options": "ServerSideDiff=false"}}}));
     app.await_sync("OutOfSync");
+}
+
+#[test]
+fn replace_can_be_turned_off_for_the_api() {
+    let case = Case::with_own_windlass("params-replace", &[], json!({}));
+    case.kube.create(&case.control_namespace, &config_map(PARAMS, json!({"server.sync.replace.allowed": "false"})));
+    case.commit(&[note("a", "1")]);
+    case.app(json!({})).await_sync("OutOfSync");
+    let sync = |option| {
+        let mut command = Programs::on_path().command(binary());
+        command.args(["app", "sync", &case.name, "--option", option, "--namespace", &case.control_namespace]);
+        command.arg("--kubeconfig").arg(HOME.admin_kubeconfig()).output().unwrap()
+    };
+    assert!(String::from_utf8_lossy(&sync("Replace=true").stderr).contains("server.sync.replace.allowed"));
+    assert!(case.find("ConfigMap", "a").is_none() && sync("Replace=false").status.success());
 }
