@@ -14,7 +14,7 @@ fn setting(name: &str) -> (Case, Admin) {
 
 #[test]
 fn a_cluster_of_unknown_address_is_deployed_to_and_nothing_is_pruned_while_its_agent_is_away() {
-    let ((case, admin), _node) = (setting("agent-deploy"), FAR.start_node().unwrap());
+    let ((case, admin), _node) = (setting("agent-deploy"), FAR.start_node("agent-deploy").unwrap());
     let mut agent = admin.add_agent(&case, "--label tier=prod");
     assert!(admin.run("cluster list").contains("its agent is not connected"));
     let log = json!({"metadata": {"annotations": {windlass_testbed::node::LOG: "hello from afar\n"}}});
