@@ -179,6 +179,6 @@ fn spawn(command: &mut Command) -> Result<Child> {
     })
 }
 
-fn name_of(command: &Command) -> String {
+pub(crate) fn name_of(command: &Command) -> String {
     Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

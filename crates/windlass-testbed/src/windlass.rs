@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus};
 
 use ureq::Agent;
 
-use crate::process::read_log;
+use crate::process::{name_of, read_log};
 use crate::{Error, Process, Programs, Result, Scratch, free_port, wait};
 
 /// One installation of `windlass run`. Its data folder, port and log stay the same from one start to the next.
@@ -105,7 +105,7 @@ impl Windlass {
     }
 
     pub fn log_path(&self) -> PathBuf {
-        self.folder.join("windlass.log")
+        self.folder.join(format!("{}.log", name_of(&self.command)))
     }
 
     pub fn data_dir(&self) -> PathBuf {

@@ -17,6 +17,7 @@ use crate::config::{Secrets, flag};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_REPLY_BYTES: usize = 1 << 20;
+const MAX_ERROR_CODE_CHARS: usize = 64;
 /// A key that the provider withdraws is believed for no longer than this, while the provider answers.
 const KEYS_LIFETIME: Duration = Duration::from_secs(600);
 /// Tokens with unknown keys, which anyone can send, cause no more than one fetch in this time.
@@ -87,6 +88,8 @@ pub enum ProviderError {
     Malformed(String),
     #[error("it calls itself {0:?}; issuer in oidc.config must be exactly that")]
     Issuer(String),
+    #[error("{url} answered {status} {code}")]
+    Refused { url: String, status: u16, code: String },
 }
 
 impl PartialEq for ClientSecret {
@@ -228,13 +231,19 @@ impl Provider {
 }
 
 async fn answer<T: DeserializeOwned>(request: reqwest::RequestBuilder) -> Result<T, ProviderError> {
-    let (mut response, mut body) = (request.send().await?.error_for_status()?, Vec::new());
+    let (mut response, mut body) = (request.send().await?, Vec::new());
     let url = response.url().to_string();
     while let Some(chunk) = response.chunk().await? {
         body.extend_from_slice(&chunk);
         if body.len() > MAX_REPLY_BYTES {
             return Err(ProviderError::Malformed(url));
         }
+    }
+    if !response.status().is_success() {
+        // Such as `invalid_client`. The description beside it may quote the request.
+        let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let code = windlass_core::object::text(&reply["error"]).chars().take(MAX_ERROR_CODE_CHARS).collect();
+        return Err(ProviderError::Refused { url, status: response.status().as_u16(), code });
     }
     serde_json::from_slice(&body).map_err(|_| ProviderError::Malformed(url))
 }

@@ -107,6 +107,11 @@ async fn finish(server: &Server, request: Request) -> Result<Response, Error> {
         return Err(Error::unauthenticated("the identity provider's token belongs to another log-in"));
     }
     tracing::info!(audit = true, user = token.name(), issuer = token.issuer(), "a log-in");
+    let claims = &config.policy.scopes;
+    if !claims.is_empty() && claims.iter().all(|claim| token.claims[claim].is_null()) {
+        let mend = "ask for them with requestedIDTokenClaims in oidc.config, or have the provider include them";
+        tracing::warn!(user = token.name(), ?claims, "the ID token has none of the claims that name groups; {mend}");
+    }
     let mut response = redirect(StatusCode::SEE_OTHER, &pending.return_url)?;
     jar.set(&mut response, cookies::SIGN_ON, "");
     jar.set(&mut response, cookies::SESSION, id_token.expose_secret());

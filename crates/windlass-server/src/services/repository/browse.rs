@@ -52,9 +52,9 @@ pub async fn apps(caller: Caller, query: Query) -> Result<Value, Error> {
     let mut found = BTreeMap::new();
     for (folder, name) in files.iter().map(|file| file.rsplit_once('/').unwrap_or((".", file))) {
         match name {
-            "Chart.yaml" => drop(found.insert(folder, "Helm")),
+            "Chart.yaml" => _ = found.insert(folder, "Helm"),
             "kustomization.yaml" | "kustomization.yml" | "Kustomization" => {
-                drop(found.entry(folder).or_insert("Kustomize"))
+                _ = found.entry(folder).or_insert("Kustomize")
             }
             _ => {}
         }

@@ -1,6 +1,7 @@
 //! `windlass app approve`.
 
 use clap::Args;
+use serde::Deserialize;
 use serde_json::json;
 use windlass_api::Application;
 use windlass_api::names::annotation::APPROVED_PLAN;
@@ -24,6 +25,19 @@ pub struct Approve {
     yes: bool,
 }
 
+#[derive(Deserialize)]
+struct HeldPlan {
+    digest: String,
+    summary: Vec<String>,
+}
+
+/// A server lists every change, where the condition's message has only the first. Without one, that takes a render.
+async fn in_full(client: &Client, name: &AppName, digest: &str) -> Option<Vec<String>> {
+    let Client::Remote(_) = client else { return None };
+    let held: HeldPlan = client.get(name.route(&["approval"])).await.ok()?;
+    (held.digest == digest).then_some(held.summary)
+}
+
 pub async fn run(client: &Client, Approve { name, plan, yes }: Approve, output: Output) -> Outcome {
     let application: Application = client.application(&name, "").await?;
     let mut holds = application.status.conditions.iter().filter(|found| found.kind == APPROVAL_PENDING_WARNING);
@@ -31,6 +45,8 @@ pub async fn run(client: &Client, Approve { name, plan, yes }: Approve, output: 
         Line::from(format!("{name} holds no changes for approval.")).tell();
         return exit::answer(false);
     };
+    let changes =
+        in_full(client, &name, digest).await.unwrap_or_else(|| changes.iter().map(ToString::to_string).collect());
     let mut page = Page::of(Line::styled(BOLD, format!("{name} holds these changes, as plan {digest}:")));
     for change in &changes {
         page.paragraph("  - ", PLAIN, change);

@@ -38,7 +38,10 @@ fn routes(api: &Api) -> Vec<Route> {
     let object = json!({"namespace": name, "version": "v1", "kind": "ConfigMap", "resourceName": "a"});
     let query =
         format!("namespace={name}&version=v1&kind=ConfigMap&resourceName=a&patchType=application/merge-patch%2Bjson");
-    let query = format!("{query}&repo={}&revision=main&hostNamePattern=none", encode(repo));
+    let query = |id: &str| match id {
+        "PlanService_Get" => format!("repo={}&revision=main", encode(repo)),
+        _ => format!("{query}&hostNamePattern=none"),
+    };
     let body = |id: &str, schema: &Value| match text(&schema["$ref"]).trim_start_matches("#/definitions/") {
         "" if id.ends_with("ValidateAccess") => json!(repo),
         "" => json!("{}"),
@@ -63,7 +66,7 @@ fn routes(api: &Api) -> Vec<Route> {
                 id: id.to_owned(),
                 method: method.to_uppercase(),
                 pattern: pattern.clone(),
-                target: format!("{}?{query}", pattern.split('/').map(in_path).collect::<Vec<_>>().join("/")),
+                target: format!("{}?{}", pattern.split('/').map(in_path).collect::<Vec<_>>().join("/"), query(id)),
                 body: given.map(|given| body(id, &given["schema"]).to_string()).unwrap_or_default(),
             });
         }
@@ -94,6 +97,7 @@ fn no_route_tells_or_changes_anything_for_a_stranger_or_an_account_without_right
     let app = case.app(json!({"project": case.name}));
     app.sync(json!({}));
     assert_eq!(api.call("POST", "repositories", &admin, json!({"repo": case.repo.url()})).status, 200);
+    assert_eq!(api.call("POST", "agents", &admin, json!({"name": case.name})).status, 200);
     let nobody = api.call("POST", "account/nobody/token", &admin, json!({})).token();
     let (before, routes, mut faults) = (app.get(), routes(&api), Vec::new());
     assert!(routes.len() > 70);
