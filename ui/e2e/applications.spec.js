@@ -59,9 +59,13 @@ test('a long list draws only what is in view, and reads pages as it scrolls', as
   expect(await page.getByRole('row').count()).toBeLessThan(50);
   await page.keyboard.press('End');
   await expect(link(page, name(259))).toBeInViewport();
+  await link(page, name(259)).click();
+  await expect(region(page, 'Status')).toBeInViewport();
+  await page.goBack();
+  await expect(link(page, name(259))).toBeInViewport();
 
   await button(page, 'Name').click();
-  await page.keyboard.press('Home');
+
   await field(page, `Select ${name(259)}`).check();
   await button(page, 'Select all 260').click();
   await expect(region(page, 'Selection')).toContainText('260 selected');

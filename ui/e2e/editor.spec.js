@@ -1,6 +1,6 @@
 import { parse } from 'yaml';
 import { Case, CONTROL_PLANE, deployment, IN_CLUSTER, note, patch } from './support/cluster.js';
-import { button, checkPage, expect, field, link, node, region, test } from './support/test.js';
+import { button, checkPage, dialog, expect, field, link, node, openTab, region, test } from './support/test.js';
 
 const unfold = (page, title) => page.locator('summary', { hasText: title }).click();
 
@@ -139,4 +139,26 @@ test('the form follows the YAML, and an edit keeps what others changed meanwhile
   await expect(page.getByText('spec.revisionHistoryLimt')).toBeVisible();
   await expect(region(page, 'Status')).toContainText('HEAD · auto-sync');
   expect(app.stored().metadata.labels).toEqual({ added: 'meanwhile' });
+});
+
+test('an Application gets a second source, and each has its own revision in a sync', async ({ page }) => {
+  const [app, other] = [new Case('many'), new Case('second')];
+  app.commit([note('first', 'one')], 'Begin the first');
+  const earlier = other.commit([note('second', 'one')], 'Begin the second');
+  other.commit([note('second', 'two')]);
+  await app.create();
+  await page.goto(`${app.path}/edit`);
+  await button(page, 'Add another source').click();
+  await field(page, 'Repository URL').last().fill(other.repoURL);
+  await field(page, 'Path').last().fill('deploy');
+  await button(page, 'Save').click();
+
+  await button(page, 'Sync').click();
+  await field(page, `Revision of ${other.name} / deploy`).fill(earlier);
+  await button(dialog(page), 'Sync').click();
+  await expect.poll(() => app.live('configmap', 'second')?.data.value).toBe('one');
+  await openTab(page, 'Operation');
+  await expect(page.getByRole('list', { name: 'Timeline' })).toContainText(/wave 0.*first.*second/);
+  await openTab(page, 'History');
+  await expect(page.getByRole('table', { name: 'History' })).toContainText(/Begin the first.*Begin the second/);
 });

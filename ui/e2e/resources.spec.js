@@ -6,7 +6,7 @@ test('an object has its manifests, Events, actions, an editor and delete', async
   app.commit([deployment('web'), note('motto', 'one')]);
   await app.create();
   await app.sync();
-  await page.goto(app.path);
+  await page.goto(`${app.path}?view=tree`);
 
   await node(page, 'Deployment', 'web').focus();
   await page.keyboard.press('Enter');

@@ -1,4 +1,4 @@
-import { Case, CONTROL_PLANE, get, note, unique } from './support/cluster.js';
+import { Case, CONTROL_PLANE, get, kubectl, note, unique } from './support/cluster.js';
 import { addAccount, button, checkPage, dialog, expect, field, link, logIn, test } from './support/test.js';
 
 async function createToken(page, within, name) {
@@ -44,7 +44,7 @@ test('a project is created, edited, given a token and deleted', async ({ page })
 
 test('a repository is tried, connected and disconnected', async ({ page, tolerated }) => {
   const app = new Case('repository');
-  app.commit([note('motto', 'one')]);
+  app.commit({ 'kustomization.yaml': 'resources: []' });
   await page.goto('settings/repos');
   await button(page, 'Connect a repository').click();
   tolerated.push(/status of [45]00/);
@@ -58,9 +58,34 @@ test('a repository is tried, connected and disconnected', async ({ page, tolerat
   await button(page, `Test the connection to ${app.repoURL}`).click();
   await expect(page.getByRole('row', { name: app.repoURL })).toContainText('Connected');
   await checkPage(page, 'repositories');
+
+  await page.goto('new');
+  await field(page, 'Repository URL').fill(app.repoURL);
+  const suggested = (label) =>
+    field(page, label).evaluate(({ list }) => [...(list?.options ?? [])].map(({ value }) => value));
+  await expect.poll(() => suggested('Revision')).toEqual(['HEAD', 'main']);
+  await expect.poll(() => suggested('Path')).toEqual(['deploy']);
+
+  await page.goto('settings/repos');
   await button(page, `Disconnect ${app.repoURL}`).click();
   await button(dialog(page), 'Disconnect').click();
   await expect(link(page, app.repoURL)).toBeHidden();
+});
+
+test('a credential template is saved and deleted', async ({ page }) => {
+  const url = `${process.env.E2E_GIT_URL}/${unique('team')}`;
+  await page.goto('settings/repos');
+  await button(page, 'Connect a repository').click();
+  await field(page, 'Repository URL').fill(url);
+  await field(page, 'Credentials').selectOption('password');
+  await field(page, 'Username').fill('deployer');
+  await field(page, 'Password or token').fill('a secret');
+  await field(page, 'Save as a credential template').check();
+  await button(page, 'Save').click();
+  await expect(page.getByRole('row', { name: url })).toContainText('deployer');
+  await button(page, `Delete the credentials for ${url}`).click();
+  await button(dialog(page), 'Delete').click();
+  await expect(page.getByRole('row', { name: url })).toBeHidden();
 });
 
 test('the clusters show their state, and lead to their Applications', async ({ page }) => {
@@ -71,12 +96,32 @@ test('the clusters show their state, and lead to their Applications', async ({ p
   const row = page.getByRole('row', { name: 'in-cluster' });
   await expect(row).toContainText('Connected');
   await checkPage(page, 'clusters');
-  await button(page, 'Add a cluster').click();
-  await checkPage(page, 'cluster-add');
-  await page.keyboard.press('Escape');
+
   await row.getByRole('link').click();
   await field(page, 'Search by name').fill(app.name);
   await expect(link(page, app.name)).toBeVisible();
+});
+
+test('a cluster is added with a token, and removed', async ({ page }) => {
+  const name = unique('east');
+  kubectl(['create', 'serviceaccount', name, '-n', CONTROL_PLANE]);
+  kubectl(['create', 'clusterrolebinding', name, '--clusterrole=view', `--serviceaccount=${CONTROL_PLANE}:${name}`]);
+  const { cluster } = JSON.parse(kubectl(['config', 'view', '--flatten', '--minify', '-o', 'json'])).clusters[0];
+  await page.goto('settings/clusters');
+  await button(page, 'Add a cluster').click();
+  await field(page, 'Name').fill(name);
+  await field(page, 'API server URL').fill(cluster.server);
+  await field(page, 'Bearer token').fill(kubectl(['create', 'token', name, '-n', CONTROL_PLANE]));
+  await field(page, 'Certificate authority').fill(atob(cluster['certificate-authority-data']));
+  await checkPage(page, 'cluster-add');
+  await button(page, 'Add').click();
+
+  await button(page, `Read ${name} anew`).click();
+  await expect(page.getByText(`${name} is being read anew.`)).toBeVisible();
+  await button(page, `Remove the cluster ${name}`).click();
+  await field(page, `Type ${name} to confirm`).fill(name);
+  await button(dialog(page), 'Remove').click();
+  await expect(page.getByRole('row', { name })).toBeHidden();
 });
 
 test('an ApplicationSet is previewed before it is saved, and an edit names what it would drop', async ({ page }) => {

@@ -82,6 +82,7 @@ test('a running sync is a timeline of hooks and waves, and can be terminated', a
 
   const stages = page.getByRole('list', { name: 'Timeline' }).getByRole('heading');
   await expect(stages).toHaveText([
+    'PreSync, the namespace Succeeded',
     'PreSync, wave 0 Succeeded',
     'Sync, wave 0 Succeeded',
     'Sync, wave 1 Running',

@@ -9,7 +9,7 @@ export const IN_CLUSTER = 'https://kubernetes.default.svc';
 
 export const unique = (name) => `${name}-${randomBytes(2).toString('hex')}`;
 
-const kubectl = (args, input) => execFileSync('kubectl', args, { input, encoding: 'utf8', stdio: 'pipe' });
+export const kubectl = (args, input) => execFileSync('kubectl', args, { input, encoding: 'utf8', stdio: 'pipe' });
 
 export const apply = (...items) =>
   kubectl(['create', '-f', '-'], JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));

@@ -34,7 +34,7 @@ export const test = base.extend({
     });
     page.on('request', (request) => {
       const { protocol, hostname, pathname } = new URL(request.url());
-      const isOwn = protocol === 'blob:' || (hostname === '127.0.0.1' && pathname.startsWith(root));
+      const isOwn = protocol === 'blob:' || (hostname === '127.0.0.1' && `${pathname}/`.startsWith(root));
       if (!isOwn) problems.push(`a request left the UI's address: ${request.url()}`);
     });
     if (user) await logIn(page, user);

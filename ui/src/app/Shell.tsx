@@ -1,5 +1,5 @@
 import { Boxes, Hand, KeyRound, LogIn, LogOut, Monitor, Moon, Settings, Sun, UserRound, WifiOff } from 'lucide-react';
-import { Suspense, useEffect, useRef, type ReactNode } from 'react';
+import { Suspense, useRef, type ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { call, serverUrl } from '../api/client';
 import type { SessionGetUserInfoResponse as User } from '../api/generated';
@@ -15,6 +15,7 @@ import { formatCount } from '../domain/words';
 import { Boundary } from './Boundary';
 import { Logo } from './Logo';
 import { theme } from './theme';
+import { useArrival } from './useArrival';
 import { useFleetWatch } from './useFleetWatch';
 import './shell.css';
 
@@ -77,10 +78,8 @@ export function Shell({ user, children }: { user: User; children: ReactNode }) {
   const lostSince = useLostSince();
   const held = useCall('approval.List', { brief: true, limit: 1 }).data?.total ?? 0;
   const section = path.split('/')[1];
-  const current = (name: string) => (section === name ? 'page' : undefined);
-  useEffect(() => {
-    scrollTo(0, 0);
-  }, [path]);
+  const current = (name: string) => ((section === 'new' ? 'applications' : section) === name ? 'page' : undefined);
+  useArrival(path, main);
   const isLive = lostSince === undefined && !isRefused;
   return (
     <>
@@ -115,8 +114,8 @@ export function Shell({ user, children }: { user: User; children: ReactNode }) {
           <p className="lost" role="alert">
             <WifiOff />
             <span>
-              <strong>Connection lost.</strong> What you see may be out of date
-              {lostSince && ` since ${new Date(lostSince).toLocaleTimeString()}`}. Reconnecting…
+              <strong>Connection lost.</strong> This page has not been updated
+              {lostSince ? ` since ${new Date(lostSince).toLocaleTimeString()}` : ' lately'}. Reconnecting…
             </span>
           </p>
         )}

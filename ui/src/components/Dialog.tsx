@@ -27,7 +27,7 @@ export function Dialog({ title, shape = 'small', onClose, children }: Props) {
       ref={dialog}
       className={`dialog ${shape}`}
       aria-labelledby={titleId}
-      onCancel={(event) => event.target === event.currentTarget && onClose()}
+      onClose={(event) => event.target === event.currentTarget && onClose()}
       onMouseDown={(event) => shape === 'drawer' && event.target === event.currentTarget && onClose()}
     >
       <div className="dialog-frame">

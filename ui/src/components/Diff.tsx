@@ -1,7 +1,7 @@
 import { UnfoldVertical, UserPen } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import type { ChangedField } from '../api/generated';
-import { changedPart, fold, linesOfPointers, sideBySide, type Block, type Line } from '../domain/diff';
+import { changedPart, fold, linesOfPointers, revealed, sideBySide, type Block, type Line } from '../domain/diff';
 import { counted } from '../domain/words';
 import { manifestYaml, withoutBookkeeping } from '../domain/yaml';
 import { Highlighted } from './Code';
@@ -88,7 +88,7 @@ export function Diff({ before, after, fields, afterLabel = 'Desired' }: Props) {
     const left = manifestYaml(withoutBookkeeping(before));
     const lines = linesOfPointers(left, fields?.map(({ pointer }) => pointer) ?? []);
     return {
-      blocks: fold(sideBySide(left, manifestYaml(withoutBookkeeping(after)))),
+      blocks: fold(sideBySide(revealed(left), revealed(manifestYaml(withoutBookkeeping(after))))),
       managers: new Map(lines.map((line, index) => [line, fields?.[index]?.manager])),
     };
   }, [before, after, fields]);

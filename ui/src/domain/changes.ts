@@ -1,4 +1,4 @@
-import { isRecord, type Path } from './objects';
+import { isRecord, valueAt, type Path } from './objects';
 
 /** A field's new value, or `undefined` for its removal. */
 export interface FieldChange {
@@ -24,6 +24,16 @@ function withChange(root: unknown, [key, ...rest]: Path, value: unknown): unknow
 /** Repeats an edit on the object as it is now, so that what others changed meanwhile is kept. */
 export function withChanges<T>(current: T, changes: FieldChange[]): T {
   return changes.reduce<unknown>((root, { path, value }) => withChange(root, path, value), current) as T;
+}
+
+/** Fails if someone else has changed one of the same fields since `original` was read. */
+export function refuseConflicts(original: unknown, current: unknown, changes: FieldChange[]) {
+  const conflicts = changes.filter(
+    ({ path }) => changesBetween(valueAt(original, path), valueAt(current, path)).length > 0,
+  );
+  if (conflicts.length === 0) return;
+  const fields = conflicts.map(({ path }) => path.join('.')).join(', ');
+  throw new Error(`Someone else has changed ${fields} meanwhile. Copy your YAML, reload the page, and edit again.`);
 }
 
 export const mergePatch = (changes: FieldChange[]) =>

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { changedPart, fold, linesOfPointers, sideBySide } from './diff';
+import { changedPart, fold, linesOfPointers, revealed, sideBySide } from './diff';
 import { tokensOf } from './highlight';
 
 function seeded(seed) {
@@ -47,6 +47,10 @@ test('the changed part of a line is whole words, in any script', () => {
   expect(changedPart('image: web:1.20.0', 'image: web:1.21.0')).toEqual(['image: web:1.', '20', '.0']);
   expect(changedPart('mood: 😀 مرحبا', 'mood: 😁 مرحبا')).toEqual(['mood: ', '😀', ' مرحبا']);
   expect(changedPart('a a', 'a a a')).toEqual(['a a', '', '']);
+});
+
+test('characters that hide or reorder text are spelt out', () => {
+  expect(revealed('a\u202eb\u200b שלום')).toBe('a<U+202E>b<U+200B> שלום');
 });
 
 test('a pointer finds the line of its field', () => {

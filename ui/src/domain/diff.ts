@@ -89,3 +89,10 @@ export function linesOfPointers(yaml: string, pointers: string[]): (number | und
     return isNode(start) && start.range ? lineCounter.linePos(start.range[0]).line : undefined;
   });
 }
+
+/** Spells out the characters that cannot be seen or that reorder a line, so that a reviewer reads what is there. */
+export const revealed = (text: string) =>
+  text.replace(
+    /[\u200b\u202a-\u202e\u2066-\u2069\ufeff]/g,
+    (mark) => `<U+${mark.charCodeAt(0).toString(16).toUpperCase()}>`,
+  );

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { returnUrl } from '../features/session/returnUrl';
-import { changesBetween, droppedFields, mergePatch, withChanges } from './changes';
+import { changesBetween, droppedFields, mergePatch, refuseConflicts, withChanges } from './changes';
 import { commitUrl, titledUrl, webUrl } from './links';
 import { withOption, withSwitch } from './syncOptions';
 import { duration, relativeTime } from './words';
@@ -59,6 +59,13 @@ test('an edit is repeated on the object as it has become', () => {
     status: 1,
   });
   expect(mergePatch(changes)).toEqual({ spec: { a: 2, b: null, values: { off: null } } });
+});
+
+test("an edit does not overwrite another's change of the same field", () => {
+  const original = { spec: { a: 1, list: [1] } };
+  const changes = changesBetween(original, { spec: { a: 1, list: [1, 2] } });
+  expect(() => refuseConflicts(original, { spec: { a: 2, list: [1] } }, changes)).not.toThrow();
+  expect(() => refuseConflicts(original, { spec: { a: 1, list: [] } }, changes)).toThrow(/spec\.list/);
 });
 
 test('a field counts as dropped only if it had a value', () => {

@@ -21,6 +21,11 @@ import type { Item } from './tree';
 
 type Items = ReadonlyMap<string, Item>;
 
+function undeclaredLabel(steps: Stage['steps']): string {
+  if (steps.every(({ state }) => state.startsWith('Prune'))) return ', pruning';
+  return steps.every(({ kind }) => kind === 'Namespace') ? ', the namespace' : '';
+}
+
 function StageView({ stage: { phase, wave, state, steps }, items }: { stage: Stage; items: Items }) {
   const { hrefWith } = useUrlParams();
   const [shown, more] = useFirst(steps, 50);
@@ -28,10 +33,7 @@ function StageView({ stage: { phase, wave, state, steps }, items }: { stage: Sta
     <li className={`stage ${toneOf(state)}`}>
       <h3>
         {phase}
-        {wave !== undefined
-          ? `, wave ${wave}`
-          : steps.every((step) => step.state.startsWith('Prune')) && ', pruning'}{' '}
-        <Status value={state} />
+        {wave !== undefined ? `, wave ${wave}` : undeclaredLabel(steps)} <Status value={state} />
       </h3>
       <ul>
         {shown.map((step, index) => (

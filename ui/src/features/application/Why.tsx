@@ -28,7 +28,7 @@ function Reason({ reason: { topic, message, object, details, advice } }: { reaso
   const lead = LEADS[topic];
   return (
     <>
-      <span className="text">{message}</span>{' '}
+      <span className="text">{/[.!?]$/.test(message) ? message : `${message}.`}</span>{' '}
       {lead ? (
         <Link href={hrefWith({ tab: lead[0] })}>{lead[1]}</Link>
       ) : (

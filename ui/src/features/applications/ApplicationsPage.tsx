@@ -124,6 +124,10 @@ export function ApplicationsPage() {
     localStorage.setItem(VIEW_KEY, next);
     setParams({ view: next }, { replace: true });
   };
+  const setSort = (sort: string) => {
+    setParams({ sort });
+    scrollTo(0, 0);
+  };
   const total = first.data?.summary?.total ?? 0;
   const isFiltered = FILTER_PARAMS.some((name) => params.get(name));
   const isBare = first.isSuccess && !first.isPlaceholderData && total === 0 && !isFiltered;
@@ -176,9 +180,7 @@ export function ApplicationsPage() {
           {query.repo && <bdi className="chip">{query.repo}</bdi>}
           {isFiltered && clear}
           <span className="grow" />
-          {view === 'tiles' && (
-            <SelectField label="Sort" options={SORTS} value={sortOf(params)} onChange={(sort) => setParams({ sort })} />
-          )}
+          {view === 'tiles' && <SelectField label="Sort" options={SORTS} value={sortOf(params)} onChange={setSort} />}
           <Segments
             label="View"
             value={view}
@@ -200,11 +202,7 @@ export function ApplicationsPage() {
                     Try another name, or fewer filters.
                   </Empty>
                 );
-              return view === 'tiles' ? (
-                <Tiles {...shared} />
-              ) : (
-                <Rows {...shared} onSort={(sort) => setParams({ sort })} />
-              );
+              return view === 'tiles' ? <Tiles {...shared} /> : <Rows {...shared} onSort={setSort} />;
             }}
           </Loaded>
         </div>

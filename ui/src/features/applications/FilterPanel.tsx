@@ -1,7 +1,7 @@
 import { useEffect, useEffectEvent, useState } from 'react';
 import type { ApplicationFacets } from '../../api/generated';
 import { SearchField, TextField } from '../../components/Field';
-import { toggled, useUrlParams } from '../../components/hooks';
+import { toggled, useIsNarrow, useUrlParams } from '../../components/hooks';
 import { Status } from '../../components/Status';
 import { clusterLabel } from '../../domain/application';
 import { formatCount } from '../../domain/words';
@@ -34,6 +34,7 @@ function FacetGroup({
 }) {
   const { params, setParams } = useUrlParams();
   const [search, setSearch] = useState('');
+  const isNarrow = useIsNarrow();
   const chosen = new Set(valuesOf(params, param));
   const countOf = (value: string) => (Object.hasOwn(counts, value) ? (counts[value] ?? 0) : 0);
   const occurring =
@@ -43,6 +44,10 @@ function FacetGroup({
       .sort((a, b) => countOf(b) - countOf(a));
   const offered = occurring.filter((value) => value.toLowerCase().includes(search.toLowerCase())).slice(0, MOST_VALUES);
   const values = [...new Set([...offered, ...chosen])];
+  const choose = (value: string) => {
+    setParams({ [param]: [...toggled(chosen, value)].join(',') });
+    if (!isNarrow) scrollTo(0, 0);
+  };
   if (values.length === 0 && !search) return null;
   return (
     <fieldset className="facet">
@@ -52,11 +57,7 @@ function FacetGroup({
       )}
       {values.map((value) => (
         <label key={value}>
-          <input
-            type="checkbox"
-            checked={chosen.has(value)}
-            onChange={() => setParams({ [param]: [...toggled(chosen, value)].join(',') })}
-          />
+          <input type="checkbox" checked={chosen.has(value)} onChange={() => choose(value)} />
           <span className="clip grow" title={value}>
             {states ? <Status value={value} label={value === 'None' ? 'Never synced' : value} /> : clusterLabel(value)}
           </span>

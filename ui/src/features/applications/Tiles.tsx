@@ -61,7 +61,7 @@ export function Tiles({
 }: ItemActions & { listing: Listing; selected: ReadonlyMap<string, unknown> }) {
   const { frame, items, perRow, rowHeight, above, below } = usePages<HTMLUListElement>(listing, {
     rowRem: 12.5,
-    narrowestRem: 17.5,
+    narrowestRem: 19,
   });
   const keys = keysOf(items);
   return (

@@ -60,7 +60,7 @@ export function HeldPlan({ brief }: { brief: ApprovalHeld }) {
   const query = useQuery({
     queryKey: ['approval.Get', name, appNamespace, brief.digest],
     queryFn: ({ signal }) => call('approval.Get', { name, appNamespace }, signal),
-    initialData: brief.changes ? brief : undefined,
+    initialData: brief.changes?.length ? brief : undefined,
     gcTime: 0,
     staleTime: Infinity,
   });

@@ -7,9 +7,9 @@ import { useRights, useSettings } from '../../api/permissions';
 import { useCall } from '../../api/queries';
 import { CheckField } from '../../components/Field';
 import { PageHead } from '../../components/Navigation';
-import { Empty, Loaded } from '../../components/Notice';
+import { Empty, Loaded, Notice } from '../../components/Notice';
 import { pathOf, type AppRef } from '../../domain/application';
-import { changesBetween, mergePatch, withChanges } from '../../domain/changes';
+import { changesBetween, mergePatch, refuseConflicts, withChanges } from '../../domain/changes';
 import { textAt } from '../../domain/objects';
 import { blankApplication, editable } from './application';
 import { ApplicationForm } from './ApplicationForm';
@@ -17,9 +17,10 @@ import type { Fields } from './document';
 import { FormBesideYaml } from './FormBesideYaml';
 
 async function update(app: AppRef, value: Fields, original: Fields, validate: boolean) {
-  const changes = changesBetween(original, value);
+  const [changes, current] = [changesBetween(original, value), await call('application.Get', app)];
+  refuseConflicts(original, editable(current), changes);
   const saved = await call('application.Update', {
-    application: withChanges(await call('application.Get', app), changes),
+    application: withChanges(current, changes),
     validate,
   });
   // Only a patch can remove `spec.health`.
@@ -48,7 +49,7 @@ function Editor({ app, initial }: { app?: AppRef; initial: Fields }) {
           pathOf({ name: textAt(value, ['metadata', 'name']), appNamespace: textAt(value, ['metadata', 'namespace']) }),
         )
       }
-      beforeButtons={<CheckField label="Render the source first" value={validate} onChange={setValidate} />}
+      beforeButtons={<CheckField label="Check the source first" value={validate} onChange={setValidate} />}
     >
       <ApplicationForm isNew={!app} />
     </FormBesideYaml>
@@ -59,7 +60,17 @@ function Existing({ app }: { app: AppRef }) {
   const query = useCall('application.Get', app, { gcTime: 0, refetchOnMount: 'always', refetchOnWindowFocus: false });
   // What the Application's page left in the cache may be old.
   if (query.data && !query.isFetchedAfterMount) return null;
-  return <Loaded query={query}>{(application) => <Editor app={app} initial={editable(application)} />}</Loaded>;
+  const owner = query.data?.metadata.ownerReferences?.find(({ kind }) => kind === 'ApplicationSet');
+  return (
+    <>
+      {owner && (
+        <Notice tone="warn">
+          The ApplicationSet {owner.name} generates this Application, and may undo what you change here.
+        </Notice>
+      )}
+      <Loaded query={query}>{(application) => <Editor app={app} initial={editable(application)} />}</Loaded>
+    </>
+  );
 }
 
 export default function EditorPage({ edited }: { edited?: AppRef }) {

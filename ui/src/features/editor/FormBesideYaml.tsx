@@ -1,5 +1,5 @@
 import { useMutation } from '@tanstack/react-query';
-import { useEffect, useMemo, useState, type ReactNode } from 'react';
+import { useEffect, useMemo, useRef, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import { Button } from '../../components/Button';
 import { YamlInput } from '../../components/Code';
@@ -22,6 +22,16 @@ interface Props {
   onSaved: (value: Fields) => void;
   beforeButtons?: ReactNode;
   children: ReactNode;
+}
+
+/** Scrolls the YAML, and nothing around it, to where the form has just written. */
+function showFirstChange(pane: HTMLElement | null, before: string, after: string) {
+  const lines = after.split('\n');
+  const index = before.split('\n').findIndex((line, at) => line !== lines[at]);
+  const top = pane?.querySelectorAll<HTMLElement>('.code-line')[index]?.offsetTop;
+  if (!pane || top === undefined) return;
+  const isInView = top >= pane.scrollTop && top < pane.scrollTop + pane.clientHeight * 0.8;
+  if (!isInView) pane.scrollTo({ top: top - pane.clientHeight / 2 });
 }
 
 /** The YAML is the only state. The form reads from it and writes into it, so the two cannot disagree. */
@@ -51,7 +61,12 @@ export function FormBesideYaml({ kind, initial, isNew, cancelHref, save, onSaved
     return () => removeEventListener('beforeunload', askFirst);
   }, [isChanged]);
 
-  const edit = (...edits: Edit[]) => setText((before) => edited(before, ...edits));
+  const pane = useRef<HTMLDivElement>(null);
+  function edit(...edits: Edit[]) {
+    const next = edited(text, ...edits);
+    setText(next);
+    showFirstChange(pane.current, text, next);
+  }
   return (
     <form
       className="editor"
@@ -70,7 +85,7 @@ export function FormBesideYaml({ kind, initial, isNew, cancelHref, save, onSaved
           <strong>YAML</strong> <span className="muted">Edit or paste here, and the form follows.</span>
         </p>
         <ErrorNotice error={problem} />
-        <div className="editor-scroll">
+        <div ref={pane} className="editor-scroll">
           <YamlInput label="YAML" text={text} onChange={setText} isInvalid={!readable} />
         </div>
       </div>

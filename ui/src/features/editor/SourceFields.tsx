@@ -4,6 +4,7 @@ import { useCall } from '../../api/queries';
 import { Button } from '../../components/Button';
 import { Card } from '../../components/Data';
 import { SelectField } from '../../components/Field';
+import { useSettled } from '../../components/hooks';
 import { Segments } from '../../components/Navigation';
 import { textAt, valueAt, type Path } from '../../domain/objects';
 import { toolOf, TOOLS, type Tool } from './application';
@@ -14,7 +15,7 @@ import { DirectoryFields, HelmFields, KustomizeFields } from './ToolFields';
 const TOOL_FIELDS = { directory: DirectoryFields, helm: HelmFields, kustomize: KustomizeFields };
 
 /** Only registered repositories are asked, so that a half-typed address is never contacted. */
-function useSuggestions(repo: string, isChart: boolean) {
+function useSuggestions(repo: string, isChart: boolean, revision: string, appProject: string) {
   const repositories = useCall('repository.ListRepositories', { fields: 'items.repo,items.project' }).data?.items ?? [];
   const known = repositories.find((repository) => repository.repo === repo);
   const [request, options] = [
@@ -22,10 +23,10 @@ function useSuggestions(repo: string, isChart: boolean) {
     { staleTime: 60_000, retry: false },
   ];
   const refs = useCall('repository.ListRefs', request, { ...options, enabled: Boolean(known) && !isChart }).data;
-  return {
-    repositories: repositories.map(({ repo }) => repo),
-    revisions: isChart ? [] : ['HEAD', ...(refs?.branches ?? []), ...(refs?.tags ?? [])],
-  };
+  const revisions = isChart ? [] : ['HEAD', ...(refs?.branches ?? []), ...(refs?.tags ?? [])];
+  const enabled = Boolean(refs) && revisions.includes(revision);
+  const found = useCall('repository.ListApps', { repo, revision, appProject }, { ...options, enabled }).data?.items;
+  return { paths: found?.map(({ path = '' }) => path), repositories: repositories.map(({ repo }) => repo), revisions };
 }
 
 export function SourceFields({ path, title, onRemove }: { path: Path; title: string; onRemove?: () => void }) {
@@ -37,7 +38,12 @@ export function SourceFields({ path, title, onRemove }: { path: Path; title: str
   if (present && present !== chosen) setChosen(present);
   const tool = isChart ? 'helm' : chosen;
   const ToolFields = TOOL_FIELDS[tool];
-  const suggestions = useSuggestions(textAt(value, at('repoURL')), isChart);
+  const suggestions = useSuggestions(
+    textAt(value, at('repoURL')),
+    isChart,
+    textAt(value, at('targetRevision')) || 'HEAD',
+    useSettled(textAt(value, ['spec', 'project'])),
+  );
 
   // A source may have the settings of one tool only.
   const dropOthers = (kept: Tool) =>
@@ -75,7 +81,13 @@ export function SourceFields({ path, title, onRemove }: { path: Path; title: str
         {isChart ? (
           <Text path={at('chart')} label="Chart" required />
         ) : (
-          <Text path={at('path')} label="Path" placeholder="deploy, or . for the root" required={!onRemove} />
+          <Text
+            path={at('path')}
+            label="Path"
+            placeholder="deploy, or . for the root"
+            required={!onRemove}
+            suggestions={suggestions.paths}
+          />
         )}
         <Text
           path={at('targetRevision')}
@@ -103,7 +115,7 @@ export function SourceFields({ path, title, onRemove }: { path: Path; title: str
           </small>
         </div>
       )}
-      <ToolFields at={at} />
+      <ToolFields at={(...field) => at(tool, ...field)} />
     </Card>
   );
 }

@@ -29,7 +29,9 @@ export function LoginPage({ settings: { oidcConfig, userLoginsDisabled } }: { se
         <ErrorNotice error={logIn.error ?? (params.has('error') && `Single sign-on failed: ${params.get('error')}`)} />
         {oidcConfig && (
           <a className="button primary" href={serverUrl(`auth/login?${new URLSearchParams({ return_url: target })}`)}>
-            Log in with <bdi>{oidcConfig.name || 'single sign-on'}</bdi>
+            <span className="clip">
+              Log in with <bdi>{oidcConfig.name || 'single sign-on'}</bdi>
+            </span>
           </a>
         )}
         {oidcConfig && !userLoginsDisabled && <p className="login-or">or</p>}

@@ -5,7 +5,7 @@ import { reload } from '../../api/queries';
 import { Card } from '../../components/Data';
 import { PageHead } from '../../components/Navigation';
 import { IN_CLUSTER } from '../../domain/application';
-import { changesBetween, withChanges } from '../../domain/changes';
+import { changesBetween, refuseConflicts, withChanges } from '../../domain/changes';
 import { textAt } from '../../domain/objects';
 import { editable } from '../editor/application';
 import type { Fields } from '../editor/document';
@@ -99,9 +99,9 @@ export function ProjectEditor({ project }: { project?: AppProject }) {
   const name = project?.metadata.name;
   async function save(value: Fields, original: Fields) {
     if (!name) return call('project.Create', { project: value as unknown as AppProject });
-    const saved = await call('project.Update', {
-      project: withChanges(await call('project.Get', { name }), changesBetween(original, value)),
-    });
+    const [changes, current] = [changesBetween(original, value), await call('project.Get', { name })];
+    refuseConflicts(original, editable(current, 'AppProject'), changes);
+    const saved = await call('project.Update', { project: withChanges(current, changes) });
     await reload('project.Get');
     return saved;
   }
