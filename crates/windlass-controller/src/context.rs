@@ -19,7 +19,7 @@ use windlass_core::project::matches_namespace;
 use windlass_core::settings::Settings;
 use windlass_policy::Policies;
 use windlass_sandbox::Sandbox;
-use windlass_source::{ClusterFacts, Sources};
+use windlass_source::{ClusterFacts, Sources, Sourcing};
 
 use crate::bootstrap::{self, StartError};
 use crate::borrowed::Borrowed;
@@ -93,13 +93,19 @@ impl Context {
     /// Checks the cluster, and creates what a new installation lacks.
     pub async fn prepare(api: Api, options: Options, sandbox: Sandbox) -> Result<Arc<Self>, StartError> {
         let part = Part::Controller { identity: format!("{:016x}", fastrand::u64(..)), may_be_alone: true };
-        Self::prepare_as(part, api, options, sandbox).await
+        Self::prepare_as(part, Sourcing::default(), api, options, sandbox).await
     }
 
     /// As [`Context::prepare`], for any part.
-    pub async fn prepare_as(part: Part, api: Api, options: Options, sandbox: Sandbox) -> Result<Arc<Self>, StartError> {
+    pub async fn prepare_as(
+        part: Part,
+        sourcing: Sourcing,
+        api: Api,
+        options: Options,
+        sandbox: Sandbox,
+    ) -> Result<Arc<Self>, StartError> {
         let server_key = bootstrap::run(&api, &options).await?;
-        let context = Self::new(part, api, options, sandbox, server_key)?;
+        let context = Self::new(part, sourcing, api, options, sandbox, server_key)?;
         let rights = replicas::check_rights(&context).await;
         rights.map_err(|cause| StartError::Request { action: "list leases".into(), cause })?;
         Ok(Arc::new(context))
@@ -109,7 +115,7 @@ impl Context {
     /// in the cluster and reconciles nothing. Returns once all of them are known.
     pub async fn connect(api: Api, options: Options, sandbox: Sandbox) -> Result<Arc<Self>, StartError> {
         let server_key = bootstrap::read_only(&api, &options).await?;
-        let context = Arc::new(Self::new(Part::Command, api, options, sandbox, server_key)?);
+        let context = Arc::new(Self::new(Part::Command, Sourcing::default(), api, options, sandbox, server_key)?);
         context.start().await;
         Ok(context)
     }
@@ -129,19 +135,23 @@ impl Context {
 
     fn new(
         part: Part,
+        sourcing: Sourcing,
         api: Api,
         options: Options,
         sandbox: Sandbox,
         server_key: SecretString,
     ) -> Result<Self, StartError> {
         let approval_key = ApprovalKey::new(secrecy::ExposeSecret::expose_secret(&server_key).as_bytes());
-        let sources = Sources::open(windlass_source::Config {
-            data_dir: options.data_dir.clone(),
-            allowed_local_roots: options.allowed_local_roots.clone(),
-            cache_limit_bytes: options.cache_limit_bytes,
-            cache_key: server_key,
-            sandbox: sandbox.clone(),
-        })?;
+        let sources = Sources::open_as(
+            sourcing,
+            windlass_source::Config {
+                data_dir: options.data_dir.clone(),
+                allowed_local_roots: options.allowed_local_roots.clone(),
+                cache_limit_bytes: options.cache_limit_bytes,
+                cache_key: server_key,
+                sandbox: sandbox.clone(),
+            },
+        )?;
         let settings = watch::Sender::new(Arc::default());
         let writer = StatusWriter::default();
         Ok(Self {

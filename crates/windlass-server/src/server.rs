@@ -7,6 +7,8 @@ use futures::stream::BoxStream;
 use secrecy::SecretString;
 use serde_json::Value;
 use tokio::sync::{Semaphore, watch};
+use tracing::Instrument;
+use tracing::field::Empty;
 use windlass_controller::Context;
 
 use crate::auth::Identity;
@@ -97,7 +99,10 @@ impl Admitted {
     pub async fn run(self, request: Value) -> Result<Reply, Error> {
         let Self { call, caller, .. } = self;
         let answer = async move {
-            let reply = caller.server.registry.handler(&call.name)?.call(&caller, request).await;
+            let span = tracing::info_span!(target: "traces", parent: None, "api", otel.name = call.name, otel.kind = "server", "error.type" = Empty);
+            let reply =
+                caller.server.registry.handler(&call.name)?.call(&caller, request).instrument(span.clone()).await;
+            span.record("error.type", reply.as_ref().err().map(|error| tracing::field::debug(error.code)));
             if call.may_change_something() {
                 let outcome = reply.as_ref().map_or_else(|error| format!("{:?}", error.code), |_| "OK".to_owned());
                 let (user, object) = (caller.name(), caller.noted());

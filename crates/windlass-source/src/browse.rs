@@ -4,19 +4,20 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use windlass_api::ApplicationSource;
-use windlass_core::secret::SettingsSecret;
 use windlass_core::yaml;
 
 use crate::address::Address;
-use crate::credentials::Remote;
 use crate::error::{Result, SourceError};
+use crate::git_tree::Revision;
 use crate::job::Job;
+use crate::question::{Question, Topic};
 use crate::render::{self, Fetched};
-use crate::{ConnectionState, Freshness, Sources, connections, git};
+use crate::{Freshness, Sources, git};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Commit {
     /// `NAME <EMAIL>`.
     pub author: String,
@@ -25,82 +26,106 @@ pub struct Commit {
     pub tags: Vec<String>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct RefNames {
     pub branches: Vec<String>,
     pub tags: Vec<String>,
 }
 
 impl Sources {
-    fn job(&self, project: &str, freshness: Freshness) -> Arc<Job> {
-        Arc::new(Job::new(&self.shared, project, freshness))
-    }
-
     /// The commit, chart version or digest that the source's `targetRevision` means now.
     pub async fn resolve(&self, source: ApplicationSource, project: &str) -> Result<String> {
-        let job = self.job(project, Freshness::Since(Instant::now()));
-        let resolve = async move {
-            Ok(match render::fetch(&job, &source, &source.target_revision, &[]).await? {
-                Fetched::Tree(tree) => tree.revision,
-                Fetched::Package(package) => package.revision,
-            })
-        };
-        self.workers.run(resolve).await
+        self.ask(Resolve(source), project, Freshness::Since(Instant::now())).await
     }
 
     pub async fn commit(&self, repo_url: &str, revision: &str, project: &str) -> Result<Commit> {
-        let (job, revision) = (self.job(project, Freshness::Cached), revision.to_owned());
-        let remote = job.remote(Address::parse(repo_url)?);
-        self.workers.run(async move { git::commit(&job, remote, &revision).await }).await
+        self.ask(DescribeCommit(Revision::new(repo_url, revision)), project, Freshness::Cached).await
     }
 
     pub async fn refs(&self, repo_url: &str, project: &str) -> Result<RefNames> {
-        let job = self.job(project, Freshness::Since(Instant::now()));
-        let remote = job.remote(Address::parse(repo_url)?);
-        self.workers.run(async move { git::ref_names(&job, remote).await }).await
+        self.ask(ListRefs(repo_url.to_owned()), project, Freshness::Since(Instant::now())).await
     }
 
     /// The `Chart.yaml` of the source's chart at its `targetRevision`.
     pub async fn chart_metadata(&self, source: ApplicationSource, project: &str) -> Result<Value> {
+        self.ask(DescribeChart(source), project, Freshness::Cached).await
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Resolve(ApplicationSource);
+
+impl Question for Resolve {
+    const NAME: &'static str = "Resolve";
+    type Answer = String;
+
+    fn topic(&self) -> Topic<'_> {
+        Topic::source(&self.0)
+    }
+
+    async fn answer(&self, job: Job) -> Result<String> {
+        Ok(match render::fetch(&Arc::new(job), &self.0, &self.0.target_revision, &[]).await? {
+            Fetched::Tree(tree) => tree.revision,
+            Fetched::Package(package) => package.revision,
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct DescribeCommit(Revision);
+
+impl Question for DescribeCommit {
+    const NAME: &'static str = "DescribeCommit";
+    type Answer = Commit;
+
+    fn topic(&self) -> Topic<'_> {
+        Topic::repository(&self.0.repo_url)
+    }
+
+    async fn answer(&self, job: Job) -> Result<Commit> {
+        let remote = job.remote(Address::parse(&self.0.repo_url)?);
+        git::commit(&Arc::new(job), remote, &self.0.revision).await
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ListRefs(String);
+
+impl Question for ListRefs {
+    const NAME: &'static str = "ListRefs";
+    type Answer = RefNames;
+
+    fn topic(&self) -> Topic<'_> {
+        Topic::repository(&self.0)
+    }
+
+    async fn answer(&self, job: Job) -> Result<RefNames> {
+        let remote = job.remote(Address::parse(&self.0)?);
+        git::ref_names(&Arc::new(job), remote).await
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct DescribeChart(ApplicationSource);
+
+impl Question for DescribeChart {
+    const NAME: &'static str = "DescribeChart";
+    type Answer = Value;
+
+    fn topic(&self) -> Topic<'_> {
+        Topic::source(&self.0)
+    }
+
+    async fn answer(&self, job: Job) -> Result<Value> {
         const FILE: &str = "Chart.yaml";
-        let job = self.job(project, Freshness::Cached);
-        let read = async move {
-            let fetched = render::fetch(&job, &source, &source.target_revision, &[]).await?;
-            let _permit = job.shared.archives.acquire().await;
-            let tree = match fetched {
-                Fetched::Tree(tree) => tree,
-                Fetched::Package(package) => package.unpack()?,
-            };
-            let bytes = tree.file(FILE).await?.read().await?;
-            yaml::decode(&bytes).and_then(|text| yaml::parse(&text)).map_err(|error| SourceError::file(FILE, error))
+        let job = Arc::new(job);
+        let fetched = render::fetch(&job, &self.0, &self.0.target_revision, &[]).await?;
+        let _permit = job.shared.archives.acquire().await;
+        let tree = match fetched {
+            Fetched::Tree(tree) => tree,
+            Fetched::Package(package) => package.unpack()?,
         };
-        self.workers.run(read).await
-    }
-
-    /// Whether the repository answers to this Secret, which need not be stored. One without credentials takes those
-    /// of a template.
-    pub async fn check_access(&self, secret: &SettingsSecret) -> Result<()> {
-        let (job, remote) = self.trial(secret)?;
-        self.workers.run(async move { connections::probe(&job, &remote).await }).await
-    }
-
-    /// How the last contact with a stored repository went. It is contacted now if it never was, or if `is_forced`.
-    pub async fn connection_state(&self, secret: &SettingsSecret, is_forced: bool) -> Result<ConnectionState> {
-        let remote = self.trial(secret)?.1;
-        let (url, metrics) = (remote.address.shown(), &self.shared.metrics);
-        if let Some(state) = metrics.connection_state(url).filter(|_| !is_forced) {
-            return Ok(state);
-        }
-        metrics.attempted(url, &self.check_access(secret).await);
-        metrics.connection_state(url).ok_or(SourceError::Interrupted)
-    }
-
-    fn trial(&self, secret: &SettingsSecret) -> Result<(Arc<Job>, Arc<Remote>)> {
-        let (url, project) = (secret.plain("url"), secret.plain("project"));
-        let may_be_registry = matches!(secret.plain("type"), "helm" | "oci");
-        let address = if may_be_registry { Address::parse_registry(url) } else { Address::parse(url) }?;
-        let job = self.job(project, Freshness::Cached);
-        let credentials = job.settings.secrets.with_only(secret, &address).find(&address, project);
-        Ok((job, Arc::new(Remote::new(address, credentials))))
+        let bytes = tree.file(FILE).await?.read().await?;
+        yaml::decode(&bytes).and_then(|text| yaml::parse(&text)).map_err(|error| SourceError::file(FILE, error))
     }
 }

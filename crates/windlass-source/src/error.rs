@@ -3,12 +3,16 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use windlass_sandbox::tool::ToolError;
 
 pub(crate) type Result<T, E = SourceError> = std::result::Result<T, E>;
 
+/// Under its own name, serde would try to borrow it from the message.
+type Word = &'static str;
+
 /// No variant holds a credential: addresses come without their passwords, and what a server or `git` said is redacted.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum SourceError {
     #[error("'{url}' is no usable repository address: {reason}")]
@@ -28,7 +32,12 @@ pub enum SourceError {
     #[error("{url} has no version of the chart '{chart}' that matches '{version}'")]
     ChartNotFound { url: String, chart: String, version: String },
     #[error("the {expected} '{path}' does not exist in {tree}")]
-    PathNotFound { expected: &'static str, path: String, tree: String },
+    PathNotFound {
+        #[serde(deserialize_with = "crate::remote::wire::word")]
+        expected: Word,
+        path: String,
+        tree: String,
+    },
     #[error("'{0}' leads outside the repository, and a render may read only its own sources")]
     Outside(String),
     #[error("{what} passes the limit of {limit}")]
@@ -39,7 +48,11 @@ pub enum SourceError {
     #[error("{0}")]
     Manifest(String),
     #[error("the source's field '{field}' {reason}")]
-    Spec { field: &'static str, reason: String },
+    Spec {
+        #[serde(deserialize_with = "crate::remote::wire::word")]
+        field: Word,
+        reason: String,
+    },
     #[error("{0} is not supported")]
     Unsupported(String),
     #[error("could not render '{path}': {reason}")]
@@ -50,6 +63,10 @@ pub enum SourceError {
     Storage { path: String, reason: String },
     #[error("the render was interrupted")]
     Interrupted,
+    #[error("the repo role can't be reached, and will be asked again ({0}); check its Pods and WINDLASS_REPO_SERVER")]
+    Unavailable(String),
+    #[error("the repo role and this process misunderstand each other: {0}")]
+    Protocol(String),
     #[error("source {position} of {count}: {cause}")]
     InSource { position: usize, count: usize, cause: Box<SourceError> },
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use tracing::Instrument;
 
 use crate::Freshness;
 use crate::digest::Digest;
@@ -41,6 +42,13 @@ impl<T> Table<T> {
             state.entries.retain(|_, (used, value)| now - *used < IDLE_TIME || Arc::strong_count(value) > 1);
         }
         value
+    }
+
+    /// Runs `act` unless somebody holds the key's value, and nobody can get it meanwhile. Returns whether it ran.
+    pub fn unless_held(&self, key: Digest, act: impl FnOnce(Option<&T>)) -> bool {
+        let state = self.state.lock();
+        let value = state.entries.get(&key).map(|(_, value)| value);
+        value.is_none_or(|value| Arc::strong_count(value) == 1).then(|| act(value.map(Arc::as_ref))).is_some()
     }
 }
 
@@ -87,7 +95,7 @@ impl<T: Clone + Send + 'static> Fresh<T> {
         if let Some(outcome) = self.reading_since(since) {
             return outcome;
         }
-        let (this, read) = (self.clone(), Box::pin(read));
+        let (this, read) = (self.clone(), Box::pin(read.in_current_span()));
         let task = tokio::spawn(async move {
             let _turn = turn;
             let began = Instant::now();

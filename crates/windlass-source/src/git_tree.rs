@@ -2,62 +2,147 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
+use crate::address::Address;
+use crate::error::Result;
+use crate::job::Job;
+use crate::question::{Question, Topic};
+use crate::remote::wire::Base64;
 use crate::tree::{Entry, Tree};
-use crate::{SourceError, Workers};
+use crate::{Freshness, SourceError, Sources, git};
 
 /// Paths are relative to the repository's root and have no leading `./`. Submodules count as folders.
 #[derive(Clone)]
 pub struct GitTree {
-    tree: Tree,
-    workers: Arc<Workers>,
+    sources: Sources,
+    project: String,
+    /// Always a commit's id, which means the same to every replica at any time.
+    at: Revision,
+}
+
+impl Sources {
+    /// A repository at a revision, from the same fetch that renders use.
+    pub async fn git_tree(
+        &self,
+        repo_url: &str,
+        revision: &str,
+        project: &str,
+        freshness: Freshness,
+    ) -> Result<GitTree> {
+        let commit = self.ask(OpenTree(Revision::new(repo_url, revision)), project, freshness).await?;
+        Ok(GitTree { sources: self.clone(), project: project.to_owned(), at: Revision::new(repo_url, &commit) })
+    }
 }
 
 impl GitTree {
-    pub(crate) fn new(tree: Tree, workers: Arc<Workers>) -> Self {
-        Self { tree, workers }
-    }
-
     /// The commit's id.
     pub fn revision(&self) -> &str {
-        &self.tree.revision
+        &self.at.revision
     }
 
     /// Every folder but the root, hidden ones too, in the order of a sorted walk.
-    pub async fn directories(&self) -> Result<Vec<String>, SourceError> {
-        self.list(true).await
+    pub async fn directories(&self) -> Result<Vec<String>> {
+        self.ask(ListTree { at: self.at.clone(), folders: true }).await
     }
 
     /// Every file, and every symlink to a file inside the repository, in the order of a sorted walk.
-    pub async fn files(&self) -> Result<Vec<String>, SourceError> {
-        self.list(false).await
+    pub async fn files(&self) -> Result<Vec<String>> {
+        self.ask(ListTree { at: self.at.clone(), folders: false }).await
     }
 
-    pub async fn read(&self, path: &str) -> Result<Vec<u8>, SourceError> {
-        let (tree, path) = (self.tree.clone(), path.to_owned());
-        self.workers.run(async move { Ok(tree.file(&path).await?.read().await?.into()) }).await
+    pub async fn read(&self, path: &str) -> Result<Vec<u8>> {
+        Ok(self.ask(ReadFile { at: self.at.clone(), path: path.to_owned() }).await?.0)
     }
 
-    async fn list(&self, folders: bool) -> Result<Vec<String>, SourceError> {
-        let tree = self.tree.clone();
-        let listing = async move {
-            let mut paths = Vec::new();
-            let mut walk = tree.walk("").await?;
-            while let Some(found) = walk.next() {
-                let is_wanted = match &found.entry {
-                    Entry::Folder(folder) => walk.enter(&found, folder).await.map(|()| folders)?,
-                    Entry::File(_) => !folders,
-                    Entry::Link(_) if folders => false,
-                    Entry::Link(_) => match tree.find(&found.path).await {
-                        Err(SourceError::Outside(_) | SourceError::Limit { .. }) => false,
-                        target => matches!(target?, Some((_, Entry::File(_)))),
-                    },
-                };
-                if is_wanted {
-                    paths.push(found.path);
-                }
+    async fn ask<Q: Question>(&self, question: Q) -> Result<Q::Answer> {
+        self.sources.ask(question, &self.project, Freshness::Cached).await
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Revision {
+    pub repo_url: String,
+    pub revision: String,
+}
+
+impl Revision {
+    pub fn new(repo_url: &str, revision: &str) -> Self {
+        Self { repo_url: repo_url.to_owned(), revision: revision.to_owned() }
+    }
+
+    async fn open(&self, job: Job) -> Result<Tree> {
+        let remote = job.remote(Address::parse(&self.repo_url)?);
+        git::open(&Arc::new(job), remote, &self.revision).await
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct OpenTree(Revision);
+
+impl Question for OpenTree {
+    const NAME: &'static str = "OpenTree";
+    type Answer = String;
+
+    fn topic(&self) -> Topic<'_> {
+        Topic::repository(&self.0.repo_url)
+    }
+
+    async fn answer(&self, job: Job) -> Result<String> {
+        Ok(self.0.open(job).await?.revision)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ReadFile {
+    at: Revision,
+    path: String,
+}
+
+impl Question for ReadFile {
+    const NAME: &'static str = "ReadFile";
+    type Answer = Base64;
+
+    fn topic(&self) -> Topic<'_> {
+        Topic::repository(&self.at.repo_url)
+    }
+
+    async fn answer(&self, job: Job) -> Result<Base64> {
+        Ok(Base64(self.at.open(job).await?.file(&self.path).await?.read().await?.into()))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ListTree {
+    at: Revision,
+    folders: bool,
+}
+
+impl Question for ListTree {
+    const NAME: &'static str = "ListTree";
+    type Answer = Vec<String>;
+
+    fn topic(&self) -> Topic<'_> {
+        Topic::repository(&self.at.repo_url)
+    }
+
+    async fn answer(&self, job: Job) -> Result<Vec<String>> {
+        let (tree, folders, mut paths) = (self.at.open(job).await?, self.folders, Vec::new());
+        let mut walk = tree.walk("").await?;
+        while let Some(found) = walk.next() {
+            let is_wanted = match &found.entry {
+                Entry::Folder(folder) => walk.enter(&found, folder).await.map(|()| folders)?,
+                Entry::File(_) => !folders,
+                Entry::Link(_) if folders => false,
+                Entry::Link(_) => match tree.find(&found.path).await {
+                    Err(SourceError::Outside(_) | SourceError::Limit { .. }) => false,
+                    target => matches!(target?, Some((_, Entry::File(_)))),
+                },
+            };
+            if is_wanted {
+                paths.push(found.path);
             }
-            Ok(paths)
-        };
-        self.workers.run(listing).await
+        }
+        Ok(paths)
     }
 }

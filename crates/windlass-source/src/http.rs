@@ -11,6 +11,8 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue, LOCATION};
 use reqwest::{Certificate, Client, Identity, Method, NoProxy, Proxy, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
+use tracing::Instrument;
+use tracing::field::Empty;
 use url::Url;
 
 use crate::address::without_login;
@@ -83,6 +85,17 @@ impl<'a> Request<'a> {
 
     /// Returns any answer but a redirect, whatever its status.
     pub async fn send(&self, job: &Job) -> Result<Response> {
+        // The rest of the address may be signed, or hold a token.
+        let span = tracing::info_span!(target: "traces", "download", server.address = self.url.host_str(), http.response.status_code = Empty, "error.type" = Empty);
+        let outcome = self.follow(job).instrument(span.clone()).await;
+        match &outcome {
+            Ok(response) => span.record("http.response.status_code", response.status.as_u16()),
+            Err(_) => span.record("error.type", "download"),
+        };
+        outcome
+    }
+
+    async fn follow(&self, job: &Job) -> Result<Response> {
         self.remote.check_supported()?;
         let _permit = job.shared.fetches.acquire().await;
         let mut url = self.url.clone();

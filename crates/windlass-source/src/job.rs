@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::sync::Semaphore;
 use windlass_api::{AppProject, ProjectSpec};
@@ -14,19 +13,21 @@ use windlass_core::project::permits_repository;
 use windlass_sandbox::Sandbox;
 
 use crate::address::Address;
-use crate::cache::Cache;
+use crate::cache::{Disk, Redis, Seal};
 use crate::credentials::{Credentials, Remote};
 use crate::error::{Result, SourceError};
+use crate::local::Local;
 use crate::metrics::Metrics;
+use crate::remote::Sightings;
 use crate::settings::Settings;
-use crate::{Config, Freshness, SourceSettings, git, http, limits, published, render};
+use crate::{Config, Freshness, Storage, git, http, limits, published, render};
 
 pub(crate) struct Shared {
     pub data_dir: PathBuf,
     pub allowed_local_roots: Vec<PathBuf>,
     pub sandbox: Sandbox,
-    pub settings: Mutex<Arc<Settings>>,
-    pub cache: Cache,
+    pub disk: Disk,
+    pub redis: Option<Redis>,
     pub metrics: Metrics,
     pub git: git::State,
     pub http: http::State,
@@ -37,21 +38,20 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    pub fn open(config: Config) -> Result<Self> {
+    pub fn open(config: Config, storage: Storage) -> Result<Self> {
         let unusable = |error| SourceError::storage(&config.data_dir, error);
         private_folder(&config.data_dir).map_err(unusable)?;
         let data_dir = config.data_dir.canonicalize().map_err(unusable)?;
         // Only a process that was killed leaves anything here.
         let _ = fs::remove_dir_all(data_dir.join("scratch"));
         Ok(Self {
-            cache: Cache::open(data_dir.join("cache"), config.cache_limit_bytes, &config.cache_key)
-                .map_err(unusable)?,
+            disk: Disk::open(data_dir.join("cache"), config.cache_limit_bytes).map_err(unusable)?,
+            redis: storage.redis,
             data_dir,
             allowed_local_roots: config.allowed_local_roots,
             sandbox: config.sandbox,
-            settings: Mutex::new(Arc::new(Settings::new(SourceSettings::default()))),
             metrics: Metrics::default(),
-            git: git::State::default(),
+            git: git::State::new(storage.repositories_limit_bytes),
             http: http::State::default(),
             published: published::State::default(),
             flights: render::Flights::default(),
@@ -73,9 +73,11 @@ pub(crate) fn private_folder(path: &Path) -> std::io::Result<()> {
 }
 
 /// One request, with the settings as they were when it arrived.
+#[derive(Clone)]
 pub(crate) struct Job {
     pub shared: Arc<Shared>,
     pub settings: Arc<Settings>,
+    pub seal: Arc<Seal>,
     pub project_name: String,
     /// Bounds the repositories that a source may draw in. An ApplicationSet's generators have none.
     pub project: Option<Arc<AppProject>>,
@@ -83,21 +85,30 @@ pub(crate) struct Job {
     pub asked: Instant,
     /// Use nothing from the cache.
     pub hard: bool,
+    /// Kept only for a caller in another process.
+    pub sightings: Option<Arc<Sightings>>,
 }
 
 impl Job {
-    pub fn new(shared: &Arc<Shared>, project_name: &str, freshness: Freshness) -> Self {
-        let settings = shared.settings.lock().clone();
+    pub fn new(local: &Local, project_name: &str, freshness: Freshness, sightings: Option<Arc<Sightings>>) -> Self {
+        let settings = local.settings.lock().clone();
         let project_name = project_name.to_owned();
         Self {
-            shared: shared.clone(),
+            shared: local.shared.clone(),
+            seal: local.seal.clone(),
             settings,
             project_name,
             project: None,
             freshness,
             asked: Instant::now(),
             hard: false,
+            sightings,
         }
+    }
+
+    /// Notes what a name that can move, such as a branch of a repository, has come to.
+    pub fn saw(&self, name: &[&str], value: &str) {
+        self.sightings.iter().for_each(|sightings| sightings.add(name, value));
     }
 
     /// The earliest start of a reading that may tell this request that something does not exist.

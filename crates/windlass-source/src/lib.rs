@@ -17,31 +17,34 @@ mod git_tree;
 mod http;
 mod job;
 mod limits;
+mod local;
 mod metrics;
 mod published;
+mod question;
+mod remote;
 mod render;
 mod settings;
 mod tree;
 
-use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use prometheus_client::registry::Registry;
 use secrecy::SecretString;
-use tokio_util::task::AbortOnDropHandle;
+use serde::{Deserialize, Serialize};
 use windlass_api::{AppProject, ApplicationSource, SourceType};
 use windlass_core::manifest::Manifest;
 use windlass_sandbox::Sandbox;
 
 pub use crate::browse::{Commit, RefNames};
+pub use crate::cache::{Redis, RedisConfig, RedisConfigError};
 pub use crate::error::SourceError;
 pub use crate::git::github::github_app_proof;
 pub use crate::git_tree::GitTree;
-use crate::job::{Job, Shared};
+use crate::local::Local;
 pub use crate::metrics::ConnectionState;
-use crate::settings::Settings;
+pub use crate::remote::RepoServer;
 pub use crate::settings::SourceSettings;
 
 pub struct Config {
@@ -55,17 +58,40 @@ pub struct Config {
     pub sandbox: Sandbox,
 }
 
+/// Which process fetches and renders.
+pub enum Sourcing {
+    Here(Storage),
+    /// The repo role, which need not be running yet. Of the [`Config`] only the cache key counts, and the repo role is
+    /// given no more than a key that derives from it.
+    Remote(RepoServer),
+}
+
+impl Default for Sourcing {
+    fn default() -> Self {
+        Self::Here(Storage::default())
+    }
+}
+
+/// What a process that keeps running adds to its [`Config`].
+#[derive(Clone, Default)]
+pub struct Storage {
+    /// For all copies of Git repositories together. 0 means no limit.
+    pub repositories_limit_bytes: u64,
+    pub redis: Option<Redis>,
+}
+
 /// How old the knowledge of a remote may be.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub enum Freshness {
     /// Whatever was last fetched. A fetch is made only if there has been none, or it lacks the revision.
+    #[default]
     Cached,
     /// Only a fetch that began at or after this instant will do, even if it failed. So any number of requests with
     /// one instant cost one fetch.
     Since(Instant),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RenderRequest {
     /// `NAME`, or `NAMESPACE_NAME` for an Application outside the control plane's namespace.
     pub app_name: String,
@@ -75,13 +101,14 @@ pub struct RenderRequest {
     /// For each source, what to render in place of its `targetRevision`. Missing or empty means no override.
     pub revisions: Vec<String>,
     pub cluster: Arc<ClusterFacts>,
+    #[serde(skip)]
     pub freshness: Freshness,
     /// Bypass and overwrite the render cache.
     pub hard: bool,
 }
 
 /// What a chart may know about its destination.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ClusterFacts {
     /// Such as `v1.34.3`.
     pub kube_version: String,
@@ -89,7 +116,7 @@ pub struct ClusterFacts {
     pub api_versions: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Rendered {
     /// For each source: a commit, a chart's version or an artifact's digest.
     pub revisions: Vec<String>,
@@ -108,28 +135,32 @@ pub struct WorkingTree {
 
 /// A cheap handle. Every future that it returns may be dropped at any time.
 #[derive(Clone)]
-pub struct Sources {
-    shared: Arc<Shared>,
-    workers: Arc<Workers>,
+pub struct Sources(Backend);
+
+#[derive(Clone)]
+enum Backend {
+    Local(Arc<Local>),
+    Remote(Arc<remote::Client>),
 }
 
 impl Sources {
     pub fn open(config: Config) -> Result<Self, SourceError> {
-        if !windlass_sandbox::tool::kernel_confines() {
-            tracing::warn!("this kernel has no Landlock: Helm and Kustomize are confined only by what they are given");
-        }
-        let workers = Workers::start().map_err(|error| SourceError::storage(&config.data_dir, error))?;
-        Ok(Self { shared: Arc::new(Shared::open(config)?), workers: Arc::new(workers) })
+        Self::open_as(Sourcing::default(), config)
+    }
+
+    pub fn open_as(sourcing: Sourcing, config: Config) -> Result<Self, SourceError> {
+        Ok(Self(match sourcing {
+            Sourcing::Here(storage) => Backend::Local(Arc::new(Local::open(config, storage)?)),
+            Sourcing::Remote(server) => Backend::Remote(Arc::new(remote::Client::start(server, &config.cache_key))),
+        }))
     }
 
     /// Returns whether anything changed that could change a render.
-    pub fn configure(&self, mut settings: SourceSettings) -> bool {
-        let mut current = self.shared.settings.lock();
-        let changed = settings.reduce() != current.digest;
-        if changed {
-            *current = Arc::new(Settings::new(settings));
+    pub fn configure(&self, settings: SourceSettings) -> bool {
+        match &self.0 {
+            Backend::Local(local) => local.configure(settings),
+            Backend::Remote(client) => client.configure(settings),
         }
-        changed
     }
 
     pub async fn render(&self, request: &RenderRequest) -> Result<Rendered, SourceError> {
@@ -142,74 +173,29 @@ impl Sources {
         request: &RenderRequest,
         working_trees: &[WorkingTree],
     ) -> Result<Rendered, SourceError> {
-        let attempt = |freshness| {
-            let job = Job::new(&self.shared, &request.project.metadata.name, freshness);
-            let job = Job { project: Some(request.project.clone()), hard: request.hard, ..job };
-            self.workers.run(render::render(Arc::new(job), request.clone(), working_trees.to_vec()))
-        };
-        match attempt(request.freshness).await {
-            Err(error) if error.is_damage() => attempt(Freshness::Since(Instant::now())).await,
-            outcome => outcome,
+        if matches!(self.0, Backend::Remote(_)) && !working_trees.is_empty() {
+            return Err(SourceError::Unsupported("a working tree in the repo role".into()));
+        }
+        let render = render::Render { request: request.clone(), working_trees: working_trees.to_vec() };
+        self.ask(render, &request.project.metadata.name, request.freshness).await
+    }
+
+    /// Waits until the repo role answers again after requests have failed for want of it, and returns the addresses
+    /// of their repositories. Without a repo role, that is never.
+    pub async fn await_recovery(&self) -> Vec<String> {
+        match &self.0 {
+            Backend::Local(_) => std::future::pending().await,
+            Backend::Remote(client) => client.await_recovery().await,
         }
     }
 
-    /// A repository at a revision, from the same fetch that renders use.
-    pub async fn git_tree(
-        &self,
-        repo_url: &str,
-        revision: &str,
-        project: &str,
-        freshness: Freshness,
-    ) -> Result<GitTree, SourceError> {
-        let job = Arc::new(Job::new(&self.shared, project, freshness));
-        let (remote, revision) = (job.remote(address::Address::parse(repo_url)?), revision.to_owned());
-        let tree = self.workers.run(async move { git::open(&job, remote, &revision).await }).await?;
-        Ok(GitTree::new(tree, self.workers.clone()))
-    }
-
-    /// The repositories that were tried within the last day, by address.
-    pub fn connection_states(&self) -> Vec<ConnectionState> {
-        self.shared.metrics.connection_states()
-    }
-
-    /// Tries every repository that has a Secret, in use or not, and returns the states afterwards.
-    pub async fn check_connections(&self) -> Vec<ConnectionState> {
-        // The states are all that there is to report, whether or not every check has ended.
-        let _ = self.workers.run(connections::check_all(self.shared.clone())).await;
-        self.connection_states()
-    }
-
     pub fn register_metrics(&self, registry: &mut Registry) {
-        self.shared.metrics.register(registry);
-    }
-}
-
-/// Renders parse, inflate and write files between their waits for the network. They do so on threads of their own,
-/// where that holds up nothing but other renders.
-struct Workers(Option<tokio::runtime::Runtime>);
-
-impl Workers {
-    fn start() -> std::io::Result<Self> {
-        let threads = std::thread::available_parallelism().map_or(2, NonZero::get).clamp(2, 8);
-        let mut builder = tokio::runtime::Builder::new_multi_thread();
-        builder.worker_threads(threads).thread_name("source").thread_stack_size(8 << 20).enable_all();
-        Ok(Self(Some(builder.build()?)))
-    }
-
-    async fn run<T: Send + 'static>(
-        &self,
-        work: impl Future<Output = Result<T, SourceError>> + Send + 'static,
-    ) -> Result<T, SourceError> {
-        let runtime = self.0.as_ref().ok_or(SourceError::Interrupted)?;
-        AbortOnDropHandle::new(runtime.spawn(work)).await.unwrap_or(Err(SourceError::Interrupted))
-    }
-}
-
-impl Drop for Workers {
-    fn drop(&mut self) {
-        // Dropping a runtime waits for its threads, which is not allowed inside another runtime.
-        if let Some(runtime) = self.0.take() {
-            runtime.shutdown_background();
+        match &self.0 {
+            Backend::Local(local) => {
+                local.shared.metrics.register(registry);
+                local.shared.redis.iter().for_each(|redis| redis.register_metrics(registry));
+            }
+            Backend::Remote(client) => client.register_metrics(registry),
         }
     }
 }

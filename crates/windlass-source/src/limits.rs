@@ -23,6 +23,10 @@ pub const SYMLINK_BYTES: usize = 4096;
 pub const NESTING: usize = 10;
 pub const KUSTOMIZATIONS: usize = 2000;
 
+/// The messages to and from the repo role.
+pub const REQUEST_BYTES: usize = 64 * MIB;
+pub const REPLY_BYTES: usize = 256 * MIB;
+
 pub const CONNECT_TIME: Duration = Duration::from_secs(15);
 /// How long a transfer may make no progress.
 pub const STALL_TIME: Duration = Duration::from_secs(60);

@@ -10,6 +10,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
+use serde::{Deserialize, Serialize};
 use windlass_api::SourceType;
 
 use crate::error::Result;
@@ -18,7 +19,7 @@ use crate::error::Result;
 const FORGET_AFTER: SignedDuration = SignedDuration::from_hours(24);
 
 /// How the latest attempt to reach a repository went.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ConnectionState {
     pub url: String,
     pub successful: bool,
@@ -37,6 +38,7 @@ pub(crate) struct Metrics {
     render_seconds: Family<Labels, Histogram, fn() -> Histogram>,
     cache_hits: Family<Labels, Counter>,
     connected: Family<Labels, Gauge>,
+    served: Family<Labels, Counter>,
     connections: Mutex<BTreeMap<String, ConnectionState>>,
 }
 
@@ -52,6 +54,7 @@ impl Default for Metrics {
             render_seconds: Family::new_with_constructor(|| Histogram::new([0.01, 0.05, 0.25, 1., 5., 30.])),
             cache_hits: Family::default(),
             connected: Family::default(),
+            served: Family::default(),
             connections: Mutex::default(),
         }
     }
@@ -72,6 +75,11 @@ impl Metrics {
         registry.register("windlass_render_cache_hit", help, self.cache_hits.clone());
         let help = "Whether the latest attempt to reach a repository succeeded";
         registry.register("windlass_repository_connected", help, self.connected.clone());
+        registry.register("windlass_repo_served", "Calls that other processes made to this one", self.served.clone());
+    }
+
+    pub fn served(&self, call: &str) {
+        self.served.get_or_create(&vec![("call", call.to_owned())]).inc();
     }
 
     pub fn fetched(&self, url: &str, began: Instant, successful: bool) {

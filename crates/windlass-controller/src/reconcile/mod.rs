@@ -25,6 +25,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use tracing::Instrument;
 use windlass_api::{Application, OperationState, Time};
 use windlass_cluster::{Executor, Subscription};
 use windlass_core::sync::{Action, Verb};
@@ -154,8 +155,10 @@ impl Reconciler {
             .filter(|seen| share_of(&seen.application, &self.context.settings.borrow().clone()) == share)
         {
             let (started, writes) = (Instant::now(), self.stored.count);
+            let key = &self.slot.key;
+            let span = tracing::info_span!(target: "traces", parent: None, "pass", application = key.name, namespace = key.namespace);
             // Boxed, so that an idle Application does not hold the memory of a pass.
-            let then = Box::pin(self.pass(seen)).await;
+            let then = Box::pin(self.pass(seen)).instrument(span).await;
             let server = self.slot.counts.lock().server.clone();
             self.context.metrics.reconciled(&self.slot.key.namespace, &server, started.elapsed());
             let timeout = match then {

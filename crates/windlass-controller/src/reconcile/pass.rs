@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use jiff::Timestamp;
+use tracing::Instrument;
 use windlass_api::names::annotation;
 use windlass_api::{Application, OperationState};
 use windlass_cluster::{ClusterError, RequestObserver};
@@ -23,6 +24,10 @@ use crate::ApplicationKey;
 use crate::applications::Seen;
 use crate::metrics::Counts;
 use crate::writer::Update;
+
+fn sync_span() -> tracing::Span {
+    tracing::info_span!(target: "traces", "sync")
+}
 
 impl Reconciler {
     pub(super) async fn pass(&mut self, seen: Seen) -> Then {
@@ -76,7 +81,9 @@ impl Reconciler {
             (Some(state), _) if let Some(retry_at) = retry_at => {
                 lifecycle::deadline(&state, self.context.options.sync_timeout).into_iter().chain([retry_at]).min()
             }
-            (Some(state), _) => return self.operate(application, &gathered, update, state).await,
+            (Some(state), _) => {
+                return self.operate(application, &gathered, update, state).instrument(sync_span()).await;
+            }
             (None, _) if application.metadata.deletion_timestamp.is_some() => {
                 return self.delete(application, &gathered, update).await;
             }
@@ -86,6 +93,7 @@ impl Reconciler {
                 update.operation = Some(Some((*operation).clone()));
                 return self
                     .operate(application, &gathered, update, lifecycle::begin(*operation, Timestamp::now()))
+                    .instrument(sync_span())
                     .await;
             }
             (None, decision) => {

@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 
 use gix_hash::ObjectId;
 use parking_lot::Mutex;
+use tracing::Instrument;
 
-use super::Repository;
 use super::command::Git;
 use super::objects::Objects;
+use super::{Repository, space};
 use crate::credentials::Remote;
 use crate::digest::Digest;
 use crate::error::{Result, SourceError};
@@ -25,10 +26,11 @@ pub(super) type Refs = BTreeMap<String, ObjectId>;
 /// The remote's HEAD is asked for by a pattern, so that a repository without one can be fetched too.
 const REFSPECS: [&str; 3] = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+HEAD*:refs/remote/HEAD*"];
 /// Rewritten by every fetch. Its age tells how long a mirror has gone unused.
-const STATE_FILE: &str = "windlass-state";
+pub(super) const STATE_FILE: &str = "windlass-state";
 const UNUSED_TIME: Duration = Duration::from_secs(7 * 24 * 3600);
 
 pub(super) struct Mirror {
+    pub identity: Digest,
     pub folder: PathBuf,
     url: String,
     /// Held by whoever runs `git` in the folder. Readers need no lock.
@@ -40,6 +42,7 @@ pub(super) struct Mirror {
 impl Mirror {
     pub fn new(data_dir: &Path, identity: &Digest, remote: &Remote) -> Self {
         Self {
+            identity: *identity,
             folder: data_dir.join("git").join(hex::encode(identity)),
             url: remote.address.shown().to_owned(),
             writer: tokio::sync::Mutex::default(),
@@ -71,6 +74,12 @@ impl Mirror {
     pub fn damage(&self, reason: impl Display) -> SourceError {
         self.damaged.store(true, Ordering::Relaxed);
         SourceError::Damaged { url: self.url.clone(), reason: reason.to_string() }
+    }
+
+    /// For when its folder has been removed.
+    pub fn forget(&self) {
+        *self.objects.lock() = None;
+        self.damaged.store(true, Ordering::Relaxed);
     }
 
     pub fn is_damaged(&self) -> bool {
@@ -169,10 +178,15 @@ impl Repository {
         let arguments: Vec<&str> = options.into_iter().chain(depth.as_deref()).chain(["origin"]).collect();
 
         let began = Instant::now();
-        let outcome = git.run(&[&arguments, refspecs].concat(), Vec::new()).await;
+        let span = tracing::info_span!(target: "traces", "fetch", repository = mirror.url, "error.type" = tracing::field::Empty);
+        let outcome = git.run(&[&arguments, refspecs].concat(), Vec::new()).instrument(span.clone()).await;
+        span.record("error.type", outcome.is_err().then_some("fetch"));
+        drop(span);
         shared.metrics.fetched(&mirror.url, began, outcome.is_ok());
         *mirror.objects.lock() = None;
         outcome?;
+        let measure = (shared.clone(), mirror.clone());
+        let _ = tokio::task::spawn_blocking(move || space::after_fetch(&measure.0, &measure.1)).await;
         let state = mirror.folder.join(STATE_FILE);
         fs::write(&state, "idle").map_err(|error| SourceError::storage(&state, error))
     }

@@ -5,6 +5,7 @@ pub(crate) mod github;
 mod history;
 mod mirror;
 mod objects;
+mod space;
 mod submodules;
 mod view;
 
@@ -23,7 +24,6 @@ use crate::fresh::{Fresh, Table};
 use crate::job::Job;
 use crate::tree::{self, Tree};
 
-#[derive(Default)]
 pub(crate) struct State {
     mirrors: Table<Mirror>,
     /// Keyed by the credentials themselves: a mirror is read only after these very credentials have fetched into it.
@@ -31,14 +31,31 @@ pub(crate) struct State {
     /// Commits and refs that no branch or tag leads to.
     singles: Table<Fresh<ObjectId>>,
     github_tokens: Table<github::TokenSlot>,
+    space: space::Space,
+}
+
+impl State {
+    pub fn new(limit_bytes: u64) -> Self {
+        Self {
+            mirrors: Table::default(),
+            refs: Table::default(),
+            singles: Table::default(),
+            github_tokens: Table::default(),
+            space: space::Space::new(limit_bytes),
+        }
+    }
 }
 
 pub(crate) async fn open(job: &Arc<Job>, remote: Arc<Remote>, revision: &str) -> Result<Tree> {
     let repository = Repository::new(job, remote.clone());
     let commit = repository.resolve(revision.trim()).await?;
     let root = tree::Folder::Git(Folder::root(repository, commit, 0)?);
+    let (wanted, revision) = (revision.trim(), commit.to_string());
+    if wanted != revision {
+        job.saw(&[remote.address.shown(), wanted], &revision);
+    }
     let name = format!("{} at {}", remote.address.shown(), commit.to_hex_with_len(7));
-    Ok(Tree { root, revision: commit.to_string(), name, remote: Some(remote) })
+    Ok(Tree { root, revision, name, remote: Some(remote) })
 }
 
 /// Whether the repository answers to these credentials. Nothing is fetched.

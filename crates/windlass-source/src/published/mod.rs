@@ -12,7 +12,6 @@ use url::Url;
 use windlass_core::version::{Range, Version};
 
 use self::index::Index;
-use crate::Freshness;
 use crate::address::{Address, Scheme};
 use crate::credentials::Remote;
 use crate::digest::{Digest, Key};
@@ -21,6 +20,7 @@ use crate::fresh::{Fresh, Table};
 use crate::http::{self, Request};
 use crate::job::Job;
 use crate::tree::{Tree, archive};
+use crate::{Freshness, cache};
 
 #[derive(Default)]
 pub(crate) struct State {
@@ -88,6 +88,7 @@ pub(crate) async fn chart(
         None => fresh.since(job.since(), read_index(job.clone(), remote.clone())).await?,
     };
     let release = index.find(name, version).ok_or_else(not_found)?;
+    job.saw(&[remote.address.shown(), name, version], &release.version);
 
     let url = folder_url(remote)?.join(&release.url).map_err(|error| remote.failed(error))?;
     let is_own_origin = url.origin() == folder_url(remote)?.origin();
@@ -178,12 +179,13 @@ pub(crate) async fn file(job: &Arc<Job>, remote: Arc<Remote>) -> Result<Bytes> {
         async move {
             let contents = download(&job, &remote).await?;
             let key = Key::new("file").with(&contents).finish();
-            job.shared.cache.put(&key, contents.into());
+            cache::put(&job, &key, contents.into());
             Ok(key)
         }
     };
     let key = job.shared.published.files.get(remote.key("file").finish()).get(job.freshness, job.asked, read).await?;
-    match job.shared.cache.get(&key) {
+    job.saw(&[&remote.address.url], &hex::encode(key));
+    match cache::get(job, &key) {
         Some(contents) => Ok(contents.into()),
         None => download(job, &remote).await,
     }
@@ -193,10 +195,10 @@ pub(crate) async fn file(job: &Arc<Job>, remote: Arc<Remote>) -> Result<Bytes> {
 async fn download_once(job: &Job, key: Digest, download: impl Future<Output = Result<Bytes>>) -> Result<Bytes> {
     let lock = job.shared.published.downloads.get(key);
     let _turn = lock.lock().await;
-    if let Some(contents) = job.shared.cache.get(&key).filter(|_| !job.hard) {
+    if let Some(contents) = cache::get(job, &key).filter(|_| !job.hard) {
         return Ok(contents.into());
     }
     let contents = download.await?;
-    job.shared.cache.put(&key, contents.to_vec());
+    cache::put(job, &key, contents.to_vec());
     Ok(contents)
 }

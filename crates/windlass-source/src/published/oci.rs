@@ -115,6 +115,7 @@ impl Repository {
             None => fresh.since(job.since(), self.clone().read_manifest(reference)).await?,
         };
         let Some(Manifest { digest, layer_digest, format }) = manifest else { return Ok(None) };
+        job.saw(&[self.remote.address.shown(), &self.name, revision], &digest);
         let archive = download_once(job, self.key("layer", &layer_digest), self.read_blob(&layer_digest)).await?;
         let name = format!("{}/{} at {tag}", self.remote.address.authority(), self.name);
         Ok(Some((tag, Package { revision: digest, archive, name, format })))

@@ -6,9 +6,12 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
+use tracing::Instrument;
+use tracing::field::Empty;
 use windlass_api::SourceType;
 
 use super::Output;
+use crate::cache;
 use crate::digest::{Digest, Key};
 use crate::error::Result;
 use crate::job::Job;
@@ -40,13 +43,13 @@ impl Drop for Seat<'_> {
     }
 }
 
-pub(super) fn load(job: &Job, inputs: Key) -> Option<Output> {
-    serde_json::from_slice(&job.shared.cache.get(&inputs.with(FORMAT).finish())?).ok()
+pub(super) async fn load(job: &Job, inputs: Key) -> Option<Output> {
+    serde_json::from_slice(&cache::get_shared(job, &inputs.with(FORMAT).finish()).await?).ok()
 }
 
 pub(super) fn store(job: &Job, inputs: Key, output: &Output) {
     if let Ok(bytes) = serde_json::to_vec(output) {
-        job.shared.cache.put(&inputs.with(FORMAT).finish(), bytes);
+        cache::put_shared(job, &inputs.with(FORMAT).finish(), bytes);
     }
 }
 
@@ -57,7 +60,7 @@ pub(super) async fn once(
     inputs: Key,
     render: impl Future<Output = Result<Output>>,
 ) -> Result<Output> {
-    let look_up = async { load(job, inputs.clone()) };
+    let look_up = load(job, inputs.clone());
     let render = async { render.await.inspect(|output| store(job, inputs.clone(), output)) };
     share(job, source_type, inputs.clone(), look_up, Box::pin(render)).await
 }
@@ -87,7 +90,9 @@ pub(super) async fn share(
         shared.metrics.rendered(source_type, began.elapsed());
         outcome
     });
-    let outcome = seat.flight.get_or_init(|| produce).await.clone();
+    let span = tracing::info_span!(target: "traces", "render", tool = source_type.as_str(), cached = Empty, "error.type" = Empty);
+    let outcome = seat.flight.get_or_init(|| produce).instrument(span.clone()).await.clone();
+    span.record("cached", !has_rendered).record("error.type", outcome.is_err().then_some("render"));
     if !has_rendered && outcome.is_ok() {
         shared.metrics.hit(source_type);
     }

@@ -12,6 +12,7 @@ use windlass_core::manifest::{self, Manifest, Origin};
 use windlass_sandbox::{JsonnetProgram, JsonnetVariable, SandboxError};
 
 use super::{Output, Subject, flight};
+use crate::cache;
 use crate::digest::{Digest, Key};
 use crate::error::{Result, SourceError};
 use crate::limits;
@@ -86,10 +87,10 @@ impl<'a> Evaluator<'a> {
     }
 
     pub async fn look_up(&self) -> Option<Output> {
-        for paths in self.lists() {
+        for paths in self.lists().await {
             // A path that fails now may be one that the program no longer imports.
-            if let Some(output) =
-                self.inputs(&paths).await.ok().and_then(|inputs| flight::load(self.subject.job, inputs))
+            if let Ok(inputs) = self.inputs(&paths).await
+                && let Some(output) = flight::load(self.subject.job, inputs).await
             {
                 return Some(output);
             }
@@ -100,9 +101,9 @@ impl<'a> Evaluator<'a> {
     pub async fn store(&self, output: &Output) -> Result<()> {
         let paths = self.looked_at.lock().clone();
         flight::store(self.subject.job, self.inputs(&paths).await?, output);
-        let others = self.lists().into_iter().filter(|list| *list != paths);
+        let others = self.lists().await.into_iter().filter(|list| *list != paths);
         let lists: Vec<Paths> = [paths.clone()].into_iter().chain(others).take(KEPT_LISTS).collect();
-        self.subject.job.shared.cache.put(&self.lists_key(), serde_json::json!(lists).to_string().into());
+        cache::put_shared(self.subject.job, &self.lists_key(), serde_json::json!(lists).to_string().into());
         Ok(())
     }
 
@@ -110,8 +111,8 @@ impl<'a> Evaluator<'a> {
         self.known_inputs.clone().with("lists").finish()
     }
 
-    fn lists(&self) -> Vec<Paths> {
-        let stored = self.subject.job.shared.cache.get(&self.lists_key());
+    async fn lists(&self) -> Vec<Paths> {
+        let stored = cache::get_shared(self.subject.job, &self.lists_key()).await;
         stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
     }
 

@@ -25,6 +25,7 @@ use crate::address::{Address, Scheme};
 use crate::error::{Result, SourceError};
 use crate::job::Job;
 use crate::published::{self, Package};
+use crate::question::{Question, Topic};
 use crate::tree::{File, Folder, Tree, path};
 use crate::{RenderRequest, Rendered, WorkingTree, git};
 
@@ -54,7 +55,29 @@ pub(crate) enum Fetched {
     Package(Package),
 }
 
-pub(crate) async fn render(job: Arc<Job>, request: RenderRequest, working_trees: Vec<WorkingTree>) -> Result<Rendered> {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Render {
+    pub request: RenderRequest,
+    /// No caller can name a folder of the repo role's.
+    #[serde(skip)]
+    pub working_trees: Vec<WorkingTree>,
+}
+
+impl Question for Render {
+    const NAME: &'static str = "Render";
+    type Answer = Rendered;
+
+    fn topic(&self) -> Topic<'_> {
+        self.request.sources.first().map(Topic::source).unwrap_or_default()
+    }
+
+    async fn answer(&self, job: Job) -> Result<Rendered> {
+        let job = Job { project: Some(self.request.project.clone()), hard: self.request.hard, ..job };
+        render(Arc::new(job), &self.request, &self.working_trees).await
+    }
+}
+
+async fn render(job: Arc<Job>, request: &RenderRequest, working_trees: &[WorkingTree]) -> Result<Rendered> {
     let count = request.sources.len();
     let locate = |index: usize| {
         move |cause| {
@@ -69,7 +92,7 @@ pub(crate) async fn render(job: Arc<Job>, request: RenderRequest, working_trees:
     for (index, source) in request.sources.iter().enumerate() {
         let pinned = request.revisions.get(index).filter(|revision| !revision.is_empty());
         let revision = pinned.unwrap_or(&source.target_revision);
-        fetched.push(fetch(&job, source, revision, &working_trees).await.map_err(locate(index))?);
+        fetched.push(fetch(&job, source, revision, working_trees).await.map_err(locate(index))?);
     }
     let mut _permit: Option<SemaphorePermit> = None;
     if fetched.iter().any(|fetched| matches!(fetched, Fetched::Package(_))) {
@@ -87,7 +110,7 @@ pub(crate) async fn render(job: Arc<Job>, request: RenderRequest, working_trees:
     let mut rendered = Rendered::default();
     for (index, (source, tree)) in request.sources.iter().zip(&trees).enumerate() {
         let (source_type, output) =
-            render_source(&job, &request, source, tree, &references).await.map_err(locate(index))?;
+            render_source(&job, request, source, tree, &references).await.map_err(locate(index))?;
         rendered.revisions.push(tree.revision.clone());
         rendered.source_types.push(source_type);
         rendered.manifests.extend(output.manifests);

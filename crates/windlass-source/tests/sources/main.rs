@@ -1,5 +1,7 @@
 //! Sources against real `git`, `helm`, `kustomize`, `sshd` and servers on loopback.
 //!
+//! With `SOURCES_THROUGH_REPO_ROLE=1`, every test asks through the repo role.
+//!
 //! Jsonnet needs the `windlass` program as its worker, so its tests are with that program's.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
@@ -14,4 +16,6 @@ mod kustomize;
 mod oci;
 #[cfg(feature = "docker-registry-tests")]
 mod registry;
+mod repo_role;
+mod shared;
 mod support;

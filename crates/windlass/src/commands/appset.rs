@@ -47,7 +47,7 @@ enum Output {
     Name,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "ApplicationSets")]
 pub struct AppsetFlags {
     /// Also serve the ApplicationSets of these namespaces (globs); each must be an Application namespace too
@@ -69,7 +69,7 @@ pub struct AppsetFlags {
     generators: GeneratorFlags,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 struct GeneratorFlags {
     /// In the patterns of Git file generators, let * stop at / and ** cross it
     #[arg(long, env = "WINDLASS_NEW_GIT_FILE_GLOBBING")]

@@ -1,5 +1,6 @@
 //! One `Sources`, one web server and one repository for each test.
 
+pub mod role;
 pub mod web;
 
 use std::path::Path;
@@ -26,24 +27,21 @@ pub struct Lab {
     pub repo: Repo,
     pub sources: Sources,
     pub settings: SourceSettings,
+    /// Where `sources` is only its caller.
+    replica: Option<role::Replica>,
 }
 
 impl Lab {
     pub fn new() -> Self {
         let folder = Scratch::new("sources").unwrap();
         let repo = Repo::init(&folder, "shop.git").unwrap();
-        Self {
-            web: Web::start(folder.path()),
-            repo,
-            sources: open(&folder),
-            settings: SourceSettings::default(),
-            folder,
-        }
+        let (sources, replica) = open(&folder);
+        Self { replica, web: Web::start(folder.path()), repo, sources, settings: SourceSettings::default(), folder }
     }
 
     /// A new process on the same data folder.
     pub fn restart(&mut self) {
-        self.sources = open(&self.folder);
+        (self.sources, self.replica) = open(&self.folder);
         self.sources.configure(self.settings.clone());
     }
 
@@ -122,11 +120,7 @@ impl Lab {
 
     /// The sum of a metric over its labels.
     pub fn metric(&self, name: &str) -> usize {
-        let (mut registry, mut text) = (Registry::default(), String::new());
-        self.sources.register_metrics(&mut registry);
-        prometheus_client::encoding::text::encode(&mut text, &registry).unwrap();
-        let samples = text.lines().filter(|line| line.starts_with(&format!("{name}{{")));
-        samples.map(|line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap()).sum()
+        metric(self.replica.as_ref().map_or(&self.sources, |replica| &replica.sources), name, "")
     }
 
     pub fn renders(&self) -> usize {
@@ -146,15 +140,32 @@ impl Lab {
     }
 }
 
-fn open(folder: &Scratch) -> Sources {
-    let config = Config {
+/// The sum of a metric's samples whose labels hold this text.
+pub fn metric(sources: &Sources, name: &str, label: &str) -> usize {
+    let (mut registry, mut text) = (Registry::default(), String::new());
+    sources.register_metrics(&mut registry);
+    prometheus_client::encoding::text::encode(&mut text, &registry).unwrap();
+    let samples = text.lines().filter(|line| line.split(['{', ' ']).next() == Some(name) && line.contains(label));
+    samples.map(|line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap()).sum()
+}
+
+fn open(folder: &Scratch) -> (Sources, Option<role::Replica>) {
+    let sources = Sources::open(config(folder)).unwrap();
+    if std::env::var_os("SOURCES_THROUGH_REPO_ROLE").is_none() {
+        return (sources, None);
+    }
+    let replica = role::Replica::serve(sources, 0);
+    (role::caller(&[&replica]), Some(replica))
+}
+
+pub fn config(folder: &Scratch) -> Config {
+    Config {
         data_dir: folder.join("data"),
         allowed_local_roots: vec![folder.join("allowed")],
         cache_limit_bytes: 1 << 30,
         cache_key: "key".into(),
         sandbox: Sandbox::new(Vec::new()),
-    };
-    Sources::open(config).unwrap()
+    }
 }
 
 pub fn project(name: &str, source_repos: &[&str]) -> Arc<AppProject> {

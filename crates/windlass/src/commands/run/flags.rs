@@ -79,6 +79,10 @@ pub struct Run {
     #[command(flatten)]
     pub(super) tls: windlass_mtls::TlsFlags,
     #[command(flatten)]
+    pub(super) repo: super::repo::RepoFlags,
+    #[command(flatten)]
+    pub(super) traces: windlass_trace::TraceFlags,
+    #[command(flatten)]
     pub(super) applicationsets: crate::commands::appset::AppsetFlags,
 }
 

@@ -4,6 +4,7 @@ mod agents;
 mod flags;
 pub mod logging;
 pub mod params;
+mod repo;
 mod roles;
 mod site;
 
@@ -36,6 +37,9 @@ pub async fn run(run: Run) -> Outcome {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
     };
     let mut stopped = std::pin::pin!(stopped);
+    if repo::is_only_role(&run) {
+        return Box::pin(repo::run_alone(run, stopped)).await.map(|()| ExitCode::SUCCESS);
+    }
     let context = tokio::select! {
         context = start(run) => context?,
         () = &mut stopped => return Ok(ExitCode::SUCCESS),
@@ -44,6 +48,7 @@ pub async fn run(run: Run) -> Outcome {
     tracing::info!("stopping");
     let _ = tokio::time::timeout(STOP_GRACE, context.shut_down()).await;
     context.leave().await;
+    logging::finish().await;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -53,15 +58,16 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
         format!("found no cluster ({error}); set KUBECONFIG to a kubeconfig file, or pass --kubeconfig")
     })?;
     let (run, params) = params::honour::<Run>(&api, &run.namespace).await?;
-    logging::start(run.log_level, run.log_format);
+    logging::start_with_traces(&run)?;
     params.log();
     if let Err(error) = crate::memory::return_freed_pages() {
         tracing::warn!(%error, "freed memory will be returned to the system late");
     }
     let (part, serves) = (run.part(), run.plays(Role::Server));
-    let (applicationsets, site) = (run.applicationsets.options()?, run.site.clone().site()?);
+    let (applicationsets, site) = (run.applicationsets.clone().options()?, run.site.clone().site()?);
+    let sourcing = repo::sourcing(&run)?;
     let options = Options {
-        namespace: run.namespace,
+        namespace: run.namespace.clone(),
         application_namespaces: entries(&run.application_namespaces),
         cluster_secret_namespaces: entries(&run.cluster_secret_namespaces),
         allowed_commands: entries(&run.allow_exec),
@@ -72,12 +78,13 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
             .map(windlass_sandbox::load_checks_dir)
             .transpose()?
             .unwrap_or_default(),
-        data_dir: run.data_dir.or_else(default_data_dir).ok_or("there is no home folder; set WINDLASS_DATA_DIR")?,
+        data_dir: data_dir(&run)?,
         cache_limit_bytes: u64::from(run.cache_limit_mib) << 20,
         sync_timeout: Some(run.sync_timeout).filter(|timeout| !timeout.is_zero()),
         metric_labels: entries(&run.metrics_application_labels),
     };
-    let context = Context::prepare_as(part, api, options, super::sandbox_worker::sandbox()?).await?;
+    let context = Context::prepare_as(part, sourcing, api, options, super::sandbox_worker::sandbox()?).await?;
+    repo::accompany(&run, &context).await?;
     let mut registry = Registry::default();
     context.register_metrics(&mut registry);
     let agents = run.peers.start(&context, &run.tls, serves).await?;
@@ -105,6 +112,10 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
     }
     tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = context.options.namespace, api = %run.listen, metrics = %run.metrics_listen, "running");
     Ok(context)
+}
+
+fn data_dir(run: &Run) -> Result<PathBuf, &'static str> {
+    run.data_dir.clone().or_else(default_data_dir).ok_or("there is no home folder; set WINDLASS_DATA_DIR")
 }
 
 fn default_data_dir() -> Option<PathBuf> {
