@@ -42,7 +42,10 @@ impl Context {
 
 /// A cluster whose Secret has changed or gone is let go too, since its credentials may be meant to be out of use.
 pub async fn give_back(context: Arc<Context>) {
-    while context.part != Part::Command {
+    if context.part == Part::Command {
+        return;
+    }
+    loop {
         tokio::time::sleep(CHECK_INTERVAL).await;
         let settings = context.settings.borrow().clone();
         context.borrowed.0.lock().retain(|(cluster, since)| {

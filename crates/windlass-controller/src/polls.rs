@@ -1,7 +1,7 @@
 //! One timer for each repository in use. Everyone who reads the repository is woken with the same instant, so that
 //! they share one fetch.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -44,10 +44,15 @@ impl Polls {
 
     /// Polls now every repository in use that is at one of these addresses, by whatever protocol. Returns how many.
     pub fn fire(&self, urls: &[String]) -> usize {
-        let locations: Vec<String> = urls.iter().map(|url| repo_url::location(&repo_url::normalize(url))).collect();
-        let (timers, now) = (self.timers.lock(), Instant::now());
-        let named = timers.iter().filter(|(repository, _)| locations.contains(&repo_url::location(repository)));
-        named.filter_map(|(_, timer)| Some(timer.upgrade()?.ticks.send_replace(now))).count()
+        self.fire_since(&urls.iter().map(|url| repo_url::identity(url)).collect(), Instant::now())
+    }
+
+    /// Any fetch that began after `since` will do.
+    pub(crate) fn fire_since(&self, identities: &BTreeSet<String>, since: Instant) -> usize {
+        let timers = self.timers.lock();
+        let named = timers.iter().filter(|(repository, _)| identities.contains(&repo_url::location(repository)));
+        let in_use = named.filter_map(|(_, timer)| timer.upgrade());
+        in_use.inspect(|timer| timer.ticks.send_modify(|due| *due = since.max(*due))).count()
     }
 
     fn join(&self, repository: &str) -> (Arc<Timer>, watch::Receiver<Instant>) {

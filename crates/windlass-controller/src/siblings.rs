@@ -52,6 +52,7 @@ pub(crate) struct Claim {
     pub broke_at: Vec<String>,
     /// When it was seen to break, unless that was before this process began.
     pub broke_when: Option<Instant>,
+    pub is_syncing: bool,
     pub is_spawning: bool,
 }
 

@@ -1,8 +1,10 @@
 //! The one way in which the controller writes to an Application.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 use windlass_api::names::annotation;
@@ -17,6 +19,8 @@ const REPORTS_IN_FLIGHT: usize = 4;
 
 /// How long such a write gives way to syncs.
 const MAX_YIELD: Duration = Duration::from_millis(250);
+
+type Fields<'a> = BTreeMap<&'a str, &'a RawValue>;
 
 #[derive(Clone)]
 pub struct StatusWriter {
@@ -84,22 +88,24 @@ impl Update {
 /// A JSON patch, because a merge patch would drop the nulls in Helm values. It replaces only the fields of the status
 /// that changed, and so keeps those that Windlass does not know.
 fn patch(stored: &Application, update: &Update) -> Result<Value, serde_json::Error> {
-    let set = |path: &str, value: Value| json!({"op": "add", "path": path, "value": value});
+    let set =
+        |path: &str, value: Value| Value::from_iter([("op", "add".into()), ("path", path.into()), ("value", value)]);
     let remove = |path: &str| json!({"op": "remove", "path": path});
     let mut steps = vec![set("/metadata/resourceVersion", json!(stored.metadata.resource_version))];
-    let (old, new) = (serde_json::to_value(&stored.status)?, serde_json::to_value(&update.status)?);
-    match (old.as_object().filter(|old| !old.is_empty()), new) {
-        (Some(old), Value::Object(new)) => {
-            steps.extend(
-                old.keys().filter(|name| !new.contains_key(*name)).map(|name| remove(&format!("/status/{name}"))),
-            );
-            steps.extend(
-                new.into_iter()
-                    .filter(|(name, value)| old.get(name) != Some(value))
-                    .map(|(name, value)| set(&format!("/status/{name}"), value)),
-            );
+    // Compared as text: most of a status stays as it is, and a tree of it would cost more than the rest of a pass.
+    let (old, new) = (serde_json::to_string(&stored.status)?, serde_json::to_string(&update.status)?);
+    let (old, fields): (Fields<'_>, Fields<'_>) = (serde_json::from_str(&old)?, serde_json::from_str(&new)?);
+    if old.is_empty() {
+        steps.push(set("/status", serde_json::from_str(&new)?));
+    } else {
+        steps.extend(
+            old.keys().filter(|name| !fields.contains_key(*name)).map(|name| remove(&format!("/status/{name}"))),
+        );
+        for (name, value) in
+            fields.iter().filter(|(name, value)| old.get(*name).map(|old| old.get()) != Some(value.get()))
+        {
+            steps.push(set(&format!("/status/{name}"), serde_json::from_str(value.get())?));
         }
-        (_, new) => steps.push(set("/status", new)),
     }
     match &update.operation {
         Some(Some(operation)) => steps.push(set("/operation", serde_json::to_value(operation)?)),

@@ -25,6 +25,7 @@ pub mod moves;
 pub mod object;
 pub mod options;
 pub mod project;
+pub mod push;
 pub mod redact;
 pub mod repo_url;
 pub mod rival;

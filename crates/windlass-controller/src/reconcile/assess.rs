@@ -25,10 +25,13 @@ const CONCURRENCY: usize = 4;
 /// A check or comparison may have failed only because the sandbox or the API server was busy, so it is tried again after this long.
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 
+const KEPT_WITHOUT_POLLING: Duration = Duration::from_secs(180);
+
 #[derive(Default)]
 pub struct Memos {
     basis: Option<Basis>,
     by_key: HashMap<ObjectKey, Memo>,
+    cleared_at: Option<Instant>,
 }
 
 /// What every comparison depends on.
@@ -53,6 +56,16 @@ struct Memo {
 impl Memos {
     pub fn clear(&mut self) {
         self.by_key.clear();
+        self.cleared_at = Some(Instant::now());
+    }
+
+    /// A script or a dry run may come to another answer for the same object, so all are judged anew at every poll. Pushes
+    /// cause polls too, and must not make that more frequent.
+    pub fn clear_at_poll(&mut self, settings: &Settings) {
+        let interval = Some(settings.polling.interval.unsigned_abs()).filter(|interval| !interval.is_zero());
+        if self.cleared_at.is_none_or(|at| at.elapsed() >= interval.unwrap_or(KEPT_WITHOUT_POLLING).mul_f32(0.9)) {
+            self.clear();
+        }
     }
 
     /// When a failed check or comparison is due again.

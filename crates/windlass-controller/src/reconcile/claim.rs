@@ -57,6 +57,7 @@ impl Reconciler {
             unread_since: is_unread.then(|| unread_before.unwrap_or_else(Instant::now)),
             broke_at: self.head.broke_at().to_vec(),
             broke_when: self.head.broke_when(),
+            is_syncing,
             is_spawning: is_syncing
                 && declared().any(|item| item.key.makes_applications() && item.sync_code() == SyncCode::OutOfSync),
         };

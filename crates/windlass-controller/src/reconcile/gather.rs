@@ -36,8 +36,11 @@ impl Reconciler {
         let is_new_request = state.is_some()
             && application.status.operation_state.as_ref().is_none_or(|stored| stored.phase.is_finished());
         let requested_at = (asked.is_some() || is_new_request).then_some(seen.at);
-        let refresh =
-            requested_at.max(self.poll_due.take()).map(|since| Refresh { since, is_hard: asked == Some("hard") });
+        let refresh = requested_at.max(self.poll_due.take()).map(|since| Refresh {
+            since,
+            is_requested: requested_at.is_some(),
+            is_hard: asked == Some("hard"),
+        });
 
         let outcome = match self.scene(application, requested_at.filter(|_| asked == Some("hard"))).await {
             Ok(scene) => self.survey(scene, seen, refresh, state).await,
@@ -71,8 +74,10 @@ impl Reconciler {
         } else {
             self.head = Track::default();
         }
-        if refresh.is_some() {
-            self.head.memos.clear();
+        match refresh {
+            Some(Refresh { is_requested: true, .. }) => self.head.memos.clear(),
+            Some(_) => self.head.memos.clear_at_poll(&scene.settings),
+            None => {}
         }
         self.pin(&scene, state, seen.at).await;
         self.tracks().for_each(|track| track.declare(&scene));

@@ -61,6 +61,8 @@ struct Declaration {
 #[derive(Clone, Copy)]
 pub struct Refresh {
     pub since: Instant,
+    /// By a person, and not by a poll.
+    pub is_requested: bool,
     pub is_hard: bool,
 }
 
@@ -79,6 +81,9 @@ impl Track {
         });
         if is_new_source {
             self.rendered = None;
+        }
+        if self.inputs.as_ref() != Some(&inputs) {
+            self.declared = None;
         }
         let is_hard = refresh.is_some_and(|refresh| refresh.is_hard);
         let mut outcome = render(scene, sources, &[], Freshness::Since(since), false).await;
@@ -182,7 +187,10 @@ impl Track {
     }
 
     fn adopt(&mut self, outcome: Result<Rendered, impl ToString>) {
-        self.declared = None;
+        let is_same = |new: &Rendered| self.rendered.as_ref().is_some_and(|old| old.manifests == new.manifests);
+        if !outcome.as_ref().is_ok_and(is_same) || self.declared.as_ref().is_some_and(|old| old.desired.is_err()) {
+            self.declared = None;
+        }
         self.render_error = outcome.map(|rendered| self.rendered = Some(rendered)).err().map(|error| error.to_string());
     }
 

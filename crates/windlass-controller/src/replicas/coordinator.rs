@@ -119,7 +119,7 @@ impl Coordinator {
         let (steps, mut writes) = (shares::steps(&view), Vec::new());
         for step in &steps {
             match *step {
-                Step::Forget(name) => drop(self.held.remove(name)),
+                Step::Forget(name) => _ = self.held.remove(name),
                 Step::Expel(name) => writes.extend(delete(name)),
                 Step::Take(name) => {
                     writes.push(Write::Claim { name: name.to_owned(), version: version(name), clusters: Vec::new() });
@@ -127,7 +127,7 @@ impl Coordinator {
                 Step::Give(name) => match self.held.get_mut(name).map(|held| *held.given_at.get_or_insert(now)) {
                     Some(given_at) if now - given_at < DRAIN => {}
                     // Forgotten first: a deletion whose reply is lost must be undone by a write, should the share stay.
-                    _ => writes.extend(delete(name).inspect(|_| drop(self.held.remove(name)))),
+                    _ => writes.extend(delete(name).inspect(|_| _ = self.held.remove(name))),
                 },
             }
         }

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use windlass_cluster::watch::ordinal;
 use windlass_cluster::{ApiError, ClusterInfo, Resource};
 use windlass_core::object::text;
+use windlass_core::push::Push;
 use windlass_core::shares::{Holder, LEASE_DURATION};
 
 use super::inquiries::Answer;
@@ -61,8 +62,8 @@ pub struct Notes {
     pub answers_for: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub clusters: Vec<ClusterReport>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub pushed: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub push: Option<Push>,
 }
 
 /// A cluster's state, for the servers.

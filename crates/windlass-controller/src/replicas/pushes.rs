@@ -1,51 +1,50 @@
 //! Carries the news of a push from the process that heard it to every controller.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use windlass_cluster::ApiError;
-use windlass_core::repo_url;
+use windlass_core::push::Push;
 
 use super::lease::{self, Kind, Lease, Notes};
 use crate::Context;
 
-/// Anyone may send a webhook, so what it can cost the API server is bounded. What is dropped waits for the next poll.
+/// Anyone may send a webhook, so what it can cost the API server is bounded.
 const MIN_INTERVAL: Duration = Duration::from_millis(100);
-const MAX_PENDING: usize = 256;
-const MAX_ADDRESS_BYTES: usize = 512;
 const NAME: &str = "windlass-pushes";
 
 #[derive(Default)]
 pub struct Pushes {
-    pending: Mutex<BTreeSet<String>>,
+    pending: Mutex<Option<Push>>,
     due: Notify,
 }
 
 impl Context {
-    /// Has every controller poll the repositories at these addresses. Returns how many of them this process reads.
-    pub fn pushed(&self, urls: &[String]) -> usize {
-        self.tell_other_controllers(urls.iter().map(String::as_str));
-        self.polls.fire(urls)
+    /// Has every controller poll the push's repositories.
+    pub fn pushed(self: &Arc<Self>, push: Push) {
+        self.relay(&push);
+        crate::head_start::serve(self, push);
     }
 
     pub(crate) fn tell_other_controllers<'a>(&self, urls: impl Iterator<Item = &'a str>) {
+        self.relay(&Push::new(urls, []));
+    }
+
+    fn relay(&self, push: &Push) {
         let (replicas, own) = (&self.replicas, self.identity());
-        if replicas.leases.lock().of(Kind::Controller).all(|lease| lease.identity.is_empty() || lease.identity == own) {
-            return;
+        let is_other = |lease: &Lease| !lease.identity.is_empty() && lease.identity != own;
+        if !push.repositories.is_empty() && replicas.leases.lock().of(Kind::Controller).any(is_other) {
+            replicas.pushes.pending.lock().get_or_insert_default().merge(push);
+            replicas.pushes.due.notify_one();
         }
-        let mut pending = replicas.pushes.pending.lock();
-        let room = MAX_PENDING.saturating_sub(pending.len());
-        pending.extend(urls.filter(|url| url.len() <= MAX_ADDRESS_BYTES).map(repo_url::identity).take(room));
-        replicas.pushes.due.notify_one();
     }
 }
 
-pub fn receive(context: &Context, lease: &Lease) {
-    if lease.identity != context.identity() {
-        context.polls.fire(&lease.notes.pushed);
+pub fn receive(context: &Arc<Context>, lease: &Lease) {
+    if let Some(push) = lease.notes.push.clone().filter(|_| lease.identity != context.identity()) {
+        crate::head_start::serve(context, push);
     }
 }
 
@@ -53,9 +52,9 @@ pub async fn send(context: Arc<Context>) {
     let pushes = &context.replicas.pushes;
     loop {
         pushes.due.notified().await;
-        let pushed = Vec::from_iter(std::mem::take(&mut *pushes.pending.lock()));
-        if !pushed.is_empty()
-            && let Err(error) = write(&context, Notes { pushed, ..Notes::default() }).await
+        let push = pushes.pending.lock().take();
+        if push.is_some()
+            && let Err(error) = write(&context, Notes { push, ..Notes::default() }).await
         {
             tracing::warn!(%error, "cannot tell the controllers of a push; they will find it at their next poll");
         }

@@ -7,6 +7,7 @@ use http::{HeaderMap, StatusCode};
 use ring::hmac;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
+use windlass_core::push::Push;
 
 use crate::auth::is_same_secret;
 use crate::config::{SERVER_SECRET, Secrets};
@@ -32,6 +33,16 @@ struct Payload {
     repository: Option<Repository>,
     project: Option<Repository>,
     resource: Option<Box<Payload>>,
+    commits: Option<Vec<Commit>>,
+}
+
+/// As GitHub, GitLab and Gitea send it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Commit {
+    added: Option<Vec<String>>,
+    modified: Option<Vec<String>>,
+    removed: Option<Vec<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -64,18 +75,18 @@ pub async fn answer(server: &Server, request: Request) -> Result<Response, Error
     let unknown = || Error::invalid("the headers are not those of GitHub, GitLab, Gitea, Bitbucket or Azure DevOps");
     let host = Host::of(&head.headers).ok_or_else(unknown)?;
     let body = server.read(body, config.webhook_limit_bytes).await?;
-    let read = tokio::task::spawn_blocking(move || repositories(host, &config.secrets, &head.headers, &body));
-    let urls = read
+    let read = tokio::task::spawn_blocking(move || push(host, &config.secrets, &head.headers, &body));
+    let push = read
         .await
         .map_err(Error::internal)?
         .inspect_err(|error| tracing::warn!(?host, %error, "a webhook is refused"))?;
-    let count = server.context.pushed(&urls);
-    tracing::info!(?host, repositories = count, "a webhook");
+    tracing::info!(?host, repository = push.repositories.first(), "a webhook");
+    server.context.pushed(push);
     Ok(text(StatusCode::OK, "ok"))
 }
 
-/// The addresses of the repository that has changed. There are none for an event that moves no ref.
-fn repositories(host: Host, secrets: &Secrets, headers: &HeaderMap, body: &[u8]) -> Result<Vec<String>, Error> {
+/// It names no repository for an event that moves no ref.
+fn push(host: Host, secrets: &Secrets, headers: &HeaderMap, body: &[u8]) -> Result<Push, Error> {
     if !host.is_authentic(secrets, headers, body) {
         return Err(Error::unauthenticated(format!(
             "the webhook does not match {} of {SERVER_SECRET}",
@@ -83,14 +94,17 @@ fn repositories(host: Host, secrets: &Secrets, headers: &HeaderMap, body: &[u8])
         )));
     }
     if !host.may_have_moved_a_ref(headers) {
-        return Ok(Vec::new());
+        return Ok(Push::default());
     }
     let is_form = header_text(headers, CONTENT_TYPE).starts_with("application/x-www-form-urlencoded");
     let field = is_form.then(|| url::form_urlencoded::parse(body).find(|(name, _)| name == "payload")).flatten();
     let payload: Payload = serde_json::from_slice(field.as_ref().map_or(body, |(_, json)| json.as_bytes()))
         .map_err(|error| Error::invalid(format!("the payload is not the host's JSON, at column {}", error.column())))?;
     let inner = payload.resource.and_then(|resource| resource.repository);
-    Ok([payload.repository, payload.project, inner].into_iter().flatten().flat_map(Repository::urls).collect())
+    let urls: Vec<String> =
+        [payload.repository, payload.project, inner].into_iter().flatten().flat_map(Repository::urls).collect();
+    let lists = payload.commits.iter().flatten().flat_map(|commit| [&commit.added, &commit.modified, &commit.removed]);
+    Ok(Push::new(urls.iter().map(String::as_str), lists.flatten().flatten().map(String::as_str)))
 }
 
 impl Repository {

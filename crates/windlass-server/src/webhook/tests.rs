@@ -51,16 +51,22 @@ fn secrets() -> Secrets {
 }
 
 fn outcome(secrets: &Secrets, headers: &HeaderMap, body: &[u8]) -> Result<Vec<String>, Code> {
-    repositories(Host::of(headers).unwrap(), secrets, headers, body).map_err(|error| error.code)
+    push(Host::of(headers).unwrap(), secrets, headers, body)
+        .map(|push| Vec::from_iter(push.repositories))
+        .map_err(|error| error.code)
 }
 
 #[test]
 fn each_host_is_believed_only_with_its_secret_where_it_has_one() {
     for ((headers, body), (guessed, _)) in pushes("right").into_iter().zip(pushes("wrong")) {
-        assert_eq!(outcome(&secrets(), &headers, &body), Ok(vec![URL.to_owned()]), "{headers:?}");
+        assert_eq!(
+            outcome(&secrets(), &headers, &body),
+            Ok(vec![windlass_core::repo_url::identity(URL)]),
+            "{headers:?}"
+        );
         assert_eq!(outcome(&secrets(), &guessed, &body), Err(Code::Unauthenticated), "{guessed:?}");
         assert_eq!(outcome(&secrets(), &guessed, b"no JSON"), Err(Code::Unauthenticated));
-        assert_eq!(outcome(&Secrets::default(), &guessed, &body), Ok(vec![URL.to_owned()]));
+        assert_eq!(outcome(&Secrets::default(), &guessed, &body), Ok(vec![windlass_core::repo_url::identity(URL)]));
         assert_eq!(outcome(&Secrets::default(), &guessed, b"no JSON"), Err(Code::InvalidArgument));
     }
 }
@@ -70,7 +76,10 @@ fn a_form_is_read_and_a_ping_polls_nothing() {
     let (mut headers, body) = pushes("").remove(0);
     headers.insert(CONTENT_TYPE, "application/x-www-form-urlencoded".parse().unwrap());
     let form = format!("payload={}", url::form_urlencoded::byte_serialize(&body).collect::<String>());
-    assert_eq!(outcome(&Secrets::default(), &headers, form.as_bytes()), Ok(vec![URL.to_owned()]));
+    assert_eq!(
+        outcome(&Secrets::default(), &headers, form.as_bytes()),
+        Ok(vec![windlass_core::repo_url::identity(URL)])
+    );
     headers.insert("x-github-event", "ping".parse().unwrap());
     assert_eq!(outcome(&Secrets::default(), &headers, form.as_bytes()), Ok(Vec::new()));
 }

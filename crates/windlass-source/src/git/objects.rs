@@ -26,6 +26,8 @@ pub(super) struct TreeEntry {
 pub(super) struct Objects {
     store: Mutex<gix_odb::Handle>,
     recent_trees: Mutex<VecDeque<(ObjectId, Arc<[TreeEntry]>)>>,
+    /// The commit that was opened last, and its tree. After a push, every Application asks for the same.
+    last_commit: Mutex<Option<(ObjectId, ObjectId)>>,
 }
 
 fn broken(error: impl ToString) -> io::Error {
@@ -36,7 +38,7 @@ impl Objects {
     pub fn open(mirror: &Path) -> io::Result<Self> {
         let options = gix_odb::store::init::Options { current_dir: Some(mirror.into()), ..Default::default() };
         let store = gix_odb::at_opts(mirror.join("objects"), HashKind::Sha1, None, options)?;
-        Ok(Self { store: Mutex::new(store), recent_trees: Mutex::default() })
+        Ok(Self { store: Mutex::new(store), recent_trees: Mutex::default(), last_commit: Mutex::default() })
     }
 
     /// The object's contents, or `None` if they pass the limit of a file's size.
@@ -55,6 +57,9 @@ impl Objects {
     }
 
     pub fn peel(&self, mut id: ObjectId) -> io::Result<Option<ObjectId>> {
+        if self.last_commit.lock().is_some_and(|(commit, _)| commit == id) {
+            return Ok(Some(id));
+        }
         for _ in 0..limits::NESTING {
             let header = self.store.lock().try_header(&id).map_err(broken)?;
             match header.map(|header| header.kind) {
@@ -78,7 +83,13 @@ impl Objects {
     }
 
     pub fn tree_of(&self, commit: ObjectId) -> io::Result<ObjectId> {
-        CommitRefIter::from_bytes(&self.read_structure(commit)?, HashKind::Sha1).tree_id().map_err(broken)
+        if let Some((_, tree)) = self.last_commit.lock().filter(|(last, _)| *last == commit) {
+            return Ok(tree);
+        }
+        let tree =
+            CommitRefIter::from_bytes(&self.read_structure(commit)?, HashKind::Sha1).tree_id().map_err(broken)?;
+        *self.last_commit.lock() = Some((commit, tree));
+        Ok(tree)
     }
 
     /// A tree's entries, sorted by name.

@@ -138,7 +138,9 @@ impl Invocation {
         let tool = Tool::new(&self.program, root, limits::RENDERER)
             .args(&self.arguments)
             // With an empty folder for PATH, a tool finds no `git` and no plugin.
-            .envs(["HOME", "TMPDIR", "PATH"].map(|name| (name, home.clone())));
+            .envs(["HOME", "TMPDIR", "PATH"].map(|name| (name, home.clone())))
+            // Both tools are Go programs that live for milliseconds, a quarter of which they would spend collecting garbage.
+            .envs([("GOGC", "800"), ("GOMEMLIMIT", "256MiB")]);
         let folder = path::shown(&subject.folder);
         let output = tool.run_confined(confinement, core).await.map_err(|error| match error {
             ToolError::Failed { program, status, stderr } => {

@@ -4,8 +4,8 @@ use windlass_core::glob::Pattern;
 
 use crate::tree::path;
 
-/// Helm always leaves these out.
-const HIDDEN_TEMPLATES: &str = "templates/.?*";
+/// Helm always leaves these out. Its own rule has a `?` before the star, which only keeps out a name that no file has.
+const HIDDEN_TEMPLATES: &str = "templates/.*";
 
 pub(super) struct IgnoreRules(Vec<Rule>);
 

@@ -1,0 +1,85 @@
+//! What a webhook says of a push. It decides which Applications look first, and never what they find.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use windlass_api::ApplicationSource;
+
+use crate::repo_url;
+
+/// A push that touches more folders than this concerns so many that nobody needs to go first.
+const MAX_FOLDERS: usize = 128;
+const MAX_TEXT_BYTES: usize = 512;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Push {
+    /// As [`repo_url::identity`] gives them.
+    pub repositories: BTreeSet<String>,
+    /// Every folder with a changed file somewhere below it. Empty where that is not known.
+    folders: BTreeSet<String>,
+}
+
+impl Push {
+    pub fn new<'a>(urls: impl IntoIterator<Item = &'a str>, files: impl IntoIterator<Item = &'a str>) -> Self {
+        let is_short = |text: &&str| text.len() <= MAX_TEXT_BYTES;
+        let mut folders = BTreeSet::new();
+        for file in files.into_iter().filter(is_short) {
+            folders.extend(file.match_indices('/').map(|(end, _)| &file[..end]).chain([""]));
+            if folders.len() > MAX_FOLDERS {
+                folders.clear();
+                break;
+            }
+        }
+        Self {
+            repositories: urls.into_iter().filter(is_short).map(repo_url::identity).collect(),
+            folders: folders.into_iter().map(str::to_owned).collect(),
+        }
+    }
+
+    /// Takes in another push, so that both can be told at once.
+    pub fn merge(&mut self, other: &Self) {
+        let room = MAX_FOLDERS.saturating_sub(self.repositories.len());
+        self.repositories.extend(other.repositories.iter().take(room).cloned());
+        self.folders.extend(other.folders.iter().take(MAX_FOLDERS.saturating_sub(self.folders.len())).cloned());
+    }
+
+    /// Whether a file in the source's own folder has changed. One that it reads from elsewhere may have, too.
+    pub fn touches(&self, source: &ApplicationSource) -> bool {
+        let folder = source.path.trim_start_matches("./").trim_end_matches('/');
+        self.folders.contains(if folder == "." { "" } else { folder })
+            && self.repositories.contains(&repo_url::identity(&source.repo_url))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn source(repo_url: &str, path: &str) -> ApplicationSource {
+        ApplicationSource { repo_url: repo_url.into(), path: path.into(), ..ApplicationSource::default() }
+    }
+
+    #[test]
+    fn a_push_touches_the_folders_above_its_files_in_its_own_repository() {
+        let push = Push::new(["https://example.com/team/shop"], ["apps/web/templates/a.yaml"]);
+        for (path, expected) in [
+            ("apps/web", true),
+            ("./apps/web/", true),
+            ("apps", true),
+            (".", true),
+            ("apps/we", false),
+            ("apps/db", false),
+        ] {
+            assert_eq!(push.touches(&source("git@example.com:team/shop.git", path)), expected, "{path}");
+        }
+        assert!(!push.touches(&source("https://example.com/team/other", "apps/web")));
+    }
+
+    #[test]
+    fn a_push_to_very_many_folders_singles_none_out() {
+        let files: Vec<String> = (0..=MAX_FOLDERS).map(|number| format!("apps/{number}/a.yaml")).collect();
+        let push = Push::new(["https://example.com/shop"], files.iter().map(String::as_str));
+        assert!(!push.touches(&source("https://example.com/shop", "apps/1")) && push.repositories.len() == 1);
+    }
+}
