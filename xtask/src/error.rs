@@ -25,6 +25,8 @@ pub enum Error {
     NeverShown(&'static str),
     #[error("the soak failed: {0}")]
     Soak(String),
+    #[error("the benchmark failed: {0}")]
+    Bench(String),
     #[error("windlass did not build")]
     Build,
     #[error("the cluster of {} does not answer. Check it with `kubectl version`. {cause}", kubeconfig.display())]

@@ -1,5 +1,6 @@
 //! `cargo xtask`: the repository's own commands.
 
+mod bench;
 mod cargo;
 mod debian;
 mod demo;
@@ -31,6 +32,8 @@ const WHOLE_RUN_FLAGS: [&str; 6] =
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Measure Windlass, and Argo CD beside it
+    Bench(bench::Options),
     /// Watch Windlass deploy an example from Git to a control plane on this machine
     Demo(demo::Options),
     /// Feed the parsers generated input, guided by coverage
@@ -57,6 +60,7 @@ enum Task {
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
+        Task::Bench(options) => bench::run(&options),
         Task::Demo(options) => demo::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Dist(options) => programs::install().and_then(|installed| dist::run(&options, &installed.programs())),

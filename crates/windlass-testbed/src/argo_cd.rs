@@ -8,6 +8,8 @@ use serde_json::json;
 
 use crate::{ClosedPort, Kube, Process, Programs, Result, Scratch, free_port};
 
+const OTHER_COMPONENTS: usize = 3;
+
 /// Redis, the repo server, the API server and the application controller. Dropping it kills them.
 pub struct ArgoCd {
     /// The controller comes last.
@@ -57,9 +59,12 @@ impl ArgoCd {
         Ok(Self { processes, api_port, setup })
     }
 
-    /// Kills the application controller, and starts another.
-    pub fn restart_controller(&mut self) -> Result<()> {
-        self.processes.pop();
+    pub fn kill_controller(&mut self) {
+        self.processes.truncate(OTHER_COMPONENTS);
+    }
+
+    pub fn start_controller(&mut self) -> Result<()> {
+        self.kill_controller();
         self.processes.push(self.setup.start_controller()?);
         Ok(())
     }

@@ -143,7 +143,13 @@ impl Kube {
 
     /// An event for each object that exists, then one for each change, until the connection ends.
     pub(crate) fn watch(&self, path: &str) -> Result<impl Iterator<Item = Value> + use<>> {
-        let response = self.send("GET", &format!("{path}?watch=true"), ("Accept", JSON), String::new())?;
+        self.watch_from(path, "")
+    }
+
+    /// The changes after a resource version. With an empty one, every object comes first.
+    pub fn watch_from(&self, path: &str, version: &str) -> Result<impl Iterator<Item = Value> + use<>> {
+        let response =
+            self.send("GET", &format!("{path}?watch=true&resourceVersion={version}"), ("Accept", JSON), String::new())?;
         let lines = BufReader::new(response.into_body().into_reader()).lines();
         Ok(lines.map_while(|line| serde_json::from_str(&line.ok()?).ok()))
     }

@@ -1,0 +1,99 @@
+//! Many small Applications from one repository, among ten unmanaged ConfigMaps for each.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::mirror::Mirror;
+use super::stand::{CONTROL_NAMESPACE, DEPLOYED, Stand};
+use super::workload::{self, Tool};
+use super::{Figures, median};
+use crate::error::Result;
+
+const NAMESPACES: usize = 10;
+const SAMPLES: usize = 9;
+
+struct Fleet<'a> {
+    stand: &'a mut Stand,
+    tools: &'a [Tool],
+    versions: Mirror,
+}
+
+fn name(number: usize) -> String {
+    format!("app-{number}")
+}
+
+fn namespace(number: usize) -> String {
+    format!("team-{}", number % NAMESPACES)
+}
+
+pub fn measure(stand: &mut Stand, count: usize, tools: &[Tool], figures: &mut Figures) -> Result<()> {
+    let all: Vec<usize> = (0..count).collect();
+    // One after another, so that each tool has its turn.
+    let sample = &all[count / 2..count.min(count / 2 + SAMPLES)];
+    for (number, tool) in all.iter().zip(tools.iter().cycle()) {
+        tool.write_fixed(&stand.repo, &name(*number));
+        tool.write_version(&stand.repo, &name(*number), "first");
+    }
+    stand.commit();
+    (0..NAMESPACES).map(namespace).chain(["unmanaged".into()]).for_each(|name| stand.create_namespace(&name));
+    stand.create_many(count * 10, |number| {
+        let data = json!({"data": {"filling": "-".repeat(2000)}});
+        ("unmanaged".into(), workload::object("v1", "ConfigMap", &format!("unmanaged-{number}"), data))
+    });
+    let mut fleet = Fleet { versions: stand.follow_versions(""), stand, tools };
+    fleet.roll_out(count, figures)?;
+
+    let pushes = sample.iter().map(|number| fleet.push(&[*number], "second"));
+    let (times, costs): (Vec<f64>, Vec<f64>) = pushes.collect::<Result<_>>()?;
+    figures.add("commit to one Application, until live, median (s)", median(times));
+    figures.add("commit to one Application, CPU, mean (s)", costs.iter().sum::<f64>() / costs.len() as f64);
+    let (time, cost) = fleet.push(&all, "third")?;
+    figures.add("commit to every Application, until live (s)", time);
+    figures.add("commit to every Application, CPU (s)", cost);
+
+    let repairs = sample.iter().map(|number| {
+        std::thread::sleep(Duration::from_secs(1));
+        let start = fleet.stand.tamper(&namespace(*number), &name(*number));
+        fleet.versions.seconds_until(&[name(*number)], "third", start)
+    });
+    figures.add("drift healed, median (s)", median(repairs.collect::<Result<_>>()?));
+
+    // Others than before, since a second repair soon after the first is held back on purpose.
+    let edited = &all[..SAMPLES.min(count)];
+    fleet.stand.cpu_at_rest();
+    let tamper = |stand: &Stand| edited.iter().for_each(|number| _ = stand.tamper(&namespace(*number), &name(*number)));
+    let start = fleet.stand.restart(tamper)?;
+    let names: Vec<String> = edited.iter().copied().map(name).collect();
+    figures.add("drift healed after a controller restart (s)", fleet.versions.seconds_until(&names, "third", start)?);
+    Ok(())
+}
+
+impl Fleet<'_> {
+    fn roll_out(&self, count: usize, figures: &mut Figures) -> Result<()> {
+        let (stand, names) = (&*self.stand, Vec::from_iter((0..count).map(name)));
+        let (states, cpu, audit) = (stand.follow_applications(), stand.cpu_at_rest(), stand.plane.audit());
+        let applications: Vec<_> =
+            (0..count).map(|number| stand.application(&name(number), &namespace(number))).collect();
+        let start = Instant::now();
+        stand.create_many(count, |number| (CONTROL_NAMESPACE.into(), applications[number].clone()));
+        figures.add("rollout, until all are Synced and Healthy (s)", states.seconds_until(&names, DEPLOYED, start)?);
+        self.versions.seconds_until(&names, "first", start)?;
+        figures.add("rollout, CPU (s)", stand.cpu_at_rest() - cpu);
+        figures.add("rollout, API requests per Application", audit.requests().len() as f64 / count as f64);
+        figures.add("memory at rest (MiB)", stand.memory_mib());
+        Ok(())
+    }
+
+    /// Returns the seconds from the webhook until the version is live, and the CPU time until all is quiet.
+    fn push(&mut self, numbers: &[usize], version: &str) -> Result<(f64, f64)> {
+        let write = |number: &usize| {
+            self.tools[number % self.tools.len()].write_version(&self.stand.repo, &name(*number), version)
+        };
+        let (files, names): (Vec<_>, Vec<_>) = numbers.iter().map(|number| (write(number), name(*number))).unzip();
+        let before = self.stand.commit();
+        let (cpu, start) = (self.stand.cpu_seconds(), Instant::now());
+        self.stand.announce(&before, &files)?;
+        Ok((self.versions.seconds_until(&names, version, start)?, self.stand.cpu_at_rest() - cpu))
+    }
+}
