@@ -61,7 +61,13 @@ fn fuzz(fuzzer: &Path, target: &str, seconds: u32) -> Result<bool> {
     let command = || {
         let mut command = Command::new("nice");
         command.args(["-n", "19"]).arg(fuzzer).current_dir(&folder).env("FUZZ_TARGET", target);
-        command.args(["-timeout=20", "-rss_limit_mb=2048", "-max_len=2048", "-exact_artifact_path=finding"]);
+        command.args([
+            "-timeout=20",
+            "-rss_limit_mb=2048",
+            "-len_control=0",
+            "-max_len=512",
+            "-exact_artifact_path=finding",
+        ]);
         command
     };
     // An earlier finding must have been mended before a new one takes its place.

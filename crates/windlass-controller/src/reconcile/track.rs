@@ -267,10 +267,10 @@ impl Inputs {
 }
 
 fn is_outage(error: &SourceError) -> bool {
-    use SourceError::{Damaged, Fetch, InSource, Interrupted, Storage};
+    use SourceError::{Damaged, Fetch, InSource, Interrupted, Storage, Unavailable};
     match error {
         InSource { cause, .. } => is_outage(cause),
-        other => matches!(other, Fetch { .. } | Damaged { .. } | Storage { .. } | Interrupted),
+        other => matches!(other, Fetch { .. } | Damaged { .. } | Storage { .. } | Unavailable(_) | Interrupted),
     }
 }
 
