@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { defineConfig } from '@playwright/test';
 
-if (!process.env.E2E_URL) throw new Error('These tests need a server. Run them with: cargo xtask lab -- npm run e2e');
+if (!process.env.E2E_URL)
+  throw new Error('These tests need a server. Run them with: cargo xtask lab -- npm --prefix ui run e2e');
 
 const chromium =
   process.env.E2E_CHROMIUM ?? execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();

@@ -7,8 +7,8 @@ export default defineConfig({
   // Addresses are relative to the <base> that the server writes, so one build works under any root path.
   base: './',
   plugins: [react()],
-  // The content security policy admits no data: addresses.
-  build: { assetsInlineLimit: 0, modulePreload: { polyfill: false } },
+  // The bundled libraries' licences ask that their notices go with them.
+  build: { license: { fileName: 'licenses.txt' }, modulePreload: { polyfill: false } },
   server: { proxy: { '^/(api|auth)/': { target: server, secure: false } } },
   test: { include: ['src/**/*.test.js'] },
 });

@@ -99,3 +99,26 @@ test('a child says who its parent is, and a non-cascading deletion leaves its ob
   await expect(page.getByText('This Application has been deleted')).toBeVisible();
   expect(child.live('configmap', 'motto')).not.toBeNull();
 });
+
+test('a deletion that needs an approval says so, and goes on once it has one', async ({ page, tolerated }) => {
+  const app = new Case('confirm');
+  app.commit([note('guarded', 'one', { 'argocd.argoproj.io/sync-options': 'Delete=confirm' })]);
+  await app.create();
+  await app.sync();
+  await page.goto(app.path);
+  await button(page, 'Delete').click();
+  await field(page, 'Background').check();
+  await expect(region(page, 'Plan')).toContainText('Held by Delete=confirm');
+  await field(page, `Type ${app.name} to confirm`).fill(app.name);
+  await button(dialog(page), 'Delete').click();
+
+  await link(page, 'Review the plan').click();
+  const held = region(page, `Held plan of ${app.name}`);
+  await expect(held).toContainText('Its deletion');
+  expect(app.stored().metadata.finalizers).toContain('resources-finalizer.argocd.argoproj.io/background');
+  tolerated.push(GONE);
+  await button(held, 'Approve').click();
+  await button(dialog(page), 'Approve 1 deletion').click();
+  await expect(page.getByText('This Application has been deleted')).toBeVisible();
+  expect(app.live('configmap', 'guarded')).toBeNull();
+});

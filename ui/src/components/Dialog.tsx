@@ -1,9 +1,11 @@
 import { useMutation } from '@tanstack/react-query';
 import { X } from 'lucide-react';
 import { useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
+import { useLostSince } from '../api/live';
 import { Button } from './Button';
 import { TextField } from './Field';
 import { ErrorNotice } from './Notice';
+import { Status } from './Status';
 
 interface Props {
   title: ReactNode;
@@ -15,6 +17,8 @@ interface Props {
 
 export function Dialog({ title, shape = 'small', onClose, children }: Props) {
   const [dialog, titleId] = [useRef<HTMLDialogElement>(null), useId()];
+  // The dialog may cover the page's own sign.
+  const isLost = useLostSince() !== undefined;
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
@@ -35,6 +39,7 @@ export function Dialog({ title, shape = 'small', onClose, children }: Props) {
           <h2 id={titleId} className="text grow">
             {title}
           </h2>
+          {isLost && <Status value="Warning" label="Connection lost" />}
           <Button tone="quiet" icon={X} label="Close" onClick={onClose} />
         </div>
         {children}

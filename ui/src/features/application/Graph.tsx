@@ -26,6 +26,20 @@ function edgeTone(item: Item): string {
   return needsAttention(item) ? `edge-${health === 'Healthy' ? 'warn' : toneOf(health)}` : '';
 }
 
+/** A long name loses its middle, since the Pods of one workload differ only at the end. */
+function NodeName({ name = '' }: { name?: string }) {
+  if (name.length < 24) return <strong className="clip">{name}</strong>;
+  return (
+    <>
+      <span className="unseen">{name}</span>
+      <strong className="node-name" aria-hidden="true">
+        <span className="clip">{name.slice(0, -6)}</span>
+        {name.slice(-6)}
+      </strong>
+    </>
+  );
+}
+
 export function Graph({ application, roots }: { application: Application; roots: Item[] }) {
   const { hrefWith } = useUrlParams();
   const [flipped, setFlipped] = useState<ReadonlySet<string>>(new Set());
@@ -67,9 +81,7 @@ export function Graph({ application, roots }: { application: Application; roots:
                   >
                     <KindIcon kind={item.kind} />
                     <small className="clip">{[item.kind, reasonOf(item)].filter(Boolean).join(' · ')}</small>
-                    <strong className="clip">
-                      <bdi>{item.name}</bdi>
-                    </strong>
+                    <NodeName name={item.name} />
                     <span className="node-states">
                       <ItemHealth item={item} />
                       <ItemSync item={item} />

@@ -78,7 +78,7 @@ export function ResourcesTab({ application, roots }: { application: Application;
   return (
     <>
       <div className="toolbar">
-        <SearchField label="Find by kind or name" value={search} onChange={setSearch} />
+        <SearchField label="Kind or name" value={search} onChange={setSearch} />
         <CheckField label="Needs attention" value={onlyTroubled} onChange={setOnlyTroubled} />
         {hasSpent && <CheckField label="Earlier revisions" value={showsSpent} onChange={setShowsSpent} />}
         <span className="grow" />

@@ -149,7 +149,7 @@ export function ApplicationsPage() {
       <div className="page">
         <PageHead title="Applications" />
         <Empty icon={Boxes} title="No Applications yet" action={create}>
-          An Application keeps a cluster as a folder in Git, or a chart, declares it.
+          An Application deploys a folder in Git, or a Helm chart, to a cluster and keeps it there.
           {!canCreate && ' There may be some that your account is not allowed to see.'}
         </Empty>
       </div>

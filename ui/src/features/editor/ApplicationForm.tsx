@@ -42,7 +42,7 @@ function Destination() {
   };
   return (
     <Card title="Destination">
-      <div className="columns">
+      <div className="columns cluster">
         <SelectField
           label="Find the cluster by"
           options={[
@@ -59,8 +59,8 @@ function Destination() {
           suggestions={clusters.map((one) => one[by])}
           onChange={(text) => edit([destination(by), text])}
         />
-        <Text path={destination('namespace')} label="Namespace" />
       </div>
+      <Text path={destination('namespace')} label="Namespace" />
     </Card>
   );
 }
