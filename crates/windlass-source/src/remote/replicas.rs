@@ -78,8 +78,8 @@ impl Replicas {
                 None => Arc::new(Replica { address, is_away: AtomicBool::new(false), link: Default::default() }),
             };
             let replicas: Vec<_> = addresses.into_iter().map(replica).collect();
-            for replica in replicas.iter().filter(|replica| replica.link.try_lock().is_ok()).cloned() {
-                let this = self.clone();
+            for replica in replicas.iter().filter(|replica| replica.link.try_lock().is_ok()) {
+                let (this, replica) = (self.clone(), replica.clone());
                 tokio::spawn(async move { this.channel(&replica).await.is_ok() });
             }
             self.known.send_replace(Some(if replicas.is_empty() { Err(failure) } else { Ok(replicas) }));

@@ -69,7 +69,7 @@ async fn in_an_outage_a_fresh_render_fails_and_a_cached_or_pinned_one_does_not()
     assert!(lab.send(&failing).await.is_err());
     assert_eq!(lab.web.count("/info/refs"), 2, "a failure is shared too");
     assert_eq!((lab.metric("argocd_git_fetch_fail_total"), lab.metric("windlass_repository_connected")), (1, 0));
-    assert!(lab.sources.connection_states()[0].message.contains("503"));
+    assert!(lab.renderer().connection_states()[0].message.contains("503"));
     let cached = RenderRequest { freshness: Freshness::Cached, ..lab.request(json!({})) };
     let pinned = RenderRequest { revisions: vec![first.clone()], ..lab.request(json!({})) };
     for request in [&cached, &pinned] {
@@ -81,7 +81,7 @@ async fn in_an_outage_a_fresh_render_fails_and_a_cached_or_pinned_one_does_not()
         lab.send(&RenderRequest { revisions: vec![second.clone()], ..cached }).await.unwrap().revisions,
         [second]
     );
-    assert!(lab.sources.connection_states()[0].successful);
+    assert!(lab.renderer().connection_states()[0].successful);
 }
 
 #[tokio::test]
@@ -91,7 +91,9 @@ async fn a_cached_render_fetches_only_for_a_revision_that_it_lacks() {
     lab.render(json!({})).await;
     let second = lab.repo.commit();
     lab.repo.git(&["branch", "feature/new"]).unwrap();
-    for (revision, commit, fetches) in [("main", &first, 1), ("feature/new", &second, 2), ("main", &second, 2)] {
+    // A caller of the repo role can't tell that `main` has moved forward and not back, except by a fetch.
+    let last = if lab.is_through_repo_role() { 3 } else { 2 };
+    for (revision, commit, fetches) in [("main", &first, 1), ("feature/new", &second, 2), ("main", &second, last)] {
         let request =
             RenderRequest { freshness: Freshness::Cached, ..lab.request(json!({"targetRevision": revision})) };
         assert_eq!(lab.send(&request).await.unwrap().revisions, [commit.as_str()]);

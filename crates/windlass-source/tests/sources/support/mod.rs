@@ -120,7 +120,16 @@ impl Lab {
 
     /// The sum of a metric over its labels.
     pub fn metric(&self, name: &str) -> usize {
-        metric(self.replica.as_ref().map_or(&self.sources, |replica| &replica.sources), name, "")
+        metric(self.renderer(), name, "")
+    }
+
+    /// The sources that do the work.
+    pub fn renderer(&self) -> &Sources {
+        self.replica.as_ref().map_or(&self.sources, |replica| &replica.sources)
+    }
+
+    pub fn is_through_repo_role(&self) -> bool {
+        self.replica.is_some()
     }
 
     pub fn renders(&self) -> usize {
