@@ -3,6 +3,7 @@
 mod approvals;
 mod moves;
 mod routes;
+mod unwatched;
 mod waiting;
 
 use crate::harness::objects::object;
