@@ -29,6 +29,12 @@ WINDLASS_PEER_ADDRESS: $(POD_IP)
 {{- end }}
 {{- if eq $role "repo" }}
 WINDLASS_REPO_LISTEN: "{{ $host }}:8081"
+{{- /* It cannot read argocd-cmd-params-cm. */}}
+{{- range $key := list "otlp.address" "otlp.insecure" "otlp.headers" "otlp.attrs" }}
+{{- if hasKey $.Values.config.params $key }}
+WINDLASS_{{ $key | replace "." "_" | upper }}: {{ get $.Values.config.params $key | toJson }}
+{{- end }}
+{{- end }}
 {{- with $.Values.split.redis }}
 {{- if .url }}
 WINDLASS_REDIS_URL: {{ .url | quote }}

@@ -38,17 +38,19 @@ pub async fn check(context: &Arc<Context>, report: &mut Report) {
     let named = |application: &Application| Divergence::of(&application.metadata, &context.options.namespace);
     let mut applications = context.applications.all();
     applications.sort_by_cached_key(|application| named(application).name);
-    let mut note = |application: &Application, remark| {
-        report.notes.push(format!("the Application {} {remark}", named(application).name))
+    let mut note = |remark: &str, applications: Vec<&Arc<Application>>| {
+        let names: Vec<_> = applications.into_iter().map(|application| named(application).name).collect();
+        report.notes.extend((!names.is_empty()).then(|| format!("these Applications {remark}: {}", names.join(", "))));
     };
-    for skipped in applications.extract_if(.., |application| spec::is_skipped(application, &clusters)) {
-        note(&skipped, "asks not to be reconciled, and was not checked");
-    }
+    let skipped: Vec<_> = applications.extract_if(.., |application| spec::is_skipped(application, &clusters)).collect();
+    note("ask not to be reconciled, and were not checked", skipped.iter().collect());
     let surveying: Vec<_> = applications.iter().map(|application| survey(context, application, since)).collect();
     let surveys: Vec<_> = futures::stream::iter(surveying).buffered(CONCURRENCY).collect().await;
-    for survey in surveys.iter().flatten().filter(|survey| survey.is_behind) {
-        note(survey.inspector.application(), "has a newer revision than its status; it was checked at the status's");
-    }
+    let behind = surveys.iter().flatten().filter(|survey| survey.is_behind);
+    note(
+        "have a revision that their status has not seen, whose changes are not listed",
+        behind.map(|survey| survey.inspector.application()).collect(),
+    );
 
     let claims = &claims(surveys.iter().flatten());
     let judging = applications.iter().zip(surveys).map(|(application, survey)| async move {

@@ -46,7 +46,8 @@ fn values_that_would_do_nothing_or_harm_are_refused() {
 fn supplied_secrets_are_used_and_redis_is_the_repo_roles_alone() {
     let rendered = template(
         "split.enabled=true,split.tls.secret=own,split.tls.repoSecret=own-repo,serviceMonitor.enabled=true,\
-         split.redis.url=rediss://cache:6379,split.redis.passwordSecret=cache,split.repo.pod.env.LIMIT=10000000",
+         split.redis.url=rediss://cache:6379,split.redis.passwordSecret=cache,split.repo.pod.env.LIMIT=10000000,\
+         config.params.otlp\\.address=collector:4317",
     )
     .unwrap();
     let objects: Vec<_> = rendered.split("\n---\n").map(|one| windlass_core::yaml::parse(one).unwrap()).collect();
@@ -56,7 +57,14 @@ fn supplied_secrets_are_used_and_redis_is_the_repo_roles_alone() {
             objects.iter().find(|one| one["metadata"]["name"] == name && one["spec"]["template"].is_object());
         workload.unwrap()["spec"]["template"]["spec"].to_string()
     };
-    for part in ["own-repo", "rediss://cache:6379", "WINDLASS_REDIS_PASSWORD", r#""10000000""#, r#"Token":false"#] {
+    for part in [
+        "own-repo",
+        "collector:4317",
+        "rediss://cache:6379",
+        "WINDLASS_REDIS_PASSWORD",
+        r#""10000000""#,
+        r#"Token":false"#,
+    ] {
         assert!(pod("windlass-repo").contains(part) && !pod("windlass-controller").contains(part), "{part}");
     }
     let monitor = objects.iter().find(|one| one["kind"] == "ServiceMonitor").unwrap();

@@ -69,9 +69,6 @@ impl<'a> Pods<'a> {
             let mut command = all.command(&all.pods[index]);
             all.pods[index].process = Some(Process::spawn(&mut command, &all.pods[index].folder).unwrap());
         }
-        for Pod { object, .. } in &all.pods {
-            assert_eq!(object["spec"]["containers"][0]["securityContext"]["readOnlyRootFilesystem"], true);
-        }
         for (index, probe) in
             (0..count).flat_map(|index| ["startup", "liveness", "readiness"].map(|probe| (index, probe)))
         {
@@ -96,6 +93,7 @@ impl<'a> Pods<'a> {
 
     fn command(&self, pod: &Pod) -> Command {
         let (spec, container) = (&pod.object["spec"], pod.container());
+        assert_eq!(container["securityContext"]["readOnlyRootFilesystem"], true);
         for mount in items(&container["volumeMounts"]) {
             let folder = pod.folder.join(text(&mount["mountPath"]).trim_start_matches('/'));
             fs::create_dir_all(&folder).unwrap();
