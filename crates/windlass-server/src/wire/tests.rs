@@ -4,7 +4,7 @@ use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
 use super::decode::DecodeError;
-use super::schema::{Kind, Shape, fields, json_fields, messages};
+use super::schema::{Kind, Shape, json_fields, messages};
 use super::*;
 
 fn encoded(message: &str, value: &Value) -> Vec<u8> {
@@ -75,7 +75,8 @@ fn the_tables_define_all_that_they_name() {
     }
     assert_eq!(named.into_iter().collect::<BTreeSet<_>>(), messages().keys().copied().collect());
     for call in calls() {
-        let is_field = |name: &str| fields(call.request).iter().any(|field| name.split('.').next() == Some(field.name));
+        let is_field =
+            |name: &str| json_fields(call.request).iter().any(|field| name.split('.').next() == Some(field.name));
         assert!(call.body.is_none_or(|body| body == "*" || is_field(body)), "{}", call.name);
         for path in &call.paths {
             let routed = route(path).into_iter().find(|routed| routed.call.name == call.name).unwrap();
