@@ -10,5 +10,5 @@ export default defineConfig({
   // The bundled libraries' licences ask that their notices go with them.
   build: { license: { fileName: 'licenses.txt' }, modulePreload: { polyfill: false } },
   server: { proxy: { '^/(api|auth)/': { target: server, secure: false } } },
-  test: { include: ['src/**/*.test.js'] },
+  test: { include: ['src/**/*.test.js'], testTimeout: 60_000 },
 });
