@@ -14,7 +14,7 @@ use hyper::body::Incoming;
 use hyper::client::conn::http2::SendRequest;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, DuplexStream, split};
 use tokio_util::io::{CopyToBytes, SinkWriter, StreamReader};
 use tokio_websockets::{ClientBuilder, Limits, Message, ServerBuilder};
 use windlass_cluster::{BoxError, ReplyBody};
@@ -29,6 +29,7 @@ pub const FAILURE: &str = "windlass-failure";
 /// A little over the API server's own limit.
 pub const MAX_REQUEST_BYTES: usize = 4 << 20;
 const MAX_MESSAGE_BYTES: usize = 2 << 20;
+const PIPE_BYTES: usize = 64 << 10;
 const MAX_HEADER_BYTES: u32 = 512 << 10;
 /// Each process has a watch for each kind, and for each namespace where the cluster is limited to some.
 const MAX_STREAMS: u32 = 20_000;
@@ -72,10 +73,36 @@ pub fn websocket(upgraded: Box<dyn Stream>, end: End) -> Box<dyn Stream> {
     ))
 }
 
+/// A pipe to the stream, and the future that feeds it until either is closed or the other end falls silent. Left to
+/// itself, HTTP/2 would finish its open requests first, and a WebSocket would wait for ever for a dead peer's farewell.
+fn piped(stream: Box<dyn Stream>) -> (DuplexStream, BoxFuture<'static, io::Result<()>>) {
+    let (inner, outer) = tokio::io::duplex(PIPE_BYTES);
+    let ((mut from_pipe, mut to_pipe), (mut from_peer, mut to_peer)) = (split(outer), split(stream));
+    let inbound = async move {
+        let mut bytes = vec![0; PIPE_BYTES];
+        loop {
+            let step = async {
+                let count = from_peer.read(&mut bytes).await?;
+                to_pipe.write_all(&bytes[..count]).await.map(|()| count)
+            };
+            let silent = |_| io::Error::other("the other end has fallen silent");
+            if tokio::time::timeout(PING_INTERVAL + PING_TIMEOUT, step).await.map_err(silent)?? == 0 {
+                return Ok(());
+            }
+        }
+    };
+    let pumping = async move {
+        tokio::select! {
+            ended = inbound => ended,
+            ended = tokio::io::copy(&mut from_pipe, &mut to_peer) => ended.map(drop),
+        }
+    };
+    (inner, pumping.boxed())
+}
+
 /// The sender, and a future that ends with the connection. Dropping that future cuts every request on it.
 pub async fn call(stream: Box<dyn Stream>) -> hyper::Result<(Sender, impl Future<Output = ()> + Send)> {
-    // The client does its I/O in a task of its own, which would finish the open streams. It gets a pipe to be cut.
-    let (inner, mut outer) = tokio::io::duplex(64 << 10);
+    let (inner, pumping) = piped(stream);
     let (sender, connection) = hyper::client::conn::http2::Builder::new(TokioExecutor::new())
         .timer(TokioTimer::new())
         .keep_alive_interval(PING_INTERVAL)
@@ -90,10 +117,9 @@ pub async fn call(stream: Box<dyn Stream>) -> hyper::Result<(Sender, impl Future
         .handshake(TokioIo::new(inner))
         .await?;
     Ok((sender, async move {
-        let mut stream = stream;
         tokio::select! {
             _ = connection => {}
-            _ = tokio::io::copy_bidirectional(&mut outer, &mut stream) => {}
+            _ = pumping => {}
         }
     }))
 }
@@ -102,11 +128,12 @@ pub async fn call(stream: Box<dyn Stream>) -> hyper::Result<(Sender, impl Future
 pub fn serve(
     stream: Box<dyn Stream>,
     answer: impl Fn(Request<ReplyBody>) -> BoxFuture<'static, Response<ReplyBody>> + Send + 'static,
-) -> BoxFuture<'static, hyper::Result<()>> {
+) -> BoxFuture<'static, io::Result<()>> {
+    let (inner, pumping) = piped(stream);
     let service = hyper::service::service_fn(move |request: Request<Incoming>| {
         answer(request.map(boxed)).map(Ok::<_, Infallible>)
     });
-    hyper::server::conn::http2::Builder::new(TokioExecutor::new())
+    let connection = hyper::server::conn::http2::Builder::new(TokioExecutor::new())
         .timer(TokioTimer::new())
         .keep_alive_interval(PING_INTERVAL)
         .keep_alive_timeout(PING_TIMEOUT)
@@ -117,8 +144,14 @@ pub fn serve(
         .max_header_list_size(MAX_HEADER_BYTES)
         .max_pending_accept_reset_streams(MAX_STREAMS as usize)
         .max_local_error_reset_streams(None)
-        .serve_connection(TokioIo::new(stream), service)
-        .boxed()
+        .serve_connection(TokioIo::new(inner), service)
+        .boxed();
+    Box::pin(async move {
+        tokio::select! {
+            served = connection => served.map_err(io::Error::other),
+            pumped = pumping => pumped,
+        }
+    })
 }
 
 pub async fn exchange(mut sender: Sender, request: Request<Bytes>) -> Result<Response<ReplyBody>, BoxError> {
@@ -183,7 +216,8 @@ mod tests {
         }
         // Nothing is copied now, and nothing is closed.
         let both = futures::future::join(calling, serving);
-        let (_, served) = tokio::time::timeout((PING_INTERVAL + PING_TIMEOUT) * 2, both).await.unwrap();
-        assert!(served.unwrap().is_err() && sender.is_closed());
+        let (called, served) = tokio::time::timeout((PING_INTERVAL + PING_TIMEOUT) * 2, both).await.unwrap();
+        assert!(called.is_ok() && served.is_ok());
+        assert!(exchange(sender, Request::get("https://east/").body(Bytes::new()).unwrap()).await.is_err());
     }
 }

@@ -119,7 +119,7 @@ impl Dialer {
             StatusCode::SWITCHING_PROTOCOLS if is_tunnel => {
                 let upgraded = Box::new(response.upgrade().await.map_err(DialError::of)?);
                 let mut stream = BufReader::new(tunnel::websocket(upgraded, End::Dialing));
-                // Pings begin only once the server has spoken.
+                // An ingress may complete the upgrade by itself, so the tunnel counts as open once the server has spoken.
                 tokio::time::timeout(TIMEOUT, stream.fill_buf()).await.map_err(late)?.map_err(DialError::of)?;
                 Ok(Box::new(stream))
             }

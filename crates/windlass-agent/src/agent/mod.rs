@@ -48,8 +48,7 @@ impl Agent {
                     let (started, gate) = (Instant::now(), self.gate.clone());
                     let ended = tunnel::serve(stream, move |request| Box::pin(gate.clone().answer(request))).await;
                     metrics.connected.set(0);
-                    let cause =
-                        ended.map_or_else(|error| tunnel::innermost(&error), |()| "the server closed it".into());
+                    let cause = ended.map_or_else(|error| tunnel::innermost(&error), |()| "it was closed".into());
                     tracing::warn!(server, cause, "the tunnel has ended");
                     if started.elapsed() > STEADY {
                         backoff = FIRST_BACKOFF;
