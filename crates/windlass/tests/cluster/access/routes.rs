@@ -71,9 +71,6 @@ fn routes(api: &Api) -> Vec<Route> {
             });
         }
     }
-    for route in routes.iter_mut().filter(|route| route.id == "AgentService_Revoke") {
-        route.target = route.pattern.replace("{name}", "in-cluster");
-    }
     routes.retain(|route| !OPEN.contains(&route.id.as_str()));
     // What is deleted last is still there for every other call.
     routes.sort_by_key(|route| (route.method == "DELETE", std::cmp::Reverse(route.pattern.split('/').count())));
