@@ -221,3 +221,12 @@ fn one_sync_makes_any_object_synced_and_a_second_writes_nothing() {
         }
     }
 }
+
+#[test]
+fn a_float_with_many_digits_is_not_written_again() {
+    for number in [-4.982415967227122e187, 0.9856906946328695, 121.48886080000001] {
+        let spec = json!({"ratio": number});
+        let stored: Value = serde_json::from_str(&live(spec.clone(), spec.clone()).to_string()).unwrap();
+        assert!(writer().update(&thing(spec), &stored).is_none(), "{number}");
+    }
+}
