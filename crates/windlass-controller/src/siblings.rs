@@ -29,9 +29,12 @@ const OUTAGE_RETRY: Duration = Duration::from_secs(5);
 /// The UID and generation of an ApplicationSet.
 pub type ObjectVersion = (String, i64);
 
+/// When a round began, and the commits that had been read by then.
+type RoundStart = (Instant, Arc<BTreeSet<String>>);
+
 #[derive(Default)]
 pub struct Siblings {
-    rounds: Mutex<HashMap<Vec<String>, (Instant, Arc<BTreeSet<String>>)>>,
+    rounds: Mutex<HashMap<Vec<String>, RoundStart>>,
     generators: Mutex<Vec<Weak<Generator>>>,
     /// The ApplicationSets that a sync has just written, whose tasks may not have heard of that yet.
     expected: Mutex<Vec<(ObjectVersion, Instant)>>,
@@ -181,7 +184,7 @@ impl Siblings {
 
     /// A moment at which these commits had been seen, so that any later fetch has them too, and all that had been
     /// `read` by then.
-    pub(crate) fn round(&self, commits: &[String], read: &BTreeSet<String>) -> (Instant, Arc<BTreeSet<String>>) {
+    pub(crate) fn round(&self, commits: &[String], read: &BTreeSet<String>) -> RoundStart {
         let mut rounds = self.rounds.lock();
         rounds.retain(|_, (began, _)| began.elapsed() < SHARED_ROUND);
         let begin = || (Instant::now(), Arc::new(read.iter().chain(commits).cloned().collect()));
@@ -243,8 +246,12 @@ impl Deleter<'_> {
     /// The other living Applications of the same cluster.
     fn others(&self, context: &Context) -> Vec<(Arc<Slot>, Arc<Application>)> {
         let is_neighbour = |other: &Application| {
-            let cluster = cluster::resolve(&self.settings.clusters, &other.spec.destination, &other.metadata.namespace);
-            other.metadata.deletion_timestamp.is_none() && cluster.is_ok_and(|cluster| cluster.server == self.server)
+            let (there, here) = (&other.spec.destination, &self.application.spec.destination);
+            let is_spelt_alike = (&there.server, &there.name, &other.metadata.namespace)
+                == (&here.server, &here.name, &self.slot.key.namespace);
+            let cluster = || cluster::resolve(&self.settings.clusters, there, &other.metadata.namespace);
+            other.metadata.deletion_timestamp.is_none()
+                && (is_spelt_alike || cluster().is_ok_and(|cluster| cluster.server == self.server))
         };
         let living = context.applications.slots().into_iter().filter(|slot| slot.key != self.slot.key);
         living
@@ -253,9 +260,18 @@ impl Deleter<'_> {
             .collect()
     }
 
+    /// Every deletion asks this of every neighbour, so the usual answer must cost next to nothing.
+    fn shares_repository(&self, other: &Application, own: &HashSet<String>) -> bool {
+        let is_spelt_alike =
+            |url: &str| self.application.spec.all_sources().iter().any(|source| source.repo_url == url);
+        let mut urls = other.spec.all_sources().iter().map(|source| source.repo_url.as_str());
+        urls.any(|url| is_spelt_alike(url) || own.contains(&repo_url::identity(url)))
+    }
+
     fn child(&self, slot: &Slot) -> Option<&Item> {
-        let key = ObjectKey::new(names::GROUP, "Application", &slot.key.namespace, &slot.key.name);
-        self.items.get(self.items.binary_search_by(|item| item.key.cmp(&key)).ok()?)
+        let wanted = (names::GROUP, "Application", slot.key.namespace.as_str(), slot.key.name.as_str());
+        let order = |Item { key, .. }: &Item| (&*key.group, &*key.kind, &*key.namespace, &*key.name).cmp(&wanted);
+        self.items.get(self.items.binary_search_by(order).ok()?)
     }
 
     /// What holds deletions back among the parents and ApplicationSets, which may make an Application for this cluster.
@@ -301,7 +317,7 @@ impl Deleter<'_> {
         }
         let mut clearance = self.makers(context, &own, round);
         for (slot, other) in self.others(context) {
-            let shares_repository = repositories(&other).any(|url| own.contains(&url));
+            let shares_repository = self.shares_repository(&other, &own);
             // Held until the waiter is registered, so that a claim published meanwhile wakes it.
             let claim = slot.claim.lock();
             let current = claim.as_ref().filter(|claim| claim.application.spec == other.spec);
@@ -341,8 +357,12 @@ impl Deleter<'_> {
         let own: HashSet<String> = repositories(self.application).collect();
         let mut commits = BTreeSet::new();
         for (slot, other) in self.others(context) {
-            if repositories(&other).any(|url| own.contains(&url)) {
-                commits.extend(slot.claim.lock().iter().flat_map(|claim| claim.commits.clone()));
+            if self.shares_repository(&other, &own) {
+                for commit in slot.claim.lock().iter().flat_map(|claim| &claim.commits) {
+                    if !commits.contains(commit) {
+                        commits.insert(commit.clone());
+                    }
+                }
             }
         }
         commits

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::mirror::Mirror;
+use super::mirror::{DELETED, Mirror};
 use super::stand::{CONTROL_NAMESPACE, DEPLOYED, Stand};
 use super::workload::{self, Tool};
 use super::{Figures, median};
@@ -66,10 +66,25 @@ pub fn measure(stand: &mut Stand, count: usize, tools: &[Tool], figures: &mut Fi
     let start = fleet.stand.restart(tamper)?;
     let names: Vec<String> = edited.iter().copied().map(name).collect();
     figures.add("drift healed after a controller restart (s)", fleet.versions.seconds_until(&names, "third", start)?);
-    Ok(())
+    fleet.prune(count, figures)
 }
 
 impl Fleet<'_> {
+    fn prune(&mut self, count: usize, figures: &mut Figures) -> Result<()> {
+        let (stand, names) = (&mut *self.stand, Vec::from_iter((0..count).map(name)));
+        let roles = Mirror::start(stand.kube(), "Role", "", |_| String::new());
+        names
+            .iter()
+            .zip(self.tools.iter().cycle())
+            .for_each(|(name, tool)| tool.write_without(&stand.repo, name, "Role"));
+        let files: Vec<String> = names.iter().map(|name| format!("apps/{name}/service.yaml")).collect();
+        let (cpu, before, start) = (stand.cpu_at_rest(), stand.commit(), Instant::now());
+        stand.announce(&before, &files)?;
+        figures.add("a prune in every Application, until gone (s)", roles.seconds_until(&names, DELETED, start)?);
+        figures.add("a prune in every Application, CPU (s)", stand.cpu_at_rest() - cpu);
+        Ok(())
+    }
+
     fn roll_out(&self, count: usize, figures: &mut Figures) -> Result<()> {
         let (stand, names) = (&*self.stand, Vec::from_iter((0..count).map(name)));
         let (states, cpu, audit) = (stand.follow_applications(), stand.cpu_at_rest(), stand.plane.audit());

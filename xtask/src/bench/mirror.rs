@@ -10,6 +10,7 @@ use windlass_testbed::Kube;
 
 use crate::error::{Error, Result};
 
+pub const DELETED: &str = "deleted";
 const PATIENCE: Duration = Duration::from_secs(3600);
 
 /// By name: the value, and when it arrived.
@@ -27,7 +28,8 @@ impl Mirror {
                     let (Some(values), metadata) = (shared.upgrade(), &event["object"]["metadata"]) else { return };
                     // An error has no version, and so starts the watch over.
                     version = metadata["resourceVersion"].as_str().unwrap_or_default().to_owned();
-                    let (name, value) = (metadata["name"].as_str().unwrap_or_default(), read(&event["object"]));
+                    let name = metadata["name"].as_str().unwrap_or_default();
+                    let value = if event["type"] == "DELETED" { DELETED.to_owned() } else { read(&event["object"]) };
                     let mut values = values.lock();
                     if values.get(name).is_none_or(|(known, _)| *known != value) {
                         values.insert(name.to_owned(), (value, Instant::now()));

@@ -52,8 +52,13 @@ pub fn service(name: &str) -> [Value; 4] {
 }
 
 impl Tool {
-    /// Writes the files of the Application `app-NUMBER` that never change.
+    /// Writes the files of the Application `app-NUMBER` that hold no version.
     pub fn write_fixed(self, repo: &Repo, name: &str) {
+        self.write_without(repo, name, "");
+    }
+
+    pub fn write_without(self, repo: &Repo, name: &str, kind: &str) {
+        let service = |name: &str| Vec::from_iter(service(name).into_iter().filter(|object| object["kind"] != kind));
         let file = |file: &str| format!("apps/{name}/{file}");
         match self {
             Self::Directory => repo.write_objects(&file("service.yaml"), &service(name)),

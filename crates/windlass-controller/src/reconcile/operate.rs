@@ -194,6 +194,13 @@ impl Reconciler {
                 Err(error) => return Err(fail(state, format!("cannot work out the plan: {error}"))),
             };
         }
+        // No plan can be reviewed until the others have caught up, and the hold must not seem to end meanwhile.
+        let is_stored =
+            application.status.operation_state.as_ref().is_some_and(|stored| stored.started_at == state.started_at);
+        if restraint.clearance == Clearance::CatchingUp && is_stored && state.phase == OperationPhase::Running {
+            let held = application.status.conditions.iter().filter(|stored| stored.kind == APPROVAL_PENDING_WARNING);
+            update.status.conditions.extend(held.cloned());
+        }
         if restraint.denial.is_some() && matches!(update.operation, Some(Some(_))) {
             return Err(Halt::Unstarted);
         }
