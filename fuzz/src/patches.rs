@@ -60,10 +60,16 @@ pub fn check(input: &mut Input<'_>) {
     let writer = Writer { root: schema.root(), method, owned, is_harmless: &|_| false };
     let Write::Create(created) = writer.create(&earlier) else { panic!("a client-side write begins with a create") };
     let live = patched(&created, &json!({"spec": to["spec"]}));
-    let live = patched(&live, &json!({"theirs": 1}));
+    let live = patched(&live, &json!({"metadata": {"uid": "u", "resourceVersion": "1"}, "theirs": 1}));
     let synced = match writer.update(&desired, &live) {
         Some(Write::MergePatch(patch)) => patched(&live, &patch),
-        _ => live.clone(),
+        Some(Write::JsonPatch(steps)) => {
+            let (steps, mut synced): (json_patch::Patch, _) = (serde_json::from_value(steps).unwrap(), live.clone());
+            json_patch::patch(&mut synced, &steps).unwrap();
+            synced
+        }
+        Some(_) => panic!("a client-side update is a patch"),
+        None => live.clone(),
     };
     let options =
         CompareOptions { ignores_status: true, known_types: &[], core: &Schemas::default(), is_harmless: &|_| false };
