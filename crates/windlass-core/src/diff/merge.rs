@@ -198,6 +198,10 @@ impl Merger<'_> {
             _ if self.previous_is_exact && !is_zero(previous) => return self.change(&Value::Null),
             _ => return self.doubt(&Value::Null, live),
         };
+        // It would be drift as soon as the declaration that it came from is forgotten.
+        if self.in_atomic && rest == *live && is_zero(live) {
+            return self.doubt(&Value::Null, live);
+        }
         let is_emptied = rest != *live && (rest == Value::Object(Map::new()) || rest == Value::Array(Vec::new()));
         if is_emptied { Value::Null } else { rest }
     }

@@ -13,7 +13,7 @@ static SCHEMA: LazyLock<KindSchema> = LazyLock::new(|| {
     let spec = json!({
         "ports": keyed(json!(["port", "protocol"]), json!({"port": {}, "name": {}, "protocol": {"default": "TCP"}})),
         "env": keyed(json!(["name"]), json!({"name": {}, "value": {}, "valueFrom": {}})),
-        "rules": {"items": {"properties": {"to": {}, "weight": {"default": 100}}}},
+        "rules": {"items": {"properties": {"to": {}, "weight": {"default": 100}, "env": keyed(json!(["name"]), json!({"name": {}}))}}},
         "limits": {"additionalProperties": quantity},
         "strategy": {"properties": {"type": {}}, "x-kubernetes-patch-strategy": "retainKeys"},
     });
@@ -75,6 +75,13 @@ fn what_differs_and_what_a_sync_leaves() {
     // What was declared, what is live, what is declared now, the differences, and the spec after a sync.
     let cases = [
         (json!({"a": 1}), json!({"a": 1, "theirs": 2}), json!({"a": 1}), vec![], json!({"a": 1, "theirs": 2})),
+        (
+            json!({"rules": [{"to": "a", "env": []}]}),
+            json!({"rules": [{"to": "a", "env": []}]}),
+            json!({"rules": [{"to": "a"}]}),
+            vec!["spec.rules[0].env?"],
+            json!({"rules": [{"to": "a"}]}),
+        ),
         (json!({"a": 1, "b": 2}), json!({"a": 1, "b": 2}), json!({"a": 1}), vec!["spec.b"], json!({"a": 1})),
         (
             json!({"limits": {"cpu": 0.5}}),

@@ -176,8 +176,13 @@ fn move_twice(name: &str, last: &str) {
     case.repo.git(&["mv", "second/data.yaml", last]).unwrap();
     case.repo.commit();
     second.refresh();
-    case.release_pod("slow");
-    first.until("the sync to end", |app| !app["status"]["history"][1].is_null());
+    // The newer commit may replace the sync, and its successor runs the hook again.
+    first.until("a sync to end", |app| {
+        for pod in case.kube.list("Pod", name).iter().filter(|pod| pod["status"]["phase"] == "Running") {
+            windlass_testbed::kubelet::release(case.kube, name, text(&pod["metadata"]["name"]));
+        }
+        !app["status"]["history"][1].is_null()
+    });
     assert_eq!(case.find("ConfigMap", "data").map(|live| live["metadata"]["uid"].clone()), Some(before));
 }
 
