@@ -146,7 +146,7 @@ impl Kube {
         self.watch_from(path, "")
     }
 
-    /// The changes after a resource version. With an empty one, every object comes first.
+    /// The changes after a resource version. With `0` or an empty one, every object comes first.
     pub fn watch_from(&self, path: &str, version: &str) -> Result<impl Iterator<Item = Value> + use<>> {
         let response =
             self.send("GET", &format!("{path}?watch=true&resourceVersion={version}"), ("Accept", JSON), String::new())?;

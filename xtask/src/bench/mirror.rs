@@ -11,6 +11,9 @@ use windlass_testbed::Kube;
 use crate::error::{Error, Result};
 
 pub const DELETED: &str = "deleted";
+
+/// A watch with no version at all waits for the server's cache to be current, which etcd 3.4 never tells it of a quiet kind.
+const ANY_VERSION: &str = "0";
 const PATIENCE: Duration = Duration::from_secs(3600);
 
 /// By name: the value, and when it arrived.
@@ -22,12 +25,12 @@ impl Mirror {
         let (values, kube, path) = (Arc::default(), kube.clone(), kube.path(kind, namespace, ""));
         let shared = Arc::<Mutex<HashMap<_, (String, Instant)>>>::downgrade(&values);
         std::thread::spawn(move || {
-            let mut version = String::new();
+            let mut version = ANY_VERSION.to_owned();
             while let Ok(events) = kube.watch_from(&path, &version) {
                 for event in events {
                     let (Some(values), metadata) = (shared.upgrade(), &event["object"]["metadata"]) else { return };
                     // An error has no version, and so starts the watch over.
-                    version = metadata["resourceVersion"].as_str().unwrap_or_default().to_owned();
+                    version = metadata["resourceVersion"].as_str().unwrap_or(ANY_VERSION).to_owned();
                     let name = metadata["name"].as_str().unwrap_or_default();
                     let value = if event["type"] == "DELETED" { DELETED.to_owned() } else { read(&event["object"]) };
                     let mut values = values.lock();
