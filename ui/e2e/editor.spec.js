@@ -1,3 +1,8 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { basename, join } from 'node:path';
 import { parse } from 'yaml';
 import { Case, CONTROL_PLANE, deployment, IN_CLUSTER, note, patch } from './support/cluster.js';
 import { button, checkPage, dialog, expect, field, link, node, openTab, region, test } from './support/test.js';
@@ -92,6 +97,27 @@ test('the Helm fields reach the chart', async ({ page }) => {
   await checkPage(page, 'create-helm');
   await button(page, 'Create').click();
   await expect.poll(() => app.live('configmap', 'release')?.data.value).toBe('file inline parameter');
+});
+
+test('a chart of a Helm repository is deployed by its name and version', async ({ page }, testInfo) => {
+  const [app, folder] = [new Case('chart'), testInfo.outputPath()];
+  mkdirSync(join(folder, 'shop/templates'), { recursive: true });
+  writeFileSync(join(folder, 'shop/Chart.yaml'), 'apiVersion: v2\nname: shop\nversion: 1.2.3');
+  writeFileSync(join(folder, 'shop/templates/note.yaml'), JSON.stringify(note('chart', '{{ .Chart.Version }}')));
+  execFileSync('helm', ['package', 'shop'], { cwd: folder });
+  execFileSync('helm', ['repo', 'index', '.'], { cwd: folder });
+  const files = new Map(['index.yaml', 'shop-1.2.3.tgz'].map((name) => [name, readFileSync(join(folder, name))]));
+  const server = createServer((request, response) => response.end(files.get(basename(request.url))));
+  await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+
+  await begin(page, app);
+  await field(page, 'Repository URL').fill(`http://127.0.0.1:${server.address().port}`);
+  await page.getByRole('combobox', { name: 'Read' }).selectOption('chart');
+  await field(page, 'Chart').fill('shop');
+  await field(page, 'Chart version').fill('1.2.*');
+  await button(page, 'Create').click();
+  await expect.poll(() => app.live('configmap', 'chart')?.data.value).toBe('1.2.3');
+  server.close();
 });
 
 test('the Kustomize fields reach the build, and a refusal keeps the form', async ({ page, tolerated }) => {
