@@ -1,21 +1,22 @@
 //! The next step of a sync.
 
+mod actions;
+mod hook_runs;
+
 use std::collections::HashSet;
 
 use jiff::Timestamp;
-use windlass_api::names::annotation;
 use windlass_api::{
     Application, HealthCode, OperationPhase, OperationState, ResultCode, SyncCode, SyncOperation, SyncPhase,
 };
 
-use super::action::{Action, Apply, Force, Verb};
+use super::action::Action;
 use super::prune::Pruner;
 use super::results::{Results, listed};
 use super::supersede::WAITING;
 use super::tasks::{self, Task, Work};
 use super::{hooks, lifecycle};
 use crate::approval::Hold;
-use crate::diff::Method;
 use crate::item::{Item, Ownership};
 use crate::moves::Clearance;
 use crate::options::SyncOptions;
@@ -163,39 +164,6 @@ impl<'a> Planner<'a> {
             && self.options(task).applies_out_of_sync_only()
             && task.item.is_some_and(|item| item.sync_code() == SyncCode::Synced);
         !is_left_out && self.results.get(&task.subject).is_none()
-    }
-
-    fn observe_hooks(&mut self, tasks: &[Task<'a>]) {
-        for task in tasks {
-            let Work::Hook { run, .. } = &task.work else { continue };
-            let ours = task.item.zip(task.live()).filter(|(_, live)| live.run.as_ref() == Some(run));
-            if ours.is_some() && self.results.get(&task.subject).is_none() {
-                // It was created just before a restart, which came before its result was stored.
-                self.results.set(&task.subject, ResultCode::Synced, OperationPhase::Running, "created".into(), &[]);
-            }
-            if self.results.is_running(&task.subject) {
-                let (progress, message) = match task.live().map(|live| (live.is_deleting, hooks::progress(live))) {
-                    None | Some((true, (OperationPhase::Running, _))) => {
-                        (OperationPhase::Failed, "it was deleted before it finished".into())
-                    }
-                    Some((_, progress)) => progress,
-                };
-                self.results.advance(&task.subject, progress, message);
-            }
-            if !self.results.is_running(&task.subject) {
-                self.step.housekeeping.extend(ours.and_then(|(item, live)| hooks::release(item, live)));
-            }
-        }
-    }
-
-    fn terminate(&mut self, tasks: &[Task<'a>]) {
-        for task in tasks.iter().filter(|task| matches!(task.work, Work::Hook { .. })) {
-            if let (true, Some((item, live))) = (self.results.is_running(&task.subject), task.item.zip(task.live())) {
-                self.step.housekeeping.extend(hooks::delete(item, live).into_iter().chain(hooks::release(item, live)));
-                self.results.advance(&task.subject, OperationPhase::Failed, "terminated".into());
-            }
-        }
-        self.step.ending = Some(Ending::terminated());
     }
 
     fn proceed(&mut self, tasks: &[Task<'a>]) {
@@ -401,52 +369,6 @@ impl<'a> Planner<'a> {
             .is_some()
     }
 
-    fn batches(&self, tasks: &[&Task<'a>]) -> Vec<Vec<Action>> {
-        let batch = |tasks: &[&Task<'a>]| tasks.iter().map(|task| self.action(task)).collect();
-        tasks.chunk_by(|a, b| a.rank() == b.rank()).map(batch).collect()
-    }
-
-    fn action(&self, task: &Task<'a>) -> Action {
-        let options = self.options(task);
-        let (declared, run) = match &task.work {
-            Work::Namespace(object) => {
-                return Action { subject: task.subject.clone(), verb: Verb::ApplyNamespace(object.clone()) };
-            }
-            Work::Prune(_, live) => {
-                let verb = Verb::Prune { uid: live.uid.clone(), propagation: options.propagation() };
-                return Action { subject: task.subject.clone(), verb };
-            }
-            Work::Resource(declared) => (*declared, None),
-            Work::Hook { declared, run, .. } => (*declared, Some(run.clone())),
-        };
-        let method = options.method(self.situation.application.metadata.annotation(annotation::MIGRATION_MANAGER));
-        let is_replaced_hook = matches!((&task.work, task.live()), (Work::Hook { hook, .. }, Some(live)) if hooks::is_in_the_way(hook, live));
-        let force = match () {
-            // Only a dry run or an outline gets here with the earlier hook still in place.
-            () if is_replaced_hook => Force::Always,
-            // Deleting one of these would delete everything in it.
-            () if task.subject.key.is_namespace() || task.subject.key.is_crd() => Force::Never,
-            // An Application's Force=true is no reason to recreate all that it has, volumes included.
-            () if method == Method::Replace
-                && (self.sync.is_forced()
-                    || SyncOptions::default().with(&declared.directives.sync_options).forces()) =>
-            {
-                Force::Always
-            }
-            () if options.forces() || self.sync.is_forced() => Force::OnImmutableField,
-            () => Force::Never,
-        };
-        let apply = Apply {
-            declared: declared.clone(),
-            method,
-            force,
-            validates: options.validates(),
-            respects_ignored: options.respects_ignored(),
-            run,
-        };
-        Action { subject: task.subject.clone(), verb: Verb::Apply(apply) }
-    }
-
     /// A dry run waits for nothing, so all its stages go to the API server together.
     fn rehearse(&mut self, tasks: &[&Task<'a>]) {
         let is_new_namespace = |task: &&&Task<'a>| match task.work {
@@ -474,23 +396,6 @@ impl<'a> Planner<'a> {
             self.step.ending = Some(self.ending());
         } else {
             self.step.batches = vec![sent];
-        }
-    }
-
-    /// The outcome of the whole operation counts, so that a hook may serve later ones. A SyncFail hook also has its own.
-    fn apply_delete_policies(&mut self, tasks: &[Task<'a>], has_succeeded: bool) {
-        for task in tasks {
-            let (Work::Hook { hook, run, .. }, Some((item, live))) = (&task.work, task.item.zip(task.live())) else {
-                continue;
-            };
-            let own = self.results.get(&task.subject).and_then(|result| result.hook_phase);
-            let counts_as_success =
-                has_succeeded || (task.subject.phase == SyncPhase::SyncFail && own == Some(OperationPhase::Succeeded));
-            if live.run.as_ref() == Some(run)
-                && ((hook.deletes_on_success && counts_as_success) || (hook.deletes_on_failure && !has_succeeded))
-            {
-                self.step.housekeeping.extend(hooks::delete(item, live));
-            }
         }
     }
 }
