@@ -190,8 +190,9 @@ async fn ssh_needs_the_key_and_a_known_host() {
     for name in ["host", "user", "stranger"] {
         run(folder.path(), "ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f", name]);
     }
-    // Only an sshd that runs as root wants its empty folder, and only then can it be made.
+    // Only an sshd that runs as root wants its empty folder and its account, and only then can they be made.
     let _ = (fs::create_dir("/run/sshd"), fs::create_dir("/var/empty"));
+    let _ = Command::new("/usr/sbin/useradd").args(["--system", "--shell", "/usr/sbin/nologin", "sshd"]).output();
     let (port, root) = (free_port().unwrap(), folder.path().display());
     let config = format!(
         "ListenAddress 127.0.0.1:{port}\nHostKey {root}/host\nAuthorizedKeysFile {root}/user.pub\nStrictModes no\nPidFile none\n"
