@@ -27,5 +27,6 @@ mod server_side;
 mod settings;
 mod sync;
 mod takeover;
+mod throttling;
 mod unsettled;
 mod web;
