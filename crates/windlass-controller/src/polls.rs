@@ -16,14 +16,32 @@ pub struct Polls {
     timers: Mutex<HashMap<String, Weak<Timer>>>,
 }
 
+/// A repository is to be read as it is after `since`.
+#[derive(Clone, Copy)]
+pub(crate) struct Due {
+    pub since: Instant,
+    /// The last such moment that concerned every reader: a poll, or a push that did not say what it changed.
+    pub for_all: Option<Instant>,
+}
+
 struct Timer {
-    ticks: watch::Sender<Instant>,
+    ticks: watch::Sender<Due>,
     _task: AbortOnDropHandle<()>,
 }
 
 #[derive(Default)]
 pub struct PollSubscription {
-    by_repository: BTreeMap<String, (Arc<Timer>, watch::Receiver<Instant>)>,
+    by_repository: BTreeMap<String, (Arc<Timer>, watch::Receiver<Due>)>,
+}
+
+impl Due {
+    fn for_all(since: Instant) -> Self {
+        Self { since, for_all: Some(since) }
+    }
+
+    fn and(self, other: Self) -> Self {
+        Self { since: self.since.max(other.since), for_all: self.for_all.max(other.for_all) }
+    }
 }
 
 impl Polls {
@@ -44,21 +62,20 @@ impl Polls {
 
     /// Polls now every repository in use that is at one of these addresses, by whatever protocol. Returns how many.
     pub fn fire(&self, urls: &[String]) -> usize {
-        self.fire_since(&urls.iter().map(|url| repo_url::identity(url)).collect(), Instant::now())
+        self.announce(&urls.iter().map(|url| repo_url::identity(url)).collect(), Due::for_all(Instant::now()))
     }
 
-    /// Any fetch that began after `since` will do.
-    pub(crate) fn fire_since(&self, identities: &BTreeSet<String>, since: Instant) -> usize {
+    pub(crate) fn announce(&self, identities: &BTreeSet<String>, due: Due) -> usize {
         let timers = self.timers.lock();
         let named = timers.iter().filter(|(repository, _)| identities.contains(&repo_url::location(repository)));
         let in_use = named.filter_map(|(_, timer)| timer.upgrade());
-        in_use.inspect(|timer| timer.ticks.send_modify(|due| *due = since.max(*due))).count()
+        in_use.inspect(|timer| timer.ticks.send_modify(|last| *last = last.and(due))).count()
     }
 
-    fn join(&self, repository: &str) -> (Arc<Timer>, watch::Receiver<Instant>) {
+    fn join(&self, repository: &str) -> (Arc<Timer>, watch::Receiver<Due>) {
         let mut timers = self.timers.lock();
         let timer = timers.get(repository).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let ticks = watch::Sender::new(Instant::now());
+            let ticks = watch::Sender::new(Due { since: Instant::now(), for_all: None });
             let timer = Arc::new(Timer {
                 _task: AbortOnDropHandle::new(tokio::spawn(tick(ticks.clone(), self.settings.clone()))),
                 ticks,
@@ -72,17 +89,17 @@ impl Polls {
     }
 }
 
-async fn tick(sender: watch::Sender<Instant>, mut settings: watch::Receiver<Arc<Settings>>) {
-    let mut share_of_jitter = fastrand::f64();
+async fn tick(sender: watch::Sender<Due>, mut settings: watch::Receiver<Arc<Settings>>) {
+    let (mut last, mut share_of_jitter) = (Instant::now(), fastrand::f64());
     loop {
         let polling = settings.borrow_and_update().polling;
         let wait =
             polling.interval.unsigned_abs().saturating_add(polling.jitter.unsigned_abs().mul_f64(share_of_jitter));
-        let remaining = wait.saturating_sub(sender.borrow().elapsed());
+        let remaining = wait.saturating_sub(last.elapsed());
         tokio::select! {
             () = tokio::time::sleep(remaining), if !polling.interval.is_zero() => {
-                sender.send_replace(Instant::now());
-                share_of_jitter = fastrand::f64();
+                (last, share_of_jitter) = (Instant::now(), fastrand::f64());
+                sender.send_replace(Due::for_all(last));
             }
             changed = settings.changed() => if changed.is_err() { return },
         }
@@ -92,6 +109,10 @@ async fn tick(sender: watch::Sender<Instant>, mut settings: watch::Receiver<Arc<
 impl PollSubscription {
     /// Waits for the next poll of any of the repositories, and returns when it was due. It may be cancelled.
     pub async fn next(&mut self) -> Instant {
+        self.next_due().await.since
+    }
+
+    pub(crate) async fn next_due(&mut self) -> Due {
         let ticks = self
             .by_repository
             .values_mut()

@@ -17,6 +17,7 @@ mod scene;
 mod store;
 mod track;
 mod tree;
+mod wait;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -181,12 +182,7 @@ impl Reconciler {
             retry = if matches!(then, Then::Retry) { MAX_RETRY.min(retry * 2) } else { FIRST_RETRY };
             idle_passes = if self.stored.count == writes { idle_passes + 1 } else { 0 };
             let (ended, pause) = (Instant::now(), IDLE_PAUSE.max(started.elapsed().min(IDLE_PAUSE) * 10));
-            tokio::select! {
-                () = self.slot.wake.notified() => {}
-                due = self.polls.next() => self.poll_due = Some(due),
-                () = tokio::time::sleep(timeout.unwrap_or_default()), if timeout.is_some() => {}
-                () = self.context.stop.cancelled() => {}
-            }
+            self.wait(timeout).await;
             match pause.checked_sub(ended.elapsed()) {
                 None => idle_passes = 0,
                 Some(rest) if idle_passes >= IDLE_PASSES_BEFORE_PAUSE => tokio::time::sleep(rest).await,

@@ -113,6 +113,16 @@ impl Track {
         self.inputs = Some(inputs);
     }
 
+    /// Whether the spec's sources, as they are after `since`, give what they gave before, but for their revisions.
+    pub async fn renders_the_same(&self, scene: &Scene, since: Instant) -> bool {
+        let sources = scene.application.spec.all_sources();
+        let is_current = self.error().is_none() && self.inputs == Some(Inputs::new(scene, sources));
+        let Some(old) = self.rendered.as_ref().filter(|_| is_current) else { return false };
+        render(scene, sources, &[], Freshness::Since(since), false).await.is_ok_and(|new| {
+            (&new.manifests, &new.source_types, &new.warnings) == (&old.manifests, &old.source_types, &old.warnings)
+        })
+    }
+
     pub fn fetched_since(&self) -> Option<Instant> {
         self.fetched_since
     }

@@ -1,5 +1,7 @@
 //! Which keys of `argocd-cm` are acted on.
 
+pub(super) const REPORT_EVERY_PUSH: &str = "windlass.webhook.reportEveryPush";
+
 /// One that ends in a dot stands for all that begin so.
 const SUPPORTED: &[&str] = &[
     "accounts.",
@@ -39,6 +41,7 @@ const SUPPORTED: &[&str] = &[
     "users.session.duration",
     "webhook.maxPayloadSizeMB",
     "windlass.health.generic",
+    REPORT_EVERY_PUSH,
 ];
 
 /// What to know about a key that is not supported.

@@ -1,5 +1,6 @@
 //! The API's port, log-in, RBAC and webhooks, through HTTP and the stock `argocd` program.
 
+mod pushes;
 mod routes;
 mod services;
 mod sessions;

@@ -1,4 +1,4 @@
-//! Certificates, plain text, limits and webhooks.
+//! Certificates, plain text and limits.
 
 use windlass_testbed::Authority;
 
@@ -31,29 +31,4 @@ fn the_certificate_lasts_and_changes_without_a_restart_and_plain_text_is_a_choic
     api.argocd(&["login", &api.address, "--plaintext", "--username=admin", "--password", &api.password()]).unwrap();
     let refusal = api.agent.post(format!("http://{}/api/v1/session", api.address)).header("expect", "100-continue");
     assert_eq!(refusal.send(" ".repeat(100_000)).unwrap().status(), 400);
-}
-
-#[test]
-fn a_push_deploys_at_once_where_nothing_polls() {
-    let api = Api::start("access-webhook", json!({"timeout.reconciliation": "0s"}));
-    let case = &api.case;
-    let first = case.commit(&[objects::note("a", "1")]);
-    let app = case.app(objects::automated());
-    app.await_deployed(&first);
-    let secret = json!({"stringData": {"webhook.gitlab.secret": "shared"}});
-    case.kube.patch("Secret", &case.control_namespace, "argocd-secret", &secret);
-    let push = |token| {
-        let payload =
-            json!({"project": {"web_url": case.repo.url().trim_end_matches(".git").replace("http:", "https:")}});
-        api.send(
-            "POST",
-            "/api/webhook",
-            &[("x-gitlab-event", "Push Hook"), ("x-gitlab-token", token)],
-            &payload.to_string(),
-        )
-    };
-    wait::until("the secret", || push("a guess").status == 401);
-    let second = case.commit(&[objects::note("a", "2")]);
-    assert_eq!(push("shared").status, 200);
-    app.await_deployed(&second);
 }
