@@ -13,7 +13,7 @@ use windlass_cluster::Resource;
 use windlass_cluster::watch::{self, Event, ordinal};
 
 use crate::metrics::Counts;
-use crate::siblings::Claim;
+use crate::siblings::{Claim, Roster};
 use crate::{Context, reconcile};
 
 /// How many changes a subscriber may fall behind before it is told that it has lagged.
@@ -31,6 +31,7 @@ pub struct ApplicationKey {
 
 pub struct Applications {
     slots: Mutex<HashMap<ApplicationKey, Arc<Slot>>>,
+    pub(crate) roster: Roster,
     changes: broadcast::Sender<ApplicationKey>,
     /// The tasks to wake, once, when an Application changes or ends a pass.
     waiters: Mutex<HashMap<ApplicationKey, Vec<Arc<Notify>>>>,
@@ -46,7 +47,8 @@ pub struct Applications {
 /// The place of one name. It outlives its Application until the task has tidied up, so a name never has two tasks.
 pub(crate) struct Slot {
     pub key: ApplicationKey,
-    current: Mutex<Option<Seen>>,
+    /// This and `claim` change only within [`Roster::update`].
+    pub current: Mutex<Option<Seen>>,
     pub wake: Arc<Notify>,
     pub counts: Arc<Mutex<Counts>>,
     pub claim: Mutex<Option<Claim>>,
@@ -81,6 +83,7 @@ impl Default for Applications {
     fn default() -> Self {
         Self {
             slots: Mutex::default(),
+            roster: Roster::default(),
             changes: broadcast::Sender::new(CHANGE_BACKLOG),
             waiters: Mutex::default(),
             departed: Mutex::default(),
@@ -93,6 +96,21 @@ impl Default for Applications {
 }
 
 impl Slot {
+    pub fn new(key: ApplicationKey, has_task: bool) -> Self {
+        Self {
+            key,
+            current: Mutex::default(),
+            wake: Arc::default(),
+            counts: Arc::default(),
+            claim: Mutex::default(),
+            fetch_request: Mutex::default(),
+            has_task,
+            is_here: false.into(),
+            is_left_alone: false.into(),
+            sent_at: Mutex::default(),
+        }
+    }
+
     /// Has the task look at its repositories as they are after this moment.
     pub fn ask_to_fetch(&self, since: Instant) {
         let mut request = self.fetch_request.lock();
@@ -158,6 +176,10 @@ impl Applications {
         self.all().iter().map(|application| ordinal(&application.metadata.resource_version)).max().unwrap_or_default()
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.slots.lock().len()
+    }
+
     pub(crate) fn slots(&self) -> Vec<Arc<Slot>> {
         self.slots.lock().values().cloned().collect()
     }
@@ -190,12 +212,14 @@ impl Applications {
     }
 
     /// Takes in the reply to a request of the slot's own task, ahead of the watch. `changed_at` is absent for its own write.
-    pub(crate) fn replied(&self, slot: &Slot, application: Application, changed_at: Option<Instant>) {
-        let mut current = slot.current.lock();
-        if let Some(seen) = current.as_mut().filter(|seen| is_newer(&application, &seen.application)) {
-            *seen = Seen { application: lighten(application), at: changed_at.unwrap_or(seen.at) };
-            self.announce(&slot.key);
-        }
+    pub(crate) fn replied(&self, slot: &Arc<Slot>, application: Application, changed_at: Option<Instant>) {
+        self.roster.update(slot, || {
+            let mut current = slot.current.lock();
+            if let Some(seen) = current.as_mut().filter(|seen| is_newer(&application, &seen.application)) {
+                *seen = Seen { application: lighten(application), at: changed_at.unwrap_or(seen.at) };
+                self.announce(&slot.key);
+            }
+        });
     }
 
     /// Frees the slot of a deleted Application, unless a namesake has come meanwhile.
@@ -216,32 +240,23 @@ impl Applications {
         let key = ApplicationKey::of(&application.metadata);
         let mut slots = self.slots.lock();
         let slot = slots.entry(key.clone()).or_insert_with(|| {
-            let slot = Arc::new(Slot {
-                key: key.clone(),
-                current: Mutex::default(),
-                wake: Arc::default(),
-                counts: Arc::default(),
-                claim: Mutex::default(),
-                fetch_request: Mutex::default(),
-                has_task: context.is_reconciling(),
-                is_here: false.into(),
-                is_left_alone: false.into(),
-                sent_at: Mutex::default(),
-            });
+            let slot = Arc::new(Slot::new(key.clone(), context.is_reconciling()));
             if slot.has_task {
                 context.passes.spawn(reconcile::run(context.clone(), slot.clone()));
             }
             slot
         });
-        let mut current = slot.current.lock();
-        if current.as_ref().is_none_or(|seen| {
-            seen.application.metadata.uid != application.metadata.uid || is_newer(&application, &seen.application)
-        }) {
-            current.iter().for_each(|seen| slot.check_author(context, &seen.application, &application));
-            *current = Some(Seen { application: lighten(application), at });
-            slot.wake.notify_one();
-            self.announce(&key);
-        }
+        self.roster.update(slot, || {
+            let mut current = slot.current.lock();
+            if current.as_ref().is_none_or(|seen| {
+                seen.application.metadata.uid != application.metadata.uid || is_newer(&application, &seen.application)
+            }) {
+                current.iter().for_each(|seen| slot.check_author(context, &seen.application, &application));
+                *current = Some(Seen { application: lighten(application), at });
+                slot.wake.notify_one();
+                self.announce(&key);
+            }
+        });
     }
 
     /// For an Application that the server no longer has, and that the watch may never have reported.
@@ -257,7 +272,7 @@ impl Applications {
             if !slot.has_task {
                 slots.remove(key);
             }
-            let last = slot.current.lock().take();
+            let last = self.roster.update(&slot, || slot.current.lock().take());
             let mut departed = self.departed.lock();
             departed.retain(|(at, _)| at.elapsed() < DEPARTED_FOR);
             departed.truncate(MAX_DEPARTED - 1);

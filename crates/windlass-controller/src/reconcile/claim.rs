@@ -61,14 +61,13 @@ impl Reconciler {
             is_spawning: is_syncing
                 && declared().any(|item| item.key.makes_applications() && item.sync_code() == SyncCode::OutOfSync),
         };
-        let mut published = self.slot.claim.lock();
         // Applications that wait for each other would otherwise wake each other without end.
-        let is_same = published.as_ref().is_some_and(|old| {
+        let is_same = self.slot.claim.lock().as_ref().is_some_and(|old| {
             old.application.spec == application.spec
                 && old.unread_since == claim.unread_since
                 && (old.as_of, old.is_spawning, &old.broke_at) == (claim.as_of, claim.is_spawning, &claim.broke_at)
         });
-        *published = Some(claim);
+        self.context.applications.roster.update(&self.slot, || *self.slot.claim.lock() = Some(claim));
         if !is_same {
             self.context.applications.wake_waiters(&self.slot.key);
         }

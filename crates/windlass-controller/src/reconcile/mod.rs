@@ -49,6 +49,9 @@ const IDLE_PAUSE: Duration = Duration::from_millis(200);
 /// Not every end of a wait for other Applications wakes the task: an ApplicationSet may never turn up.
 const SIBLINGS_RECHECK: Duration = Duration::from_secs(2);
 
+/// In a large fleet that is stretched, so that thousands which wait leave the time to those that they wait for.
+const RECHECK_PER_APPLICATION: Duration = Duration::from_millis(5);
+
 struct Reconciler {
     context: Arc<Context>,
     slot: Arc<Slot>,
@@ -115,7 +118,7 @@ pub async fn run(context: Arc<Context>, slot: Arc<Slot>) {
         slot.is_here.store(true, Ordering::Relaxed);
         fence.guard(reconciler.follow(&share.server)).await;
         slot.is_here.store(false, Ordering::Relaxed);
-        *slot.claim.lock() = None;
+        context.applications.roster.update(&slot, || *slot.claim.lock() = None);
         if slot.seen().is_none_or(|seen| seen.application.metadata.uid != reconciler.uid) {
             Box::pin(fence.guard(reconciler.release_hooks())).await;
         }
@@ -177,7 +180,7 @@ impl Reconciler {
             let timeout = timeout
                 .into_iter()
                 .chain(recheck)
-                .chain(std::mem::take(&mut self.is_held_by_siblings).then_some(SIBLINGS_RECHECK))
+                .chain(std::mem::take(&mut self.is_held_by_siblings).then(|| self.siblings_recheck()))
                 .min();
             retry = if matches!(then, Then::Retry) { MAX_RETRY.min(retry * 2) } else { FIRST_RETRY };
             idle_passes = if self.stored.count == writes { idle_passes + 1 } else { 0 };
@@ -189,6 +192,10 @@ impl Reconciler {
                 Some(_) => {}
             }
         }
+    }
+
+    fn siblings_recheck(&self) -> Duration {
+        SIBLINGS_RECHECK.max(RECHECK_PER_APPLICATION.mul_f64(self.context.applications.count() as f64))
     }
 
     async fn release_hooks(&self) {

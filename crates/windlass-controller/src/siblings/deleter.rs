@@ -34,24 +34,24 @@ fn waits_for(parent: &Application, child: &Application) -> bool {
 }
 
 impl Deleter<'_> {
-    /// The other living Applications of the same cluster.
-    fn others(&self, context: &Context) -> Vec<(Arc<Slot>, Arc<Application>)> {
-        let is_neighbour = |other: &Application| {
-            let (there, here) = (&other.spec.destination, &self.application.spec.destination);
-            let is_spelt_alike = (&there.server, &there.name, &other.metadata.namespace)
-                == (&here.server, &here.name, &self.slot.key.namespace);
-            let cluster = || cluster::resolve(&self.settings.clusters, there, &other.metadata.namespace);
-            other.metadata.deletion_timestamp.is_none()
-                && (is_spelt_alike || cluster().is_ok_and(|cluster| cluster.server == self.server))
-        };
-        let living = context.applications.slots().into_iter().filter(|slot| slot.key != self.slot.key);
-        living
-            .filter_map(|slot| Some((slot.clone(), slot.seen()?.application)))
-            .filter(|(_, other)| is_neighbour(other))
-            .collect()
+    /// The address of its cluster, and the names by which a destination may mean that.
+    fn places(&self) -> Vec<&str> {
+        let registrations = self.settings.clusters.iter().filter(|cluster| cluster.server == self.server);
+        registrations.map(|cluster| cluster.name.as_str()).chain([self.server]).collect()
     }
 
-    /// Every deletion asks this of every neighbour, so the usual answer must cost next to nothing.
+    /// The slot's Application, if it is another living one of the same cluster.
+    fn neighbour(&self, slot: &Slot) -> Option<Arc<Application>> {
+        let other = slot.seen().filter(|_| slot.key != self.slot.key)?.application;
+        let (there, here) = (&other.spec.destination, &self.application.spec.destination);
+        let is_spelt_alike = (&there.server, &there.name, &other.metadata.namespace)
+            == (&here.server, &here.name, &self.slot.key.namespace);
+        let cluster = || cluster::resolve(&self.settings.clusters, there, &other.metadata.namespace);
+        let is_neighbour = is_spelt_alike || cluster().is_ok_and(|cluster| cluster.server == self.server);
+        (is_neighbour && other.metadata.deletion_timestamp.is_none()).then_some(other)
+    }
+
+    /// Every deletion asks this of every neighbour that is behind, so the usual answer must cost next to nothing.
     fn shares_repository(&self, other: &Application, own: &HashSet<String>) -> bool {
         let is_spelt_alike =
             |url: &str| self.application.spec.all_sources().iter().any(|source| source.repo_url == url);
@@ -67,10 +67,11 @@ impl Deleter<'_> {
 
     /// What holds deletions back among the parents and ApplicationSets, which may make an Application for this cluster.
     fn makers(&self, context: &Context, own: &HashSet<String>, round: &Round) -> Clearance {
-        let (wake, all) = (&self.slot.wake, context.applications.all());
-        let parents = all.iter().filter(|other| may_be_parent(other, own));
+        let (wake, all) = (&self.slot.wake, context.applications.roster.parents());
+        let parents = all.iter().filter_map(|slot| Some(slot.seen()?.application));
+        let parents = parents.filter(|other| may_be_parent(other, own));
         let mut elsewhere: BTreeSet<&str> =
-            parents.map(|parent| share_of(parent, self.settings)).chain([HOME_SHARE]).collect();
+            parents.map(|parent| share_of(&parent, self.settings)).chain([HOME_SHARE]).collect();
         elsewhere.retain(|server| !context.replicas.works_on(server));
         let remote = match elsewhere.is_empty() {
             true => Some(Findings::default()),
@@ -107,7 +108,8 @@ impl Deleter<'_> {
             return Clearance::CatchingUp;
         }
         let mut clearance = self.makers(context, &own, round);
-        for (slot, other) in self.others(context) {
+        for slot in context.applications.roster.obstacles(&self.places(), &own, round.since) {
+            let Some(other) = self.neighbour(&slot) else { continue };
             let shares_repository = self.shares_repository(&other, &own);
             // Held until the waiter is registered, so that a claim published meanwhile wakes it.
             let claim = slot.claim.lock();
@@ -147,15 +149,11 @@ impl Deleter<'_> {
     pub fn commits_of_others(&self, context: &Context) -> BTreeSet<String> {
         let own: HashSet<String> = repositories(self.application).collect();
         let mut commits = BTreeSet::new();
-        for (slot, other) in self.others(context) {
-            if self.shares_repository(&other, &own) {
-                for commit in slot.claim.lock().iter().flat_map(|claim| &claim.commits) {
-                    if !commits.contains(commit) {
-                        commits.insert(commit.clone());
-                    }
-                }
-            }
-        }
+        context.applications.roster.sample_commits(&self.places(), &own, |slot| {
+            let counts = self.neighbour(slot).is_some_and(|other| self.shares_repository(&other, &own));
+            commits.extend(slot.claim.lock().iter().filter(|_| counts).flat_map(|claim| claim.commits.clone()));
+            counts
+        });
         commits
     }
 
@@ -164,7 +162,8 @@ impl Deleter<'_> {
         let namespaces: HashMap<&str, &ObjectKey> =
             keys.iter().filter(|key| key.is_namespace()).map(|key| (key.name.as_str(), *key)).collect();
         let mut claims = HashMap::new();
-        for (slot, _) in self.others(context) {
+        let declarers = context.applications.roster.declarers(&self.places(), keys);
+        for slot in declarers.into_iter().filter(|slot| self.neighbour(slot).is_some()) {
             let is_leaving = self.child(&slot).is_some_and(|child| keys.contains(&child.key));
             for key in slot.claim.lock().iter().flat_map(|claim| &claim.keys) {
                 let container = namespaces.get(key.namespace.as_str()).filter(|_| !is_leaving);

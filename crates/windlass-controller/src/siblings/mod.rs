@@ -1,6 +1,7 @@
 //! What each Application declares and how up to date that is, so that none deletes what another is about to adopt.
 
 mod deleter;
+mod roster;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Weak};
@@ -13,6 +14,7 @@ use windlass_core::object::ObjectKey;
 use windlass_core::repo_url;
 
 pub(crate) use self::deleter::Deleter;
+pub(crate) use self::roster::Roster;
 use crate::replicas::{Findings, HOME_SHARE, share_of};
 use crate::{ApplicationKey, Context};
 
@@ -183,9 +185,13 @@ fn repositories(application: &Application) -> impl Iterator<Item = String> {
     application.spec.all_sources().iter().map(|source| repo_url::identity(&source.repo_url))
 }
 
+fn is_parent(application: &Application) -> bool {
+    application.status.resources.iter().any(|resource| resource.group == names::GROUP)
+}
+
 fn may_be_parent(application: &Application, shared: &HashSet<String>) -> bool {
     application.metadata.deletion_timestamp.is_none()
-        && application.status.resources.iter().any(|resource| resource.group == names::GROUP)
+        && is_parent(application)
         && repositories(application).any(|url| shared.contains(&url))
 }
 
@@ -201,7 +207,7 @@ pub(crate) fn local_makers(
     let has_generators = context.replicas.works_on(HOME_SHARE);
     let broken = if has_generators { context.siblings.broken(shared, since, wake) } else { Some(Vec::new()) };
     let (mut spawning, mut is_behind, settings) = (Vec::new(), false, context.settings.borrow().clone());
-    for slot in context.applications.slots().into_iter().filter(|slot| Some(&slot.key) != asker) {
+    for slot in context.applications.roster.parents().into_iter().filter(|slot| Some(&slot.key) != asker) {
         let Some(parent) = slot.seen().map(|seen| seen.application).filter(|other| may_be_parent(other, shared)) else {
             continue;
         };
