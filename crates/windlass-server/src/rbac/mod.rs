@@ -248,7 +248,10 @@ impl Rules {
             rules.add(&["p", &subject, "projects", "get", name, "allow"].map(str::to_owned), false)?;
             for line in &role.policies {
                 match rules.add(&columns(line), uses_regexes) {
-                    Ok(()) | Err(Fault::Effect) => {}
+                    Ok(()) => {}
+                    Err(fault @ Fault::Effect) => {
+                        tracing::warn!(project = name, "a policy of the role {} {fault}", role.name)
+                    }
                     Err(fault) => return Err(fault),
                 }
             }

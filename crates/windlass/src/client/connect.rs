@@ -1,17 +1,20 @@
 //! The flags that say where a command goes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::FalseyValueParser;
 use secrecy::ExposeSecret;
 use windlass_cluster::{Api, KubeContext};
+use windlass_controller::Options;
 use windlass_sandbox::Sandbox;
 
 use super::in_process::InProcess;
 use super::logins::{Login, Logins};
 use super::remote::{self, Remote};
 use super::{Client, ClientError};
+
+const CACHE_LIMIT_BYTES: u64 = 1 << 30;
 use crate::terminal::prompt;
 
 const HEADING: &str = "Connection";
@@ -60,6 +63,14 @@ pub struct Kube {
     /// With a kubeconfig: the further namespaces that hold Applications
     #[arg(long, global = true, env = "WINDLASS_APPLICATION_NAMESPACES", value_name = "GLOBS", value_delimiter = ',', help_heading = HEADING)]
     application_namespaces: Vec<String>,
+    /// With a kubeconfig: the namespaces whose own cluster Secrets serve the Applications in them
+    #[arg(long, global = true, env = "WINDLASS_CLUSTER_SECRET_NAMESPACES", value_name = "GLOBS", value_delimiter = ',', help_heading = HEADING)]
+    cluster_secret_namespaces: Vec<String>,
+}
+
+/// An empty entry, as a variable that is set to nothing gives, allows nothing.
+pub fn entries(list: &[String]) -> Vec<String> {
+    list.iter().map(|entry| entry.trim().to_owned()).filter(|entry| !entry.is_empty()).collect()
 }
 
 impl Connect {
@@ -120,7 +131,18 @@ impl Kube {
     }
 
     pub fn application_namespaces(&self) -> Vec<String> {
-        let globs = self.application_namespaces.iter().map(|glob| glob.trim());
-        globs.filter(|glob| !glob.is_empty()).map(str::to_owned).collect()
+        entries(&self.application_namespaces)
+    }
+
+    /// For a command that reads the installation as its controller does.
+    pub fn options(&self, data_dir: &Path) -> Options {
+        Options {
+            namespace: self.namespace.clone(),
+            application_namespaces: self.application_namespaces(),
+            cluster_secret_namespaces: entries(&self.cluster_secret_namespaces),
+            data_dir: data_dir.into(),
+            cache_limit_bytes: CACHE_LIMIT_BYTES,
+            ..Options::default()
+        }
     }
 }

@@ -18,7 +18,6 @@ use windlass_server::Server;
 
 use super::{Body, ClientError, Kube};
 
-const CACHE_LIMIT_BYTES: u64 = 1 << 30;
 /// What a shell reports for a program that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
 
@@ -41,15 +40,10 @@ impl InProcess {
         tokio::spawn(remove_on_interrupt(data_dir.path().into()));
         let checks_dir = std::env::var_os("WINDLASS_CHECKS_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
         let options = Options {
-            namespace: kube.namespace.clone(),
-            application_namespaces: kube.application_namespaces(),
-            cluster_secret_namespaces: listed("WINDLASS_CLUSTER_SECRET_NAMESPACES"),
             allowed_commands: listed("WINDLASS_ALLOW_EXEC"),
             allowed_local_roots: listed("WINDLASS_ALLOW_LOCAL").into_iter().map(PathBuf::from).collect(),
             checks_folder: checks_dir.as_deref().map(load_checks_dir).transpose().map_err(failed)?.unwrap_or_default(),
-            data_dir: data_dir.path().into(),
-            cache_limit_bytes: CACHE_LIMIT_BYTES,
-            ..Options::default()
+            ..kube.options(data_dir.path())
         };
         let (context, user) = tokio::join!(Context::connect(api.clone(), options, sandbox), user(&api));
         Ok(Self {

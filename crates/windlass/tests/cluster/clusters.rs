@@ -206,6 +206,14 @@ fn a_cluster_secret_in_a_tenants_namespace_serves_that_namespace_alone() {
     owner.await_deployed(&commit);
     assert!(remote_note(&case).is_some());
 
+    let changed = case.commit(&[note("motto", "two")]);
+    let mut plan = std::process::Command::new(crate::harness::binary());
+    plan.args(["plan", "--repo", case.repo.url(), "--revision", &changed, "--namespace", &case.control_namespace]);
+    let planned =
+        plan.arg("--kubeconfig").arg(crate::harness::HOME.admin_kubeconfig()).envs(variables).output().unwrap();
+    let text = String::from_utf8_lossy(&planned.stdout);
+    assert!(planned.status.code() == Some(1) && text.contains("motto"), "{planned:?}");
+
     let by_server = automated().with(json!({"project": case.name, "destination": {"server": REMOTE.url()}}));
     for namespace in ["crew-trusted-neighbour", "crew-plain", &case.control_namespace] {
         for (name, spec) in [("by-name", on_remote_in_project(&case)), ("by-server", by_server.clone())] {

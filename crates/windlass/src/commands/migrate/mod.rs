@@ -13,11 +13,9 @@ use windlass_controller::{Context, Options};
 
 use self::report::Report;
 use super::appset::AppsetFlags;
-use super::run::{entries, params};
+use super::run::params;
 use super::{Outcome, exit, sandbox_worker};
-use crate::client::Kube;
-
-const CACHE_LIMIT_BYTES: u64 = 1 << 30;
+use crate::client::{Kube, entries};
 
 #[derive(Subcommand)]
 pub enum MigrateCommand {
@@ -57,8 +55,6 @@ pub async fn run(MigrateCommand::Check(given): MigrateCommand) -> Outcome {
     let (check, _) = params::honour::<Check>(&api, &given.kube.namespace).await?;
     let data_dir = tempfile::Builder::new().prefix("windlass-").tempdir()?;
     let options = Options {
-        namespace: check.kube.namespace.clone(),
-        application_namespaces: check.kube.application_namespaces(),
         allowed_commands: entries(&check.allow_exec),
         allowed_local_roots: entries(&check.allow_local).into_iter().map(PathBuf::from).collect(),
         checks_folder: check
@@ -67,9 +63,7 @@ pub async fn run(MigrateCommand::Check(given): MigrateCommand) -> Outcome {
             .map(windlass_sandbox::load_checks_dir)
             .transpose()?
             .unwrap_or_default(),
-        data_dir: data_dir.path().into(),
-        cache_limit_bytes: CACHE_LIMIT_BYTES,
-        ..Options::default()
+        ..check.kube.options(data_dir.path())
     };
     let look = async {
         let context = Context::connect(api, options, sandbox_worker::sandbox()?).await?;

@@ -12,9 +12,7 @@ use windlass_plan::{Report, Request};
 
 use super::appset::AppsetFlags;
 use super::{Outcome, exit, print, sandbox_worker};
-use crate::client::{Client, Connect, Kube, Route};
-
-const CACHE_LIMIT_BYTES: u64 = 1 << 30;
+use crate::client::{Client, Connect, Kube, Route, entries};
 
 #[derive(Args)]
 #[command(after_help = "Exit status: 0 no changes, 1 changes, 2 an error or a denial.")]
@@ -65,10 +63,11 @@ pub async fn run(command: PlanCommand) -> Outcome {
             Client::Remote(remote).get(request.base.iter().fold(route, |route, base| route.with("base", base))).await?
         }
         None => {
+            let data_dir = tempfile::tempdir()?;
             let options = Options {
-                allowed_commands: super::run::entries(&allow_exec),
-                allowed_local_roots: super::run::entries(&allow_local).into_iter().map(PathBuf::from).collect(),
-                ..Options::default()
+                allowed_commands: entries(&allow_exec),
+                allowed_local_roots: entries(&allow_local).into_iter().map(PathBuf::from).collect(),
+                ..connect.kube.options(data_dir.path())
             };
             through_kubeconfig(&connect.kube, options, applicationsets.options()?, &request).await?
         }
@@ -90,14 +89,6 @@ async fn through_kubeconfig(
     applicationsets: windlass_appset::Options,
     request: &Request,
 ) -> Result<Report, Box<dyn std::error::Error + Send + Sync>> {
-    let data_dir = tempfile::tempdir()?;
-    let options = Options {
-        namespace: kube.namespace.clone(),
-        application_namespaces: kube.application_namespaces(),
-        data_dir: data_dir.path().into(),
-        cache_limit_bytes: CACHE_LIMIT_BYTES,
-        ..options
-    };
     let context = Context::connect(kube.api().await?, options, sandbox_worker::sandbox()?).await?;
     Ok(windlass_plan::plan(&context, applicationsets, request, &|_, _, _| true).await?)
 }

@@ -21,15 +21,11 @@ use windlass_server::{Port, Server};
 pub use self::flags::{Run, address};
 use self::roles::Role;
 use super::Outcome;
+use crate::client::entries;
 use crate::probes;
 
 /// How long the passes that are under way may take to end. Any of them is safe to cut short.
 const STOP_GRACE: Duration = Duration::from_secs(5);
-
-/// An empty entry, as a variable that is set to nothing gives, allows nothing.
-pub(super) fn entries(list: &[String]) -> Vec<String> {
-    list.iter().map(|entry| entry.trim().to_owned()).filter(|entry| !entry.is_empty()).collect()
-}
 
 pub async fn run(run: Run) -> Outcome {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
