@@ -1,42 +1,45 @@
-//! Whether a process grows while its work stays the same.
+//! Whether the controllers grow while their work stays the same. They count together, since they pass clusters around.
 
 use std::collections::BTreeMap;
 use std::{fs, io};
 
 use super::witness::Violation;
 
-/// A process that was measured less often is not judged.
+/// Processes that were measured less often are not judged.
 pub const MIN_SAMPLES: usize = 15;
 
 const KIB_PER_MIB: f64 = 1024.0;
 const ALLOWED_KIB: u64 = 4 << 10;
 const ALLOWED_FILES: u64 = 16;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Sample {
     /// Without the mapped program, which the kernel reads in and drops as it likes.
     kib: u64,
     files: u64,
 }
 
-/// The samples of each process, one for each time that the cluster converged.
+/// The samples of each set of processes, one for each time that the cluster converged.
 #[derive(Default)]
-pub struct Memory(BTreeMap<u32, Vec<Sample>>);
+pub struct Memory(BTreeMap<Vec<u32>, Vec<Sample>>);
 
 impl Memory {
     /// Returns the sample in words, and the verdict on the life so far.
-    pub fn measure(&mut self, process: u32) -> io::Result<(String, Result<(), Violation>)> {
-        let status = fs::read_to_string(format!("/proc/{process}/status"))?;
-        let kib =
-            status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.split_whitespace().next()?.parse().ok());
-        let files = fs::read_dir(format!("/proc/{process}/fd"))?.count() as u64;
-        let samples = self.0.entry(process).or_default();
-        let kib = kib.ok_or(io::ErrorKind::InvalidData)?;
-        samples.push(Sample { kib, files });
-        Ok((format!("{kib} KiB and {files} open files"), judge(samples)))
+    pub fn measure(&mut self, processes: Vec<u32>) -> io::Result<(String, Result<(), Violation>)> {
+        let mut sum = Sample::default();
+        for process in &processes {
+            let status = fs::read_to_string(format!("/proc/{process}/status"))?;
+            let kib: Option<u64> =
+                status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.split_whitespace().next()?.parse().ok());
+            sum.kib += kib.ok_or(io::ErrorKind::InvalidData)?;
+            sum.files += fs::read_dir(format!("/proc/{process}/fd"))?.count() as u64;
+        }
+        let samples = self.0.entry(processes).or_default();
+        samples.push(sum);
+        Ok((format!("{} KiB and {} open files", sum.kib, sum.files), judge(samples)))
     }
 
-    /// A line for each process that was judged.
+    /// A line for each set of processes that was judged.
     pub fn report(&self) -> Vec<String> {
         self.0.values().filter_map(|samples| Some(describe(samples.len(), levels(samples)?))).collect()
     }
@@ -55,7 +58,7 @@ fn levels(samples: &[Sample]) -> Option<(Sample, Sample)> {
 fn judge(samples: &[Sample]) -> Result<(), Violation> {
     match levels(samples) {
         Some((early, late)) if late.kib > early.kib + ALLOWED_KIB || late.files > early.files + ALLOWED_FILES => {
-            Err(format!("a process grows: {}", describe(samples.len(), (early, late))))
+            Err(format!("Windlass grows: {}", describe(samples.len(), (early, late))))
         }
         _ => Ok(()),
     }

@@ -128,11 +128,13 @@ impl<'a> Soak<'a> {
             self.world.delete(&name, &object)?;
             self.witness.forget(&name);
         }
+        let mut processes = Vec::new();
         for controller in &self.world.controllers {
-            let (sample, verdict) = self.memory.measure(controller.windlass.process()?.id())?;
-            self.journal.note(&format!("converged, with {sample}"))?;
-            verdict.map_err(Error::Soak)?;
+            processes.push(controller.windlass.process()?.id());
         }
+        let (sample, verdict) = self.memory.measure(processes)?;
+        self.journal.note(&format!("converged, with {sample}"))?;
+        verdict.map_err(Error::Soak)?;
         Ok(waited)
     }
 
@@ -144,7 +146,7 @@ impl<'a> Soak<'a> {
         let lives = self.memory.report();
         lives.iter().for_each(|life| println!("    memory    {life}"));
         if lives.is_empty() {
-            println!("    memory    not judged, since no process lived for {MIN_SAMPLES} rounds");
+            println!("    memory    not judged, since the same processes never lived for {MIN_SAMPLES} rounds");
         }
     }
 }
