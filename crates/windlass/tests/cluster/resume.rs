@@ -85,6 +85,11 @@ fn no_hook_runs_twice_when_the_program_is_killed_after_each_write() {
     }
     assert!(kills > 0);
     assert_eq!(app.await_deployed(&commit)["status"]["operationState"]["phase"], "Succeeded");
-    assert_eq!(hooks_run(&whole, &case), ["named", "generated", "fleeting"]);
     case.await_gone("Job", "fleeting");
+    // A creation whose client is killed before the answer may take effect, and yet be logged as a timeout.
+    let (logged, mut expected) = (hooks_run(&whole, &case), ["named", "generated", "fleeting"].into_iter());
+    assert!(logged.iter().all(|name| expected.any(|next| next == name)), "{logged:?}");
+    assert_eq!(case.kube.list("Job", &case.name).len(), 2);
+    let results = &app.get()["status"]["operationState"]["syncResult"]["resources"];
+    assert_eq!(items(results).iter().filter(|run| run["kind"] == "Job" && run["hookPhase"] == "Succeeded").count(), 3);
 }

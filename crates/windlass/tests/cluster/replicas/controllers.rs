@@ -89,9 +89,15 @@ fn a_restarted_controller_keeps_its_cluster_and_one_that_stops_hands_it_over() {
     let (mut controllers, app) = (Controllers::start(&case, &["a", "b", "c"]), spread(&case, automated()));
     controllers.await_even(&case);
     app.await_deployed(&commit);
-    let owner = controllers.owner(&app.name);
 
-    controllers.get(&owner).start().unwrap();
+    // On a busy machine a start may outlast the Lease, and the others are then right to take over.
+    let restart_in_time = |_| {
+        controllers.await_even(&case);
+        let (owner, began) = (controllers.owner(&app.name), std::time::Instant::now());
+        controllers.get(&owner).start().unwrap();
+        (began.elapsed().as_secs() < 7).then_some(owner)
+    };
+    let owner = (0..10).find_map(restart_in_time).expect("every start outlasted the Lease");
     assert_eq!(controllers.owner(&app.name), owner);
 
     controllers.get(&owner).terminate().unwrap();
