@@ -143,7 +143,8 @@ impl Kube {
 
     /// An event for each object that exists, then one for each change, until the connection ends.
     pub(crate) fn watch(&self, path: &str) -> Result<impl Iterator<Item = Value> + use<>> {
-        self.watch_from(path, "")
+        // On etcd 3.4 a watch with no version never begins while its kind is quiet.
+        self.watch_from(path, "0")
     }
 
     /// The changes after a resource version. With `0` or an empty one, every object comes first.
