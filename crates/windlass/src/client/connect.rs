@@ -13,10 +13,9 @@ use super::in_process::InProcess;
 use super::logins::{Login, Logins};
 use super::remote::{self, Remote};
 use super::{Client, ClientError};
-
-const CACHE_LIMIT_BYTES: u64 = 1 << 30;
 use crate::terminal::prompt;
 
+const CACHE_LIMIT_BYTES: u64 = 1 << 30;
 const HEADING: &str = "Connection";
 const DEFAULT_NAMESPACE: &str = "argocd";
 
