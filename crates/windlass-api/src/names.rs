@@ -32,6 +32,7 @@ pub mod annotation {
     pub const IGNORE_HEALTHCHECK: &str = "argocd.argoproj.io/ignore-healthcheck";
     pub const INSTALLATION_ID: &str = "argocd.argoproj.io/installation-id";
     pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+    pub const MANIFEST_GENERATE_PATHS: &str = "argocd.argoproj.io/manifest-generate-paths";
     pub const MIGRATION_MANAGER: &str = "argocd.argoproj.io/client-side-apply-migration-manager";
     pub const REFRESH: &str = "argocd.argoproj.io/refresh";
     pub const SKIP_RECONCILE: &str = "argocd.argoproj.io/skip-reconcile";

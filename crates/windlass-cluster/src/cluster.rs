@@ -175,6 +175,26 @@ impl Cluster {
         }
     }
 
+    pub fn uid(&self, key: &ObjectKey) -> Option<Arc<str>> {
+        Some(self.shared.state.lock().cache.get(key)?.uid.clone())
+    }
+
+    /// Whether the cache follows this object's kind, and is allowed to.
+    pub fn is_watched(&self, key: &ObjectKey) -> bool {
+        let state = self.shared.state.lock();
+        state.feeds.get(&key.group_kind()).is_some_and(|feed| !matches!(feed.state(), FeedState::Failed(_)))
+    }
+
+    /// The other keys under which the cluster serves this object. One that is known beforehand counts even if its
+    /// watch is behind, or forbidden.
+    pub fn aliases(&self, key: &ObjectKey, uid: &str) -> Vec<ObjectKey> {
+        let mut aliases = self.shared.state.lock().cache.aliases(key, uid);
+        aliases.extend(key.known_alias());
+        aliases.sort();
+        aliases.dedup();
+        aliases
+    }
+
     pub(crate) fn cached(&self, key: &ObjectKey) -> Option<crate::Live> {
         self.shared.state.lock().cache.get(key).cloned()
     }

@@ -1,7 +1,7 @@
 //! What goes wrong between Windlass and a cluster.
 
 use serde_json::Value;
-use windlass_core::object::{GroupKind, items, text};
+use windlass_core::object::{GroupKind, ObjectKey, items, text};
 
 /// The failure of one request.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -27,6 +27,8 @@ pub enum ClusterError {
     Down { server: String, cause: ApiError },
     #[error("cannot list {kind} in the cluster {server}: {cause}")]
     List { server: String, kind: GroupKind, cause: String },
+    #[error("cannot read {key}: {cause}")]
+    Read { key: Box<ObjectKey>, cause: Box<ApiError> },
     #[error("cannot read the schema of {kind} from the cluster: {cause}")]
     Schema { kind: GroupKind, cause: Box<ApiError> },
     #[error("the cluster does not serve {kind} in version {version}")]
@@ -47,12 +49,24 @@ const IMMUTABLE_WORDINGS: [&str; 6] = [
     "updates to parameters are forbidden",
 ];
 
+/// The longest refused value that a message repeats.
+const MAX_QUOTED_BYTES: usize = 100;
+
 impl ApiError {
     pub(crate) fn from_status(code: u16, status: &Value) -> Self {
-        let message =
+        let mut message =
             status["message"].as_str().map_or_else(|| format!("the server answered with status {code}"), str::to_owned);
-        let causes =
-            items(&status["details"]["causes"]).iter().map(|cause| text(&cause["message"]).to_owned()).collect();
+        let mut causes = Vec::new();
+        for cause in items(&status["details"]["causes"]) {
+            let (whole, short) = (text(&cause["message"]), without_long_value(text(&cause["message"])));
+            match short {
+                // The server blames the request's whole body, under no object's name.
+                Some(short) if cause["field"] == "patch" => short.clone_into(&mut message),
+                Some(short) => message = message.replace(whole, short),
+                None => {}
+            }
+            causes.push(short.unwrap_or(whole).to_owned());
+        }
         Self::Status { code, reason: text(&status["reason"]).to_owned(), message, causes }
     }
 
@@ -86,9 +100,59 @@ impl ApiError {
     }
 }
 
+/// The reason alone, where the API server puts a long value before it. That may be the whole object, as a quoted string,
+/// as JSON or in Go's syntax: <https://github.com/kubernetes/apimachinery/blob/v0.34.0/pkg/util/validation/field/errors.go>
+fn without_long_value(cause: &str) -> Option<&str> {
+    let rest = cause.strip_prefix("Invalid value: ")?;
+    let (mut depth, mut is_quoted, mut is_escaped) = (0usize, false, false);
+    for (at, character) in rest.char_indices() {
+        match character {
+            _ if is_escaped => is_escaped = false,
+            '\\' if is_quoted => is_escaped = true,
+            '"' => is_quoted = !is_quoted,
+            _ if is_quoted => {}
+            '{' | '[' | '(' => depth += 1,
+            '}' | ']' | ')' => depth = depth.saturating_sub(1),
+            ':' if depth == 0 => return (at > MAX_QUOTED_BYTES).then(|| rest[at + 1..].trim_start()),
+            _ => {}
+        }
+    }
+    None
+}
+
 impl From<serde_json::Error> for ApiError {
     fn from(error: serde_json::Error) -> Self {
         // The parser's own message may quote a value.
         Self::Malformed(format!("invalid JSON at column {}", error.column()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn refusal(field: &str, cause: &str) -> ApiError {
+        let message = format!("Job.batch \"a\" is invalid: {field}: {cause}");
+        ApiError::from_status(
+            422,
+            &json!({"message": message, "details": {"causes": [{"field": field, "message": cause}]}}),
+        )
+    }
+
+    #[test]
+    fn a_refusal_names_the_field_and_the_reason_and_repeats_only_a_short_value() {
+        let object = json!({"note": "a \"b\": {c", "padding": "immutable ".repeat(20)});
+        let in_go = format!("core.PodTemplateSpec{{Name:\"{}\", Time:time.Date(1, 2)}}", "x".repeat(200));
+        for value in [object.to_string(), json!(object.to_string()).to_string(), in_go] {
+            let error = refusal("spec.template", &format!("Invalid value: {value}: field is immutable"));
+            assert_eq!(error.to_string(), "Job.batch \"a\" is invalid: spec.template: field is immutable");
+            assert!(error.is_immutable_field());
+            let error = refusal("patch", &format!("Invalid value: {value}: json: cannot unmarshal number"));
+            assert_eq!(error.to_string(), "json: cannot unmarshal number");
+            assert!(!error.is_immutable_field());
+        }
+        assert!(refusal("spec.replicas", "Invalid value: -1: must be positive").to_string().contains("-1: must be"));
     }
 }

@@ -7,10 +7,9 @@ use serde_json::{Value, json};
 use windlass_api::names::{FIELD_MANAGER, STATUS_MANAGER, finalizer};
 use windlass_core::change::ChangeVerb;
 use windlass_core::diff::{Doubt, KindSchema, Method, ServerOwned, Write, Writer};
-use windlass_core::object::{ObjectKey, items, text};
-use windlass_core::options::Propagation;
+use windlass_core::object::{ObjectKey, items};
 use windlass_core::redact;
-use windlass_core::sync::{Force, Outcome};
+use windlass_core::sync::{Force, Outcome, Permit};
 
 use crate::api::{Call, MERGE_PATCH, Target};
 use crate::{Api, Cluster, ClusterError};
@@ -22,7 +21,7 @@ const SETTLE_POLL: Duration = Duration::from_millis(100);
 /// Clearing the way for a server-side apply takes two patches at most, unless a webhook undoes them.
 const MAX_PREPARATIONS: usize = 3;
 
-/// An object that changes under this many deletions in a row is deleted by its UID alone.
+/// An object that changes under this many deletions in a row is deleted by its UID alone, once it was read again.
 const MAX_BOUND_DELETES: usize = 3;
 
 pub struct Executor<'a> {
@@ -40,7 +39,7 @@ pub struct Applying<'a> {
     pub schema: &'a KindSchema,
     pub method: &'a Method,
     pub owned: ServerOwned,
-    pub force: Force,
+    pub force: &'a Force,
     pub validates: bool,
 }
 
@@ -57,6 +56,11 @@ struct Written {
 }
 
 impl Cluster {
+    /// Whether the permit still holds for this version of the object.
+    pub fn is_permitted(&self, key: &ObjectKey, live: &Value, permit: &Permit) -> bool {
+        permit.holds_for(live, self.cached(key).and_then(|cached| cached.owner).as_deref())
+    }
+
     /// Looks an unknown kind up before a sync fails on it. One that the sync itself defines is waited for.
     pub async fn await_kind(&self, key: &ObjectKey, version: &str, is_expected: bool) -> Result<(), ClusterError> {
         let started = Instant::now();
@@ -76,10 +80,11 @@ impl Cluster {
 impl Executor<'_> {
     pub async fn apply(&self, applying: &Applying<'_>) -> Outcome {
         let outcome = match (self.write(applying).await, applying.live) {
-            (Err(ClusterError::Request(error)), Some(live))
-                if applying.force != Force::Never && error.is_immutable_field() =>
+            (Err(ClusterError::Request(error)), Some(_))
+                if let Some(permit) = applying.force.permit()
+                    && error.is_immutable_field() =>
             {
-                self.recreate(applying, live).await
+                self.recreate(applying, permit).await
             }
             (outcome, _) => outcome,
         };
@@ -111,10 +116,10 @@ impl Executor<'_> {
         let is_harmless = |doubt| self.cluster.is_harmless(doubt);
         let writer = applying.writer(&is_harmless);
         match applying.force {
-            Force::Always => Ok(Some(ChangeVerb::Replace)),
+            Force::Always(_) => Ok(Some(ChangeVerb::Replace)),
             _ if writer.update(applying.desired, live).is_none() => Ok(None),
             Force::Never => Ok(Some(ChangeVerb::Update)),
-            Force::OnImmutableField => match self.predict(applying, live).await {
+            Force::OnImmutableField(_) => match self.predict(applying, live).await {
                 Err(ClusterError::Request(error)) if error.is_immutable_field() => Ok(Some(ChangeVerb::Replace)),
                 Ok(_) | Err(ClusterError::Request(crate::ApiError::Status { .. })) => Ok(Some(ChangeVerb::Update)),
                 Err(error) => Err(error),
@@ -131,8 +136,8 @@ impl Executor<'_> {
                 &self.send(applying, &writer.create(applying.desired), self.is_dry_run).await?,
             ));
         };
-        if applying.force == Force::Always {
-            return self.recreate(applying, live).await;
+        if let Force::Always(permit) = applying.force {
+            return self.recreate(applying, permit).await;
         }
         let mut prepared: Option<Value> = None;
         for _ in 0..=MAX_PREPARATIONS {
@@ -161,8 +166,8 @@ impl Executor<'_> {
         Err(ClusterError::Stuck("fields that are in the way of a server-side apply keep coming back"))
     }
 
-    async fn recreate(&self, applying: &Applying<'_>, live: &Value) -> Result<String, ClusterError> {
-        let (key, version, uid) = (applying.key, applying.version, text(&live["metadata"]["uid"]));
+    async fn recreate(&self, applying: &Applying<'_>, permit: &Permit) -> Result<String, ClusterError> {
+        let (key, version, uid) = (applying.key, applying.version, permit.uid());
         let writer = applying.writer(&|_| false);
         // The server validates before it notices that the name is taken, so nothing is deleted for an invalid successor.
         // What the old object holds, such as a Service's address or a share of a quota, is free by the real request.
@@ -170,7 +175,7 @@ impl Executor<'_> {
             Err(ClusterError::Request(error)) if error.is_conflict() || error.is_occupied() => {}
             outcome => drop(outcome?),
         }
-        self.remove(key, version, json!({"uid": uid}), Propagation::Background).await?;
+        self.remove(key, version, permit, &Value::Null).await?;
         if self.is_dry_run {
             return Ok("deleted and created".into());
         }
@@ -208,54 +213,48 @@ impl Executor<'_> {
         Ok(Written { object, warnings: reply.warnings })
     }
 
-    /// The request names the version that was last seen here, so one that was held up cannot take the object from
-    /// someone who has adopted it since. Any other change, such as a new status, only makes it go out again.
-    pub async fn delete(&self, key: &ObjectKey, version: &str, uid: &str, propagation: Propagation) -> Outcome {
-        let cached = || self.cluster.cached(key).filter(|live| *live.uid == *uid);
-        let (mut seen, mut tries) = (cached(), 0);
+    /// The request names the version of the object that the permit was checked against, so it cannot take one that
+    /// someone has adopted or protected since. Any other change, such as a new status, only makes it go out again.
+    pub async fn delete(&self, key: &ObjectKey, version: &str, permit: &Permit) -> Outcome {
+        let (mut found, mut tries) = (self.cluster.read(key, version).await, 0);
         loop {
             tries += 1;
-            let seen_version = seen.as_ref().map(|live| live.resource_version).filter(|_| tries <= MAX_BOUND_DELETES);
-            let preconditions = json!({"uid": uid, "resourceVersion": seen_version.map(|number| number.to_string())});
-            let error = match self.remove(key, version, preconditions, propagation).await {
-                Ok(()) => return Outcome::Done(self.noted("pruned")),
-                Err(ClusterError::Request(error)) if error.is_conflict() => error,
+            let live = match found {
+                Ok(Some(live)) if self.cluster.is_permitted(key, &live, permit) => live,
+                Ok(Some(_)) => return Outcome::Outdated,
+                Ok(None) => return Outcome::Done(self.noted("pruned")),
                 Err(error) => return Outcome::Failed(error.to_string()),
             };
-            let found = match self.cluster.fetch(key, version).await {
-                Ok(Some(found)) if found["metadata"]["uid"] == uid => found,
-                Ok(_) => return Outcome::Outdated,
-                Err(error) => return Outcome::Failed(error.to_string()),
-            };
-            if found["metadata"]["deletionTimestamp"].is_string() {
+            let metadata = &live["metadata"];
+            if tries > 1 && metadata["deletionTimestamp"].is_string() {
                 return Outcome::Done(self.noted("pruned"));
             }
-            match (seen.filter(|_| seen_version.is_some()), cached()) {
-                (Some(old), Some(new)) if old.owner == new.owner => seen = Some(new),
-                (Some(_), _) => return Outcome::Outdated,
-                // The conflict was not about a precondition.
-                (None, _) => return Outcome::Failed(error.to_string()),
+            let is_bound = tries <= MAX_BOUND_DELETES;
+            match self
+                .remove(key, version, permit, if is_bound { &metadata["resourceVersion"] } else { &Value::Null })
+                .await
+            {
+                Ok(()) => return Outcome::Done(self.noted("pruned")),
+                Err(ClusterError::Request(error)) if error.is_conflict() && is_bound => {}
+                Err(error) => return Outcome::Failed(error.to_string()),
             }
+            found = self.cluster.fetch(key, version).await;
         }
     }
 
+    /// The one place where the controller deletes an Application's object.
     async fn remove(
         &self,
         key: &ObjectKey,
         version: &str,
-        preconditions: Value,
-        propagation: Propagation,
+        permit: &Permit,
+        resource_version: &Value,
     ) -> Result<(), ClusterError> {
-        let uid = &text(&preconditions["uid"]).to_owned();
+        let (uid, resource) = (permit.uid(), self.cluster.resource(key, version)?);
+        let preconditions = json!({"uid": uid, "resourceVersion": resource_version});
         let reply = match self
             .api
-            .delete_or_try(
-                &self.cluster.resource(key, version)?,
-                &key.name,
-                preconditions,
-                propagation,
-                self.is_dry_run,
-            )
+            .delete_or_try(&resource, &key.name, preconditions, permit.propagation(), self.is_dry_run)
             .await
         {
             Err(error) if error.is_not_found() => {

@@ -83,6 +83,11 @@ impl Options {
             || self.application_namespaces.iter().any(|pattern| matches_namespace(pattern, namespace))
     }
 
+    pub fn reads_cluster_secrets_in(&self, namespace: &str) -> bool {
+        namespace == self.namespace
+            || self.cluster_secret_namespaces.iter().any(|pattern| matches_namespace(pattern, namespace))
+    }
+
     /// The namespace to watch for Applications, or empty for all.
     pub fn application_scope(&self) -> &str {
         if self.application_namespaces.is_empty() { &self.namespace } else { "" }

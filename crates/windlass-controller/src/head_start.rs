@@ -8,7 +8,6 @@ use windlass_core::push::Push;
 
 use crate::Context;
 use crate::applications::Slot;
-use crate::polls::Due;
 
 const LONGEST: Duration = Duration::from_secs(1);
 const CHECK_INTERVAL: Duration = Duration::from_millis(20);
@@ -30,7 +29,6 @@ pub fn serve(context: &Arc<Context>, push: Push) {
         while !first.iter().all(is_done) && since.elapsed() < LONGEST {
             tokio::time::sleep(CHECK_INTERVAL).await;
         }
-        let is_for_all = !push.is_described || context.settings.borrow().reports_every_push();
-        context.polls.announce(&push.repositories, Due { since, for_all: is_for_all.then_some(since) });
+        context.polls.announce(&push.repositories, since);
     });
 }

@@ -16,32 +16,15 @@ pub struct Polls {
     timers: Mutex<HashMap<String, Weak<Timer>>>,
 }
 
-/// A repository is to be read as it is after `since`.
-#[derive(Clone, Copy)]
-pub(crate) struct Due {
-    pub since: Instant,
-    /// The last such moment that concerned every reader: a poll, or a push that did not say what it changed.
-    pub for_all: Option<Instant>,
-}
-
 struct Timer {
-    ticks: watch::Sender<Due>,
+    /// The repository is to be read as it is after this moment.
+    ticks: watch::Sender<Instant>,
     _task: AbortOnDropHandle<()>,
 }
 
 #[derive(Default)]
 pub struct PollSubscription {
-    by_repository: BTreeMap<String, (Arc<Timer>, watch::Receiver<Due>)>,
-}
-
-impl Due {
-    fn for_all(since: Instant) -> Self {
-        Self { since, for_all: Some(since) }
-    }
-
-    fn and(self, other: Self) -> Self {
-        Self { since: self.since.max(other.since), for_all: self.for_all.max(other.for_all) }
-    }
+    by_repository: BTreeMap<String, (Arc<Timer>, watch::Receiver<Instant>)>,
 }
 
 impl Polls {
@@ -62,20 +45,20 @@ impl Polls {
 
     /// Polls now every repository in use that is at one of these addresses, by whatever protocol. Returns how many.
     pub fn fire(&self, urls: &[String]) -> usize {
-        self.announce(&urls.iter().map(|url| repo_url::identity(url)).collect(), Due::for_all(Instant::now()))
+        self.announce(&urls.iter().map(|url| repo_url::identity(url)).collect(), Instant::now())
     }
 
-    pub(crate) fn announce(&self, identities: &BTreeSet<String>, due: Due) -> usize {
+    pub(crate) fn announce(&self, identities: &BTreeSet<String>, since: Instant) -> usize {
         let timers = self.timers.lock();
         let named = timers.iter().filter(|(repository, _)| identities.contains(&repo_url::location(repository)));
         let in_use = named.filter_map(|(_, timer)| timer.upgrade());
-        in_use.inspect(|timer| timer.ticks.send_modify(|last| *last = last.and(due))).count()
+        in_use.inspect(|timer| timer.ticks.send_modify(|last| *last = since.max(*last))).count()
     }
 
-    fn join(&self, repository: &str) -> (Arc<Timer>, watch::Receiver<Due>) {
+    fn join(&self, repository: &str) -> (Arc<Timer>, watch::Receiver<Instant>) {
         let mut timers = self.timers.lock();
         let timer = timers.get(repository).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let ticks = watch::Sender::new(Due { since: Instant::now(), for_all: None });
+            let ticks = watch::Sender::new(Instant::now());
             let timer = Arc::new(Timer {
                 _task: AbortOnDropHandle::new(tokio::spawn(tick(ticks.clone(), self.settings.clone()))),
                 ticks,
@@ -89,7 +72,7 @@ impl Polls {
     }
 }
 
-async fn tick(sender: watch::Sender<Due>, mut settings: watch::Receiver<Arc<Settings>>) {
+async fn tick(sender: watch::Sender<Instant>, mut settings: watch::Receiver<Arc<Settings>>) {
     let (mut last, mut share_of_jitter) = (Instant::now(), fastrand::f64());
     loop {
         let polling = settings.borrow_and_update().polling;
@@ -99,7 +82,7 @@ async fn tick(sender: watch::Sender<Due>, mut settings: watch::Receiver<Arc<Sett
         tokio::select! {
             () = tokio::time::sleep(remaining), if !polling.interval.is_zero() => {
                 (last, share_of_jitter) = (Instant::now(), fastrand::f64());
-                sender.send_replace(Due::for_all(last));
+                sender.send_replace(last);
             }
             changed = settings.changed() => if changed.is_err() { return },
         }
@@ -109,10 +92,6 @@ async fn tick(sender: watch::Sender<Due>, mut settings: watch::Receiver<Arc<Sett
 impl PollSubscription {
     /// Waits for the next poll of any of the repositories, and returns when it was due. It may be cancelled.
     pub async fn next(&mut self) -> Instant {
-        self.next_due().await.since
-    }
-
-    pub(crate) async fn next_due(&mut self) -> Due {
         let ticks = self
             .by_repository
             .values_mut()

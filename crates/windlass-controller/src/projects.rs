@@ -104,5 +104,8 @@ impl Projects {
 
 /// Asks the API server for a project that the watch may not have delivered yet.
 pub async fn look_up(context: &Context, name: &str) -> Result<Option<Arc<AppProject>>, ApiError> {
-    Ok(context.api.get(&resource(context), name).await?.map(serde_json::from_value).transpose()?)
+    match context.api.get(&resource(context), name).await {
+        Err(ApiError::InvalidName(_)) => Ok(None),
+        found => Ok(found?.map(serde_json::from_value).transpose()?),
+    }
 }

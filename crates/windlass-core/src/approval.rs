@@ -152,6 +152,11 @@ impl<'a> Approvals<'a> {
         self.ledger.tokens.contains(&self.token(change, Strength::Plan))
     }
 
+    /// Whether a confirm option is satisfied for this change.
+    pub fn covers_deletion(&self, change: &Change) -> bool {
+        self.covers(change) || self.ledger.tokens.contains(&self.token(change, Strength::Deletion))
+    }
+
     /// Takes in what the annotations approve, and says what is still held. The [`Approvals::edit`] must be stored
     /// before anything is written.
     pub fn review(&mut self, plan: &[Candidate<'_>], now: Timestamp) -> Hold {
@@ -196,9 +201,7 @@ impl<'a> Approvals<'a> {
         let mut held: Vec<&Candidate<'_>> = plan.iter().filter(|candidate| !self.covers(candidate.change)).collect();
         let holds_everything = held.iter().any(|candidate| candidate.rule.is_some());
         if !holds_everything {
-            held.retain(|held| {
-                held.is_guarded && !self.ledger.tokens.contains(&self.token(held.change, Strength::Deletion))
-            });
+            held.retain(|held| held.is_guarded && !self.covers_deletion(held.change));
         }
         let identities: BTreeSet<String> = held.iter().map(|held| self.identity(held.change)).collect();
         let digest = self.key.hash(&identities.into_iter().collect::<String>(), DIGEST_BYTES);

@@ -1,15 +1,18 @@
 //! Whether to start a sync without being asked.
 
 use jiff::{SignedDuration, Timestamp};
+use windlass_api::names::annotation::MANIFEST_GENERATE_PATHS;
 use windlass_api::{
     Application, ApplicationStatus, Initiator, Operation, OperationState, RetryStrategy, SyncCode, SyncOperation,
     SyncOperationResource,
 };
 
 use crate::item::Item;
+use crate::namespace;
+use crate::object::ObjectKey;
 use crate::project::{Bounds, windows};
-use crate::status::{Findings, has_new_namespace_metadata, one_or_many};
-use crate::sync::{Pruner, lifecycle, supersede};
+use crate::status::{Findings, one_or_many};
+use crate::sync::{DeletionGuard, lifecycle, supersede};
 
 const DEFAULT_RETRIES: i64 = 5;
 
@@ -56,7 +59,7 @@ pub fn decide(
             && item.declared.is_some()
             && (item.sync_code() == SyncCode::OutOfSync || item.refusal.is_some())
     };
-    let is_owed = has_predecessor || has_new_namespace_metadata(application);
+    let is_owed = has_predecessor || findings.namespace_differs;
     if !is_owed && !items.iter().any(|item| is_drifted(&item) || (prunes && item.extraneous().is_some())) {
         return Decision::Nothing;
     }
@@ -73,27 +76,34 @@ pub fn decide(
         ..SyncOperation::default()
     };
     let named = rendered.revisions.join(", ");
-    // What a policy stopped may go ahead as soon as the policy allows it.
-    let counts = |state: &&OperationState| {
-        state.operation.sync.as_ref().is_none_or(|sync| !sync.dry_run) && lifecycle::denial(state).is_none()
-    };
-    let last = status.operation_state.as_ref().filter(counts);
-    if !is_owed && was_attempted(application, last, &rendered.revisions) {
-        if let Some(failed) = last.filter(|state| state.phase.is_failure()) {
+    let last = last_attempt(status);
+    let is_same_version = !has_predecessor
+        && attempted_revisions(application, last)
+            .is_some_and(|revisions| findings.is_as_last_synced || revisions == rendered.revisions);
+    let heals = policy.self_heal == Some(true);
+    // Only a new commit or self-heal makes Argo CD prune, and a new destination or namespace label is neither.
+    sync.prune &= heals || !is_same_version;
+    let failed = last.filter(|state| state.phase.is_failure());
+    let has_new_metadata = findings.namespace_differs && namespace::has_new_metadata(application);
+    if is_same_version && !has_new_destination(application) && !(has_new_metadata && failed.is_some()) {
+        if let Some(failed) = failed {
             return Decision::Refuse(format!(
                 "the sync to {named} failed, and is not tried again until something changes: {}",
                 failed.message
             ));
         }
-        let pruner = Pruner::new(items, application.spec.sync_options());
+        let guard = DeletionGuard::new(items, application.spec.sync_options());
         let is_prunable = |item: &&Item| {
-            prunes && item.extraneous().is_some_and(|live| !live.is_deleting) && pruner.protection(item).is_none()
+            prunes && item.extraneous().is_some_and(|live| !live.is_deleting) && guard.protection(item).is_none()
         };
-        sync.resources = items.iter().filter(|item| is_drifted(item) || is_prunable(item)).map(selection).collect();
-        if policy.self_heal != Some(true) || sync.resources.is_empty() {
-            return Decision::Nothing;
+        let drifted = items.iter().filter(|item| heals && (is_drifted(item) || is_prunable(item)));
+        sync.resources = drifted.map(|item| selection(item.key.clone())).collect();
+        if has_new_metadata || (heals && findings.namespace_differs) {
+            sync.resources.push(selection(namespace::key(&application.spec)));
         }
         match heals_so_far(last, &sync.resources, now) {
+            _ if sync.resources.is_empty() => return Decision::Nothing,
+            _ if has_new_metadata => {}
             Ok(count) => sync.auto_heal_attempts_count = count.saturating_add(1),
             Err(due) => return Decision::WaitUntil(due),
         }
@@ -102,7 +112,7 @@ pub fn decide(
     }
 
     let declares_nothing = !items.iter().any(|item| item.is_resource() && item.declared.is_some());
-    if prunes && declares_nothing && policy.allow_empty != Some(true) {
+    if sync.prune && declares_nothing && policy.allow_empty != Some(true) {
         return Decision::Refuse(format!(
             "the sync to {named} is skipped, because it would prune every object; set allowEmpty if that is meant"
         ));
@@ -121,16 +131,39 @@ pub fn decide(
     }))
 }
 
-/// Whether these revisions were synced before with the same sources and destination. A dry run does not count.
-fn was_attempted(application: &Application, last: Option<&OperationState>, revisions: &[String]) -> bool {
-    let (spec, stored) = (&application.spec, &application.status);
-    let compared = stored.sync.as_ref().and_then(|sync| sync.compared_to.as_ref());
-    let attempt = match last {
+/// A dry run is no attempt, and what a policy stopped may go ahead as soon as the policy allows it.
+fn last_attempt(status: &ApplicationStatus) -> Option<&OperationState> {
+    status.operation_state.as_ref().filter(|state| {
+        state.operation.sync.as_ref().is_none_or(|sync| !sync.dry_run) && lifecycle::denial(state).is_none()
+    })
+}
+
+/// The revisions of the last attempt, if it was of the spec's sources.
+fn attempted_revisions<'a>(application: &'a Application, last: Option<&'a OperationState>) -> Option<&'a [String]> {
+    let (revisions, sources) = match last {
         Some(state) => state.sync_result.as_ref().map(|result| (result.all_revisions(), result.all_sources())),
-        None => stored.history.last().map(|entry| (entry.all_revisions(), entry.all_sources())),
-    };
-    attempt == Some((revisions, spec.all_sources()))
-        && compared.is_none_or(|compared| compared.destination == spec.destination)
+        None => application.status.history.last().map(|entry| (entry.all_revisions(), entry.all_sources())),
+    }?;
+    (sources == application.spec.all_sources()).then_some(revisions)
+}
+
+fn has_new_destination(application: &Application) -> bool {
+    let compared = application.status.sync.as_ref().and_then(|sync| sync.compared_to.as_ref());
+    compared.is_some_and(|compared| compared.destination != application.spec.destination)
+}
+
+/// Whether a commit is a reason to sync only if it changes the manifests.
+pub fn ignores_unrelated_commits(application: &Application) -> bool {
+    application.metadata.annotation(MANIFEST_GENERATE_PATHS).is_some_and(|paths| !paths.is_empty())
+}
+
+/// The revisions whose manifests [`Findings::is_as_last_synced`] is about, where the decision depends on it.
+pub fn revisions_to_compare<'a>(application: &'a Application, newest: &[String]) -> Option<&'a [String]> {
+    if application.spec.automated().is_none() || !ignores_unrelated_commits(application) {
+        return None;
+    }
+    attempted_revisions(application, last_attempt(&application.status))
+        .filter(|revisions| !revisions.is_empty() && *revisions != newest)
 }
 
 /// How many self-heals came in a row before this one, or when this one is due.
@@ -155,7 +188,6 @@ fn heals_so_far(
     }
 }
 
-fn selection(item: &Item) -> SyncOperationResource {
-    let key = item.key.clone();
+fn selection(key: ObjectKey) -> SyncOperationResource {
     SyncOperationResource { group: key.group, kind: key.kind, name: key.name, namespace: key.namespace }
 }

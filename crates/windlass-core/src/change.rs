@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::object::ObjectKey;
+use crate::object::{ObjectKey, join_api_version, set_field};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ChangeVerb {
@@ -28,6 +28,26 @@ pub struct Change {
     pub object: Option<Value>,
     /// What is live. Absent for a creation.
     pub old_object: Option<Value>,
+}
+
+impl Change {
+    /// The same change as it would look under the object's other key, for rules that ask for that kind. It keeps its
+    /// own key, so that a verdict names the change that is in the plan.
+    pub fn views(&self) -> impl Iterator<Item = Self> {
+        self.key.known_alias().into_iter().map(|alias| {
+            let retyped = |object: &Value| {
+                let mut object = object.clone();
+                set_field(&mut object, &["apiVersion"], join_api_version(&alias.group, "v1").into());
+                set_field(&mut object, &["kind"], alias.kind.as_str().into());
+                object
+            };
+            Self {
+                object: self.object.as_ref().map(retyped),
+                old_object: self.old_object.as_ref().map(retyped),
+                ..self.clone()
+            }
+        })
+    }
 }
 
 impl ChangeVerb {

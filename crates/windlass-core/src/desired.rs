@@ -12,7 +12,7 @@ use crate::cluster::ClusterSpec;
 use crate::conditions::{self, COMPARISON_ERROR, INVALID_SPEC_ERROR};
 use crate::diff::{ServerOwned, normalize};
 use crate::directives::{Directives, Role};
-use crate::manifest::Manifest;
+use crate::manifest::{Manifest, Mistake};
 use crate::object::{GroupKind, ObjectKey, items, remove_field, set_field, split_api_version, text};
 use crate::settings::Settings;
 
@@ -104,6 +104,9 @@ impl Desired {
         };
         self.warnings.extend(notes.iter().map(warn));
         if directives.role != Role::Skipped {
+            if crate::sops::is_encrypted(&object) {
+                return Err(condition(COMPARISON_ERROR, &format!("cannot be deployed: {}", Mistake::Encrypted)));
+            }
             if key.name.is_empty() && directives.role == Role::Resource {
                 return Err(condition(COMPARISON_ERROR, "has no name; only a hook may have generateName alone"));
             }

@@ -10,6 +10,7 @@ use windlass_api::{FieldDifference, Health, SyncCode};
 use crate::desired::Declared;
 use crate::directives::{Directives, Role};
 use crate::object::{ObjectKey, annotation, items, split_api_version, text};
+use crate::options::SyncOptions;
 
 #[derive(Clone, Debug)]
 pub struct Item {
@@ -28,7 +29,13 @@ pub struct Observed {
     pub uid: String,
     pub version: String,
     pub ownership: Ownership,
+    /// The instance name in its mark.
+    pub tracker: Option<Arc<str>>,
     pub is_deleting: bool,
+    /// Whether an operator or another object owns it. See [`crate::owners`].
+    pub has_owner: bool,
+    /// The other keys under which the cluster serves it. They are looked up only where a deletion may need them.
+    pub aliases: Vec<ObjectKey>,
     pub directives: Directives,
     /// The run of a hook that created it.
     pub run: Option<String>,
@@ -63,8 +70,7 @@ pub enum Comparison {
 const REACTION_TIME: SignedDuration = SignedDuration::from_secs(3);
 
 fn unacknowledged_write(object: &Value) -> Option<Timestamp> {
-    let group = split_api_version(text(&object["apiVersion"])).0;
-    let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
+    let is_custom = !ObjectKey::of(object).is_built_in();
     let status = object.get("status").filter(|status| is_custom && status["observedGeneration"].is_null());
     let ours = items(&object["metadata"]["managedFields"])
         .iter()
@@ -91,7 +97,9 @@ impl Observed {
                 Some(owner) if owner == instance => Ownership::Ours,
                 Some(owner) => Ownership::Other(owner.to_owned()),
             },
+            tracker: owner.map(Arc::from),
             is_deleting: metadata["deletionTimestamp"].is_string(),
+            has_owner: crate::owners::has_owner(object),
             directives: Directives::read(object).0,
             run: annotation(object, names::HOOK_RUN).map(str::to_owned),
             has_hook_finalizer: items(&metadata["finalizers"]).iter().any(|name| name == finalizer::HOOK),
@@ -106,6 +114,44 @@ impl Item {
     /// The annotations that count: the declared ones, or those left on an object that is no longer declared.
     pub fn directives(&self) -> Option<&Directives> {
         self.declared.as_ref().map(|declared| &declared.directives).or(self.live.as_ref().map(|live| &live.directives))
+    }
+
+    /// The annotations of both sides. A protection counts as soon as either has it.
+    pub fn all_directives(&self) -> impl Iterator<Item = &Directives> {
+        let declared = self.declared.iter().map(|declared| &declared.directives);
+        declared.chain(self.live.iter().map(|live| &live.directives))
+    }
+
+    /// Whether its deletion waits for an approval, given the Application's sync options.
+    pub fn needs_confirmation(&self, application_options: &[String]) -> bool {
+        let options = SyncOptions::of_application(application_options);
+        self.all_directives().any(|directives| options.with(&directives.sync_options).needs_confirmation())
+    }
+
+    pub fn aliases(&self) -> &[ObjectKey] {
+        self.live.as_ref().map_or(&[], |live| &live.aliases)
+    }
+
+    /// Its own key, and then its aliases.
+    pub fn keys(&self) -> impl Iterator<Item = &ObjectKey> {
+        std::iter::once(&self.key).chain(self.aliases())
+    }
+
+    /// `claimant` names another Application that declares a key.
+    pub fn note_claims(&mut self, claimant: impl FnMut(&ObjectKey) -> Option<String>) {
+        let claimed_by = self.keys().find_map(claimant);
+        self.claimed_by = claimed_by;
+    }
+
+    /// The name of the Namespace that it is, under whichever key.
+    pub fn as_namespace(&self) -> Option<&str> {
+        self.keys().find(|key| key.is_namespace()).map(|key| key.name.as_str())
+    }
+
+    /// Whether it was the Application's until an owner took it over, and is no longer declared. The Application then
+    /// forgets it. A hook with a generated name is never declared, and is followed to its end all the same.
+    pub fn is_adopted(&self) -> bool {
+        self.declared.is_none() && self.live.as_ref().is_some_and(|live| live.has_owner && live.run.is_none())
     }
 
     /// Whether it counts in the sync status and health. Hooks and skipped objects do not.

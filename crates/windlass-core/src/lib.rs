@@ -1,6 +1,7 @@
 //! Every decision that Windlass makes, as pure functions: no async, no clients, no files and no clock.
 
 pub mod action;
+pub mod aliases;
 pub mod applicationset;
 pub mod approval;
 pub mod autosync;
@@ -22,8 +23,10 @@ pub mod manifest;
 pub mod mask;
 pub mod migration;
 pub mod moves;
+pub mod namespace;
 pub mod object;
 pub mod options;
+pub mod owners;
 pub mod project;
 pub mod push;
 pub mod redact;
@@ -33,6 +36,7 @@ pub mod secret;
 pub mod selector;
 pub mod settings;
 pub mod shares;
+mod sops;
 pub mod spec;
 pub mod status;
 pub mod sync;

@@ -62,6 +62,17 @@ impl ObjectKey {
         self.is("", "Namespace")
     }
 
+    /// The Namespace that an OpenShift Project is a view of. Deleting either deletes both:
+    /// <https://github.com/openshift/openshift-apiserver/blob/master/pkg/project/apiserver/registry/project/proxy/proxy.go>
+    pub fn known_alias(&self) -> Option<Self> {
+        self.is("project.openshift.io", "Project").then(|| Self::new("", "Namespace", "", &self.name))
+    }
+
+    /// Whether Kubernetes itself defines the kind.
+    pub fn is_built_in(&self) -> bool {
+        !self.group.contains('.') || self.group.ends_with(".k8s.io")
+    }
+
     pub fn is_crd(&self) -> bool {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
@@ -73,6 +84,12 @@ impl ObjectKey {
 
     pub fn is_secret(&self) -> bool {
         self.is("", "Secret")
+    }
+}
+
+impl From<&windlass_api::ResourceStatus> for ObjectKey {
+    fn from(resource: &windlass_api::ResourceStatus) -> Self {
+        Self::new(&resource.group, &resource.kind, &resource.namespace, &resource.name)
     }
 }
 

@@ -25,9 +25,23 @@ const GUARD: &[&str] = &["true", "false", "confirm"];
 /// The manager that `kubectl apply` writes as.
 const KUBECTL_MANAGER: &str = "kubectl-client-side-apply";
 
-/// What `Prune` or `Delete` says about deleting an object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Guard {
+/// These count in any letter case, and with spaces around the `=`. No other does, so that an option which Argo CD
+/// passes over never comes to life here and destroys something.
+const PROTECTIVE: &[(&str, &str)] = &[
+    ("Delete", "confirm"),
+    ("Delete", "false"),
+    ("FailOnSharedResource", "true"),
+    ("Force", "false"),
+    ("Prune", "confirm"),
+    ("Prune", "false"),
+    ("PruneLast", "true"),
+    ("PrunePropagationPolicy", "orphan"),
+    ("Replace", "false"),
+];
+
+/// What `Prune` or `Delete` says about deleting an object, from the weakest to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Protection {
     Allowed,
     Confirm,
     Never,
@@ -56,41 +70,51 @@ impl<'a> SyncOptions<'a> {
         Self { object, ..self }
     }
 
-    /// Case and spaces do not count: `prune = False` must protect as well as `Prune=false`.
+    /// Whether the first option of this name has this value.
     fn is(self, name: &str, value: &str) -> bool {
-        let mut options = self.object.iter().chain(self.application).filter_map(|option| split(option));
-        options
-            .find(|(found, _)| found.eq_ignore_ascii_case(name))
-            .is_some_and(|(_, found)| found.eq_ignore_ascii_case(value))
+        let mut options = self.object.iter().chain(self.application).filter_map(|option| known(option));
+        options.find(|(found, _)| *found == name).is_some_and(|(_, found)| found == value)
     }
 
-    fn guard(self, name: &str) -> Guard {
-        let is_set = self
-            .object
-            .iter()
-            .chain(self.application)
-            .filter_map(|option| split(option))
-            .any(|(found, _)| found.eq_ignore_ascii_case(name));
-        match () {
-            () if !is_set || self.is(name, "true") => Guard::Allowed,
-            () if self.is(name, "confirm") => Guard::Confirm,
-            // A misspelt value was meant to protect.
-            () => Guard::Never,
+    fn protection(self, name: &str) -> Protection {
+        let mut strongest = Protection::Allowed;
+        for option in self.object.iter().chain(self.application) {
+            let Some((_, value)) = split(option).filter(|(found, _)| found.eq_ignore_ascii_case(name)) else {
+                continue;
+            };
+            strongest = strongest.max(match value.to_ascii_lowercase().as_str() {
+                "true" => Protection::Allowed,
+                "confirm" => Protection::Confirm,
+                // A misspelt value was meant to protect.
+                _ => Protection::Never,
+            });
+            // Only an option whose name is spelt right overrides those behind it.
+            if option.split_once('=').is_some_and(|(found, _)| found == name) {
+                break;
+            }
         }
+        strongest
     }
 
-    pub fn prune(self) -> Guard {
-        self.guard("Prune")
+    pub fn prune(self) -> Protection {
+        self.protection("Prune")
     }
 
-    pub fn delete(self) -> Guard {
-        self.guard("Delete")
+    pub fn delete(self) -> Protection {
+        self.protection("Delete")
     }
 
+    /// Either confirm option holds every kind of deletion.
+    pub fn needs_confirmation(self) -> bool {
+        [self.prune(), self.delete()].contains(&Protection::Confirm)
+    }
+
+    /// Argo CD reads this option only on the Application, so an object cannot override `orphan`.
     pub fn propagation(self) -> Propagation {
+        let orphans = |options: Self| options.is("PrunePropagationPolicy", "orphan");
         match () {
+            () if orphans(self) || orphans(self.with(&[])) => Propagation::Orphan,
             () if self.is("PrunePropagationPolicy", "background") => Propagation::Background,
-            () if self.is("PrunePropagationPolicy", "orphan") => Propagation::Orphan,
             () => Propagation::Foreground,
         }
     }
@@ -113,8 +137,9 @@ impl<'a> SyncOptions<'a> {
         !self.is("Validate", "false")
     }
 
+    /// Argo CD passes over `Force=true` among an Application's options, so many have it and have never felt it.
     pub fn forces(self) -> bool {
-        self.is("Force", "true")
+        Self::default().with(self.object).is("Force", "true")
     }
 
     pub fn prunes_last(self) -> bool {
@@ -146,20 +171,36 @@ fn split(option: &str) -> Option<(&str, &str)> {
     option.split_once('=').map(|(name, value)| (name.trim(), value.trim()))
 }
 
+/// The option's name and value, if it has an effect.
+fn known(option: &str) -> Option<(&str, &str)> {
+    let is_known = |(name, value): &(&str, &str)| KNOWN.iter().any(|known| known.0 == *name && known.1.contains(value));
+    option.split_once('=').filter(is_known).or_else(|| {
+        let (name, value) = split(option)?;
+        PROTECTIVE.iter().copied().find(|(a, b)| a.eq_ignore_ascii_case(name) && b.eq_ignore_ascii_case(value))
+    })
+}
+
 /// Whether this option of an Application holds even for a sync that does not name it.
 pub fn is_standing(option: &str) -> bool {
-    let standing = ["Prune", "ServerSideApply", "ClientSideApplyMigration"];
+    let standing = ["Prune", "Delete", "ServerSideApply", "ClientSideApplyMigration"];
     split(option).is_some_and(|(name, _)| standing.iter().any(|known| known.eq_ignore_ascii_case(name)))
 }
 
 /// The options that mean nothing to Windlass.
 pub fn unknown(options: &[String]) -> impl Iterator<Item = &String> {
-    let is_known = |(name, value): (&str, &str)| {
-        KNOWN.iter().any(|(known, values)| {
-            known.eq_ignore_ascii_case(name) && values.iter().any(|v| v.eq_ignore_ascii_case(value))
-        })
+    options.iter().filter(|option| known(option).is_none())
+}
+
+/// A warning about each of an Application's options that has no effect.
+pub fn warnings(options: &[String]) -> impl Iterator<Item = String> {
+    let warning = |option: &String| match known(option) {
+        None => Some("is no sync option, and has no effect; letter case counts"),
+        Some(("Force", "true")) => Some("has no effect there; put it on the object, or sync with --force"),
+        Some(_) => None,
     };
-    options.iter().filter(move |option| !split(option).is_some_and(is_known))
+    options
+        .iter()
+        .filter_map(move |option| Some(format!("{option:?} in spec.syncPolicy.syncOptions {}", warning(option)?)))
 }
 
 #[cfg(test)]
@@ -170,12 +211,35 @@ mod tests {
     fn an_objects_option_beats_the_applications_and_a_typo_protects() {
         let application = ["Prune=false".to_owned(), "ServerSideApply=true".to_owned()];
         let options = SyncOptions::of_application(&application);
-        assert_eq!(options.prune(), Guard::Never);
-        assert_eq!(options.with(&["Prune=confirm".into()]).prune(), Guard::Confirm);
+        assert_eq!(options.prune(), Protection::Never);
+        assert_eq!(options.with(&["Prune=confirm".into()]).prune(), Protection::Confirm);
         assert_eq!(options.with(&["ServerSideApply=false".into()]).method(None), Method::ClientSide);
-        assert_eq!(options.with(&["delete = False".into()]).delete(), Guard::Never);
-        assert_eq!(options.with(&["Delete=no".into()]).delete(), Guard::Never);
-        assert_eq!(options.delete(), Guard::Allowed);
+        assert_eq!(options.with(&["delete = False".into()]).delete(), Protection::Never);
+        assert_eq!(options.with(&["Delete=no".into()]).delete(), Protection::Never);
+        assert_eq!(options.delete(), Protection::Allowed);
         assert_eq!(unknown(&["Delete=no".into(), "Validate=false".into(), "Turbo".into()]).count(), 2);
+    }
+
+    #[test]
+    fn only_an_option_that_protects_counts_in_any_letter_case() {
+        let application = ["Prune=false".to_owned(), "Replace=true".to_owned()];
+        let options = SyncOptions::of_application(&application);
+        for object in ["force=true", "Force=True", "Force = true"].map(|option| [option.to_owned()]) {
+            assert!(!options.with(&object).forces() && unknown(&object).count() == 1, "{object:?}");
+        }
+        assert_eq!(SyncOptions::of_application(&["replace=true".into()]).method(None), Method::ClientSide);
+        assert_eq!(options.with(&["replace=False".into()]).method(None), Method::ClientSide);
+        assert_eq!(options.with(&["prune=true".into()]).prune(), Protection::Never);
+        assert_eq!(options.with(&["prune=confirm".into()]).prune(), Protection::Never);
+        assert_eq!(options.with(&["Prune=true".into()]).prune(), Protection::Allowed);
+    }
+
+    #[test]
+    fn force_counts_only_on_an_object_and_orphan_wherever_it_stands() {
+        let application = ["Force=true".to_owned(), "PrunePropagationPolicy=orphan".to_owned()];
+        let options = SyncOptions::of_application(&application);
+        assert!(!options.forces() && options.with(&["Force=true".into()]).forces());
+        assert_eq!(warnings(&application).count(), 1);
+        assert_eq!(options.with(&["PrunePropagationPolicy=foreground".into()]).propagation(), Propagation::Orphan);
     }
 }

@@ -1,9 +1,9 @@
-//! What a webhook says of a push. It decides which Applications look first and which report, and never what they find.
+//! What a webhook says of a push. It decides which Applications look first, and never what they find.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use windlass_api::{Application, ApplicationSource, SyncCode};
+use windlass_api::ApplicationSource;
 
 use crate::repo_url;
 
@@ -18,19 +18,6 @@ pub struct Push {
     pub repositories: BTreeSet<String>,
     /// Every folder with a changed file somewhere below it. Empty where that is not known.
     folders: BTreeSet<String>,
-    /// Whether `folders` is all there is.
-    pub is_described: bool,
-}
-
-/// Whether a commit that leaves its manifests as they are would change nothing for it but the revision in its status.
-/// Any other may be waiting for just that: a new commit retries a failed sync, and replaces a stuck one.
-pub fn is_settled(application: &Application) -> bool {
-    let Application { metadata, operation, status, .. } = application;
-    status.sync_code() == SyncCode::Synced
-        && status.conditions.iter().all(|condition| condition.kind.ends_with("Warning"))
-        && status.operation_state.as_ref().is_none_or(|state| state.phase.is_finished())
-        && operation.is_none()
-        && metadata.deletion_timestamp.is_none()
 }
 
 impl Push {
@@ -45,7 +32,6 @@ impl Push {
             }
         }
         Self {
-            is_described: !folders.is_empty(),
             repositories: urls.into_iter().filter(is_short).map(repo_url::identity).collect(),
             folders: folders.into_iter().map(str::to_owned).collect(),
         }
@@ -53,8 +39,6 @@ impl Push {
 
     /// Takes in another push, so that both can be told at once.
     pub fn merge(&mut self, other: &Self) {
-        let fits = self.folders.len() + other.folders.len() <= MAX_FOLDERS;
-        self.is_described = (self.is_described || self.repositories.is_empty()) && other.is_described && fits;
         let room = MAX_FOLDERS.saturating_sub(self.repositories.len());
         self.repositories.extend(other.repositories.iter().take(room).cloned());
         self.folders.extend(other.folders.iter().take(MAX_FOLDERS.saturating_sub(self.folders.len())).cloned());
@@ -70,7 +54,6 @@ impl Push {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
 
     use super::*;
 
@@ -99,41 +82,5 @@ mod tests {
         let files: Vec<String> = (0..=MAX_FOLDERS).map(|number| format!("apps/{number}/a.yaml")).collect();
         let push = Push::new(["https://example.com/shop"], files.iter().map(String::as_str));
         assert!(!push.touches(&source("https://example.com/shop", "apps/1")) && push.repositories.len() == 1);
-        assert!(!push.is_described);
-    }
-
-    #[test]
-    fn merged_pushes_are_described_only_if_each_was() {
-        let (listed, unlisted) = (Push::new(["https://host/a"], ["web/a.yaml"]), Push::new(["https://host/a"], []));
-        let is_described = |pushes: [&Push; 2]| {
-            let mut merged = Push::default();
-            pushes.into_iter().for_each(|push| merged.merge(push));
-            merged.is_described
-        };
-        assert!(is_described([&listed, &listed]));
-        assert!(!is_described([&listed, &unlisted]) && !is_described([&unlisted, &listed]));
-    }
-
-    #[test]
-    fn an_application_that_may_be_waiting_for_a_commit_is_not_settled() {
-        let is_settled_with = |pointer: &str, value: Value| {
-            let mut application = json!({
-                "metadata": {"name": "web", "deletionTimestamp": null},
-                "operation": null,
-                "status": {"sync": {"status": "Synced"}, "conditions": [], "operationState": {"phase": "Succeeded"}},
-            });
-            *application.pointer_mut(pointer).unwrap() = value;
-            is_settled(&serde_json::from_value(application).unwrap())
-        };
-        assert!(is_settled_with("/status/conditions", json!([{"type": "OrphanedResourceWarning", "message": "a"}])));
-        for (pointer, value) in [
-            ("/status/sync/status", json!("OutOfSync")),
-            ("/status/conditions", json!([{"type": "SyncError", "message": "a"}])),
-            ("/status/operationState/phase", json!("Running")),
-            ("/operation", json!({"sync": {}})),
-            ("/metadata/deletionTimestamp", json!("2026-01-01T00:00:00Z")),
-        ] {
-            assert!(!is_settled_with(pointer, value), "{pointer}");
-        }
     }
 }

@@ -10,8 +10,9 @@ use windlass_api::{
 use crate::conditions::{self, COMPARISON_ERROR};
 use crate::directives::Role;
 use crate::item::{Comparison, Item, Ownership};
+pub use crate::namespace::has_new_metadata as has_new_namespace_metadata;
 use crate::object::ObjectKey;
-use crate::options::{self, Guard, SyncOptions};
+use crate::options;
 
 /// What a pass found.
 #[derive(Debug, Default)]
@@ -22,6 +23,11 @@ pub struct Findings {
     pub rendered: Option<RenderedAt>,
     /// Whether `rendered` is what the sources hold now.
     pub is_current: bool,
+    /// Whether the manifests are the same as at the revisions that were last synced. It is asked only where
+    /// `manifest-generate-paths` makes a commit that changes nothing no reason to sync.
+    pub is_as_last_synced: bool,
+    /// Whether the destination namespace lacks its managed metadata.
+    pub namespace_differs: bool,
     pub conditions: Vec<Condition>,
     /// The images of the Pods that the Application's objects run.
     pub images: Vec<String>,
@@ -41,9 +47,7 @@ pub fn report(application: &Application, findings: &Findings, control_namespace:
     let items = findings.items.as_deref();
     let mut status = ApplicationStatus {
         resources: match items {
-            Some(items) => {
-                items.iter().filter_map(|item| resource(application, item, findings.rendered.is_some())).collect()
-            }
+            Some(items) => resources(application, items, findings.rendered.is_some()),
             None => stored.resources.iter().map(unknown).collect(),
         },
         conditions: all_conditions(application, findings),
@@ -62,7 +66,7 @@ pub fn report(application: &Application, findings: &Findings, control_namespace:
     // A new destination is what makes an automated sync due, so the old one stays on record until that has started.
     let awaits_sync = spec.automated().is_some()
         && application.operation.is_none()
-        && items.is_none_or(|items| sync_code(application, items) != SyncCode::Synced);
+        && items.is_none_or(|items| sync_code(findings, items) != SyncCode::Synced);
     let stored_destination =
         stored.sync.as_ref().and_then(|sync| sync.compared_to.as_ref()).map(|compared| &compared.destination);
     let compared_to = ComparedTo {
@@ -76,7 +80,7 @@ pub fn report(application: &Application, findings: &Findings, control_namespace:
         None => last_revisions(application).to_vec(),
     };
     let (revision, revisions) = one_or_many(revisions, is_multi);
-    let code = items.filter(|_| findings.is_current).map_or(SyncCode::Unknown, |items| sync_code(application, items));
+    let code = items.filter(|_| findings.is_current).map_or(SyncCode::Unknown, |items| sync_code(findings, items));
     status.sync = Some(SyncStatus { status: code, compared_to: Some(compared_to), revision, revisions });
     if let Some(rendered) = &findings.rendered {
         (status.source_type, status.source_types) =
@@ -103,19 +107,12 @@ pub fn one_or_many<T: Default>(mut values: Vec<T>, is_multi: bool) -> (T, Vec<T>
     if is_multi { (T::default(), values) } else { (values.pop().unwrap_or_default(), Vec::new()) }
 }
 
-/// Whether `managedNamespaceMetadata` changed since the last sync.
-pub fn has_new_namespace_metadata(application: &Application) -> bool {
-    let wanted = application.spec.sync_policy.as_ref().and_then(|policy| policy.managed_namespace_metadata.as_ref());
-    let last = application.status.operation_state.as_ref().and_then(|state| state.sync_result.as_ref());
-    wanted.is_some() && last.is_some_and(|last| last.managed_namespace_metadata.as_ref() != wanted)
-}
-
-fn sync_code(application: &Application, items: &[Item]) -> SyncCode {
+fn sync_code(findings: &Findings, items: &[Item]) -> SyncCode {
     let is_ignored = |item: &&Item| item.extraneous().is_some_and(|live| live.directives.ignores_extraneous());
     let mut counted = items.iter().filter(|item| item.is_resource() && !is_ignored(item));
     if counted.clone().any(|item| item.refusal.is_none() && item.sync_code() == SyncCode::Unknown) {
         SyncCode::Unknown
-    } else if counted.any(|item| item.sync_code() != SyncCode::Synced) || has_new_namespace_metadata(application) {
+    } else if counted.any(|item| item.sync_code() != SyncCode::Synced) || findings.namespace_differs {
         SyncCode::OutOfSync
     } else {
         SyncCode::Synced
@@ -141,13 +138,26 @@ fn health_code(application: &Application, items: &[Item]) -> HealthCode {
     resources().filter_map(counted).min().unwrap_or(HealthCode::Healthy)
 }
 
-fn resource(application: &Application, item: &Item, is_rendered: bool) -> Option<ResourceStatus> {
+fn resources(application: &Application, items: &[Item], is_rendered: bool) -> Vec<ResourceStatus> {
+    // Without a render, only the stored status knows which objects the sources protect.
+    let stored = application.status.resources.iter();
+    let flagged =
+        stored.filter(|stored| !is_rendered && stored.requires_deletion_confirmation).map(ObjectKey::from).collect();
+    items.iter().filter_map(|item| resource(application, item, is_rendered, &flagged)).collect()
+}
+
+fn resource(
+    application: &Application,
+    item: &Item,
+    is_rendered: bool,
+    flagged: &BTreeSet<ObjectKey>,
+) -> Option<ResourceStatus> {
     let directives = item.directives()?;
     let is_hook = directives.hook().is_some();
     if directives.role == Role::Skipped || (is_hook && item.live.is_none()) {
         return None;
     }
-    let options = SyncOptions::of_application(application.spec.sync_options()).with(&directives.sync_options);
+
     let health = match &item.live {
         Some(live) => live.health.clone(),
         None => item.refusal.is_none().then(|| Health::new(HealthCode::Missing, "")),
@@ -162,7 +172,8 @@ fn resource(application: &Application, item: &Item, is_rendered: bool) -> Option
         health,
         hook: is_hook,
         requires_pruning: is_rendered && item.extraneous().is_some(),
-        requires_deletion_confirmation: [options.prune(), options.delete()].contains(&Guard::Confirm),
+        requires_deletion_confirmation: item.needs_confirmation(application.spec.sync_options())
+            || flagged.contains(&item.key),
         sync_wave: directives.wave,
         differences: match item.live.as_ref().map(|live| &live.comparison) {
             Some(Comparison::Differs(fields)) => fields.clone(),
@@ -183,12 +194,8 @@ fn unknown(stored: &ResourceStatus) -> ResourceStatus {
 
 fn all_conditions(application: &Application, findings: &Findings) -> Vec<Condition> {
     let mut all = findings.conditions.clone();
-    let unsupported =
-        |option| format!("{option:?} in spec.syncPolicy.syncOptions is no sync option, and has no effect");
-    all.extend(
-        options::unknown(application.spec.sync_options())
-            .map(|option| conditions::new(conditions::UNSUPPORTED_SETTING_WARNING, unsupported(option))),
-    );
+    let unsupported = options::warnings(application.spec.sync_options());
+    all.extend(unsupported.map(|warning| conditions::new(conditions::UNSUPPORTED_SETTING_WARNING, warning)));
     for item in findings.items.iter().flatten() {
         let Some(live) = &item.live else { continue };
         if let Comparison::Failed(cause) = &live.comparison {

@@ -73,12 +73,12 @@ impl Tracking {
         set_field(object, &["metadata", "labels", &self.label_key], label.into());
     }
 
-    /// The Application that may prune this object.
+    /// The Application that the object belongs to. A CRD belongs to none, even if a chart gave it the label.
     pub fn owner<'a>(&self, key: &ObjectKey, marks: &Marks<'a>) -> Option<&'a str> {
         // Controllers copy labels and annotations to what they create; these two kinds get them without an owner.
         let gets_copied_labels = key.is("", "Endpoints") || key.is("", "PersistentVolumeClaim");
         let may_be_copy = marks.has_owner || (self.method == TrackingMethod::Label && gets_copied_labels);
-        if may_be_copy && !marks.was_applied {
+        if key.is_crd() || (may_be_copy && !marks.was_applied) {
             return None;
         }
         if self.method == TrackingMethod::Label {
@@ -122,10 +122,12 @@ mod tests {
     }
 
     #[test]
-    fn a_claim_that_a_stateful_set_labelled_is_not_owned() {
+    fn a_claim_that_a_stateful_set_labelled_is_not_owned_and_neither_is_a_crd() {
         let tracking = Tracking { method: TrackingMethod::Label, ..Tracking::default() };
         let marks = Marks { label: Some("shop"), ..Marks::default() };
         assert_eq!(tracking.owner(&ObjectKey::new("", "PersistentVolumeClaim", "prod", "data-0"), &marks), None);
+        let crd = ObjectKey::new("apiextensions.k8s.io", "CustomResourceDefinition", "", "widgets.example.com");
+        assert_eq!(tracking.owner(&crd, &marks), None);
         assert_eq!(tracking.owner(&ObjectKey::new("", "ConfigMap", "prod", "a"), &marks), Some("shop"));
     }
 }

@@ -16,7 +16,7 @@ use crate::conditions::{
     DEPENDENCY_WARNING, INVALID_SPEC_ERROR, POLICY_ERROR, SYNC_ERROR,
 };
 use crate::object::ObjectKey;
-use crate::status::has_new_namespace_metadata;
+use crate::{autosync, namespace};
 
 /// The windows that apply to one Application, as the API reports them.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -223,8 +223,8 @@ fn of_automation(application: &Application, name: &str) -> Option<Reason> {
         .iter()
         .any(|resource| resource.status == Some(SyncCode::OutOfSync) && !resource.requires_pruning);
     let result = status.operation_state.as_ref().and_then(|state| state.sync_result.as_ref());
-    let was_synced =
-        result.map(|result| result.all_revisions()) == status.sync.as_ref().map(|sync| sync.all_revisions());
+    let was_synced = autosync::ignores_unrelated_commits(application)
+        || result.map(|result| result.all_revisions()) == status.sync.as_ref().map(|sync| sync.all_revisions());
     let heals = status.operation_state.iter().filter_map(|state| state.operation.sync.as_ref());
     let heals = heals.map(|sync| sync.auto_heal_attempts_count).next().unwrap_or(0);
     let sync = format!("windlass app sync {name}{}", if has_extras { " --prune" } else { "" });
@@ -241,7 +241,7 @@ fn of_automation(application: &Application, name: &str) -> Option<Reason> {
         Some(policy) if has_extras && policy.prune != Some(true) => {
             ("Automated sync does not prune".to_owned(), format!("Delete what is no longer declared: {sync}"))
         }
-        Some(_) if has_drift || has_new_namespace_metadata(application) => {
+        Some(_) if has_drift || namespace::has_new_metadata(application) => {
             ("Automated sync is due".to_owned(), format!("Follow it with windlass app wait {name}"))
         }
         Some(_) => return None,

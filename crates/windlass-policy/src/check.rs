@@ -1,5 +1,6 @@
 //! Runs the rules that apply to one Application.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -115,7 +116,18 @@ impl<'a> Selected<'a> {
         if some.is_empty() {
             return Vec::new();
         }
-        self.check(Stage::Change, Inputs { changes, ..self.inputs() }, some.iter().map(Subject::Change))
+        let views: Vec<Change> = some.iter().flat_map(Change::views).collect();
+        let mut verdicts = self.check(
+            Stage::Change,
+            Inputs { changes, ..self.inputs() },
+            some.iter().chain(&views).map(Subject::Change),
+        );
+        if !views.is_empty() {
+            // A rule that both views of an object meet is met once.
+            let mut seen = HashSet::new();
+            verdicts.retain(|verdict| seen.insert(verdict.clone()));
+        }
+        verdicts
     }
 
     fn at(&self, stage: Stage) -> impl Iterator<Item = &'a Rule> {

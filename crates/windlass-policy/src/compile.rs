@@ -14,7 +14,7 @@ use crate::Selected;
 use crate::expression::{Program, Variable};
 
 /// Stands for a rule's name where the policy's `match` is at fault.
-const MATCH: &str = "spec.match";
+pub(crate) const MATCH: &str = "spec.match";
 
 #[derive(Default)]
 pub struct Policies(Vec<Policy>);
@@ -63,6 +63,12 @@ impl Policies {
             policy.matches(old, &cluster) && !selects(&policy.application_selector, &new.metadata.labels)
         };
         self.0.iter().filter(is_left).map(|policy| policy.name.as_str()).collect()
+    }
+
+    /// The names of the policies that select the Application.
+    pub(crate) fn selecting(&self, app: &Application, clusters: &[Arc<ClusterSpec>]) -> Vec<&str> {
+        let cluster = destination(clusters, app);
+        self.0.iter().filter(|policy| policy.matches(app, &cluster)).map(|policy| policy.name.as_str()).collect()
     }
 
     /// The rules that apply to an Application with this destination.

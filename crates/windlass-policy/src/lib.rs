@@ -4,6 +4,7 @@
 
 mod check;
 mod compile;
+mod exits;
 mod expression;
 mod requests;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod verdict;
 
 pub use check::Selected;
 pub use compile::{Policies, problems, status};
+pub use exits::{Exit, Fleet, exit_verdicts};
 pub use requests::{Amounts, Requests, is_counted, is_workload};
 pub use verdict::Verdict;
 pub use windlass_api::{PolicyAction, Stage};

@@ -3,9 +3,10 @@ use windlass_api::{Application, ChangePolicy, Time};
 use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::cluster::ClusterSpec;
 use windlass_core::object::ObjectKey;
+use windlass_core::secret::SettingsSecret;
 use windlass_core::yaml;
 
-use crate::{Amounts, Policies, PolicyAction, Requests, Stage, Verdict, problems, status};
+use crate::{Amounts, Fleet, Policies, PolicyAction, Requests, Stage, Verdict, exit_verdicts, problems, status};
 
 const RECOMMENDED: &str = include_str!("../../../examples/policies/recommended.yaml");
 const TENANT: &str = include_str!("../../../examples/policies/tenant.yaml");
@@ -252,5 +253,48 @@ fn an_edit_that_leaves_a_match_still_meets_its_rules() {
     ] {
         assert_eq!(policies.check_edit(Some(old), new, &[]).len(), verdicts);
         assert_eq!(policies.left_by_labels(old, new, &[]).len(), left);
+    }
+}
+
+#[test]
+fn a_write_to_an_application_its_cluster_or_the_policy_can_take_it_out_of_the_match() {
+    let selection = json!({
+        "projects": ["shop"],
+        "applicationSelector": {"matchLabels": {"tier": "prod"}},
+        "clusterSelector": {"matchLabels": {"tenant": "a"}},
+    });
+    let stored = policy(selection, "Change", "true", "Confirm");
+    let policies = Policies::compile(std::slice::from_ref(&stored));
+    let named = |name| json!({"name": name, "namespace": "argocd"});
+    let application = |tier: &str, project: &str, cluster: &str| {
+        let metadata = json!({"name": "web", "namespace": "argocd", "labels": {"tier": tier}});
+        let spec = json!({"project": project, "destination": {"name": cluster}});
+        json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": spec})
+    };
+    let secret = |name, tenant: &str| {
+        let mut metadata = named(name);
+        metadata["labels"] = json!({"argocd.argoproj.io/secret-type": "cluster", "tenant": tenant});
+        // In base64: east, and https://east.
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": {"name": "ZWFzdA==", "server": "aHR0cHM6Ly9lYXN0"}})
+    };
+    let with_match = |selection: Value| json!({"apiVersion": "windlass.dev/v1alpha1", "kind": "ChangePolicy", "metadata": named("p"), "spec": {"match": selection}});
+    let applications = [serde_json::from_value(application("prod", "shop", "east")).unwrap()];
+    let clusters = [ClusterSpec::from_secret(&SettingsSecret::from_object(&secret("m", "a")), "argocd", &[]).into()];
+    let fleet = Fleet { applications: &applications, clusters: &clusters, namespace: "argocd" };
+    for (object, by_write, by_deletion) in [
+        (application("prod", "shop", "east"), 0, 0),
+        (application("dev", "shop", "east"), 1, 0),
+        (application("prod", "blog", "east"), 1, 0),
+        (application("prod", "shop", "west"), 1, 0),
+        (secret("m", "a"), 0, 1),
+        (secret("m", "b"), 1, 1),
+        (secret("a-shadow", "b"), 1, 0),
+        (secret("z-later", "b"), 0, 0),
+        (with_match(json!({})), 0, 1),
+        (with_match(json!({"projects": ["blog"]})), 1, 1),
+    ] {
+        let key = ObjectKey::of(&object);
+        let verdicts = |after| exit_verdicts(&key, &policies.exits_by_write(fleet, &key, after)).len();
+        assert_eq!((verdicts(Some(&object)), verdicts(None)), (by_write, by_deletion), "{object}");
     }
 }

@@ -39,7 +39,10 @@ impl Lineage {
     }
 
     pub fn remove(&mut self, live: &Live) {
-        self.roots.remove(&live.uid);
+        // Another key with the same UID may be the one that is tracked.
+        if live.owner.is_some() {
+            self.roots.remove(&live.uid);
+        }
         self.images.remove(&live.uid);
         let Some(parent) = self.parents.remove(&live.uid) else { return };
         if self

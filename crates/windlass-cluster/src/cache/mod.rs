@@ -120,6 +120,16 @@ impl Cache {
         self.kinds.get(&key.group_kind())?.objects.get(&key.namespace)?.get(key.name.as_str())
     }
 
+    /// The other keys with this name and UID.
+    pub fn aliases(&self, key: &ObjectKey, uid: &str) -> Vec<ObjectKey> {
+        let has_it = |cache: &KindCache| {
+            let live = cache.objects.get(&key.namespace).and_then(|objects| objects.get(key.name.as_str()));
+            live.is_some_and(|live| *live.uid == *uid && !uid.is_empty())
+        };
+        let kinds = self.kinds.iter().filter(|(kind, cache)| !key.is(&kind.group, &kind.kind) && has_it(cache));
+        kinds.map(|(kind, _)| ObjectKey::new(&kind.group, &kind.kind, &key.namespace, &key.name)).collect()
+    }
+
     pub fn tracked_by(&self, instance: &str) -> impl Iterator<Item = &ObjectKey> {
         self.tracked.get(instance).into_iter().flatten()
     }
@@ -138,18 +148,24 @@ impl Cache {
     }
 
     fn unmanaged(&self, namespace: &str) -> Vec<ObjectKey> {
-        let mut found = Vec::new();
+        let (mut loose, mut seen) = (Vec::new(), HashSet::new());
         for (kind, cache) in &self.kinds {
-            let is_loose = |live: &Live| {
-                live.parent.is_none() && live.owner.as_ref().is_none_or(|owner| !self.subscribers.contains_key(owner))
-            };
-            let loose = cache.objects.get(namespace).into_iter().flatten().filter(|(_, live)| is_loose(live));
-            found.extend(
-                loose
-                    .map(|(name, _)| ObjectKey::new(&kind.group, &kind.kind, namespace, name))
-                    .filter(|key| !self.is_wanted(key)),
-            );
+            for (name, live) in
+                cache.objects.get(namespace).into_iter().flatten().filter(|(_, live)| live.parent.is_none())
+            {
+                let key = ObjectKey::new(&kind.group, &kind.kind, namespace, name);
+                if self.is_wanted(&key) || live.owner.as_ref().is_some_and(|owner| self.subscribers.contains_key(owner))
+                {
+                    seen.insert(&live.uid);
+                } else {
+                    loose.push((key, &live.uid));
+                }
+            }
         }
+        // An object with several keys is listed once, by Kubernetes' own if it has one, unless it is managed under any.
+        loose.sort_by_cached_key(|(key, _)| (!key.is_built_in(), key.clone()));
+        let mut found: Vec<ObjectKey> =
+            loose.into_iter().filter(|(_, uid)| uid.is_empty() || seen.insert(uid)).map(|(key, _)| key).collect();
         found.sort();
         found
     }
@@ -222,11 +238,13 @@ impl Cache {
         }
     }
 
-    /// Takes in that the object with this UID is gone.
+    /// Takes in that the object with this UID is gone, under each of its keys.
     pub fn forget(&mut self, key: &ObjectKey, uid: &str) {
-        if let Some(live) = self.get(key).filter(|live| *live.uid == *uid).cloned() {
-            self.remove(key);
-            self.kinds.entry(key.group_kind()).or_default().tombstones.insert(live.uid);
+        for key in self.aliases(key, uid).iter().chain([key]) {
+            if let Some(live) = self.get(key).filter(|live| *live.uid == *uid).cloned() {
+                self.remove(key);
+                self.kinds.entry(key.group_kind()).or_default().tombstones.insert(live.uid);
+            }
         }
     }
 
@@ -354,6 +372,26 @@ mod tests {
         cache.forget(&arrival("b", "2", 12).key, "2");
         cache.watched("", arrival("b", "2", 12), false);
         assert_eq!(versions(&cache), []);
+    }
+
+    #[test]
+    fn two_keys_with_one_uid_are_one_object() {
+        let mut cache = Cache::default();
+        let view = |name: &str, uid: &str| {
+            let json = json!({"metadata": {"name": name, "namespace": "prod", "uid": uid}}).to_string();
+            Arrival::parse(&json, &GroupKind::new("views.example", "Note"), None, &Tracking::default(), |_| false)
+                .unwrap()
+        };
+        let key = arrival("a", "1", 1).key;
+        for arrival in [arrival("a", "1", 1), view("a", "1"), arrival("b", "2", 2), view("b", "3")] {
+            cache.watched("", arrival, false);
+        }
+        cache.subscribe(&"shop".into(), &Arc::default(), Vec::new(), None);
+        assert_eq!(cache.aliases(&key, "1"), [view("a", "1").key]);
+        assert_eq!(cache.aliases(&arrival("b", "2", 2).key, "2"), []);
+        assert_eq!(cache.unmanaged("prod"), [view("b", "3").key]);
+        cache.forget(&key, "1");
+        assert_eq!(cache.object_count(), 2);
     }
 
     #[test]

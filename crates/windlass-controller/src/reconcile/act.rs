@@ -3,16 +3,16 @@
 use futures::StreamExt;
 use windlass_api::Application;
 use windlass_cluster::{Executor, RequestObserver};
-use windlass_core::change::ChangeVerb;
+use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::desired::Declared;
 use windlass_core::object::{ObjectKey, text};
-use windlass_core::options::Propagation;
 use windlass_core::project::Refusal;
 use windlass_core::sync::{Action, Force, Outcome, Subject, Verb};
 use windlass_policy::Stage;
 
 use super::changes::{self, Prepared};
 use super::compare::CompareError;
+use super::exits;
 use super::guard::Gate;
 use super::scene::Scene;
 
@@ -82,12 +82,20 @@ impl<'a> Actor<'a> {
     async fn try_once(&self, stored: &Application, action: &Action) -> Result<Option<Outcome>, CompareError> {
         let (scene, Subject { key, version, .. }) = (self.scene, &action.subject);
         let policies = scene.context.policies.borrow().clone();
-        let is_policed = !self.executor.is_dry_run && policies.select(stored, &scene.spec).has(Stage::Change);
-        let stop = |change: Option<_>| change.and_then(|change| self.gate.check(scene, stored, &policies, &change));
+        // Whether Force will delete the object shows only now, and may not have at the review.
+        let is_guarded = matches!(action.verb, Verb::Apply(_)) && action.is_guarded();
+        let is_policed = !self.executor.is_dry_run
+            && (is_guarded
+                || exits::may_cause(scene, &policies, key)
+                || policies.select(stored, &scene.spec).has(Stage::Change));
+        let stop = async |change: Option<Change>, prepared: Option<&Prepared>| {
+            let Some(change) = change else { return Ok::<_, CompareError>(None) };
+            let exits = exits::verdicts(scene, &policies, &change, prepared).await?;
+            Ok(self.gate.check(scene, stored, &policies, &change, is_guarded, exits))
+        };
         let is_settled = |outcome: &Outcome| *outcome != Outcome::Outdated;
-        let (uid, propagation) = match &action.verb {
-            Verb::Prune { uid, propagation } => (uid, *propagation),
-            Verb::DeleteHook { uid, .. } => (uid, Propagation::Background),
+        let permit = match &action.verb {
+            Verb::Prune(permit) | Verb::DeleteHook { permit, .. } => permit,
             Verb::Release { uid } => {
                 return Ok(Some(self.housekeeper.release(key, version, uid).await).filter(is_settled));
             }
@@ -103,19 +111,19 @@ impl<'a> Actor<'a> {
                     if change.as_ref().is_none_or(|change| change.verb != ChangeVerb::Replace) {
                         prepared.force = Force::Never;
                     }
-                    if let Some(outcome) = stop(change) {
+                    if let Some(outcome) = stop(change, Some(&prepared)).await? {
                         return Ok(Some(outcome));
                     }
                 }
-                let outcome = self.executor.apply(&prepared.applying(&action.subject)).await;
+                let outcome = self.executor.apply(&prepared.applying()).await;
                 self.announce_child(&action.subject).await;
                 return Ok(Some(outcome).filter(is_settled));
             }
         };
-        if is_policed && let Some(outcome) = stop(changes::deletion(scene, action).await?) {
+        if is_policed && let Some(outcome) = stop(changes::deletion(scene, action).await?, None).await? {
             return Ok(Some(outcome));
         }
-        Ok(Some(self.executor.delete(key, version, uid, propagation).await))
+        Ok(Some(self.executor.delete(key, version, permit).await))
     }
 
     /// Whether the object's kind is about to be served, because its CRD has been accepted.

@@ -12,9 +12,8 @@ use windlass_core::desired::{Declared, Desired};
 use windlass_core::health::{Verdict, own_check};
 use windlass_core::item::{Comparison, Item, Observed};
 use windlass_core::object::ObjectKey;
-use windlass_core::redact;
 use windlass_core::settings::Settings;
-use windlass_core::sync::is_managed_namespace;
+use windlass_core::{aliases, namespace, owners, redact};
 
 use super::compare::{CompareError, Comparer};
 use super::scene::Scene;
@@ -103,8 +102,10 @@ impl Memos {
         }
         for item in items.iter_mut().filter(|item| item.refusal.is_none()) {
             item.live = self.by_key.get(&item.key).map(|memo| memo.observed.clone());
+            add_relations(scene, item);
         }
-        items.retain(|item| item.declared.is_some() || item.live.is_some());
+        items.retain(|item| item.declared.is_some() || (item.live.is_some() && !item.is_adopted()));
+        aliases::deduplicate(&mut items, &scene.application);
         Ok(items)
     }
 
@@ -148,12 +149,28 @@ fn join(scene: &Scene, desired: Option<&Desired>, snapshot: &Snapshot) -> Vec<It
     let is_deleting = scene.application.metadata.deletion_timestamp.is_some();
     for (key, live) in snapshot.objects.iter().filter(|(key, _)| !declared_keys.contains(key)) {
         let is_ours = live.owner.as_deref() == Some(&scene.instance) && refusal(key).is_none();
-        if is_ours && (is_deleting || !is_managed_namespace(&scene.application, key)) {
+        if is_ours && (is_deleting || !namespace::is_managed(&scene.application, key)) {
             items.push(Item { key: key.clone(), declared: None, live: None, refusal: None, claimed_by: None });
         }
     }
     items.sort_by(|a, b| a.key.cmp(&b.key));
     items
+}
+
+/// Adds what only other objects tell of this one, and so may change while it does not.
+fn add_relations(scene: &Scene, item: &mut Item) {
+    let (key, cluster) = (&item.key, &scene.cluster);
+    // Looking for aliases means a look at every kind, so it is done only for what a deletion may ask about.
+    let may_be_deleted = scene.application.metadata.deletion_timestamp.is_some()
+        || item.extraneous().is_some()
+        || (key.namespace.is_empty() && !key.is_built_in());
+    let Some(live) = &mut item.live else { return };
+    let aliases = if may_be_deleted { cluster.aliases(key, &live.uid) } else { Vec::new() };
+    let has_owner = live.has_owner || owners::possible_stateful_sets(key).any(|set| cluster.uid(&set).is_some());
+    if has_owner != live.has_owner || !aliases.is_empty() {
+        let live = Arc::make_mut(live);
+        (live.has_owner, live.aliases) = (has_owner, aliases);
+    }
 }
 
 async fn observe(

@@ -4,21 +4,25 @@ use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use serde_json::Value;
 use windlass_api::{Operation, SyncOperation, SyncPhase};
-use windlass_cluster::Applying;
+use windlass_cluster::{ApiError, Applying, ClusterError};
 use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::diff::{KindSchema, Method, ServerOwned};
 use windlass_core::item::Item;
 use windlass_core::object::{ObjectKey, text};
 use windlass_core::options::SyncOptions;
 use windlass_core::sync::{self, Action, Force, Pending, Situation, Subject, Verb, lifecycle};
+use windlass_policy::Verdict;
 
 use super::compare::{CompareError, Comparer};
+use super::exits;
 use super::scene::Scene;
 
 const CONCURRENCY: usize = 4;
 
 /// A write with both of its sides read, so that what a policy checks is exactly what is sent.
 pub struct Prepared {
+    key: ObjectKey,
+    version: String,
     desired: Value,
     live: Option<Value>,
     schema: KindSchema,
@@ -35,7 +39,8 @@ pub struct Planned {
 }
 
 impl Prepared {
-    /// None for an action that is no write of a declaration.
+    /// None for an action that is no write of a declaration, or that would recreate an object which the guard has not
+    /// seen as it is now.
     pub async fn new(
         scene: &Scene,
         Action { subject: Subject { key, version, .. }, verb }: &Action,
@@ -43,6 +48,8 @@ impl Prepared {
         let (cluster, owned) = (&scene.cluster, scene.placement().server_owned(key, version));
         match verb {
             Verb::ApplyNamespace(object) => Ok(Some(Self {
+                key: key.clone(),
+                version: version.clone(),
                 desired: object.clone(),
                 live: cluster.fetch(key, version).await?,
                 schema: cluster.schema(key, version).await?,
@@ -63,43 +70,63 @@ impl Prepared {
                     }
                     schema = comparer.schema;
                 }
+                if live
+                    .as_ref()
+                    .zip(apply.force.permit())
+                    .is_some_and(|(live, permit)| !cluster.is_permitted(key, live, permit))
+                {
+                    return Ok(None);
+                }
                 Ok(Some(Self {
+                    key: key.clone(),
+                    version: version.clone(),
                     desired,
                     live,
                     schema,
                     method: apply.method.clone(),
                     owned,
-                    force: apply.force,
+                    force: apply.force.clone(),
                     validates: apply.validates,
                 }))
             }
-            Verb::Prune { .. } | Verb::DeleteHook { .. } | Verb::Release { .. } => Ok(None),
+            Verb::Prune(_) | Verb::DeleteHook { .. } | Verb::Release { .. } => Ok(None),
         }
     }
 
-    pub fn applying<'a>(&'a self, subject: &'a Subject) -> Applying<'a> {
+    pub fn applying(&self) -> Applying<'_> {
         Applying {
-            key: &subject.key,
-            version: &subject.version,
+            key: &self.key,
+            version: &self.version,
             desired: &self.desired,
             live: self.live.as_ref(),
             schema: &self.schema,
             method: &self.method,
             owned: self.owned,
-            force: self.force,
+            force: &self.force,
             validates: self.validates,
+        }
+    }
+
+    /// What the API server would store. None where that is the declaration alone, or the server refuses it.
+    pub async fn merged(&self, scene: &Scene) -> Result<Option<Value>, CompareError> {
+        let Some(live) = self.live.as_ref().filter(|_| self.method != Method::Replace) else { return Ok(None) };
+        match scene.rehearser().predict(&self.applying(), live).await {
+            Err(ClusterError::Request(ApiError::Status { .. })) => Ok(None),
+            predicted => Ok(Some(predicted?)),
         }
     }
 
     /// None where the object would not change.
     pub async fn change(&self, scene: &Scene, subject: &Subject) -> Result<Option<Change>, CompareError> {
         let executor = scene.rehearser();
-        let Some(verb) = executor.foresee(&self.applying(subject)).await? else { return Ok(None) };
+        let Some(verb) = executor.foresee(&self.applying()).await? else { return Ok(None) };
         let reason = match (subject.hook_type, verb) {
             (Some(_), _) if subject.phase == SyncPhase::SyncFail => "a hook that runs if the sync fails".into(),
             (Some(hook_type), _) => format!("a {hook_type} hook"),
             (None, ChangeVerb::Create) => "it is declared, and does not exist".into(),
-            (None, ChangeVerb::Replace) if self.force == Force::Always => "it has Force=true and Replace=true".into(),
+            (None, ChangeVerb::Replace) if matches!(self.force, Force::Always(_)) => {
+                "it has Force=true and Replace=true".into()
+            }
             (None, ChangeVerb::Replace) => "a field that cannot change is forced".into(),
             (None, _) => "it differs from what is declared".into(),
         };
@@ -119,12 +146,12 @@ impl Prepared {
 
 /// None for an action that deletes nothing, or whose object is gone.
 pub async fn deletion(scene: &Scene, Action { subject, verb }: &Action) -> Result<Option<Change>, CompareError> {
-    let (uid, reason, is_hook) = match verb {
-        Verb::Prune { uid, .. } if scene.application.metadata.deletion_timestamp.is_some() => {
-            (uid, "its Application is deleted", false)
+    let (permit, reason, is_hook) = match verb {
+        Verb::Prune(permit) if scene.application.metadata.deletion_timestamp.is_some() => {
+            (permit, "its Application is deleted", false)
         }
-        Verb::Prune { uid, .. } => (uid, "it is no longer declared", false),
-        Verb::DeleteHook { uid, is_replaced: false } => (uid, HOOK_DELETION, true),
+        Verb::Prune(permit) => (permit, "it is no longer declared", false),
+        Verb::DeleteHook { permit, is_replaced: false } => (permit, HOOK_DELETION, true),
         _ => return Ok(None),
     };
     let live = scene
@@ -135,7 +162,7 @@ pub async fn deletion(scene: &Scene, Action { subject, verb }: &Action) -> Resul
     let change = |live| Change {
         verb: ChangeVerb::Delete,
         key: subject.key.clone(),
-        uid: uid.clone(),
+        uid: permit.uid().to_owned(),
         reason: reason.into(),
         is_hook,
         object: None,
@@ -152,6 +179,24 @@ pub async fn plan(scene: &Scene, outline: &[Pending]) -> Result<Vec<Planned>, Co
     Ok(planned.into_iter().flatten().collect())
 }
 
+/// The holds on those of the plan's changes that take an Application out of a policy.
+pub async fn exit_verdicts(scene: &Scene, outline: &[Pending]) -> Result<Vec<Verdict>, CompareError> {
+    let (policies, mut verdicts) = (&*scene.policies, Vec::new());
+    for Pending { action, .. } in
+        outline.iter().filter(|pending| exits::may_cause(scene, policies, &pending.action.subject.key))
+    {
+        let prepared = Box::pin(Prepared::new(scene, action)).await?;
+        let change = match &prepared {
+            Some(prepared) => Box::pin(prepared.change(scene, &action.subject)).await?,
+            None => Box::pin(deletion(scene, action)).await?,
+        };
+        if let Some(change) = change {
+            verdicts.extend(Box::pin(exits::verdicts(scene, policies, &change, prepared.as_ref())).await?);
+        }
+    }
+    Ok(verdicts)
+}
+
 async fn changes_of(scene: &Scene, Pending { action, is_guarded }: &Pending) -> Result<Vec<Planned>, CompareError> {
     tokio::task::coop::consume_budget().await;
     let mut changes = Vec::new();
@@ -161,7 +206,7 @@ async fn changes_of(scene: &Scene, Pending { action, is_guarded }: &Pending) -> 
     }
     // Without this, marking an object as a hook would be a way to delete it unreviewed.
     if let (Verb::Apply(apply), Some(start)) = (&action.verb, changes.first())
-        && apply.declared.directives.hook().is_some_and(|hook| hook.deletes_on_success || hook.deletes_on_failure)
+        && apply.is_cleaned_up
     {
         changes.push(Change {
             verb: ChangeVerb::Delete,
@@ -171,7 +216,8 @@ async fn changes_of(scene: &Scene, Pending { action, is_guarded }: &Pending) -> 
             ..start.clone()
         });
     }
-    Ok(changes.into_iter().map(|change| Planned { change, is_guarded: *is_guarded }).collect())
+    let deletes = |change: &Change| matches!(change.verb, ChangeVerb::Replace | ChangeVerb::Delete);
+    Ok(changes.into_iter().map(|change| Planned { is_guarded: *is_guarded && deletes(&change), change }).collect())
 }
 
 /// The plan of a sync of these items with the Application's own options, as the controller would make it.

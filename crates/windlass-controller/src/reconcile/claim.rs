@@ -9,7 +9,7 @@ use windlass_core::directives::Role;
 use windlass_core::item::Item;
 use windlass_core::moves::Clearance;
 use windlass_core::object::ObjectKey;
-use windlass_core::sync::{Pruner, deletion, lifecycle};
+use windlass_core::sync::{DeletionGuard, deletion, lifecycle};
 
 use super::Reconciler;
 use super::gather::Gathered;
@@ -35,11 +35,7 @@ impl Reconciler {
         if items.is_none() && !is_refused {
             // Without items, the last render and the stored status are all that is known.
             let stored = application.status.resources.iter().filter(|resource| !resource.requires_pruning);
-            keys.extend(
-                stored.map(|resource| {
-                    ObjectKey::new(&resource.group, &resource.kind, &resource.namespace, &resource.name)
-                }),
-            );
+            keys.extend(stored.map(ObjectKey::from));
             keys.extend(
                 self.head.desired().iter().flat_map(|desired| &desired.objects).map(|declared| declared.key.clone()),
             );
@@ -85,7 +81,7 @@ impl Reconciler {
             && application.metadata.deletion_timestamp.is_some()
             && deletion::propagation(application).is_some();
         let is_candidate = |item: &&Item| if is_cascading { item.live.is_some() } else { item.extraneous().is_some() };
-        let candidates: HashSet<&ObjectKey> = items.iter().filter(is_candidate).map(|item| &item.key).collect();
+        let candidates: HashSet<&ObjectKey> = items.iter().filter(is_candidate).flat_map(Item::keys).collect();
         if candidates.is_empty() {
             return Clearance::Clear;
         }
@@ -97,13 +93,13 @@ impl Reconciler {
                 application.spec.sync_options(),
             ),
         };
-        let pruner = Pruner::new(items, options);
+        let guard = DeletionGuard::new(items, options);
         let is_present = |item: &&Item| item.live.as_ref().is_some_and(|live| !live.is_deleting);
         let deletes = items
             .iter()
             .filter(is_candidate)
             .filter(is_present)
-            .any(|item| is_cascading || (prunes && pruner.protection(item).is_none()));
+            .any(|item| is_cascading || (prunes && guard.protection(item).is_none()));
 
         let slot = self.slot.clone();
         let deleter =
@@ -122,7 +118,7 @@ impl Reconciler {
             clearance = self.check_agreement(&deleter, is_automated);
         }
         self.is_held_by_siblings |= clearance != Clearance::Clear;
-        items.iter_mut().for_each(|item| item.claimed_by = claims.remove(&item.key));
+        items.iter_mut().for_each(|item| item.note_claims(|key| claims.get(key).cloned()));
         clearance
     }
 

@@ -153,7 +153,7 @@ impl<'a> Comparer<'a> {
                 schema: &self.schema,
                 method: &method,
                 owned,
-                force: Force::Never,
+                force: &Force::Never,
                 validates: false,
             };
             let mut answer = scene.rehearser().predict(&applying, live).await;

@@ -1,7 +1,6 @@
 //! One step of an Application's deletion.
 
 use windlass_api::Application;
-use windlass_core::approval::Hold;
 use windlass_core::cluster::UnknownDestination;
 use windlass_core::conditions::{self, DELETION_ERROR, DELETION_PENDING_WARNING};
 use windlass_core::moves::Clearance;
@@ -54,6 +53,8 @@ impl Reconciler {
                 Next::Blocked(_) => Then::Retry,
                 // The reply to the removal of the last finalizer may be the Application as it was.
                 Next::Remove(_) if stored.metadata.finalizers != *finalizers => Then::Again,
+                // The plan heeds what the stored status says needs confirmation.
+                Next::Wait(_) if stored.status.resources != application.status.resources => Then::Again,
                 _ => Then::Wait(None),
             };
         };
@@ -93,7 +94,7 @@ impl Reconciler {
         let mut restraint = Restraint {
             clearance: gathered.clearance.clone(),
             denial: guard::denial(&about_hooks),
-            hold: Hold::Nothing,
+            ..Restraint::default()
         };
         let mut gate = guard::Gate::default();
         if restraint.denial.is_none() && restraint.clearance != Clearance::CatchingUp {

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use windlass_api::names::annotation;
-use windlass_api::{Application, ApplicationSource, OperationState};
+use windlass_api::{Application, ApplicationSource, OperationState, SyncCode};
 use windlass_cluster::{ClusterError, Interest};
 use windlass_core::item::Item;
 use windlass_core::moves::Clearance;
 use windlass_core::object::GroupKind;
 use windlass_core::status::{Findings, one_or_many};
 use windlass_core::sync::{lifecycle, stray_releases};
+use windlass_core::{autosync, namespace};
 use windlass_policy::{Requests, Verdict};
 
 use super::operate::has_begun;
@@ -97,8 +98,14 @@ impl Reconciler {
         let orphans = scene.project.spec.orphaned_resources.as_ref();
         let named =
             desired.iter().flat_map(|desired| &desired.objects).filter(|declared| !declared.key.name.is_empty());
+        let namespace_key = namespace::key(&scene.application.spec);
+        let manages_namespace = namespace::is_written_by_syncs(&scene.application.spec);
+        let sees_namespace = manages_namespace && scene.cluster.is_watched(&namespace_key);
         let interest = Interest {
-            declared: named.map(|declared| declared.key.clone()).collect(),
+            declared: named
+                .map(|declared| declared.key.clone())
+                .chain(sees_namespace.then(|| namespace_key.clone()))
+                .collect(),
             kinds: used_kinds(&scene.application, &desired),
             namespace: orphans
                 .map(|_| scene.application.spec.destination.namespace.as_str())
@@ -127,9 +134,29 @@ impl Reconciler {
         self.releases = stray_releases(pinned_items.as_ref().unwrap_or(&items));
         snapshot.unmanaged.retain(|key| scene.bounds().reports_orphan(key));
         self.slot.counts.lock().orphans = orphans.map(|_| snapshot.unmanaged.len());
+        let namespace_differs = if !manages_namespace || namespace::is_declared(&scene.application.spec, &items) {
+            false
+        } else if sees_namespace {
+            let live = scene.cluster.read(&namespace_key, "v1").await.map_err(Obstacle::Cluster)?;
+            namespace::differs(&scene.application.spec, live.as_ref())
+        } else {
+            namespace::is_unwritten(&scene.application)
+        };
+        let rendered = self.head.rendered_at();
+        let is_drifted = || items.iter().any(|item| item.is_resource() && item.sync_code() != SyncCode::Synced);
+        let earlier =
+            rendered.as_ref().and_then(|newest| autosync::revisions_to_compare(&scene.application, &newest.revisions));
+        let is_as_last_synced = match earlier {
+            Some(earlier) if state.is_none() && (namespace_differs || is_drifted()) => {
+                self.head.is_same_as(&scene, earlier).await
+            }
+            _ => false,
+        };
         let findings = Findings {
             items: Some(items),
-            rendered: self.head.rendered_at(),
+            rendered,
+            is_as_last_synced,
+            namespace_differs,
             is_current: self.head.desired().is_some() && self.head.error().is_none(),
             conditions: self.head.conditions(),
             images: snapshot.images,

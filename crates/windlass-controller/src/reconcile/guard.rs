@@ -157,7 +157,8 @@ impl Reconciler {
     ) -> Result<Gate, CompareError> {
         let application = &*scene.application;
         let selected = scene.policies.select(application, &scene.spec);
-        if !selected.has(Stage::Change) {
+        let exits = changes::exit_verdicts(scene, &outline).await?;
+        if !selected.has(Stage::Change) && exits.is_empty() {
             outline.retain(|pending| pending.is_guarded);
         }
         let (plan, guards): (Vec<Change>, Vec<bool>) = changes::plan(scene, &outline)
@@ -165,7 +166,7 @@ impl Reconciler {
             .into_iter()
             .map(|Planned { change, is_guarded }| (change, is_guarded))
             .unzip();
-        let verdicts = selected.check_changes(&plan);
+        let verdicts = [selected.check_changes(&plan), exits].concat();
         update.status.conditions.extend(self.note_verdicts(application, &verdicts, ABOUT_LAST_PLAN));
         restraint.denial = denial(&verdicts);
         if restraint.denial.is_none() {
@@ -192,15 +193,21 @@ impl Gate {
         application: &Application,
         policies: &Arc<Policies>,
         change: &Change,
+        is_guarded: bool,
+        exits: Vec<Verdict>,
     ) -> Option<Outcome> {
         let is_as_reviewed =
             self.positions.get(&change.key).and_then(|position| self.plan.get(*position)) == Some(change);
-        if is_as_reviewed && self.policies.as_ptr() == Arc::as_ptr(policies) {
+        if is_as_reviewed && exits.is_empty() && self.policies.as_ptr() == Arc::as_ptr(policies) {
             return None;
         }
-        let verdicts = policies.select(application, &scene.spec).check_change(change, &self.plan);
-        let needs_approval = verdicts.iter().any(|verdict| verdict.action == PolicyAction::Confirm)
-            && !Approvals::new(&scene.context.approval_key, application, self.began).covers(change);
+        let verdicts = [policies.select(application, &scene.spec).check_change(change, &self.plan), exits].concat();
+        let approvals = Approvals::new(&scene.context.approval_key, application, self.began);
+        let needs_approval = if verdicts.iter().any(|verdict| verdict.action == PolicyAction::Confirm) {
+            !approvals.covers(change)
+        } else {
+            is_guarded && change.verb == ChangeVerb::Replace && !approvals.covers_deletion(change)
+        };
         match denial(&verdicts) {
             None if !needs_approval => None,
             // The next pass has it in its plan, and denies or holds that. A finished hook's deletion is in no plan.

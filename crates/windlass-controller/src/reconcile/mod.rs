@@ -6,6 +6,7 @@ pub mod changes;
 mod claim;
 mod compare;
 mod delete;
+mod exits;
 pub mod foresee;
 mod gather;
 mod guard;
@@ -15,9 +16,9 @@ mod pass;
 pub mod quota;
 mod scene;
 mod store;
+mod timestamp;
 mod track;
 mod tree;
-mod wait;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -67,6 +68,8 @@ struct Reconciler {
     pinned: Option<Track>,
     /// The operation's progress since it was last stored.
     unsaved: Option<OperationState>,
+    /// When the running operation last wrote a wave.
+    last_wave_at: Option<Timestamp>,
     /// Why the last step of a deletion failed.
     deletion_failure: Option<String>,
     /// Removes the finalizers of running hooks, should the Application vanish under them.
@@ -138,6 +141,7 @@ impl Reconciler {
             head: Track::default(),
             pinned: None,
             unsaved: None,
+            last_wave_at: None,
             deletion_failure: None,
             releases: Vec::new(),
             round: None,
@@ -180,6 +184,7 @@ impl Reconciler {
             let timeout = timeout
                 .into_iter()
                 .chain(recheck)
+                .chain(self.stored.timestamp.retry_after())
                 .chain(std::mem::take(&mut self.is_held_by_siblings).then(|| self.siblings_recheck()))
                 .min();
             retry = if matches!(then, Then::Retry) { MAX_RETRY.min(retry * 2) } else { FIRST_RETRY };
@@ -191,6 +196,16 @@ impl Reconciler {
                 Some(rest) if idle_passes >= IDLE_PASSES_BEFORE_PAUSE => tokio::time::sleep(rest).await,
                 Some(_) => {}
             }
+        }
+    }
+
+    /// Returns when a pass is called for.
+    async fn wait(&mut self, timeout: Option<Duration>) {
+        tokio::select! {
+            due = self.polls.next() => self.poll_due = self.poll_due.max(Some(due)),
+            () = self.slot.wake.notified() => {}
+            () = tokio::time::sleep(timeout.unwrap_or_default()), if timeout.is_some() => {}
+            () = self.context.stop.cancelled() => {}
         }
     }
 

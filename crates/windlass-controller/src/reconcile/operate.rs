@@ -16,7 +16,7 @@ use super::compare::CompareError;
 use super::gather::Gathered;
 use super::scene::{Obstacle, Scene};
 use super::track::Track;
-use super::{Reconciler, Then, changes, guard};
+use super::{Reconciler, Then, changes, exits, guard};
 use crate::writer::Update;
 
 /// Why no step could be planned.
@@ -107,6 +107,7 @@ impl Reconciler {
         }
         let outcomes = actor.run(&stored, batches.iter().map(Vec::as_slice)).await;
         let has_progressed = outcomes.iter().any(|(_, outcome)| *outcome != Outcome::Outdated);
+        self.last_wave_at = Some(Timestamp::now());
         sync::record(&mut state, outcomes);
         self.unsaved = Some(state);
         if has_progressed { Then::Again } else { Then::Retry }
@@ -177,9 +178,13 @@ impl Reconciler {
             clearance: gathered.clearance.clone(),
             denial: guard::denial(&gathered.verdicts),
             hold: Hold::Nothing,
+            next_wave_at: None,
         };
+        let options = lifecycle::request(application, state).sync_options;
         let may_be_held = scene.policies.select(application, &scene.spec).has(Stage::Change)
-            || (sync.prune && items.iter().any(|item| item.extraneous().is_some()));
+            || items
+                .iter()
+                .any(|item| item.needs_confirmation(&options) || exits::may_cause(scene, &scene.policies, &item.key));
         if may_be_held
             && restraint.denial.is_none()
             && restraint.clearance != Clearance::CatchingUp

@@ -38,13 +38,14 @@ impl Reconciler {
         self.poll_due = self.poll_due.max(self.slot.take_fetch_request());
         let is_skipped = spec::is_skipped(application, &self.context.settings.borrow().clusters);
         if is_skipped {
-            self.subscription = None;
+            (self.subscription, self.stored.timestamp) = Default::default();
             self.publish_claim(application, None, false);
             return Then::Wait(None);
         }
         self.context
             .polls
             .follow(&mut self.polls, application.spec.all_sources().iter().map(|source| source.repo_url.as_str()));
+        self.stored.timestamp.observe(application, self.poll_due.is_some(), Timestamp::now().into());
         let mut state = lifecycle::current(application, self.unsaved.take(), Timestamp::now());
         let retry_at = state.as_mut().and_then(|state| self.advance(state));
         let mut gathered = self.gather(&seen, state.as_ref()).await;
@@ -111,7 +112,10 @@ impl Reconciler {
         match &gathered.scene {
             // The cache wakes the Application when the cluster or a kind is back, but not when a single request would succeed.
             Err(Obstacle::Cluster(
-                ClusterError::Request(_) | ClusterError::Schema { .. } | ClusterError::UnknownKind { .. },
+                ClusterError::Request(_)
+                | ClusterError::Read { .. }
+                | ClusterError::Schema { .. }
+                | ClusterError::UnknownKind { .. },
             )) => return Then::Retry,
             Ok(scene)
                 if !self.releases.is_empty()

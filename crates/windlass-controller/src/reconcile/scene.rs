@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use windlass_api::{AppProject, Application, Condition};
+use windlass_api::{AppProject, Application, Condition, names};
 use windlass_cluster::{Cluster, ClusterError, Executor, Subscription};
 use windlass_core::catalog::Catalog;
 use windlass_core::cluster::{self, ClusterSpec, UnknownDestination};
 use windlass_core::conditions::{self, COMPARISON_ERROR, INVALID_SPEC_ERROR};
 use windlass_core::desired::Placement;
+use windlass_core::object::ObjectKey;
 use windlass_core::project::{self, Bounds, Refusal};
 use windlass_core::settings::{SettingError, Settings};
 use windlass_core::spec::{self, InvalidSpec};
@@ -135,7 +136,10 @@ pub(super) async fn admit(
     let name = application.spec.project_name();
     let project = match context.projects.get(name) {
         Some(project) => Some(project),
-        None => projects::look_up(context, name).await.unwrap_or_default(),
+        None => projects::look_up(context, name).await.map_err(|cause| {
+            let key = ObjectKey::new(names::GROUP, "AppProject", &context.options.namespace, name);
+            Obstacle::Cluster(ClusterError::Read { key: Box::new(key), cause: Box::new(cause) })
+        })?,
     };
     let project = project.ok_or_else(|| Obstacle::Spec(InvalidSpec::UnknownProject(name.to_owned())))?;
     let project = project::effective(&project, |name| context.projects.get(name), settings);

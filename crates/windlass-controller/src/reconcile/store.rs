@@ -10,6 +10,7 @@ use windlass_api::{Application, ApplicationStatus, Time};
 use windlass_cluster::ApiError;
 use windlass_core::conditions;
 
+use super::timestamp::ReconciledAt;
 use super::{Reconciler, Then};
 use crate::metrics::Counts;
 use crate::writer::Update;
@@ -25,6 +26,7 @@ pub struct Stored {
     /// Windlass's own fields, so what is stored may never equal what was found.
     last: Option<(String, u64)>,
     postponed_since: Option<Instant>,
+    pub timestamp: ReconciledAt,
 }
 
 fn digest(status: &ApplicationStatus) -> u64 {
@@ -44,7 +46,8 @@ impl Reconciler {
         let was_sent = |(version, sent): &(String, u64)| {
             *version == stored.metadata.resource_version && *sent == digest(&update.status)
         };
-        if !is_urgent && (update.status == stored.status || self.stored.last.as_ref().is_some_and(was_sent)) {
+        let is_same = || update.status == stored.status || self.stored.last.as_ref().is_some_and(was_sent);
+        if !is_urgent && !self.stored.timestamp.is_due(now) && is_same() {
             self.stored.postponed_since = None;
             return self.current(&stored.metadata.resource_version);
         }
@@ -64,6 +67,7 @@ impl Reconciler {
             Ok(written) => {
                 let version = written.metadata.resource_version.clone();
                 self.stored.count += 1;
+                self.stored.timestamp.written(now);
                 self.stored.last = Some((version.clone(), digest(&update.status)));
                 context.events.changes(stored, &written);
                 context.applications.replied(&slot, written, None);

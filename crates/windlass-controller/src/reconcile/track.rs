@@ -9,7 +9,7 @@ use windlass_core::catalog::Catalog;
 use windlass_core::conditions::{self, COMPARISON_ERROR, UNSTABLE_RENDER_WARNING, UNSUPPORTED_SETTING_WARNING};
 use windlass_core::desired::Desired;
 use windlass_core::item::Item;
-use windlass_core::manifest::{self, ManifestError};
+use windlass_core::manifest::{self, Manifest, ManifestError};
 use windlass_core::settings::Settings;
 use windlass_core::status::{RenderedAt, last_revisions};
 use windlass_core::sync::lifecycle::Target;
@@ -38,6 +38,8 @@ pub struct Track {
     breakage_checked: Option<Instant>,
     /// How two renders of the same inputs differed.
     instabilities: Vec<String>,
+    /// The revisions that [`Track::is_same_as`] last compared, and its answer.
+    compared: Option<(Vec<String>, bool)>,
 }
 
 /// What a render depends on, besides the repositories' content and the cluster's kinds.
@@ -113,14 +115,22 @@ impl Track {
         self.inputs = Some(inputs);
     }
 
-    /// Whether the spec's sources, as they are after `since`, give what they gave before, but for their revisions.
-    pub async fn renders_the_same(&self, scene: &Scene, since: Instant) -> bool {
-        let sources = scene.application.spec.all_sources();
-        let is_current = self.error().is_none() && self.inputs == Some(Inputs::new(scene, sources));
-        let Some(old) = self.rendered.as_ref().filter(|_| is_current) else { return false };
-        render(scene, sources, &[], Freshness::Since(since), false).await.is_ok_and(|new| {
-            (&new.manifests, &new.source_types, &new.warnings) == (&old.manifests, &old.source_types, &old.warnings)
-        })
+    /// Whether the manifests are the same as at these earlier revisions. While that cannot be found out they count as
+    /// the same, so that an outage starts no sync.
+    pub async fn is_same_as(&mut self, scene: &Scene, earlier: &[String]) -> bool {
+        let Some(rendered) = &self.rendered else { return false };
+        let question = [earlier, &rendered.revisions].concat();
+        if let Some((_, answer)) = self.compared.as_ref().filter(|(asked, _)| *asked == question) {
+            return *answer;
+        }
+        let answer = match render(scene, scene.application.spec.all_sources(), earlier, Freshness::Cached, false).await
+        {
+            Ok(old) => old.manifests.iter().map(Manifest::json).eq(rendered.manifests.iter().map(Manifest::json)),
+            Err(error) if is_outage(&error) => return true,
+            Err(_) => false,
+        };
+        self.compared = Some((question, answer));
+        answer
     }
 
     pub fn fetched_since(&self) -> Option<Instant> {

@@ -42,4 +42,8 @@ pub enum Mistake {
     StrayDocument,
     #[error("the file is a Git LFS pointer, not the content; enable LFS for the repository")]
     LfsPointer,
+    #[error(
+        "it is encrypted with SOPS, which Windlass does not decrypt; leave the file out with `directory.exclude`, or have an operator decrypt it"
+    )]
+    Encrypted,
 }

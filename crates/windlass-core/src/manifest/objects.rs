@@ -51,6 +51,9 @@ pub(super) fn collect(value: Value, place: Place<'_>, found: &mut Vec<Manifest>)
         return Err(place.error(&[key], Mistake::Yaml(YamlCause::OddSpace)));
     }
     check_repeats(&object, place)?;
+    if ["apiVersion", "kind"].iter().filter_map(|field| object.get(*field)).any(crate::sops::is_ciphertext) {
+        return Err(place.error(&[], Mistake::Encrypted));
+    }
     let kind = required_text(&object, "kind", place)?;
     let is_named = object.get("metadata").is_some_and(|metadata| !text(&metadata["name"]).is_empty());
     if kind == "List" || (kind.ends_with("List") && (object.contains_key("items") || !is_named)) {

@@ -6,11 +6,11 @@ use serde_json::Value;
 use windlass_api::names::{annotation, finalizer};
 use windlass_api::{HookType, SyncPhase};
 
+use super::guard::Permit;
 use crate::desired::{Declared, Placement};
 use crate::diff::Method;
 use crate::item::{Item, Observed};
 use crate::object::{ObjectKey, items, set_field};
-use crate::options::Propagation;
 
 #[derive(Clone, Debug)]
 pub struct Action {
@@ -31,13 +31,10 @@ pub enum Verb {
     Apply(Apply),
     /// Creates the destination namespace, or gives it the managed metadata, by server-side apply.
     ApplyNamespace(Value),
-    Prune {
-        uid: String,
-        propagation: Propagation,
-    },
+    Prune(Permit),
     /// Deletes a hook, which is no result of the operation unless it fails.
     DeleteHook {
-        uid: String,
+        permit: Permit,
         /// Whether it makes way for a new run, and so is part of that one's change.
         is_replaced: bool,
     },
@@ -56,14 +53,25 @@ pub struct Apply {
     pub respects_ignored: bool,
     /// Marks a hook as this run's, so that it is recognised after a restart.
     pub run: Option<String>,
+    /// Whether a delete policy will remove this hook once it has run.
+    pub is_cleaned_up: bool,
 }
 
 /// When an object is deleted and created anew.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Force {
     Never,
-    OnImmutableField,
-    Always,
+    OnImmutableField(Permit),
+    Always(Permit),
+}
+
+impl Force {
+    pub fn permit(&self) -> Option<&Permit> {
+        match self {
+            Self::Never => None,
+            Self::OnImmutableField(permit) | Self::Always(permit) => Some(permit),
+        }
+    }
 }
 
 impl Apply {
@@ -81,6 +89,16 @@ impl Apply {
 }
 
 impl Action {
+    /// Whether it may delete an object whose deletion needs approval.
+    pub fn is_guarded(&self) -> bool {
+        let permit = match &self.verb {
+            Verb::Prune(permit) | Verb::DeleteHook { permit, .. } => Some(permit),
+            Verb::Apply(apply) => apply.force.permit(),
+            Verb::ApplyNamespace(_) | Verb::Release { .. } => None,
+        };
+        permit.is_some_and(Permit::needs_approval)
+    }
+
     /// An action on a live object that is part of no sync phase.
     pub(super) fn on_live(item: &Item, live: &Observed, verb: Verb) -> Self {
         Self {

@@ -2,7 +2,6 @@
 //!
 //! Each part has a finalizer, whose removal records that the part is done.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use windlass_api::names::finalizer::{
@@ -12,6 +11,7 @@ use windlass_api::names::finalizer::{
 use windlass_api::{Application, HookType, OperationPhase, SyncPhase};
 
 use super::action::{Action, Apply, Force, Verb};
+use super::guard::{DeletionGuard, Kept, Permit, Route};
 use super::hooks;
 use super::plan::{Pending, Restraint};
 use super::results::listed;
@@ -21,7 +21,7 @@ use crate::desired::{Declared, Desired};
 use crate::item::{Item, Observed, Ownership};
 use crate::moves::Clearance;
 use crate::object::ObjectKey;
-use crate::options::{Guard, Propagation, SyncOptions};
+use crate::options::{Propagation, SyncOptions};
 
 const HOOK_FINALIZERS: [(HookType, [&str; 2]); 2] = [
     (HookType::PreDelete, [PRE_DELETE, PRE_DELETE_CLEANUP]),
@@ -93,6 +93,7 @@ fn hooks<'a>(application: &Application, items: &'a [Item], hook_type: HookType) 
 
 /// Every action that the deletion has yet to take, in order.
 pub fn outline(application: &Application, items: &[Item]) -> Vec<Pending> {
+    let guard = DeletionGuard::of_deletion(items, application);
     let hook_actions = |finalizer, hook_type| {
         let tasks = if remaining(application).any(|name| name == finalizer) {
             hooks(application, items, hook_type)
@@ -101,20 +102,14 @@ pub fn outline(application: &Application, items: &[Item]) -> Vec<Pending> {
         };
         let unstarted = |task: &Task<'_>| match &task.work {
             Work::Hook { declared, run, .. } if task.live().is_none_or(|live| live.run.as_ref() != Some(run)) => {
-                Some(Pending { action: start_hook(application, task, declared, run), is_guarded: false })
+                Some(Pending::from(start_hook(application, &guard, task, declared, run)))
             }
             _ => None,
         };
         tasks.iter().filter_map(unstarted).collect::<Vec<_>>()
     };
     let mut pending = hook_actions(PRE_DELETE, HookType::PreDelete);
-    if let Some(propagation) = propagation(application) {
-        let present = doomed(application, items).into_iter().filter(|(_, live)| !live.is_deleting);
-        pending.extend(present.map(|(item, live)| Pending {
-            action: delete(item, live, propagation),
-            is_guarded: guard(application, live) == Guard::Confirm,
-        }));
-    }
+    pending.extend(doomed(&guard, items).iter().filter_map(delete).map(Pending::from));
     pending.extend(hook_actions(POST_DELETE, HookType::PostDelete));
     pending
 }
@@ -123,6 +118,8 @@ pub fn outline(application: &Application, items: &[Item]) -> Vec<Pending> {
 pub fn plan(application: &Application, items: &[Item], is_rendered: bool, restraint: &Restraint) -> Next {
     let Some(finalizer) = remaining(application).next() else { return Next::Done };
     let hooks = |hook_type| hooks(application, items, hook_type);
+    let guard = &DeletionGuard::of_deletion(items, application);
+    let run_hooks = |hook_type| run_hooks(application, guard, &hooks(hook_type), &restraint.hold);
     let next = match (finalizer, &restraint.hold, &restraint.clearance) {
         _ if let Some(denial) = &restraint.denial => {
             Some(Next::Wait(format!("a policy denies the deletion: {denial}")))
@@ -134,35 +131,42 @@ pub fn plan(application: &Application, items: &[Item], is_rendered: bool, restra
         (PRE_DELETE | POST_DELETE, ..) if !is_rendered => Some(Next::Blocked(format!(
             "the delete hooks cannot be rendered; mend the source, or remove the finalizer {finalizer} to skip them"
         ))),
-        (PRE_DELETE, ..) => run_hooks(application, &hooks(HookType::PreDelete)),
-        (POST_DELETE, ..) => run_hooks(application, &hooks(HookType::PostDelete)),
-        (PRE_DELETE_CLEANUP, ..) => clean_up(&hooks(HookType::PreDelete)),
-        (POST_DELETE_CLEANUP, ..) => clean_up(&hooks(HookType::PostDelete)),
+        (PRE_DELETE, ..) => run_hooks(HookType::PreDelete),
+        (POST_DELETE, ..) => run_hooks(HookType::PostDelete),
+        (PRE_DELETE_CLEANUP, ..) => clean_up(guard, &hooks(HookType::PreDelete)),
+        (POST_DELETE_CLEANUP, ..) => clean_up(guard, &hooks(HookType::PostDelete)),
         (_, Hold::Guarded(message), _) => Some(Next::Wait(message.clone())),
         (_, _, Clearance::Waiting(cause)) => {
             Some(Next::Wait(format!("waiting before its objects are deleted: {cause}")))
         }
-        _ => propagation(application).and_then(|propagation| cascade(application, items, propagation)),
+        _ => cascade(guard, items),
     };
     next.unwrap_or(Next::Remove(finalizer))
 }
 
-fn start_hook(application: &Application, task: &Task<'_>, declared: &Arc<Declared>, run: &str) -> Action {
+fn start_hook(
+    application: &Application,
+    guard: &DeletionGuard<'_>,
+    task: &Task<'_>,
+    declared: &Arc<Declared>,
+    run: &str,
+) -> Action {
     let options = SyncOptions::of_application(application.spec.sync_options()).with(&declared.directives.sync_options);
-    let replaces =
-        task.live().zip(declared.directives.hook()).is_some_and(|(live, hook)| hooks::is_in_the_way(hook, live));
+    let replacement =
+        task.item.zip(declared.directives.hook()).and_then(|(item, hook)| hooks::replacement(guard, hook, item));
     let apply = Apply {
         declared: declared.clone(),
         method: options.method(None),
-        force: if replaces { Force::Always } else { Force::Never },
+        force: replacement.map_or(Force::Never, Force::Always),
         validates: options.validates(),
         respects_ignored: false,
         run: Some(run.to_owned()),
+        is_cleaned_up: hooks::is_cleaned_up(declared),
     };
     Action { subject: task.subject.clone(), verb: Verb::Apply(apply) }
 }
 
-fn run_hooks(application: &Application, tasks: &[Task<'_>]) -> Option<Next> {
+fn run_hooks(application: &Application, guard: &DeletionGuard<'_>, tasks: &[Task<'_>], hold: &Hold) -> Option<Next> {
     for wave in tasks.chunk_by(|a, b| a.wave == b.wave) {
         let (mut actions, mut waits) = (Vec::new(), Vec::new());
         for task in wave {
@@ -186,12 +190,20 @@ fn run_hooks(application: &Application, tasks: &[Task<'_>]) -> Option<Next> {
                         )));
                     }
                 },
-                Some((item, live)) if hooks::is_in_the_way(hook, live) => {
-                    actions.extend(hooks::release(item, live).into_iter().chain(hooks::make_way(&task.subject, live)));
+                Some((item, live)) if hooks::is_in_the_way(guard, hook, item) => {
+                    actions.extend(hooks::release(item, live).into_iter().chain(hooks::make_way(
+                        guard,
+                        hook,
+                        item,
+                        &task.subject,
+                    )));
                     waits.push(format!("the earlier hook {key} to be deleted"));
                 }
-                _ => actions.push(start_hook(application, task, declared, run)),
+                _ => actions.push(start_hook(application, guard, task, declared, run)),
             }
+        }
+        if let Some(message) = hold.message().filter(|_| actions.iter().any(Action::is_guarded)) {
+            return Some(Next::Wait(message.to_owned()));
         }
         if let Some(next) = in_turn(actions).or_else(|| waiting(waits)) {
             return Some(next);
@@ -201,7 +213,7 @@ fn run_hooks(application: &Application, tasks: &[Task<'_>]) -> Option<Next> {
 }
 
 /// The hooks have succeeded by now, or their finalizer would still be there.
-fn clean_up(tasks: &[Task<'_>]) -> Option<Next> {
+fn clean_up(guard: &DeletionGuard<'_>, tasks: &[Task<'_>]) -> Option<Next> {
     let mut actions = Vec::new();
     for task in tasks {
         if let (Work::Hook { hook, run, .. }, Some((item, live))) = (&task.work, task.item.zip(task.live()))
@@ -210,72 +222,45 @@ fn clean_up(tasks: &[Task<'_>]) -> Option<Next> {
             actions.extend(
                 hooks::release(item, live)
                     .into_iter()
-                    .chain(hooks::delete(item, live).filter(|_| hook.deletes_on_success)),
+                    .chain(hooks::delete(guard, item, live).filter(|_| hook.deletes_on_success)),
             );
         }
     }
     in_turn(actions)
 }
 
-fn guard(application: &Application, live: &Observed) -> Guard {
-    let options = SyncOptions::of_application(application.spec.sync_options()).with(&live.directives.sync_options);
-    if live.directives.is_kept { Guard::Never } else { options.delete() }
-}
-
-/// Each of the Application's objects, with why it stays, if it does.
-fn fates<'a>(application: &Application, items: &'a [Item]) -> Vec<(&'a Item, &'a Observed, Option<String>)> {
-    let fate = |item: &'a Item| {
-        let live = item.live.as_deref().filter(|live| live.ownership == Ownership::Ours)?;
-        let cause = match &item.claimed_by {
-            _ if guard(application, live) == Guard::Never => {
-                Some("kept by Delete=false, or by Helm's resource-policy: keep".to_owned())
-            }
-            Some(other) => Some(format!("kept, because the Application {other} needs it")),
-            None if item.key.is_crd() => Some("kept, because every object of its kind would go with it".to_owned()),
-            None => (live.uid == application.metadata.uid).then(|| "it is this Application itself".to_owned()),
-        };
-        Some((item, live, cause))
-    };
-    let mut fates: Vec<_> = items.iter().filter_map(fate).collect();
-    let staying = fates.iter().filter(|(.., cause)| cause.is_some());
-    let occupied: HashSet<&str> = staying.map(|&(item, ..)| item.key.namespace.as_str()).collect();
-    for (item, _, cause) in &mut fates {
-        if item.key.is_namespace() && occupied.contains(item.key.name.as_str()) {
-            cause.get_or_insert_with(|| "kept, because it holds objects that are kept".to_owned());
-        }
-    }
-    fates
-}
-
 /// The objects that outlive the Application, and why.
 pub fn kept(application: &Application, items: &[Item]) -> Vec<(ObjectKey, String)> {
-    let spared = propagation(application).is_none().then(|| "kept, because the deletion does not cascade".to_owned());
-    let fates = fates(application, items).into_iter();
-    fates.filter_map(|(item, _, cause)| Some((item.key.clone(), spared.clone().or(cause)?))).collect()
+    let (guard, cascades) = (DeletionGuard::of_deletion(items, application), propagation(application).is_some());
+    let cause = |item: &Item| match guard.check(item, Route::Cascade) {
+        _ if item.live.as_ref()?.ownership != Ownership::Ours => None,
+        _ if !cascades => Some("kept, because the deletion does not cascade".to_owned()),
+        verdict => verdict.err().as_ref().map(Kept::to_string),
+    };
+    items.iter().filter_map(|item| Some((item.key.clone(), cause(item)?))).collect()
 }
 
 /// The objects that go with the Application, last wave first.
-fn doomed<'a>(application: &Application, items: &'a [Item]) -> Vec<(&'a Item, &'a Observed)> {
-    let going = fates(application, items).into_iter().filter(|(.., cause)| cause.is_none());
-    let mut doomed: Vec<_> = going.map(|(item, live, _)| (item, live)).collect();
-    doomed.sort_by_key(|(_, live)| std::cmp::Reverse(live.directives.wave));
+fn doomed<'a>(guard: &DeletionGuard<'_>, items: &'a [Item]) -> Vec<(&'a Item, &'a Observed, Permit)> {
+    let permitted = |item: &'a Item| Some((item, item.live.as_deref()?, guard.check(item, Route::Cascade).ok()?));
+    let mut doomed: Vec<_> = items.iter().filter_map(permitted).collect();
+    doomed.sort_by_key(|(_, live, _)| std::cmp::Reverse(live.directives.wave));
     doomed
 }
 
-fn delete(item: &Item, live: &Observed, propagation: Propagation) -> Action {
-    Action::on_live(item, live, Verb::Prune { uid: live.uid.clone(), propagation })
+fn delete((item, live, permit): &(&Item, &Observed, Permit)) -> Option<Action> {
+    (!live.is_deleting).then(|| Action::on_live(item, live, Verb::Prune(permit.clone())))
 }
 
-fn cascade(application: &Application, items: &[Item], propagation: Propagation) -> Option<Next> {
+fn cascade(guard: &DeletionGuard<'_>, items: &[Item]) -> Option<Next> {
     if let Some(releases) = in_turn(hooks::stray_releases(items)) {
         return Some(releases);
     }
-    let doomed = doomed(application, items);
-    let wave = doomed.chunk_by(|(_, a), (_, b)| a.directives.wave == b.directives.wave).next()?;
-    let deletions: Vec<Action> =
-        wave.iter().filter(|(_, live)| !live.is_deleting).map(|(item, live)| delete(item, live, propagation)).collect();
+    let doomed = doomed(guard, items);
+    let wave = doomed.chunk_by(|(_, a, _), (_, b, _)| a.directives.wave == b.directives.wave).next()?;
+    let deletions: Vec<Action> = wave.iter().filter_map(delete).collect();
     if deletions.is_empty() {
-        return waiting(wave.iter().map(|(item, _)| format!("{} to be deleted", item.key)).collect());
+        return waiting(wave.iter().map(|(item, ..)| format!("{} to be deleted", item.key)).collect());
     }
     Some(Next::Act(vec![deletions]))
 }

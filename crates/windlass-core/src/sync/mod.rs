@@ -5,10 +5,10 @@
 
 mod action;
 pub mod deletion;
+mod guard;
 mod hooks;
 pub mod lifecycle;
 mod plan;
-mod prune;
 mod results;
 pub mod supersede;
 mod tasks;
@@ -16,7 +16,7 @@ mod tasks;
 mod tests;
 
 pub use self::action::{Action, Apply, Force, Subject, Verb};
+pub use self::guard::{DeletionGuard, DeletionGuard as Pruner, Kept, Permit, Route};
 pub use self::hooks::stray_releases;
 pub use self::plan::{Ending, Pending, Restraint, Situation, Step, outline, plan};
-pub use self::prune::{Pruner, is_managed_namespace};
 pub use self::results::{Outcome, record};

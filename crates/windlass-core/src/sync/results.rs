@@ -144,7 +144,7 @@ pub fn record<'a>(state: &mut OperationState, outcomes: impl IntoIterator<Item =
             (Verb::ApplyNamespace(_), Outcome::Done(message)) => {
                 results.set(subject, ResultCode::Synced, OperationPhase::Succeeded, message, &[])
             }
-            (Verb::Prune { .. }, Outcome::Done(message)) => {
+            (Verb::Prune(_), Outcome::Done(message)) => {
                 results.set(subject, ResultCode::Pruned, OperationPhase::Succeeded, message, &[])
             }
             (Verb::DeleteHook { .. } | Verb::Release { .. }, _) | (_, Outcome::Outdated) => {}

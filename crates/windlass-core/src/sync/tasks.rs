@@ -3,8 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-use windlass_api::names::annotation;
+use serde_json::Value;
 use windlass_api::{HookType, SyncOperation, SyncPhase};
 
 use super::action::Subject;
@@ -13,7 +12,8 @@ use super::plan::Situation;
 use crate::desired::Declared;
 use crate::directives::Hook;
 use crate::item::{Item, Observed};
-use crate::object::{ObjectKey, set_field};
+use crate::namespace;
+use crate::object::ObjectKey;
 use crate::options::SyncOptions;
 
 /// Within a wave, what others depend on comes first. Kinds that are not listed come last.
@@ -224,24 +224,15 @@ fn move_namespaces_forward(tasks: &mut [Task<'_>]) {
     }
 }
 
-/// The task for `CreateNamespace=true`. A Namespace that the sources declare is left to them.
+/// The task for `CreateNamespace=true`.
 fn namespace<'a>(situation: &Situation<'a>, sync: &SyncOperation) -> Option<Task<'a>> {
     let spec = &situation.application.spec;
-    let key = ObjectKey::new("", "Namespace", "", &spec.destination.namespace);
-    let managed = spec.sync_policy.as_ref().and_then(|policy| policy.managed_namespace_metadata.as_ref());
+    let key = namespace::key(spec);
     let is_wanted = SyncOptions::of_application(&sync.sync_options).creates_namespace() && !key.name.is_empty();
-    let is_declared =
-        situation.items.iter().any(|item| item.key == key && item.declared.is_some() && item.is_resource());
-    if !is_wanted || is_declared || (situation.has_namespace && managed.is_none()) {
+    let is_complete = situation.has_namespace && namespace::managed_metadata(spec).is_none();
+    if !is_wanted || is_complete || namespace::is_declared(spec, situation.items) {
         return None;
     }
-    let mut object = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": key.name}});
-    if let Some(managed) = managed {
-        set_field(&mut object, &["metadata", "labels"], json!(managed.labels));
-        set_field(&mut object, &["metadata", "annotations"], json!(managed.annotations));
-        // Argo CD writes this too, so neither changes the namespace after taking over from the other.
-        set_field(&mut object, &["metadata", "annotations", annotation::SYNC_OPTIONS], "ServerSideApply=true".into());
-    }
     let subject = Subject { key, version: "v1".into(), phase: SyncPhase::PreSync, hook_type: None };
-    Some(Task { subject, wave: i64::MIN, work: Work::Namespace(object), item: None })
+    Some(Task { subject, wave: i64::MIN, work: Work::Namespace(namespace::object(spec)), item: None })
 }

@@ -168,14 +168,15 @@ impl World {
                 (live.run, live.has_hook_finalizer) = (apply.run.clone(), apply.run.is_some());
                 live.health = Some(Health::new(HealthCode::Progressing, ""));
             }
-            Verb::Prune { uid, .. } | Verb::DeleteHook { uid, .. } | Verb::Release { uid } => {
+            Verb::Prune(permit) | Verb::DeleteHook { permit, .. } => {
+                let live = self.live.get_mut(&subject.key).unwrap();
+                assert_eq!(live.uid, permit.uid());
+                live.is_deleting = true;
+            }
+            Verb::Release { uid } => {
                 let live = self.live.get_mut(&subject.key).unwrap();
                 assert_eq!(live.uid, *uid);
-                if matches!(verb, Verb::Release { .. }) {
-                    live.has_hook_finalizer = false
-                } else {
-                    live.is_deleting = true
-                }
+                live.has_hook_finalizer = false;
             }
             Verb::ApplyNamespace(_) => {}
         }
@@ -258,7 +259,7 @@ fn run(world: &mut World, operation: Operation, random: &mut Rng, is_rough: bool
                     assert!(is_on_failure || was_cut, "{key} did not wait: {log:?}");
                     stages.push(stage);
                 }
-                Verb::Prune { .. } => {
+                Verb::Prune(_) => {
                     world.assert_may_delete(key, is_held);
                     let directives = &world.live[key].directives;
                     let is_last = world
@@ -370,7 +371,9 @@ fn a_cascade_goes_backwards_and_spares_what_is_protected_or_anothers() {
         let mut world = World::random(random);
         world.application.metadata.finalizers.push(windlass_api::names::finalizer::RESOURCES.into());
         let is_spared = |(key, live): (&ObjectKey, &Observed)| {
-            let is_protected = live.directives.sync_options.contains(&"Delete=false".into());
+            let declared = world.desired.objects.iter().filter(|declared| declared.key == *key);
+            let mut sides = declared.map(|declared| &declared.directives).chain([&live.directives]);
+            let is_protected = sides.any(|directives| directives.sync_options.contains(&"Delete=false".into()));
             (is_protected || live.ownership != Ownership::Ours || world.claimed.contains(&key.name))
                 .then(|| key.clone())
         };

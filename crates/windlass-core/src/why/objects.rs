@@ -8,8 +8,8 @@ use windlass_api::{
 };
 
 use super::{Reason, Topic};
+use crate::namespace;
 use crate::object::ObjectKey;
-use crate::status::has_new_namespace_metadata;
 
 /// Past this many objects with one kind of fault, the rest are only counted.
 const MAX_OBJECTS: usize = 10;
@@ -140,8 +140,10 @@ pub(super) fn differing(application: &Application) -> Vec<Reason> {
             }
         }
     });
-    if has_new_namespace_metadata(application) {
-        reasons.push(Reason::new(Topic::Difference, "managedNamespaceMetadata has changed since the last sync"));
+    // The Namespace has no entry in the status, and is what remains when no entry differs.
+    let is_unexplained = reasons.is_empty() && namespace::is_written_by_syncs(&application.spec);
+    if is_unexplained || namespace::has_new_metadata(application) {
+        reasons.push(Reason::new(Topic::Difference, "The Namespace differs from managedNamespaceMetadata"));
     }
     reasons
 }

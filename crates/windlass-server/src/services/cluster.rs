@@ -15,11 +15,13 @@ use windlass_api::{StringMap, Time};
 use windlass_cluster::ClusterInfo;
 use windlass_controller::{Context, Part};
 use windlass_core::cluster::{self, Access, ClusterSpec};
+use windlass_core::object::ObjectKey;
 use windlass_core::redact;
 use windlass_core::secret::SettingsSecret;
+use windlass_policy::{Exit, Fleet};
 
 use super::{secrets, stored};
-use crate::{Caller, Empty, Error, Registry};
+use crate::{Caller, Code, Empty, Error, Registry};
 
 const CLUSTERS: &str = "clusters";
 const FIELDS: [&str; 8] =
@@ -274,8 +276,34 @@ fn spec_of(context: &Context, secret: &SettingsSecret) -> Arc<ClusterSpec> {
     Arc::new(ClusterSpec::from_secret(secret, &context.options.namespace, &context.options.allowed_commands))
 }
 
+/// The right to update a cluster must not be enough to take its Applications out of a policy. `after` is absent for a deletion.
+fn require_approval_of_exits(
+    caller: &Caller,
+    secret: &SettingsSecret,
+    after: Option<&SettingsSecret>,
+) -> Result<(), Error> {
+    let context = caller.context();
+    let (settings, policies) = (context.settings.borrow().clone(), context.policies.borrow().clone());
+    let applications = context.applications.all();
+    let fleet =
+        Fleet { applications: &applications, clusters: &settings.clusters, namespace: &context.options.namespace };
+    let key = ObjectKey::new("", "Secret", &context.options.namespace, &secret.metadata.name);
+    let exits = policies.exits_by_secret(fleet, &key, after);
+    match exits.iter().find(|exit| !super::application::may(caller, "approve", &exit.application)) {
+        Some(Exit { policy, .. }) => Err(Error::new(
+            Code::PermissionDenied,
+            format!(
+                "permission denied: this takes Applications out of the policy {policy}, which needs the action approve on each"
+            ),
+        )),
+        None => Ok(()),
+    }
+}
+
 /// Stores the Secret once the cluster has answered to it.
-async fn store(context: &Context, old: Option<&SettingsSecret>, new: &SettingsSecret) -> Result<Value, Error> {
+async fn store(caller: &Caller, old: Option<&SettingsSecret>, new: &SettingsSecret) -> Result<Value, Error> {
+    let context = caller.context();
+    require_approval_of_exits(caller, new, Some(new))?;
     let spec = spec_of(context, new);
     if !spec.name.is_empty()
         && registered(context).iter().any(|other| other.name == spec.name && other.server != spec.server)
@@ -317,7 +345,7 @@ async fn create(caller: Caller, Request { cluster: given, upsert, .. }: Request)
         caller.can(CLUSTERS, "update", &rbac_name(&present)).then_some(()).ok_or_else(Error::denied)?;
         caller.require(CLUSTERS, "update", &rbac_name(&spec_of(context, &new)))?;
     }
-    store(context, old.as_ref(), &new).await
+    store(&caller, old.as_ref(), &new).await
 }
 
 async fn update(caller: Caller, Request { cluster: given, id, updated_fields, .. }: Request) -> Result<Value, Error> {
@@ -328,7 +356,7 @@ async fn update(caller: Caller, Request { cluster: given, id, updated_fields, ..
         if updated_fields.is_empty() { FIELDS.to_vec() } else { updated_fields.iter().map(String::as_str).collect() };
     fields.iter().try_for_each(|field| given.fill(&mut new, field))?;
     caller.require(CLUSTERS, "update", &rbac_name(&spec_of(context, &new)))?;
-    store(context, old.as_ref(), &new).await
+    store(&caller, old.as_ref(), &new).await
 }
 
 async fn delete(caller: Caller, query: Query) -> Result<Empty, Error> {
@@ -337,6 +365,7 @@ async fn delete(caller: Caller, query: Query) -> Result<Empty, Error> {
     let secret = all.iter().find(|secret| secret.metadata.name == found.secret_name).ok_or_else(|| {
         Error::invalid("this cluster has no Secret; turn it off with cluster.inClusterEnabled: \"false\" in argocd-cm")
     })?;
+    require_approval_of_exits(&caller, secret, None)?;
     secrets::remove(context, secret).await.map(|()| Empty {})
 }
 
@@ -345,5 +374,5 @@ async fn invalidate_cache(caller: Caller, query: Query) -> Result<Value, Error> 
     let (context, found) = (caller.context(), query.find(&caller, "update")?);
     let (old, mut new) = secret_of(context, &found.server).await?;
     new.metadata.annotations.insert(REFRESH.into(), Timestamp::now().to_string());
-    store(context, old.as_ref(), &new).await
+    store(&caller, old.as_ref(), &new).await
 }

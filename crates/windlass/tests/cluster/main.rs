@@ -4,6 +4,7 @@
 
 mod access;
 mod agents;
+mod aliases;
 mod applicationsets;
 mod clusters;
 mod command_line;
@@ -18,6 +19,7 @@ mod outages;
 mod policies;
 mod program;
 mod projects;
+mod protections;
 mod reconcile;
 mod replicas;
 mod repo_role;
@@ -28,5 +30,6 @@ mod settings;
 mod sync;
 mod takeover;
 mod throttling;
+mod true_status;
 mod unsettled;
 mod web;

@@ -4,55 +4,55 @@ use windlass_api::names::annotation;
 
 use super::Planner;
 use crate::diff::Method;
-use crate::options::SyncOptions;
 use crate::sync::action::{Action, Apply, Force, Verb};
+use crate::sync::guard::Route;
 use crate::sync::hooks;
 use crate::sync::tasks::{Task, Work};
 
 impl<'a> Planner<'a> {
     pub(super) fn batches(&self, tasks: &[&Task<'a>]) -> Vec<Vec<Action>> {
-        let batch = |tasks: &[&Task<'a>]| tasks.iter().map(|task| self.action(task)).collect();
+        let batch = |tasks: &[&Task<'a>]| tasks.iter().filter_map(|task| self.action(task)).collect();
         tasks.chunk_by(|a, b| a.rank() == b.rank()).map(batch).collect()
     }
 
-    pub(super) fn action(&self, task: &Task<'a>) -> Action {
+    /// None for a prune that the guard refuses.
+    pub(super) fn action(&self, task: &Task<'a>) -> Option<Action> {
         let options = self.options(task);
+        let action = |verb| Some(Action { subject: task.subject.clone(), verb });
         let (declared, run) = match &task.work {
-            Work::Namespace(object) => {
-                return Action { subject: task.subject.clone(), verb: Verb::ApplyNamespace(object.clone()) };
-            }
-            Work::Prune(_, live) => {
-                let verb = Verb::Prune { uid: live.uid.clone(), propagation: options.propagation() };
-                return Action { subject: task.subject.clone(), verb };
-            }
+            Work::Namespace(object) => return action(Verb::ApplyNamespace(object.clone())),
+            Work::Prune(item, _) => return action(Verb::Prune(self.guard.check(item, Route::Prune).ok()?)),
             Work::Resource(declared) => (*declared, None),
             Work::Hook { declared, run, .. } => (*declared, Some(run.clone())),
         };
         let method = options.method(self.situation.application.metadata.annotation(annotation::MIGRATION_MANAGER));
-        let is_replaced_hook = matches!((&task.work, task.live()), (Work::Hook { hook, .. }, Some(live)) if hooks::is_in_the_way(hook, live));
-        let force = match () {
-            // Only a dry run or an outline gets here with the earlier hook still in place.
-            () if is_replaced_hook => Force::Always,
-            // Deleting one of these would delete everything in it.
-            () if task.subject.key.is_namespace() || task.subject.key.is_crd() => Force::Never,
-            // An Application's Force=true is no reason to recreate all that it has, volumes included.
-            () if method == Method::Replace
-                && (self.sync.is_forced()
-                    || SyncOptions::default().with(&declared.directives.sync_options).forces()) =>
-            {
-                Force::Always
-            }
-            () if options.forces() || self.sync.is_forced() => Force::OnImmutableField,
-            () => Force::Never,
-        };
-        let apply = Apply {
+        action(Verb::Apply(Apply {
             declared: declared.clone(),
+            force: self.force(task, &method).unwrap_or(Force::Never),
             method,
-            force,
             validates: options.validates(),
             respects_ignored: options.respects_ignored(),
             run,
-        };
-        Action { subject: task.subject.clone(), verb: Verb::Apply(apply) }
+            is_cleaned_up: hooks::is_cleaned_up(declared),
+        }))
+    }
+
+    fn force(&self, task: &Task<'a>, method: &Method) -> Option<Force> {
+        let (item, asks_itself) = (task.item?, self.options(task).forces());
+        // Only a dry run or an outline gets here with the earlier hook still in place.
+        if let Work::Hook { hook, .. } = task.work
+            && let Some(permit) = hooks::replacement(&self.guard, hook, item)
+        {
+            return Some(Force::Always(permit));
+        }
+        let permit = |route| self.guard.check(item, route).ok();
+        match method {
+            _ if !asks_itself && !self.sync.is_forced() => None,
+            Method::Replace => permit(if asks_itself { Route::Rerun } else { Route::Force }).map(Force::Always),
+            Method::ClientSide => permit(Route::Force).map(Force::OnImmutableField),
+            // kubectl, and so Argo CD, recreates an object only in a client-side apply:
+            // https://github.com/kubernetes/kubectl/blob/v0.34.0/pkg/cmd/apply/patcher.go
+            Method::ServerSide { .. } => None,
+        }
     }
 }

@@ -33,7 +33,9 @@ impl<'a> Planner<'a> {
     pub(super) fn terminate(&mut self, tasks: &[Task<'a>]) {
         for task in tasks.iter().filter(|task| matches!(task.work, Work::Hook { .. })) {
             if let (true, Some((item, live))) = (self.results.is_running(&task.subject), task.item.zip(task.live())) {
-                self.step.housekeeping.extend(hooks::delete(item, live).into_iter().chain(hooks::release(item, live)));
+                self.step
+                    .housekeeping
+                    .extend(hooks::delete(&self.guard, item, live).into_iter().chain(hooks::release(item, live)));
                 self.results.advance(&task.subject, OperationPhase::Failed, "terminated".into());
             }
         }
@@ -52,7 +54,7 @@ impl<'a> Planner<'a> {
             if live.run.as_ref() == Some(run)
                 && ((hook.deletes_on_success && counts_as_success) || (hook.deletes_on_failure && !has_succeeded))
             {
-                self.step.housekeeping.extend(hooks::delete(item, live));
+                self.step.housekeeping.extend(hooks::delete(&self.guard, item, live));
             }
         }
     }

@@ -11,7 +11,7 @@ use windlass_api::{
 };
 
 use super::action::Action;
-use super::prune::Pruner;
+use super::guard::DeletionGuard;
 use super::results::{Results, listed};
 use super::supersede::WAITING;
 use super::tasks::{self, Task, Work};
@@ -39,14 +39,22 @@ pub struct Restraint {
     pub clearance: Clearance,
     /// Why a policy denies the rest of the operation.
     pub denial: Option<String>,
+    /// When the delay after the last wave ends.
+    pub next_wave_at: Option<Timestamp>,
 }
 
 /// An action that is still to come.
 #[derive(Debug)]
 pub struct Pending {
     pub action: Action,
-    /// Whether it is a deletion with a confirm option.
+    /// Whether it may delete an object with a confirm option.
     pub is_guarded: bool,
+}
+
+impl From<Action> for Pending {
+    fn from(action: Action) -> Self {
+        Self { is_guarded: action.is_guarded(), action }
+    }
 }
 
 /// With nothing in it, the operation waits for what its message says.
@@ -95,7 +103,7 @@ pub fn outline(state: &OperationState, situation: &Situation<'_>) -> Vec<Pending
     let mut pending = Vec::new();
     for task in &tasks {
         if planner.is_pending(task) && !planner.skip_prune(task) {
-            pending.push(Pending { action: planner.action(task), is_guarded: planner.is_guarded(task) });
+            pending.extend(planner.action(task).map(Pending::from));
         }
     }
     pending
@@ -131,7 +139,7 @@ pub fn plan(state: &mut OperationState, situation: &Situation<'_>, restraint: &R
 struct Planner<'a> {
     situation: &'a Situation<'a>,
     sync: &'a SyncOperation,
-    pruner: Pruner<'a>,
+    guard: DeletionGuard<'a>,
     results: Results<'a>,
     restraint: &'a Restraint,
     step: Step,
@@ -145,12 +153,12 @@ impl<'a> Planner<'a> {
         restraint: &'a Restraint,
         state: &'a mut OperationState,
     ) -> Self {
-        let pruner = Pruner::new(situation.items, &sync.sync_options);
-        Self { situation, sync, pruner, results: Results::of(state), restraint, step: Step::default(), message: None }
+        let guard = DeletionGuard::new(situation.items, &sync.sync_options);
+        Self { situation, sync, guard, results: Results::of(state), restraint, step: Step::default(), message: None }
     }
 
     fn is_guarded(&self, task: &Task<'a>) -> bool {
-        matches!(task.work, Work::Prune(item, live) if !live.is_deleting && self.pruner.needs_approval(item))
+        self.action(task).is_some_and(|action| action.is_guarded())
     }
 
     fn options(&self, task: &Task<'a>) -> SyncOptions<'a> {
@@ -248,6 +256,13 @@ impl<'a> Planner<'a> {
             let pending: Vec<&Task<'a>> = tasks.iter().copied().filter(|task| self.is_pending(task)).collect();
             let next = pending.first().map(|task| task.stage());
             let mut waits = Vec::new();
+            if let Some(moment) = self.restraint.next_wave_at.filter(|moment| self.situation.now < *moment)
+                && tasks.iter().any(|task| Some(task.stage()) < next && self.results.get(&task.subject).is_some())
+            {
+                self.step.wake_at = Some(moment);
+                self.message = Some(format!("{WAITING} the delay between waves to pass"));
+                return false;
+            }
             // The last wave's objects are not waited for: their health is reported apart from the sync.
             for task in tasks.iter().filter(|task| next.is_some_and(|next| task.stage() < next)) {
                 waits.extend(self.await_object(task));
@@ -288,18 +303,17 @@ impl<'a> Planner<'a> {
                 Some(format!("{key} to report on its change"))
             }
             (Work::Resource(_), live) if self.results.is_running(&task.subject) => {
-                let (progress, message) =
-                    match live.map(|live| live.health.as_ref().filter(|_| !live.directives.ignores_health)) {
-                        None => (OperationPhase::Failed, "it was deleted during the sync".to_owned()),
-                        Some(None) => (OperationPhase::Succeeded, String::new()),
-                        Some(Some(health)) if health.status == HealthCode::Healthy => {
-                            (OperationPhase::Succeeded, String::new())
-                        }
-                        Some(Some(health)) if health.status == HealthCode::Degraded => {
-                            (OperationPhase::Failed, health.message.clone())
-                        }
-                        Some(Some(_)) => return Some(format!("{key} to become healthy")),
-                    };
+                let (progress, message) = match live.map(|live| live.health.as_ref()) {
+                    None => (OperationPhase::Failed, "it was deleted during the sync".to_owned()),
+                    Some(None) => (OperationPhase::Succeeded, String::new()),
+                    Some(Some(health)) if health.status == HealthCode::Healthy => {
+                        (OperationPhase::Succeeded, String::new())
+                    }
+                    Some(Some(health)) if health.status == HealthCode::Degraded => {
+                        (OperationPhase::Failed, health.message.clone())
+                    }
+                    Some(Some(_)) => return Some(format!("{key} to become healthy")),
+                };
                 self.results.advance(&task.subject, progress, message);
                 None
             }
@@ -334,11 +348,11 @@ impl<'a> Planner<'a> {
         let mut deletions = Vec::new();
         for task in &stage {
             if let (Work::Hook { hook, .. }, Some((item, live))) = (&task.work, task.item.zip(task.live()))
-                && hooks::is_in_the_way(hook, live)
+                && hooks::is_in_the_way(&self.guard, hook, item)
             {
                 leftovers.push(format!("the earlier hook {} to be deleted", item.key));
                 self.step.housekeeping.extend(hooks::release(item, live));
-                deletions.extend(hooks::make_way(&task.subject, live));
+                deletions.extend(hooks::make_way(&self.guard, hook, item, &task.subject));
             }
         }
         if leftovers.is_empty() {
@@ -355,7 +369,7 @@ impl<'a> Planner<'a> {
     fn skip_prune(&mut self, task: &Task<'a>) -> bool {
         let Work::Prune(item, _) = task.work else { return false };
         let reason =
-            if self.sync.prune { self.pruner.protection(item) } else { Some("ignored (requires pruning)".to_owned()) };
+            if self.sync.prune { self.guard.protection(item) } else { Some("ignored (requires pruning)".to_owned()) };
         reason
             .inspect(|reason| {
                 self.results.set(
@@ -389,7 +403,7 @@ impl<'a> Planner<'a> {
                 let message = "not checked: its namespace or kind does not exist yet (dry run)";
                 self.results.set(&task.subject, ResultCode::Synced, OperationPhase::Succeeded, message.into(), &[]);
             } else {
-                sent.push(self.action(task));
+                sent.extend(self.action(task));
             }
         }
         if sent.is_empty() {

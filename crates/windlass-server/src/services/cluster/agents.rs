@@ -46,7 +46,7 @@ async fn issue(caller: Caller, Request { cluster: given, upsert, .. }: Request) 
     let certificate = self_signed_certificate(context).await?;
     let (token, hash) = Hub::new_token().map_err(Error::internal)?;
     secrets::set(&mut new, AGENT_TOKEN_HASH, &hash);
-    let cluster = store(context, old.as_ref(), &new).await?;
+    let cluster = store(&caller, old.as_ref(), &new).await?;
     Ok(json!({"cluster": cluster, "token": token, "certificate": certificate}))
 }
 

@@ -1,8 +1,8 @@
 //! What a Git host's webhook sets off.
 
 use super::*;
+use crate::harness::App;
 use crate::harness::objects::{automated, note};
-use crate::harness::{App, With};
 
 #[test]
 fn a_push_deploys_at_once_where_nothing_polls() {
@@ -34,18 +34,17 @@ struct Pair {
     api: Api,
     touched: App,
     other: App,
-    first: String,
 }
 
 impl Pair {
-    fn start(name: &str, settings: Value) -> Self {
-        let api = Api::start(name, settings.with(json!({"timeout.reconciliation": "0s"})));
+    fn start(name: &str) -> Self {
+        let api = Api::start(name, json!({"timeout.reconciliation": "0s"}));
         api.case.repo.write_objects("other/objects.yaml", &[note("other", "1")]);
         let first = api.case.commit(&[note("a", "1")]);
         let (touched, other) = (api.case.app(automated()), api.case.other_app("other", automated()));
         touched.await_deployed(&first);
         other.await_deployed(&first);
-        Self { api, touched, other, first }
+        Self { api, touched, other }
     }
 
     /// Commits a change to the first one, says that these files have changed, and waits until it is deployed.
@@ -60,28 +59,15 @@ impl Pair {
 }
 
 #[test]
-fn a_push_writes_nothing_to_an_application_that_it_does_not_change() {
-    let pair = Pair::start("push-elsewhere", json!({}));
-    let case = &pair.api.case;
-    let reused_renders = || case.metrics().sum("windlass_render_cache_hit_total", &[]).unwrap_or_default();
-    let mut last = String::new();
-    for value in ["2", "3", "4"] {
-        let before = reused_renders();
-        last = pair.push(value, &["app/objects.yaml"]);
-        wait::until("both to have looked", || reused_renders() >= before + 2.0);
-    }
-    assert_eq!(pair.other.get()["status"]["sync"]["revision"], pair.first);
-
-    case.edit("ConfigMap", "other", json!({"data": {"value": "by hand"}}));
-    pair.other.await_deployed(&last);
-
-    let unlisted = pair.push("5", &[]);
-    pair.other.await_deployed(&unlisted);
+fn every_application_of_the_repository_reports_a_push() {
+    let pair = Pair::start("push-elsewhere");
+    pair.other.await_deployed(&pair.push("2", &["app/objects.yaml"]));
+    pair.other.await_deployed(&pair.push("3", &[]));
 }
 
 #[test]
 fn a_change_or_a_fault_that_the_push_does_not_list_is_found_all_the_same() {
-    let pair = Pair::start("push-unlisted", json!({}));
+    let pair = Pair::start("push-unlisted");
     let case = &pair.api.case;
     case.repo.write_objects("other/objects.yaml", &[note("other", "2")]);
     pair.other.await_deployed(&pair.push("2", &["app/objects.yaml"]));
@@ -94,15 +80,9 @@ fn a_change_or_a_fault_that_the_push_does_not_list_is_found_all_the_same() {
 
 #[test]
 fn a_dependency_that_a_push_does_not_change_still_lets_its_dependent_go() {
-    let pair = Pair::start("push-dependency", json!({}));
+    let pair = Pair::start("push-dependency");
     pair.touched.patch(json!({"metadata": {"annotations": {"windlass.dev/depends-on": pair.other.name}}}));
     pair.touched.refresh();
     let commit = pair.push("2", &["app/objects.yaml"]);
     assert_eq!(pair.other.get()["status"]["sync"]["revision"], commit);
-}
-
-#[test]
-fn every_push_is_reported_where_the_setting_asks_for_that() {
-    let pair = Pair::start("push-reported", json!({"windlass.webhook.reportEveryPush": "true"}));
-    pair.other.await_deployed(&pair.push("2", &["app/objects.yaml"]));
 }

@@ -1,6 +1,7 @@
 //! What keeps a small commit from doing large damage.
 
 mod approvals;
+mod exits;
 mod moves;
 mod routes;
 mod unwatched;
@@ -26,6 +27,6 @@ pub fn pending(app: &App) -> String {
     app.await_condition("ApprovalPendingWarning").split("plan ").nth(1).unwrap()[..32].to_owned()
 }
 
-fn approve(app: &App, digest: &str) {
+pub fn approve(app: &App, digest: &str) {
     app.patch(json!({"metadata": {"annotations": {"windlass.dev/approved-plan": digest}}}));
 }

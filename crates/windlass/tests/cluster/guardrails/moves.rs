@@ -119,7 +119,7 @@ fn a_new_destination_is_synced_to_although_the_prune_must_first_ask_a_sibling() 
     case.repo.write_objects("sibling/objects.yaml", &[note("other", "1")]);
     let commit = case.commit(&[note("data", "1")]);
     case.other_app("sibling", json!({}));
-    let app = case.app(json!({"syncPolicy": {"automated": {"prune": true}}}));
+    let app = case.app(automated());
     app.await_deployed(&commit);
     case.kube.create("", &crate::harness::objects::namespace("move-destination-new"));
     app.patch(json!({"spec": {"destination": {"namespace": "move-destination-new"}}}));

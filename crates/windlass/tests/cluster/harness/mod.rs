@@ -4,6 +4,7 @@ mod app;
 mod case;
 mod metrics;
 pub mod objects;
+pub mod openshift;
 pub mod remote;
 
 use std::path::Path;
