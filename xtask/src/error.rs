@@ -25,6 +25,8 @@ pub enum Error {
     NeverShown(&'static str),
     #[error("the soak failed: {0}")]
     Soak(String),
+    #[error("{failed} of the scenarios of the seed {seed} did not pass")]
+    Differential { failed: usize, seed: u64 },
     #[error("the benchmark failed: {0}")]
     Bench(String),
     #[error("windlass did not build")]

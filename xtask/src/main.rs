@@ -4,6 +4,7 @@ mod bench;
 mod cargo;
 mod debian;
 mod demo;
+mod differential;
 mod dist;
 mod error;
 mod fuzz;
@@ -36,6 +37,8 @@ enum Task {
     Bench(bench::Options),
     /// Watch Windlass deploy an example from Git to a control plane on this machine
     Demo(demo::Options),
+    /// Run random scenarios on Argo CD and Windlass, and fail where Windlass alone deletes an object
+    Differential(differential::Options),
     /// Feed the parsers generated input, guided by coverage
     Fuzz(fuzz::Options),
     /// Make the files of a release: the archive, the chart, its index and their checksums
@@ -62,6 +65,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Demo(options) => demo::run(&options),
+        Task::Differential(options) => differential::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Dist(options) => programs::install().and_then(|installed| dist::run(&options, &installed.programs())),
         Task::Lab(options) => lab::run(&options, Path::new(".")),

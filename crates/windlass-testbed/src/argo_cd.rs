@@ -6,6 +6,7 @@ use std::process::Command;
 
 use serde_json::json;
 
+use crate::process::read_log;
 use crate::{ClosedPort, Kube, Process, Programs, Result, Scratch, free_port};
 
 const OTHER_COMPONENTS: usize = 3;
@@ -71,6 +72,11 @@ impl ArgoCd {
 
     pub fn processes(&self) -> &[Process] {
         &self.processes
+    }
+
+    /// Everything that the components have printed. They are one program, so they share one log.
+    pub fn log(&self) -> String {
+        read_log(&self.setup.folder.join("argocd.log"))
     }
 
     /// The `HOST:PORT` of gRPC and REST.

@@ -49,7 +49,8 @@ impl Request {
             && self.code < 300
     }
 
-    fn from_event(event: &Value) -> Self {
+    /// Reads one of the events of [`AuditLog::take_events`].
+    pub fn from_event(event: &Value) -> Self {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let target = &event["objectRef"];
         Self {

@@ -4,9 +4,9 @@ mod client;
 mod extremes;
 mod fleet;
 mod mirror;
-mod stand;
+pub mod stand;
 mod usage;
-mod workload;
+pub mod workload;
 
 use std::path::PathBuf;
 

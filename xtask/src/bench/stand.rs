@@ -164,6 +164,14 @@ impl Stand {
         Ok(start)
     }
 
+    /// What the system has printed, over all of its starts.
+    pub fn log(&self) -> String {
+        match &self.running {
+            Running::ArgoCd(argo_cd) => argo_cd.log(),
+            Running::Windlass(windlass) => windlass.log(),
+        }
+    }
+
     fn process_ids(&self) -> Vec<u32> {
         match &self.running {
             Running::ArgoCd(argo_cd) => argo_cd.processes().iter().map(|process| process.id()).collect(),
