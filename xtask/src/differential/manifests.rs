@@ -196,7 +196,12 @@ impl Names {
             sync["resources"] =
                 addresses.map(|at| json!({"group": at.group, "kind": at.kind, "name": at.name})).collect();
         }
-        json!({"operation": {"initiatedBy": {"username": "differential"}, "sync": sync}})
+        // Argo CD's controller would go on from the results of the sync before, so `SetAppOperation` in
+        // util/argo/argo.go clears them too.
+        json!({
+            "operation": {"initiatedBy": {"username": "differential"}, "sync": sync},
+            "status": {"operationState": null},
+        })
     }
 
     /// `owner` is a live cluster-scoped object, which may own an object of any scope.

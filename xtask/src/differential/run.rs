@@ -26,7 +26,8 @@ struct Run<'a> {
     names: Names,
     repo: Repo,
     head: String,
-    applications: [String; 2],
+    /// The URL paths of the Applications that have been created.
+    applications: Vec<String>,
     objects: Vec<Address>,
     comparison: Comparison<Address>,
     outcome: Outcome,
@@ -74,9 +75,8 @@ impl<'a> Run<'a> {
         for app in [App::Main, App::Other] {
             repo.write(&format!("{}/README", manifests::directory(app)), "Git keeps no empty directory.\n");
         }
-        let applications = [App::Main, App::Other].map(|app| application_path(&names, app));
         let (head, comparison, outcome) = (String::new(), Comparison::new(), Outcome::default());
-        Ok(Self { clusters, names, repo, head, applications, objects, comparison, outcome })
+        Ok(Self { clusters, names, repo, head, applications: Vec::new(), objects, comparison, outcome })
     }
 
     fn on_both(&self, action: impl Fn(&Cluster) -> Result<()>) -> Result<()> {
@@ -97,7 +97,9 @@ impl<'a> Run<'a> {
             Step::CreateApp(app, spec) => {
                 let mut application = names.application(*app, spec, url);
                 application["metadata"]["finalizers"] = json!(spec.finalizer.as_slice());
-                self.on_both(|cluster| cluster.create(&collection("applications"), &application))
+                self.on_both(|cluster| cluster.create(&collection("applications"), &application))?;
+                self.applications.push(application_path(names, *app));
+                Ok(())
             }
             Step::UpdateApp(app, spec) => patch(application_path(names, *app), names.application(*app, spec, url)),
             Step::Sync(app, request) => patch(application_path(names, *app), names.operation(request, &self.head)),

@@ -12,6 +12,9 @@ use crate::error::Result;
 
 const REFRESH: &str = "argocd.argoproj.io/refresh";
 
+/// On a machine under heavy load, a sync of several waves takes Argo CD more than two minutes.
+const PATIENCE: Duration = Duration::from_secs(300);
+
 /// Argo CD misses events while it rebuilds its cache, as it does when any scenario changes the settings. A sync then
 /// goes on only with the next refresh.
 const REFRESH_INTERVAL_WHILE_BUSY: Duration = Duration::from_secs(5);
@@ -62,7 +65,7 @@ pub fn settle(cluster: &Cluster, target: Target<'_>, quiet_refreshes: u32) -> Re
         previous = snapshot;
         Ok(None)
     };
-    wait::poll(wait::PATIENCE, || check().transpose()).unwrap_or_else(|| {
+    wait::poll(PATIENCE, || check().transpose()).unwrap_or_else(|| {
         let last = read_snapshot(cluster, target, &read_applications(cluster, target)?)?;
         Ok(Snapshot { activity: Activity::Busy, ..last })
     })

@@ -27,6 +27,8 @@ struct History {
 #[derive(Clone, Copy, PartialEq)]
 enum Fate {
     Absent,
+    Created,
+    CreatedAndDeleted,
     Kept,
     /// A new UID under the same name counts too.
     Deleted,
@@ -35,13 +37,14 @@ enum Fate {
 impl History {
     fn advance(&mut self, now: &Observation) -> Fate {
         let fate = match (&self.uid, &now.uid) {
-            (Some(before), after) if Some(before) != after.as_ref() => Fate::Deleted,
-            (_, Some(_)) => Fate::Kept,
-            (_, None) if now.was_delete_requested => Fate::Deleted,
-            (_, None) => Fate::Absent,
+            (Some(_), _) if self.uid == now.uid => Fate::Kept,
+            (Some(_), _) => Fate::Deleted,
+            (None, Some(_)) => Fate::Created,
+            (None, None) if now.was_delete_requested => Fate::CreatedAndDeleted,
+            (None, None) => Fate::Absent,
         };
         self.uid.clone_from(&now.uid);
-        self.deletions += u32::from(fate == Fate::Deleted);
+        self.deletions += u32::from(matches!(fate, Fate::Deleted | Fate::CreatedAndDeleted));
         fate
     }
 }
@@ -59,8 +62,16 @@ impl<Key: Ord> Comparison<Key> {
     pub fn judge(&mut self, key: Key, on_argo_cd: &Observation, on_windlass: &Observation) -> Verdict {
         let (argo_cd, windlass) = self.0.entry(key).or_default();
         match (argo_cd.advance(on_argo_cd), windlass.advance(on_windlass)) {
-            (Fate::Kept, Fate::Deleted) if windlass.deletions > argo_cd.deletions => Verdict::OnlyWindlassDeleted,
-            (Fate::Deleted, Fate::Kept) if argo_cd.deletions > windlass.deletions => Verdict::OnlyArgoCdDeleted,
+            (Fate::Kept, Fate::Deleted) | (Fate::Created, Fate::CreatedAndDeleted)
+                if windlass.deletions > argo_cd.deletions =>
+            {
+                Verdict::OnlyWindlassDeleted
+            }
+            (Fate::Deleted, Fate::Kept) | (Fate::CreatedAndDeleted, Fate::Created)
+                if argo_cd.deletions > windlass.deletions =>
+            {
+                Verdict::OnlyArgoCdDeleted
+            }
             _ => Verdict::Same,
         }
     }
@@ -116,6 +127,7 @@ mod tests {
     #[test]
     fn argo_cd_does_not_keep_what_it_never_had() {
         assert_eq!(verdicts("--", "5-"), [Same; 2]);
+        assert_eq!(verdicts("-1", "56"), [Same; 2]);
     }
 
     #[test]
