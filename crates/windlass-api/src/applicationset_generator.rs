@@ -3,6 +3,13 @@
 //! The CRD stores a generator's own `template` as a free-form object. Spelt out at each of its 23 places, the
 //! template's schema would make the CRD too large for `kubectl apply`.
 
+use std::marker::PhantomData;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+use crate::any_case::{self, Decoded};
 use crate::applicationset::ApplicationTemplate;
 use crate::applicationset_provider::{PullRequestGenerator, ScmProviderGenerator};
 use crate::meta::{FreeForm, StringMap};
@@ -32,8 +39,10 @@ shapes! {
         pub cluster_decision_resource: Option<Box<DecisionGenerator>>,
         pub pull_request: Option<Box<PullRequestGenerator>>,
         pub plugin: Option<Box<PluginGenerator>>,
-        pub matrix: Option<FreeForm>,
-        pub merge: Option<FreeForm>,
+        #[schemars(with = "Option<FreeForm>")]
+        pub matrix: Option<Unchecked<MatrixGenerator>>,
+        #[schemars(with = "Option<FreeForm>")]
+        pub merge: Option<Unchecked<MergeGenerator>>,
         pub selector: Option<GeneratorSelector>,
     }
 
@@ -130,5 +139,26 @@ shapes! {
         [required] pub merge_keys: Vec<String>,
         #[schemars(with = "FreeForm")]
         pub template: ApplicationTemplate,
+    }
+}
+
+/// A `T` that the API server stores without a schema, and whose keys Argo CD reads in any letter case.
+///
+/// The keys are respelled as it is read, so that whoever checks a generator by its JSON sees the one that would run. One
+/// that is no valid `T` stays as written, and is refused when its turn comes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(transparent)]
+pub struct Unchecked<T>(Value, #[serde(skip)] PhantomData<T>);
+
+impl<'de, T: Serialize + DeserializeOwned> Deserialize<'de> for Unchecked<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let written = Value::deserialize(deserializer)?;
+        let value = match any_case::from_json::<T>(&written) {
+            Ok(Decoded { value, unknown, is_respelled: true }) if unknown.is_empty() => {
+                serde_json::to_value(value).map_err(serde::de::Error::custom)?
+            }
+            _ => written,
+        };
+        Ok(Self(value, PhantomData))
     }
 }

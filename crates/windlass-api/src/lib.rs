@@ -6,6 +6,7 @@
 #[macro_use]
 mod shape;
 
+pub mod any_case;
 pub mod application;
 pub mod applicationset;
 pub mod applicationset_generator;

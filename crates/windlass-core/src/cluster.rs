@@ -9,6 +9,7 @@ use std::sync::Arc;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
+use windlass_api::any_case::{self, DecodeError};
 use windlass_api::names::{self, IN_CLUSTER_NAME, IN_CLUSTER_SERVER};
 use windlass_api::{Destination, StringMap};
 
@@ -166,13 +167,27 @@ impl ClusterSpec {
     }
 }
 
+impl ClusterConfig {
+    /// The parsers' own messages may quote a value, so an error gives only the place.
+    fn parse(text: &str) -> Result<Self, String> {
+        if text.is_empty() {
+            return Ok(Self::default());
+        }
+        let json = serde_json::from_str(text).map_err(|error| {
+            format!("has a config that is not valid at line {}, column {}", error.line(), error.column())
+        })?;
+        match any_case::from_json(&json) {
+            Ok(decoded) => Ok(decoded.value),
+            Err(DecodeError::Mismatch { path, .. }) if !path.is_empty() => {
+                Err(format!("has a config whose {path} is of the wrong type"))
+            }
+            Err(_) => Err("has a config that is no JSON object".into()),
+        }
+    }
+}
+
 fn access(server: &str, config: &str, is_tenants: bool, allowed_commands: &[String]) -> Result<Access, String> {
-    // The parser's own message may quote a value.
-    let unreadable = |error: serde_json::Error| {
-        format!("has a config that is not valid at line {}, column {}", error.line(), error.column())
-    };
-    let mut config: ClusterConfig =
-        if config.is_empty() { ClusterConfig::default() } else { serde_json::from_str(config).map_err(unreadable)? };
+    let mut config = ClusterConfig::parse(config)?;
     let has_credentials =
         [&config.bearer_token, &config.password].into_iter().flatten().any(|value| !value.expose_secret().is_empty())
             || config.tls_client_config.as_ref().is_some_and(|tls| tls.key_data.is_some());
@@ -260,6 +275,19 @@ mod tests {
         assert_eq!(server("prod", "team-a").as_deref(), Ok("https://prod"));
         assert_eq!(server("own", "team-a").as_deref(), Ok("https://own"));
         assert_eq!(server("own", "team-b"), Err(UnknownDestination::Unregistered("own".into())));
+    }
+
+    #[test]
+    fn the_keys_of_config_are_read_in_any_letter_case() {
+        let config = r#"{"awsauthconfig": {"ClusterName": "a", "roleArn": "b", "profile": null}, "TLSClientConfig": {"CAData": "c"}}"#;
+        let Access::Remote(read) = cluster("argocd", "a", "https://a", config).access.clone() else { panic!() };
+        let aws = read.aws_auth_config.unwrap();
+        assert_eq!([aws.cluster_name, aws.role_arn, read.tls_client_config.unwrap().ca_data.unwrap()], ["a", "b", "c"]);
+        // Were the token lost, the controller's own rights would be used.
+        let limited = cluster("argocd", "a", IN_CLUSTER_SERVER, r#"{"bearertoken": "limited"}"#);
+        assert!(matches!(limited.access, Access::Remote(_)));
+        let command = cluster("argocd", "a", "https://a", r#"{"EXECPROVIDERCONFIG": {"Command": "sh"}}"#);
+        assert!(matches!(command.access, Access::Broken(_)));
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The parameters of the list, cluster, cluster decision and plugin generators.
 
 use serde_json::{Value, json};
+use windlass_api::any_case::{field, is_named};
 use windlass_api::{ClusterGenerator, ListGenerator, PluginGenerator, StringMap};
 
 use super::combine::Selector;
@@ -166,7 +167,9 @@ pub fn decisions(resources: &[Value], list_key: &str, match_key: &str, clusters:
 
 /// `reply` is the plugin's whole answer. One without `output.parameters` is an error, and never an empty list.
 pub fn plugin(generator: &PluginGenerator, reply: &Value) -> Result<Vec<Parameters>, Error> {
-    let listed = reply["output"].get("parameters").filter(|listed| listed.is_array() || listed.is_null());
+    let output = field(reply, "output");
+    let has_list = output.as_object().is_some_and(|output| output.keys().any(|key| is_named(key, "parameters")));
+    let listed = Some(field(output, "parameters")).filter(|listed| has_list && (listed.is_array() || listed.is_null()));
     let listed = listed.ok_or_else(|| Error::Unreadable {
         place: "the plugin's reply".into(),
         reason: "it has no list at output.parameters".into(),

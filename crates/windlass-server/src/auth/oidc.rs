@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use tokio::sync::Mutex;
 use url::form_urlencoded;
 use windlass_api::StringMap;
+use windlass_api::any_case::{self, Decoded};
 
 use super::jwt::{Jwt, PublicKey};
 use super::{Refusal, Token};
@@ -48,8 +49,6 @@ pub struct ProviderSettings {
     pub domain_hint: String,
     #[serde(skip)]
     is_unverified: bool,
-    #[serde(flatten)]
-    unsupported: Map<String, Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -121,13 +120,13 @@ impl Provider {
     pub fn read(argocd_cm: &StringMap, secrets: &Secrets, problems: &mut Vec<String>) -> Option<Self> {
         let text = argocd_cm.get("oidc.config").filter(|text| !text.trim().is_empty())?;
         // The parsers' own messages could quote the client secret.
-        let settings = windlass_core::yaml::parse(text).ok().and_then(|mut document| {
-            document.as_object_mut()?.retain(|_, value| !value.is_null());
+        let decoded = windlass_core::yaml::parse(text).ok().and_then(|mut document| {
             resolve(&mut document, secrets);
-            ProviderSettings::deserialize(document).ok()
+            any_case::from_yaml::<ProviderSettings>(&document).ok()
         });
-        let Some(mut settings) = settings.filter(|found| !found.issuer.is_empty() && !found.client_id.is_empty())
-        else {
+        let is_complete =
+            |found: &Decoded<ProviderSettings>| !found.value.issuer.is_empty() && !found.value.client_id.is_empty();
+        let Some(Decoded { value: mut settings, unknown, .. }) = decoded.filter(is_complete) else {
             problems.push(
                 "single sign-on is off: oidc.config must be YAML with the texts issuer and clientID; quote numbers"
                     .into(),
@@ -141,8 +140,7 @@ impl Provider {
                 problems.push(format!("{key} in oidc.config refers to a Secret or a key that does not exist"));
             }
         }
-        let unsupported = settings.unsupported.keys();
-        problems.extend(unsupported.map(|key| format!("{key} in oidc.config is not supported, and has no effect")));
+        problems.extend(unknown.iter().map(|key| format!("{key} in oidc.config is not supported, and has no effect")));
         settings.is_unverified =
             argocd_cm.get("oidc.tls.insecure.skip.verify").and_then(|text| flag(text)) == Some(true);
         Some(Self { settings, published: Default::default(), last_fetch: Mutex::default() })
@@ -254,5 +252,20 @@ fn resolve(value: &mut Value, secrets: &Secrets) {
         Value::Array(items) => items.iter_mut().for_each(|item| resolve(item, secrets)),
         Value::Object(entries) => entries.values_mut().for_each(|entry| resolve(entry, secrets)),
         _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_read_in_any_letter_case() {
+        let text = "{Issuer: 'https://id', clientId: 1234, clientsecret: hush, allowedaudiences: [cd], rootCA: null, colour: red}";
+        let (config, mut problems) = (StringMap::from([("oidc.config".into(), text.into())]), Vec::new());
+        let settings = Provider::read(&config, &Secrets::default(), &mut problems).unwrap().settings;
+        assert_eq!([&*settings.client_id, settings.client_secret.0.expose_secret()], ["1234", "hush"]);
+        assert_eq!(settings.allowed_audiences, ["cd"]);
+        assert_eq!(problems, ["colour in oidc.config is not supported, and has no effect"]);
     }
 }

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use granit_parser::{Event, Parser};
+use windlass_api::any_case::is_named;
 
 #[derive(Debug, Default)]
 pub(super) struct Release {
@@ -54,7 +55,7 @@ impl Index {
                 Event::Scalar { value, .. } => {
                     let is_top_level = levels.len() == 1;
                     if let Some(Level::Map(key @ None)) = levels.last_mut() {
-                        has_entries |= is_top_level && value == "entries";
+                        has_entries |= is_top_level && is_named(value, "entries");
                         *key = Some(value.to_string());
                         continue;
                     }
@@ -75,7 +76,7 @@ impl Index {
     fn record(&mut self, levels: &[Level], value: &str) {
         let Some((chart, [Level::Map(Some(field)), rest @ ..])) = within_releases(levels) else { return };
         let Some(release) = self.0.get_mut(chart).and_then(|releases| releases.last_mut()) else { return };
-        match (field.as_str(), rest) {
+        match (field.to_ascii_lowercase().as_str(), rest) {
             ("version", []) => release.version = value.into(),
             ("digest", []) => release.digest = value.into(),
             ("urls", [Level::List]) if release.url.is_empty() => release.url = value.into(),
@@ -93,7 +94,7 @@ impl Index {
 /// The chart in whose list of releases the parser is, and the levels below that list.
 fn within_releases(levels: &[Level]) -> Option<(&str, &[Level])> {
     match levels {
-        [Level::Map(Some(top)), Level::Map(Some(chart)), Level::List, rest @ ..] if top == "entries" => {
+        [Level::Map(Some(top)), Level::Map(Some(chart)), Level::List, rest @ ..] if is_named(top, "entries") => {
             Some((chart, rest))
         }
         _ => None,

@@ -1,7 +1,7 @@
 //! `.argocd-source.yaml` and `.argocd-source-APPLICATION.yaml`: parameters that are kept beside the manifests.
 
 use serde_json::Value;
-use windlass_api::ApplicationSource;
+use windlass_api::{ApplicationSource, any_case};
 
 use super::read_yaml;
 use crate::error::{Result, SourceError};
@@ -28,8 +28,10 @@ pub(super) async fn apply(
         }
         let mut value = serde_json::to_value(&merged).map_err(|error| SourceError::file(&path, error))?;
         merge(&mut value, patch);
+        // Without a misspelt `include` or `exclude`, more files would be deployed.
+        let decoded = any_case::from_json(&value).and_then(|decoded| decoded.strict_within(&["directory."]));
         let ApplicationSource { directory, helm, kustomize, plugin, .. } =
-            serde_json::from_value(value).map_err(|error| SourceError::file(&path, error))?;
+            decoded.map_err(|error| SourceError::file(&path, error))?;
         merged = ApplicationSource { directory, helm, kustomize, plugin, ..merged };
     }
     Ok(merged)

@@ -1,6 +1,7 @@
 //! Does the work of `helm dependency build`, so that Helm needs neither the network nor credentials.
 
 use serde_json::Value;
+use windlass_api::any_case::field;
 use windlass_core::version::{Range, Version};
 
 use super::{CHART, add_chart};
@@ -60,10 +61,13 @@ async fn read_list(subject: &Subject<'_>, names: [&str; 2]) -> Result<Option<(St
         let Some(file) = subject.tree.optional_file(&path).await? else { continue };
         let document = read_yaml(&path, &file).await?;
         let dependency = |entry: &Value| {
-            let [name, version, repository] = ["name", "version", "repository"].map(|key| text(&entry[key]));
+            let [name, version, repository] = ["name", "version", "repository"].map(|key| text(field(entry, key)));
             Dependency { name, version, repository }
         };
-        return Ok(Some((path, document["dependencies"].as_array().into_iter().flatten().map(dependency).collect())));
+        return Ok(Some((
+            path,
+            field(&document, "dependencies").as_array().into_iter().flatten().map(dependency).collect(),
+        )));
     }
     Ok(None)
 }
@@ -84,7 +88,7 @@ async fn carried_charts(stage: &Stage) -> Result<Vec<(String, String)>> {
     for (staged, file) in stage.files() {
         let Some(path) = staged.strip_prefix(&prefix) else { continue };
         if path.split_once('/').is_some_and(|(_, rest)| rest == "Chart.yaml") {
-            charts.push((text(&read_yaml(path, file).await?["name"]), staged.to_owned()));
+            charts.push((text(field(&read_yaml(path, file).await?, "name")), staged.to_owned()));
         } else if let Some(stem) = path.strip_suffix(".tgz").filter(|stem| !stem.contains('/')) {
             let mut splits = stem.match_indices('-').map(|(position, _)| stem.split_at(position));
             let is_version = |text: &str| {
@@ -117,7 +121,7 @@ fn locked_version<'a>(dependency: &'a Dependency, lock: Option<&'a (String, Vec<
 async fn add_local(stage: &mut Stage, subject: &Subject<'_>, dependency: &Dependency, folder: &str) -> Result<()> {
     let folder = path::resolve(&subject.folder, folder)?;
     let chart_file = path::join(&folder, "Chart.yaml");
-    let version = text(&read_yaml(&chart_file, &subject.tree.file(&chart_file).await?).await?["version"]);
+    let version = text(field(&read_yaml(&chart_file, &subject.tree.file(&chart_file).await?).await?, "version"));
     if !fits(&dependency.version, &version) {
         return Err(SourceError::file(
             chart_file,

@@ -3,22 +3,15 @@
 use std::fmt::Write;
 
 use serde_json::{Map, Value};
+use windlass_api::any_case::is_named;
 
 use crate::error::{Result, SourceError};
 use crate::tree::File;
 
 pub(super) type Fields = Map<String, Value>;
 
-/// Kustomize matches field names whatever their case, by Unicode's rules.
-fn is_named(key: &str, name: &str) -> bool {
-    if key.is_ascii() {
-        key.eq_ignore_ascii_case(name)
-    } else {
-        key.to_lowercase().to_uppercase() == name.to_uppercase()
-    }
-}
-
-/// The fields of `value` under the spellings in `known`. Any other might name a file, so it is refused.
+/// The fields of `value`, which Kustomize takes in any letter case, under the spellings in `known`. Any other might
+/// name a file, so it is refused.
 pub(super) fn known_fields(file: &str, value: Value, known: &[&str]) -> Result<Fields> {
     let fields = match value {
         Value::Object(fields) => fields,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use windlass_api::{KustomizeSource, StringMap};
+use windlass_api::{KustomizeSource, StringMap, any_case};
 
 use super::document::Fields;
 use super::remote;
@@ -94,7 +94,7 @@ fn set_by_name(kustomization: &mut Fields, field: &str, changes: Vec<Value>) {
     if changes.is_empty() {
         return;
     }
-    let name = |entry: &Value| entry["name"].as_str().unwrap_or_default().to_owned();
+    let name = |entry: &Value| any_case::field(entry, "name").as_str().unwrap_or_default().to_owned();
     let listed = kustomization.get(field).and_then(Value::as_array).into_iter().flatten();
     let mut entries: BTreeMap<String, Value> = listed.map(|entry| (name(entry), entry.clone())).collect();
     for mut change in changes {
@@ -102,7 +102,7 @@ fn set_by_name(kustomization: &mut Fields, field: &str, changes: Vec<Value>) {
         for (key, value) in
             change.as_object_mut().into_iter().flatten().filter(|(key, value)| *key != "name" && *value == "*")
         {
-            *value = previous[key].clone();
+            *value = any_case::field(&previous, key).clone();
         }
         entries.insert(name(&change), change);
     }
@@ -120,7 +120,8 @@ fn label_pairs<'a>(kustomization: &'a mut Fields, options: &KustomizeSource) -> 
     }
     let entries = list(kustomization, "labels")?;
     let fits = |entry: &Value| {
-        entry.is_object() && entry["includeSelectors"] != true && (entry["includeTemplates"] == true) == in_templates
+        let is_set = |name| *any_case::field(entry, name) == true;
+        entry.is_object() && !is_set("includeSelectors") && is_set("includeTemplates") == in_templates
     };
     let position = entries.iter().position(fits).unwrap_or_else(|| {
         entries.push(json!({"includeTemplates": in_templates}));
