@@ -1,3 +1,9 @@
+{{/* The IP address that a *.listen.address key names, or nothing for every interface. */}}
+{{- define "windlass.host" -}}
+{{- $host := default "" . | toString | trim | trimAll "[]" | replace "localhost" "127.0.0.1" }}
+{{- if not (has $host (list "0.0.0.0" "::")) }}{{ $host }}{{ end }}
+{{- end }}
+
 {{/* The variables of a role, before the user's: (list $ ROLE). */}}
 {{- define "windlass.env" -}}
 {{- $ := first . }}
@@ -28,8 +34,14 @@ WINDLASS_PEER_LISTEN: "{{ $host }}:8083"
 WINDLASS_PEER_ADDRESS: $(POD_IP)
 {{- end }}
 {{- if eq $role "repo" }}
-WINDLASS_REPO_LISTEN: "{{ $host }}:8081"
 {{- /* It cannot read argocd-cmd-params-cm. */}}
+{{- $stored := dig "data" dict (lookup "v1" "ConfigMap" $.Release.Namespace "argocd-cmd-params-cm") }}
+{{- $params := $.Values.config.params | default $stored }}
+{{- $repoHost := include "windlass.host" (get $params "reposerver.listen.address") }}
+WINDLASS_REPO_LISTEN: "{{ contains ":" $repoHost | ternary (print "[" $repoHost "]") $repoHost | default $host }}:8081"
+{{- with include "windlass.host" (get $params "reposerver.metrics.listen.address") }}
+WINDLASS_METRICS_HOST: {{ quote . }}
+{{- end }}
 {{- range $key := list "otlp.address" "otlp.insecure" "otlp.headers" "otlp.attrs" }}
 {{- if hasKey $.Values.config.params $key }}
 WINDLASS_{{ $key | replace "." "_" | upper }}: {{ get $.Values.config.params $key | toJson }}

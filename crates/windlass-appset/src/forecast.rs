@@ -10,6 +10,7 @@ use windlass_core::applicationset::plan::{self, Live, Plan, Snapshot};
 use windlass_core::applicationset::rollout::{self, Steps};
 use windlass_core::applicationset::status::{Fault, Stage};
 use windlass_core::project::matches_namespace;
+use windlass_core::settings::parameters::ApplicationSetParameters;
 
 use crate::Options;
 use crate::converge::gather;
@@ -51,29 +52,35 @@ impl Forecaster {
         let invalid = |error| Fault::new(Stage::Validate, error);
         let project = literal_project(set).and_then(|name| self.context.project(name));
         let clusters = visible_clusters(&self.context.settings.borrow().clusters, &set.metadata.namespace);
-        let request = Request { set, clusters: &clusters, project: project.as_deref(), since };
+        let parameters = self.parameters()?;
+        let request = Request { set, clusters: &clusters, project: project.as_deref(), parameters, since };
         let generated = self.generators.generate(&request, &mut Memory::default()).await.0?;
         if let Some(gap) = generated.gap {
             return Err(Fault::new(Stage::Generate, gap));
         }
         let mut desired = generated.applications;
-        if Steps::of(&set.spec).map_err(invalid)?.is_some() {
+        if Steps::in_force(&set.spec, &parameters).map_err(invalid)?.is_some() {
             desired.iter_mut().for_each(rollout::hold_automation);
         }
         let live = self.live(set);
         let ignored = gather::ignored(&self.context, set, &desired, &live).await?;
-        let invalid_targets = gather::invalid_targets(&self.context, set, &desired);
+        let invalid_targets = gather::invalid_targets(&self.context, set, &desired, &live);
         let rules = &self.options.rules;
-        plan::plan(&Snapshot {
+        let plan = plan::plan(&Snapshot {
             set,
             rules,
             desired: &desired,
-            complete: true,
+            complete: gather::reason_to_keep(&self.context, set).is_none(),
             invalid: &invalid_targets,
             live: &live,
             ignored: &ignored,
         })
-        .map_err(invalid)
+        .map_err(invalid)?;
+        Ok(if parameters.dry_run { Plan { refused: plan.refused, ..Plan::default() } } else { plan })
+    }
+
+    fn parameters(&self) -> Result<ApplicationSetParameters, Fault> {
+        self.context.settings.borrow().applicationsets().map_err(|refusal| Fault::new(Stage::Generate, refusal))
     }
 
     /// What follows from the ApplicationSet's own deletion.

@@ -11,6 +11,7 @@ use windlass_core::applicationset::rollout::{self, Steps};
 use windlass_core::applicationset::status::{Fault, Stage};
 use windlass_core::cluster::ClusterSpec;
 use windlass_core::secret::SettingsSecret;
+use windlass_core::settings::parameters::{self, ApplicationSetParameters};
 use windlass_source::{SourceSettings, Sources};
 
 use crate::generate::{Generators, Memory, Request, literal_project, visible_clusters};
@@ -23,6 +24,7 @@ pub struct Installation {
     api: Api,
     clusters: Vec<Arc<ClusterSpec>>,
     sources: SourceSettings,
+    parameters: StringMap,
 }
 
 pub struct Preview {
@@ -30,6 +32,8 @@ pub struct Preview {
     api: Option<Api>,
     namespace: String,
     clusters: Vec<Arc<ClusterSpec>>,
+    /// The data of `argocd-cmd-params-cm`.
+    parameters: StringMap,
     since: Instant,
 }
 
@@ -51,7 +55,13 @@ impl Installation {
             checks_folder: &Default::default(),
         };
         let clusters = windlass_core::settings::Settings::read(&argocd_cm, &secrets, &installation).clusters;
-        Ok(Self { api, clusters, sources: SourceSettings { secrets, argocd_cm, tls_certs, ssh_known_hosts } })
+        let parameters = data(parameters::CONFIG_MAP).await?;
+        Ok(Self {
+            api,
+            clusters,
+            parameters,
+            sources: SourceSettings { secrets, argocd_cm, tls_certs, ssh_known_hosts },
+        })
     }
 }
 
@@ -63,25 +73,30 @@ impl Preview {
         sources: Sources,
         options: GeneratorOptions,
     ) -> Self {
-        let (mut api, mut clusters) = (None, Vec::new());
+        let (mut api, mut clusters, mut parameters) = (None, Vec::new(), StringMap::new());
         if let Some(installation) = installation {
             sources.configure(installation.sources);
-            (api, clusters) = (Some(installation.api), installation.clusters);
+            (api, clusters, parameters) = (Some(installation.api), installation.clusters, installation.parameters);
         }
         let generators = Generators::new(api.clone(), sources, namespace.to_owned(), options);
-        Self { generators, api, namespace: namespace.to_owned(), clusters, since: Instant::now() }
+        Self { generators, api, namespace: namespace.to_owned(), clusters, parameters, since: Instant::now() }
     }
 
     /// With the settings and the fetches of a controller that has started.
     pub fn of(context: &windlass_controller::Context, options: GeneratorOptions) -> Self {
         let (api, namespace) = (Some(context.api.clone()), context.options.namespace.clone());
         let generators = Generators::new(api.clone(), context.sources.clone(), namespace.clone(), options);
-        Self { generators, api, namespace, clusters: context.settings.borrow().clusters.clone(), since: Instant::now() }
+        let settings = context.settings.borrow().clone();
+        let (clusters, parameters) = (settings.clusters.clone(), settings.parameters.clone());
+        Self { generators, api, namespace, clusters, parameters, since: Instant::now() }
     }
 
     /// A partial answer is an error here, since whoever reads a preview takes it for the whole.
     pub async fn applications(&self, set: &ApplicationSet) -> Result<Vec<Value>, Fault> {
-        let is_rolling = Steps::of(&set.spec).map_err(|error| Fault::new(Stage::Validate, error))?.is_some();
+        let parameters =
+            ApplicationSetParameters::of(&self.parameters).map_err(|refusal| Fault::new(Stage::Generate, refusal))?;
+        let is_rolling =
+            Steps::in_force(&set.spec, &parameters).map_err(|error| Fault::new(Stage::Validate, error))?.is_some();
         let mut project = None;
         if let Some((api, name)) = self.api.as_ref().zip(literal_project(set)) {
             let found = api.get(&Resource::argo("appprojects", &self.namespace), name).await;
@@ -89,7 +104,7 @@ impl Preview {
             project = found.and_then(|found| serde_json::from_value(found).ok());
         }
         let clusters = visible_clusters(&self.clusters, &set.metadata.namespace);
-        let request = Request { set, clusters: &clusters, project: project.as_ref(), since: self.since };
+        let request = Request { set, clusters: &clusters, project: project.as_ref(), parameters, since: self.since };
         let mut generated = self.generators.generate(&request, &mut Memory::default()).await.0?;
         if let Some(gap) = generated.gap {
             return Err(Fault::new(Stage::Generate, gap));

@@ -11,6 +11,7 @@ use windlass_controller::{Generator, PollSubscription, Served};
 use windlass_core::applicationset::plan;
 use windlass_core::applicationset::status::{self, Fault, Rollout, Stage};
 use windlass_core::settings::Settings;
+use windlass_core::settings::parameters::ApplicationSetParameters;
 
 use crate::converge::{Converger, Outcome};
 use crate::generate::{Generated, Memory, Needs, Request, literal_project, visible_clusters};
@@ -30,6 +31,7 @@ struct Generation {
     needs: Needs,
     spec_generation: i64,
     settings: Arc<Settings>,
+    parameters: ApplicationSetParameters,
     project: Option<Arc<AppProject>>,
     since: Instant,
 }
@@ -146,21 +148,38 @@ impl Worker {
     async fn pass(&mut self) -> bool {
         let stored = self.inbox.stored();
         let is_refresh = stored.set.metadata.annotations.contains_key(APPLICATION_SET_REFRESH);
-        let outcome = if let Some(reason) = &stored.unreadable {
-            self.generation = None;
-            Outcome::failed(Fault::new(Stage::Generate, format!("the ApplicationSet can't be read: {reason}")))
-        } else if stored.set.metadata.deletion_timestamp.is_some() {
-            self.generation = None;
-            let Err(fault) = self.converger.finalize(&stored.set).await else { return true };
-            Outcome { is_settled: false, ..Outcome::failed(fault) }
-        } else {
-            let generation = self.generate_if_needed(&stored, is_refresh).await;
-            let outcome = match &generation.result {
-                Ok(generated) => self.converger.converge(&stored.set, generated).await,
-                Err(fault) => Outcome::failed(fault.clone()),
-            };
-            self.generation = Some(generation);
-            outcome
+        let parameters = self.shared.context.settings.borrow().applicationsets();
+        let outcome = match (&stored.unreadable, parameters) {
+            (Some(reason), _) => {
+                self.generation = None;
+                Outcome::failed(Fault::new(Stage::Generate, format!("the ApplicationSet can't be read: {reason}")))
+            }
+            (None, Err(refusal)) => {
+                self.generation = None;
+                Outcome::failed(Fault::new(Stage::Generate, refusal))
+            }
+            (None, Ok(parameters)) if stored.set.metadata.deletion_timestamp.is_some() => {
+                self.generation = None;
+                if parameters.dry_run {
+                    let message = "applicationsetcontroller.dryrun is true, so its deletion is not carried on";
+                    Outcome::failed(Fault::new(Stage::DryRun, message))
+                } else {
+                    let Err(fault) = self.converger.finalize(&stored.set).await else { return true };
+                    Outcome { is_settled: false, ..Outcome::failed(fault) }
+                }
+            }
+            (None, Ok(parameters)) => {
+                let generation = self.generate_if_needed(&stored, parameters, is_refresh).await;
+                // Generators can take minutes, in which the operator may have asked for a dry run.
+                let is_current = self.shared.context.settings.borrow().applicationsets() == Ok(parameters);
+                let outcome = match &generation.result {
+                    _ if !is_current => Outcome { is_outdated: true, ..Outcome::default() },
+                    Ok(generated) => self.converger.converge(&stored.set, generated, &parameters).await,
+                    Err(fault) => Outcome::failed(fault.clone()),
+                };
+                self.generation = Some(generation);
+                outcome
+            }
         };
         if outcome.is_outdated {
             return false;
@@ -175,7 +194,12 @@ impl Worker {
         outcome.is_settled && written.is_ok()
     }
 
-    async fn generate_if_needed(&mut self, stored: &Stored, is_refresh: bool) -> Generation {
+    async fn generate_if_needed(
+        &mut self,
+        stored: &Stored,
+        parameters: ApplicationSetParameters,
+        is_refresh: bool,
+    ) -> Generation {
         let (set, context) = (&stored.set, &self.shared.context);
         let (settings, project) =
             (context.settings.borrow().clone(), literal_project(set).and_then(|name| context.project(name)));
@@ -191,6 +215,7 @@ impl Worker {
                     _ if is_due || (settings_changed && last.result.is_err()) => Instant::now(),
                     Some(poll) => poll.max(last.since),
                     None if (settings_changed && last.needs.clusters) || last.project != project => last.since,
+                    None if last.parameters != parameters => last.since,
                     None => return last,
                 }
             }
@@ -200,18 +225,21 @@ impl Worker {
             }
         };
         let clusters = visible_clusters(&settings.clusters, &set.metadata.namespace);
-        let request = Request { set, clusters: &clusters, project: project.as_deref(), since };
+        let request = Request { set, clusters: &clusters, project: project.as_deref(), parameters, since };
         let (result, needs) = self.shared.generators.generate(&request, &mut self.memory).await;
         context.polls.follow(&mut self.polls, needs.repositories.iter().map(String::as_str));
         self.generate_retry.record(!result.as_ref().is_ok_and(|generated| generated.gap.is_none()));
-        Generation { result, needs, spec_generation: set.metadata.generation, settings, project, since }
+        Generation { result, needs, spec_generation: set.metadata.generation, settings, parameters, project, since }
     }
 
     async fn report(&self, faults: &[Fault], rollout: Rollout) -> Result<(), ApiError> {
         let stored = self.inbox.stored();
         let (set, live) = (&stored.set, self.converger.owned(&stored.set));
         let owned = live.values().map(|application| &**application);
-        let status = status::after_pass(&set.status, faults, rollout, owned, jiff::Timestamp::now().into());
+        let mut status = status::after_pass(&set.status, faults, rollout, owned, jiff::Timestamp::now().into());
+        if let Some(most) = self.generation.as_ref().and_then(|last| last.parameters.max_status_resources) {
+            status.resources.truncate(most);
+        }
         if status == set.status {
             return Ok(());
         }

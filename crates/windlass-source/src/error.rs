@@ -85,7 +85,9 @@ impl SourceError {
     }
 
     pub(crate) fn too_large(what: impl Display, bytes: usize) -> Self {
-        Self::Limit { what: what.to_string(), limit: format!("{} MiB", bytes >> 20) }
+        let limit =
+            if bytes.is_multiple_of(1 << 20) { format!("{} MiB", bytes >> 20) } else { format!("{bytes} bytes") };
+        Self::Limit { what: what.to_string(), limit }
     }
 
     pub(crate) fn too_many(what: impl Display, count: usize, unit: &str) -> Self {

@@ -21,6 +21,16 @@ pub struct GitTree {
     at: Revision,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Listing {
+    /// Every folder but the root, hidden ones too.
+    Directories,
+    /// Every file, and every symlink to a file inside the repository.
+    Files,
+    /// Those, and the symlinks that lead nowhere. Reading one fails, where leaving it out would pass for its deletion.
+    FilesAndBrokenLinks { through_linked_directories: bool },
+}
+
 impl Sources {
     /// A repository at a revision, from the same fetch that renders use.
     pub async fn git_tree(
@@ -41,14 +51,23 @@ impl GitTree {
         &self.at.revision
     }
 
-    /// Every folder but the root, hidden ones too, in the order of a sorted walk.
-    pub async fn directories(&self) -> Result<Vec<String>> {
-        self.ask(ListTree { at: self.at.clone(), folders: true }).await
+    /// Whether submodules are read, in place of what the operator has set for renders.
+    pub fn with_submodules(mut self, reads: bool) -> Self {
+        self.at.reads_submodules = Some(reads);
+        self
     }
 
-    /// Every file, and every symlink to a file inside the repository, in the order of a sorted walk.
+    /// In the order of a sorted walk.
+    pub async fn list(&self, listing: Listing) -> Result<Vec<String>> {
+        self.ask(ListTree { at: self.at.clone(), listing }).await
+    }
+
+    pub async fn directories(&self) -> Result<Vec<String>> {
+        self.list(Listing::Directories).await
+    }
+
     pub async fn files(&self) -> Result<Vec<String>> {
-        self.ask(ListTree { at: self.at.clone(), folders: false }).await
+        self.list(Listing::Files).await
     }
 
     pub async fn read(&self, path: &str) -> Result<Vec<u8>> {
@@ -64,14 +83,18 @@ impl GitTree {
 pub(crate) struct Revision {
     pub repo_url: String,
     pub revision: String,
+    reads_submodules: Option<bool>,
 }
 
 impl Revision {
     pub fn new(repo_url: &str, revision: &str) -> Self {
-        Self { repo_url: repo_url.to_owned(), revision: revision.to_owned() }
+        Self { repo_url: repo_url.to_owned(), revision: revision.to_owned(), reads_submodules: None }
     }
 
-    async fn open(&self, job: Job) -> Result<Tree> {
+    async fn open(&self, mut job: Job) -> Result<Tree> {
+        if let Some(reads) = self.reads_submodules {
+            job.parameters.skips_submodules = !reads;
+        }
         let remote = job.remote(Address::parse(&self.repo_url)?);
         git::open(&Arc::new(job), remote, &self.revision).await
     }
@@ -115,7 +138,7 @@ impl Question for ReadFile {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ListTree {
     at: Revision,
-    folders: bool,
+    listing: Listing,
 }
 
 impl Question for ListTree {
@@ -127,7 +150,8 @@ impl Question for ListTree {
     }
 
     async fn answer(&self, job: Job) -> Result<Vec<String>> {
-        let (tree, folders, mut paths) = (self.at.open(job).await?, self.folders, Vec::new());
+        let (tree, folders, mut paths) = (self.at.open(job).await?, self.listing == Listing::Directories, Vec::new());
+        let enters_links = self.listing == Listing::FilesAndBrokenLinks { through_linked_directories: true };
         let mut walk = tree.walk("").await?;
         while let Some(found) = walk.next() {
             let is_wanted = match &found.entry {
@@ -135,7 +159,12 @@ impl Question for ListTree {
                 Entry::File(_) => !folders,
                 Entry::Link(_) if folders => false,
                 Entry::Link(_) => match tree.find(&found.path).await {
-                    Err(SourceError::Outside(_) | SourceError::Limit { .. }) => false,
+                    Err(SourceError::Outside(_) | SourceError::Limit { .. }) | Ok(None) => {
+                        self.listing != Listing::Files
+                    }
+                    Ok(Some((target, Entry::Folder(folder)))) if enters_links && !lies_in(&found.path, &target) => {
+                        walk.enter(&found, &folder).await.map(|()| false)?
+                    }
                     target => matches!(target?, Some((_, Entry::File(_)))),
                 },
             };
@@ -145,4 +174,9 @@ impl Question for ListTree {
         }
         Ok(paths)
     }
+}
+
+/// A symlink to a directory that it lies in would be entered without end.
+fn lies_in(path: &str, directory: &str) -> bool {
+    directory.is_empty() || path.strip_prefix(directory).is_some_and(|rest| rest.starts_with('/'))
 }

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use tokio::sync::Semaphore;
 use windlass_api::{AppProject, ProjectSpec};
 use windlass_core::project::permits_repository;
+use windlass_core::settings::parameters::SourceParameters;
 use windlass_sandbox::Sandbox;
 
 use crate::address::Address;
@@ -77,6 +78,7 @@ pub(crate) fn private_folder(path: &Path) -> std::io::Result<()> {
 pub(crate) struct Job {
     pub shared: Arc<Shared>,
     pub settings: Arc<Settings>,
+    pub parameters: SourceParameters,
     pub seal: Arc<Seal>,
     pub project_name: String,
     /// Bounds the repositories that a source may draw in. An ApplicationSet's generators have none.
@@ -90,13 +92,20 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    pub fn new(local: &Local, project_name: &str, freshness: Freshness, sightings: Option<Arc<Sightings>>) -> Self {
+    pub fn new(
+        local: &Local,
+        project_name: &str,
+        parameters: SourceParameters,
+        freshness: Freshness,
+        sightings: Option<Arc<Sightings>>,
+    ) -> Self {
         let settings = local.settings.lock().clone();
         let project_name = project_name.to_owned();
         Self {
             shared: local.shared.clone(),
             seal: local.seal.clone(),
             settings,
+            parameters,
             project_name,
             project: None,
             freshness,

@@ -27,7 +27,7 @@ mod settings;
 mod tree;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use prometheus_client::registry::Registry;
@@ -35,13 +35,14 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use windlass_api::{AppProject, ApplicationSource, SourceType};
 use windlass_core::manifest::Manifest;
+use windlass_core::settings::parameters::SourceParameters;
 use windlass_sandbox::Sandbox;
 
 pub use crate::browse::{Commit, RefNames};
 pub use crate::cache::{Redis, RedisConfig, RedisConfigError};
 pub use crate::error::SourceError;
 pub use crate::git::github::github_app_proof;
-pub use crate::git_tree::GitTree;
+pub use crate::git_tree::{GitTree, Listing};
 use crate::local::Local;
 pub use crate::metrics::ConnectionState;
 pub use crate::remote::RepoServer;
@@ -135,7 +136,7 @@ pub struct WorkingTree {
 
 /// A cheap handle. Every future that it returns may be dropped at any time.
 #[derive(Clone)]
-pub struct Sources(Backend);
+pub struct Sources(Backend, Arc<OnceLock<SourceParameters>>);
 
 #[derive(Clone)]
 enum Backend {
@@ -149,10 +150,20 @@ impl Sources {
     }
 
     pub fn open_as(sourcing: Sourcing, config: Config) -> Result<Self, SourceError> {
-        Ok(Self(match sourcing {
+        let backend = match sourcing {
             Sourcing::Here(storage) => Backend::Local(Arc::new(Local::open(config, storage)?)),
             Sourcing::Remote(server) => Backend::Remote(Arc::new(remote::Client::start(server, &config.cache_key))),
-        }))
+        };
+        Ok(Self(backend, Arc::default()))
+    }
+
+    /// Binds every later request. Only the first call counts, since these keys are read once, at the start.
+    pub fn restrict(&self, parameters: SourceParameters) {
+        self.1.get_or_init(|| parameters);
+    }
+
+    fn parameters(&self) -> SourceParameters {
+        self.1.get().cloned().unwrap_or_default()
     }
 
     /// Returns whether anything changed that could change a render.

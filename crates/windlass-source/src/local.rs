@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use secrecy::SecretString;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
+use windlass_core::settings::parameters::SourceParameters;
 
 use crate::cache::Seal;
 use crate::error::{Result, SourceError};
@@ -61,10 +62,11 @@ impl Local {
         &self,
         question: Q,
         project: &str,
+        parameters: SourceParameters,
         freshness: Freshness,
         sightings: Option<Arc<Sightings>>,
     ) -> Result<Q::Answer> {
-        let job = Job::new(self, project, freshness, sightings);
+        let job = Job::new(self, project, parameters, freshness, sightings);
         let answer = async move {
             match question.answer(job.clone()).await {
                 // The copy on disk was deleted or evicted, and only a new fetch restores it.

@@ -38,9 +38,10 @@ impl<'a> Topic<'a> {
 
 impl Sources {
     pub(crate) async fn ask<Q: Question>(&self, question: Q, project: &str, freshness: Freshness) -> Result<Q::Answer> {
+        let parameters = self.parameters();
         match &self.0 {
-            Backend::Local(local) => local.answer(question, project, freshness, None).await,
-            Backend::Remote(client) => Box::pin(client.ask(&question, project, freshness)).await,
+            Backend::Local(local) => local.answer(question, project, parameters, freshness, None).await,
+            Backend::Remote(client) => Box::pin(client.ask(&question, project, parameters, freshness)).await,
         }
     }
 }

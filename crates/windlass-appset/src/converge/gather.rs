@@ -3,18 +3,21 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
-use windlass_api::{ApplicationSet, ApplicationTemplate};
+use windlass_api::{Application, ApplicationSet, ApplicationTemplate};
 use windlass_controller::Context;
 use windlass_core::applicationset::ignored::Ignored;
 use windlass_core::applicationset::plan::{self, Live};
 use windlass_core::applicationset::status::{Fault, Stage};
 use windlass_core::cluster;
 
-/// The generated Applications whose project or cluster does not exist, each with the reason.
+use crate::generate::literal_project;
+
+/// The Applications whose project or cluster cannot be used, each with the reason.
 pub fn invalid_targets(
     context: &Context,
     set: &ApplicationSet,
     desired: &[ApplicationTemplate],
+    live: &Live,
 ) -> BTreeMap<String, String> {
     let settings = context.settings.borrow().clone();
     let check = |ApplicationTemplate { metadata, spec }: &ApplicationTemplate| {
@@ -26,7 +29,25 @@ pub fn invalid_targets(
         };
         Some((metadata.name.clone(), reason))
     };
-    desired.iter().filter_map(check).collect()
+    // Argo CD's cluster generator goes on yielding the local cluster once that is turned off, so its Applications stay.
+    let is_on_disabled = |found: &Application| {
+        plan::owns(set, found)
+            && found.metadata.deletion_timestamp.is_none()
+            && cluster::resolve(&settings.disabled_clusters, &found.spec.destination, &set.metadata.namespace).is_ok()
+    };
+    let reason = "its cluster is turned off by cluster.inClusterEnabled; turn that on, or delete it by hand";
+    let stranded =
+        live.iter().filter(|(_, found)| is_on_disabled(found)).map(|(name, _)| (name.clone(), reason.into()));
+    desired.iter().filter_map(check).chain(stranded).collect()
+}
+
+/// Why nothing may be deleted, although the generators gave a whole answer.
+pub fn reason_to_keep(context: &Context, set: &ApplicationSet) -> Option<String> {
+    if let Some(error) = context.settings.borrow().errors.first() {
+        return Some(error.to_string());
+    }
+    let missing = literal_project(set).filter(|name| context.project(name).is_none())?;
+    Some(format!("the template references project {missing} which does not exist"))
 }
 
 /// The fields that `ignoreApplicationDifferences` selects, in each Application that differs at all.

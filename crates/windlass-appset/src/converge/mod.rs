@@ -16,9 +16,10 @@ use windlass_cluster::{ApiError, Resource};
 use windlass_core::applicationset::plan::{self, Plan, Snapshot};
 use windlass_core::applicationset::rollout::{self, Asked, Steps};
 use windlass_core::applicationset::status::{Fault, Rollout, Stage};
-use windlass_core::cluster::{self, UnknownDestination};
+use windlass_core::cluster;
 use windlass_core::object::text;
 use windlass_core::options::Propagation;
+use windlass_core::settings::parameters::ApplicationSetParameters;
 
 use crate::generate::Generated;
 use crate::inbox::Inbox;
@@ -74,6 +75,15 @@ fn about(name: &str, reason: impl std::fmt::Display) -> String {
     format!("the Application {name:?}: {reason}")
 }
 
+/// The writes of a dry run. Deletions come first, because a long message is cut short.
+fn left_out(plan: &Plan) -> String {
+    let delete = plan.delete.iter().map(|found| format!("delete {}", found.metadata.name));
+    let create = plan.create.iter().map(|application| format!("create {}", text(&application["metadata"]["name"])));
+    let writes: Vec<_> =
+        delete.chain(create).chain(plan.update.iter().map(|(name, _)| format!("update {name}"))).collect();
+    format!("applicationsetcontroller.dryrun is true; without it, Windlass would {}", writes.join(", "))
+}
+
 fn applications(set: &ApplicationSet) -> Resource {
     Resource::argo("applications", &set.metadata.namespace)
 }
@@ -84,17 +94,22 @@ impl Converger {
         Self { shared, inbox, entries, asked: Asked::new(), replies: Mutex::default() }
     }
 
-    pub async fn converge(&mut self, set: &ApplicationSet, generated: &Generated) -> Outcome {
+    pub async fn converge(
+        &mut self,
+        set: &ApplicationSet,
+        generated: &Generated,
+        parameters: &ApplicationSetParameters,
+    ) -> Outcome {
         let mut outcome = Outcome::default();
         for _ in 0..MAX_ROUNDS {
             outcome = Outcome::default();
-            let result = self.round(set, generated, &mut outcome).await;
+            let result = self.round(set, generated, parameters, &mut outcome).await;
             outcome.note(result);
             if !outcome.is_outdated || self.inbox.stored().set.metadata.generation != set.metadata.generation {
                 break;
             }
         }
-        outcome.is_settled = outcome.faults.is_empty();
+        outcome.is_settled = outcome.faults.iter().all(|fault| fault.stage == Stage::DryRun);
         outcome
     }
 
@@ -102,21 +117,23 @@ impl Converger {
         &mut self,
         set: &ApplicationSet,
         generated: &Generated,
+        parameters: &ApplicationSetParameters,
         outcome: &mut Outcome,
     ) -> Result<(), Unwritten> {
         let invalid = |error| Unwritten::Failed(Fault::new(Stage::Validate, error));
-        let steps = Steps::of(&set.spec).map_err(invalid)?;
+        let steps = Steps::in_force(&set.spec, parameters).map_err(invalid)?;
         let mut desired = Cow::Borrowed(&generated.applications[..]);
         if let Some(steps) = &steps {
             desired.to_mut().iter_mut().for_each(rollout::hold_automation);
-            if steps.reverse_deletion {
+            if steps.reverse_deletion && !parameters.dry_run {
                 self.add_finalizer().await?;
             }
         }
-        let invalid_targets = gather::invalid_targets(&self.shared.context, set, &desired);
         let live = self.live(set, &desired);
+        let invalid_targets = gather::invalid_targets(&self.shared.context, set, &desired, &live);
+        let reason_to_keep = gather::reason_to_keep(&self.shared.context, set);
         let ignored = gather::ignored(&self.shared.context, set, &desired, &live).await.map_err(Unwritten::Failed)?;
-        let (rules, complete) = (&self.shared.options.rules, generated.gap.is_none());
+        let (rules, complete) = (&self.shared.options.rules, generated.gap.is_none() && reason_to_keep.is_none());
         let snapshot = Snapshot {
             set,
             rules,
@@ -128,13 +145,20 @@ impl Converger {
         };
         let plan = plan::plan(&snapshot).map_err(invalid)?;
 
-        let mut behind = self.carry_out(set, &plan, outcome).await?;
+        let mut behind = if parameters.dry_run { Vec::new() } else { self.carry_out(set, &plan, outcome).await? };
         outcome.faults.extend(generated.gap.iter().map(|gap| Fault::new(Stage::Generate, gap)));
         outcome
             .faults
             .extend(plan.refused.iter().map(|(name, reason)| Fault::new(Stage::Validate, about(name, reason))));
+        if let Some(reason) = reason_to_keep.filter(|_| plan.withheld > 0) {
+            outcome.faults.push(Fault::new(Stage::Validate, reason));
+        }
         if let Some(first) = outcome.faults.first_mut().filter(|_| plan.withheld > 0) {
             first.message += &format!("; until this is mended, {} that would be deleted are kept", plan.withheld);
+        }
+        if parameters.dry_run {
+            outcome.faults.extend(plan.has_writes().then(|| Fault::new(Stage::DryRun, left_out(&plan))));
+            return Ok(());
         }
         match steps {
             Some(steps) => {
@@ -156,7 +180,7 @@ impl Converger {
         plan: &Plan,
         outcome: &mut Outcome,
     ) -> Result<Vec<String>, Unwritten> {
-        if plan.create.is_empty() && plan.update.is_empty() && plan.delete.is_empty() {
+        if !plan.has_writes() {
             return Ok(Vec::new());
         }
         self.confirm(set).await?;
@@ -211,12 +235,11 @@ impl Converger {
 
     async fn delete(&self, set: &ApplicationSet, application: &Application) -> Result<(), Unwritten> {
         let (context, metadata) = (&self.shared.context, &application.metadata);
-        let destination =
+        let has_cluster =
             cluster::resolve(&context.settings.borrow().clusters, &application.spec.destination, &metadata.namespace)
-                .err();
-        // Its objects can't be reached any more, so its finalizer would wait for ever.
-        if let (Some(UnknownDestination::Unregistered(_)), Some(patch)) = (destination, plan::without_cascade(metadata))
-        {
+                .is_ok();
+        // Its finalizer would wait until the destination means some cluster again, and then delete objects there.
+        if !has_cluster && let Some(patch) = plan::without_cascade(metadata) {
             self.patch(set, &metadata.name, Stage::Delete, &patch).await?;
         }
         match context.api.delete(&applications(set), &metadata.name, &metadata.uid, Propagation::Background).await {

@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::json;
 use windlass_api::{ApplicationSet, RolloutCode, names};
-use windlass_core::applicationset::rollout::{self, Progress, Steps};
-use windlass_core::applicationset::status::{Rollout, Stage};
+use windlass_core::applicationset::rollout::{self, Hold, Progress, Steps};
+use windlass_core::applicationset::status::{Fault, Rollout, Stage};
 use windlass_core::applicationset::{Error, plan};
 
-use super::{Converger, Outcome, all};
+use super::{Converger, Outcome, about, all};
 use crate::generate::Generated;
 
 impl Converger {
@@ -24,8 +24,11 @@ impl Converger {
         let (mut live, behind) = (self.owned(set), BTreeSet::from_iter(behind));
         live.retain(|name, found| !behind.contains(name) && found.metadata.deletion_timestamp.is_none());
         let now = jiff::Timestamp::now().into();
-        let progress = steps.progress(&generated.applications, &live, &self.entries, &self.asked, now)?;
-        let Progress { mut entries, start, refresh, step } = progress;
+        let policy = self.shared.options.rules.policy(&set.spec)?;
+        let progress = steps.progress(&generated.applications, &live, policy, &self.entries, &self.asked, now)?;
+        let Progress { mut entries, start, refresh, step, held } = progress;
+        let emptied = held.iter().filter(|(_, hold)| *hold == Hold::WouldEmpty);
+        outcome.faults.extend(emptied.map(|(name, hold)| Fault::new(Stage::Sync, about(name, hold))));
 
         let wanted: HashMap<_, _> = generated.applications.iter().map(|one| (&one.metadata.name, one)).collect();
         // Each write is guarded, so that it is made only to the state that the decision was about.

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use windlass_api::GitGenerator;
 use windlass_core::applicationset::git::{self, Globbing, Selection};
 use windlass_core::project::matches_namespace;
-use windlass_source::{Freshness, GitTree};
+use windlass_source::{Freshness, GitTree, Listing};
 
 use super::tree::Bounded;
 use super::{Answer, GeneratorError, Result, Run};
@@ -19,6 +19,9 @@ impl Run<'_> {
     pub(super) async fn git(&mut self, generator: &GitGenerator) -> Result<Answer> {
         let wants_folders = !generator.directories.is_empty();
         let selection = match (wants_folders, generator.files.is_empty()) {
+            (true, _) if self.request.parameters.hidden_directories => {
+                Selection::new(&generator.directories, Globbing::Folders)?.with_hidden_directories()
+            }
             (true, _) => Selection::new(&generator.directories, Globbing::Folders)?,
             (false, true) => return Err(GeneratorError::malformed("has neither directories nor files")),
             _ if self.generators.options.new_git_file_globbing => {
@@ -34,7 +37,11 @@ impl Run<'_> {
                 Entry::Vacant(slot) => {
                     let (sources, freshness) = (&self.generators.sources, Freshness::Since(self.request.since));
                     let tree = sources.git_tree(&generator.repo_url, &generator.revision, &project, freshness).await?;
-                    let paths = if wants_folders { tree.directories().await? } else { tree.files().await? };
+                    let tree = tree.with_submodules(self.request.parameters.submodules);
+                    // The new globbing looks at a checkout, where a symlink leads on; the old one asks Git.
+                    let through_linked_directories = self.generators.options.new_git_file_globbing;
+                    let files = Listing::FilesAndBrokenLinks { through_linked_directories };
+                    let paths = tree.list(if wants_folders { Listing::Directories } else { files }).await?;
                     slot.insert((tree, paths))
                 }
             };

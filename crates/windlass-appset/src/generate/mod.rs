@@ -20,6 +20,7 @@ use windlass_core::applicationset::status::{Fault, Stage};
 use windlass_core::applicationset::template::{Blueprint, Renderer};
 use windlass_core::applicationset::{self, MAX_APPLICATIONS, Parameters};
 use windlass_core::cluster::ClusterSpec;
+use windlass_core::settings::parameters::ApplicationSetParameters;
 use windlass_source::Sources;
 use windlass_template::Engine;
 
@@ -49,6 +50,7 @@ pub struct Request<'a> {
     pub clusters: &'a [Cluster],
     /// The template's project, if its name is no template and it exists.
     pub project: Option<&'a AppProject>,
+    pub parameters: ApplicationSetParameters,
     /// Repositories are read as they were at this instant or later.
     pub since: Instant,
 }

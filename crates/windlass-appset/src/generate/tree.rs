@@ -6,6 +6,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde::Serialize;
 use serde_json::json;
+use windlass_api::any_case::{self, Decoded};
 use windlass_api::{
     ApplicationTemplate, ClusterGenerator, DecisionGenerator, Generator, GitGenerator, ListGenerator, MatrixGenerator,
     MergeGenerator, NestedGenerator, PluginGenerator, PullRequestGenerator, ScmProviderGenerator, StringMap,
@@ -102,7 +103,9 @@ impl Run<'_> {
     ) -> BoxFuture<'s, Result<Vec<Parameters>>> {
         let within = move |error: GeneratorError| error.within(format!("generator {number}"));
         async move {
-            let entry: Generator = serde_json::from_value(json!(entry))
+            // No schema has checked a nested matrix or merge, and an unknown key in it may be a misspelt selector.
+            let entry: Generator = any_case::from_json(&json!(entry))
+                .and_then(Decoded::strict)
                 .map_err(|error| within(GeneratorError::malformed(format!("can't be read: {error}"))))?;
             let [(name, kind, _)] = kinds(&entry).map_err(within)?[..] else {
                 return Err(within(GeneratorError::malformed(

@@ -23,7 +23,7 @@ pub enum Globbing {
 pub struct Selection {
     include: GlobSet,
     exclude: GlobSet,
-    globbing: Globbing,
+    skips_hidden: bool,
 }
 
 impl Selection {
@@ -36,40 +36,81 @@ impl Selection {
             };
             let mut set = GlobSetBuilder::new();
             for PathPattern { path, .. } in patterns.iter().filter(|pattern| pattern.exclude == exclude) {
-                for glob in globs(path, globbing) {
+                for glob in globs(path, globbing, exclude)? {
                     let glob = GlobBuilder::new(&glob).literal_separator(globbing != Globbing::Pathspec).build();
                     set.add(glob.map_err(|error| invalid(path, error))?);
                 }
             }
             set.build().map_err(|error| invalid("", error))
         };
-        Ok(Self { include: compile(false)?, exclude: compile(true)?, globbing })
+        Ok(Self { include: compile(false)?, exclude: compile(true)?, skips_hidden: globbing == Globbing::Folders })
     }
 
-    /// An exclusion wins wherever it stands in the list. Hidden folders are never selected as folders.
+    /// Lets a directory be selected although its name, or that of one above it, begins with a dot.
+    pub fn with_hidden_directories(self) -> Self {
+        Self { skips_hidden: false, ..self }
+    }
+
+    /// An exclusion wins wherever it stands in the list.
     pub fn selects(&self, path: &str) -> bool {
-        let hidden = self.globbing == Globbing::Folders && path.split('/').any(|name| name.starts_with('.'));
+        let hidden = self.skips_hidden && path.split('/').any(|name| name.starts_with('.'));
         !hidden && self.include.is_match(path) && !self.exclude.is_match(path)
     }
 }
 
-fn globs(pattern: &str, globbing: Globbing) -> Vec<String> {
-    let pattern = pattern.trim_start_matches("./").trim_matches('/');
-    if globbing == Globbing::DoubleStar {
-        return vec![pattern.to_owned()];
+/// Selecting less than Argo CD would delete Applications. So a loosely written pattern, such as `./apps/*/`, is taken
+/// as it is meant where it includes, but excludes only what it does in Argo CD.
+fn globs(written: &str, globbing: Globbing, excludes: bool) -> Result<Vec<String>, Error> {
+    let refuse = |reason: &str| Err(Error::Pattern { pattern: written.to_owned(), reason: reason.to_owned() });
+    let pattern = clean(written);
+    match globbing {
+        // See https://pkg.go.dev/path#Match.
+        Globbing::Folders if pattern.contains("[!") => {
+            refuse("Argo CD reads the ! after [ as itself; write [^ to negate, or move the ! further back")
+        }
+        Globbing::Folders if excludes && pattern != written => Ok(Vec::new()),
+        Globbing::Folders => Ok(vec![without_extensions(&pattern)]),
+        Globbing::DoubleStar => Ok(vec![pattern]),
+        // See "pathspec" in https://git-scm.com/docs/gitglossary.
+        Globbing::Pathspec if written.starts_with(':') => refuse("Git's pathspec magic is not supported"),
+        Globbing::Pathspec if excludes && (written.is_empty() || written.starts_with('/')) => Ok(Vec::new()),
+        Globbing::Pathspec if written.is_empty() => refuse("it is empty; write . for every file"),
+        Globbing::Pathspec if pattern.is_empty() => Ok(vec!["*".to_owned()]),
+        Globbing::Pathspec => {
+            let literal = globset::escape(&pattern);
+            let mut globs = vec![format!("{literal}/*")];
+            if !(excludes && written.ends_with('/')) {
+                globs.extend([literal, without_extensions(&pattern)]);
+            }
+            Ok(globs)
+        }
     }
+}
+
+/// Without empty segments, `.` and `..`.
+fn clean(pattern: &str) -> String {
+    let mut segments = Vec::new();
+    for segment in pattern.split('/') {
+        match segment {
+            "" | "." => {}
+            ".." if segments.last().is_some_and(|last| *last != "..") => drop(segments.pop()),
+            name => segments.push(name),
+        }
+    }
+    segments.join("/")
+}
+
+/// Makes `**` mean no more than `*`, and braces themselves.
+fn without_extensions(pattern: &str) -> String {
     let mut glob = String::new();
     for character in pattern.chars() {
         match character {
             '*' if glob.ends_with('*') => {}
-            '{' | '}' => glob.extend(['[', character, ']']),
+            '{' | '}' if !glob.ends_with('\\') => glob.extend(['[', character, ']']),
             _ => glob.push(character),
         }
     }
-    if globbing == Globbing::Pathspec && !pattern.contains(['*', '?', '[']) {
-        return vec![format!("{glob}/*"), glob];
-    }
-    vec![glob]
+    glob
 }
 
 pub fn folder(path: &str, prefix: &str, renderer: &Renderer) -> Parameters {

@@ -76,7 +76,7 @@ pub struct Snapshot<'a> {
     pub desired: &'a [ApplicationTemplate],
     /// Whether `desired` is everything that the generators would yield.
     pub complete: bool,
-    /// Why a generated Application's project or destination can't be used, by its name.
+    /// Why an Application's project or destination can't be used, by its name. It is left alone.
     pub invalid: &'a BTreeMap<String, String>,
     pub live: &'a Live,
     pub ignored: &'a HashMap<String, Vec<Ignored>>,
@@ -92,6 +92,12 @@ pub struct Plan {
     pub refused: BTreeMap<String, String>,
     /// How many deletions wait until what is wrong is mended.
     pub withheld: usize,
+}
+
+impl Plan {
+    pub fn has_writes(&self) -> bool {
+        !(self.create.is_empty() && self.update.is_empty() && self.delete.is_empty())
+    }
 }
 
 fn controller(metadata: &ObjectMeta) -> Option<&OwnerReference> {
@@ -139,7 +145,10 @@ pub fn plan(snapshot: &Snapshot) -> Result<Plan, Error> {
     if policy.delete {
         let wanted: BTreeSet<_> = desired.iter().map(|wanted| &wanted.metadata.name).collect();
         let surplus = live.iter().filter(|(name, found)| {
-            !wanted.contains(name) && owns(set, found) && found.metadata.deletion_timestamp.is_none()
+            !wanted.contains(name)
+                && !plan.refused.contains_key(*name)
+                && owns(set, found)
+                && found.metadata.deletion_timestamp.is_none()
         });
         plan.delete = surplus.map(|(_, found)| found.clone()).collect();
     }
@@ -207,6 +216,13 @@ fn update(snapshot: &Snapshot, policy: Policy, wanted: &ApplicationTemplate, fou
         }
     }
     if !owns(set, found) {
+        // Argo CD gives what it adopts the template's finalizers under any policy, and so may preserve its resources.
+        let live = &found.metadata.finalizers;
+        let preserves = !wanted.metadata.finalizers.iter().any(|name| name.starts_with(finalizer::RESOURCES));
+        if !policy.update && preserves && live.iter().any(|name| name.starts_with(finalizer::RESOURCES)) {
+            patch["metadata"]["finalizers"] =
+                live.iter().filter(|name| !name.starts_with(finalizer::RESOURCES)).map(String::as_str).collect();
+        }
         let others = found.metadata.owner_references.iter();
         let others = others.filter(|owner| owner.controller != Some(true) && owner.uid != set.metadata.uid);
         patch["metadata"]["ownerReferences"] = others.chain([&owner_reference(set)]).map(to_json).collect();

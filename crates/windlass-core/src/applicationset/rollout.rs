@@ -11,7 +11,8 @@ use windlass_api::{
 };
 
 use super::Error;
-use super::plan::Live;
+use super::plan::{Live, Policy};
+use crate::settings::parameters::ApplicationSetParameters;
 
 /// The steps of a RollingSync, checked.
 pub struct Steps<'a> {
@@ -32,9 +33,46 @@ pub struct Progress {
     pub refresh: BTreeMap<String, BTreeSet<String>>,
     /// The first step that is not done, counted from 1.
     pub step: Option<usize>,
+    /// The Applications of that step which only a person may sync.
+    pub held: Vec<(String, Hold)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Hold {
+    #[error(
+        "the rollout skips its sync, because that would prune every object; set allowEmpty if that is meant, or sync it by hand"
+    )]
+    WouldEmpty,
+    /// Argo CD starts a rollout's sync by updating the Application.
+    #[error("the rollout does not sync it, because the policy allows no updates; sync it by hand")]
+    NoUpdates,
+}
+
+fn hold(generated: &ApplicationTemplate, application: &Application, policy: Policy) -> Option<Hold> {
+    let prunes_unless_empty = generated
+        .spec
+        .automated()
+        .is_some_and(|automated| automated.prune == Some(true) && automated.allow_empty != Some(true));
+    let declares_nothing = application.status.resources.iter().all(|one| one.hook || one.requires_pruning);
+    let has_surplus = application.status.resources.iter().any(|one| one.requires_pruning);
+    if !policy.update {
+        Some(Hold::NoUpdates)
+    } else if prunes_unless_empty && declares_nothing && has_surplus {
+        Some(Hold::WouldEmpty)
+    } else {
+        None
+    }
 }
 
 impl<'a> Steps<'a> {
+    /// As [`Self::of`], unless the operator has turned progressive syncs off.
+    pub fn in_force(
+        spec: &'a ApplicationSetSpec,
+        parameters: &ApplicationSetParameters,
+    ) -> Result<Option<Self>, Error> {
+        if parameters.progressive_syncs { Self::of(spec) } else { Ok(None) }
+    }
+
     /// `None` where the Applications sync by themselves.
     pub fn of(spec: &'a ApplicationSetSpec) -> Result<Option<Self>, Error> {
         let Some(strategy) = &spec.strategy else { return Ok(None) };
@@ -74,6 +112,7 @@ impl<'a> Steps<'a> {
         &self,
         desired: &[ApplicationTemplate],
         live: &Live,
+        policy: Policy,
         previous: &[RolloutEntry],
         asked: &Asked,
         now: Time,
@@ -90,9 +129,13 @@ impl<'a> Steps<'a> {
                 progress.entries.extend(previous.get(name).map(|&entry| entry.clone()));
                 continue;
             };
-            let entry = RolloutEntry { step: step_text, ..advance(application, previous.get(name).copied(), now) };
+            let mut entry = RolloutEntry { step: step_text, ..advance(application, previous.get(name).copied(), now) };
+            let hold = hold(wanted, application, policy).filter(|_| entry.status == RolloutCode::Waiting);
+            if let Some(hold) = hold {
+                entry.message = hold.to_string();
+            }
             match step {
-                Some(step) => members[step].push(Member { application, entry }),
+                Some(step) => members[step].push(Member { application, entry, hold }),
                 None => progress.entries.push(entry),
             }
         }
@@ -103,6 +146,8 @@ impl<'a> Steps<'a> {
         if !is_over && let Some(step) = (0..members.len()).find(|step| !is_done(step)) {
             progress.step = Some(step + 1);
             let (earlier, later) = members.split_at_mut(step);
+            progress.held =
+                later[0].iter().filter_map(|one| Some((one.entry.application.clone(), one.hold?))).collect();
             let limit = max_update(&self.steps[step], later[0].len())?;
             start_step(earlier, &mut later[0], limit, asked, now, &mut progress);
         }
@@ -116,6 +161,7 @@ impl<'a> Steps<'a> {
 struct Member<'a> {
     application: &'a Application,
     entry: RolloutEntry,
+    hold: Option<Hold>,
 }
 
 impl Member<'_> {
@@ -133,6 +179,7 @@ impl Member<'_> {
 
     fn may_start(&self) -> bool {
         self.entry.status == RolloutCode::Waiting
+            && self.hold.is_none()
             && is_compared(self.application)
             && !is_syncing(self.application)
             && !self.is_refreshing()
@@ -280,7 +327,8 @@ pub fn hold_automation(application: &mut ApplicationTemplate) {
     }
 }
 
-/// The sync of one Application, as it was `generated`. It is pinned to the revisions that the earlier steps passed.
+/// The sync of one Application, as it was `generated`. It is pinned to the revisions that the earlier steps passed, and
+/// to the sources that were found not to be empty.
 pub fn operation(generated: &ApplicationTemplate, application: &Application) -> Operation {
     let spec = &generated.spec;
     let (revision, revisions) = application
@@ -294,6 +342,8 @@ pub fn operation(generated: &ApplicationTemplate, application: &Application) -> 
         sync: Some(SyncOperation {
             revision,
             revisions,
+            source: application.spec.source.clone().filter(|_| application.spec.sources.is_empty()),
+            sources: application.spec.sources.clone(),
             prune: spec.automated().is_some_and(|automated| automated.prune == Some(true)),
             sync_options: spec.sync_options().to_vec(),
             ..SyncOperation::default()

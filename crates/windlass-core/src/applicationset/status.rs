@@ -19,6 +19,8 @@ pub enum Stage {
     Update,
     Delete,
     Sync,
+    /// No error: the operator has asked that the writes be left out.
+    DryRun,
 }
 
 impl Stage {
@@ -31,6 +33,7 @@ impl Stage {
             Self::Update => "UpdateApplicationError",
             Self::Delete => "DeleteApplicationError",
             Self::Sync => "SyncApplicationError",
+            Self::DryRun => "DryRun",
         }
     }
 }
@@ -88,6 +91,10 @@ pub fn after_pass<'a>(
             let (reason, message) = ("ApplicationSetUpToDate", "All applications have been generated successfully");
             let error = condition("ErrorOccurred", false, reason, message);
             vec![error, generated, condition("ResourcesUpToDate", true, reason, message)]
+        }
+        [Fault { stage: stage @ Stage::DryRun, message }] => {
+            let unmet = |kind| condition(kind, false, stage.reason(), message);
+            vec![unmet("ErrorOccurred"), generated, unmet("ResourcesUpToDate")]
         }
         [first, more @ ..] => {
             let more = if more.is_empty() { String::new() } else { format!(" (and {} more)", more.len()) };

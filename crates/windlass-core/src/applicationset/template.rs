@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use windlass_api::any_case::{self, DecodeError, Decoded};
 use windlass_api::{ApplicationSetSpec, ApplicationSource, ApplicationSpec, ApplicationTemplate, StringMap, names};
 
 use super::combine::overlay;
@@ -151,7 +152,9 @@ impl<'a> Blueprint<'a> {
         let rendered = renderer.tree(&self.template, parameters, "template")?;
         let mut application: ApplicationTemplate = from_json(rendered, "template")?;
         let preserve = self.spec.sync_policy.as_ref().is_some_and(|policy| policy.preserve_resources_on_deletion);
-        if application.metadata.finalizers.is_empty() && !preserve {
+        // Argo CD adds no finalizer where there are no parameters: see RenderTemplateParams in
+        // https://github.com/argoproj/argo-cd/blob/v3.4.3/applicationset/utils/utils.go.
+        if application.metadata.finalizers.is_empty() && !preserve && !parameters.is_empty() {
             application.metadata.finalizers.push(names::finalizer::RESOURCES.into());
         }
         if let Some(patch) = &self.spec.template_patch {
@@ -186,22 +189,46 @@ fn render_patch(patch: &str, parameters: &Parameters, renderer: &Renderer) -> Re
 
 /// Applies a strategic merge patch. Of an Application's lists, only the finalizers are merged.
 fn patched(application: ApplicationTemplate, patch: Map<String, Value>) -> Result<ApplicationTemplate, Error> {
-    if patch.contains_key("operation") {
+    if patch.keys().any(|key| any_case::is_named(key, "operation")) {
         return Err(Error::Patch("it may set metadata and spec, but no operation".into()));
     }
-    let mut json = to_json(&application);
-    apply(&mut json, patch.into());
-    let mut result: ApplicationTemplate = serde_json::from_value(json)
-        .map_err(|error| Error::Patch(format!("the result does not fit an Application: {error}")))?;
-    let finalizers = &mut result.metadata.finalizers;
-    if !finalizers.is_empty() {
-        let kept: Vec<_> =
-            application.metadata.finalizers.into_iter().filter(|one| !finalizers.contains(one)).collect();
-        finalizers.extend(kept);
+    let (mut json, mut patch) = (to_json(&application), Value::from(patch));
+    if patch.get("$patch").is_none()
+        && let Some(Value::Object(metadata)) = patch.get_mut("metadata")
+    {
+        merge_finalizers(&application.metadata.finalizers, metadata);
     }
+    apply(&mut json, patch);
+    let mut result = any_case::from_json(&json)
+        .and_then(with_whole_filters)
+        .map_err(|error| Error::Patch(format!("the result does not fit an Application: {error}")))?;
     // Whoever reviews an ApplicationSet must be able to read its project from the template.
     result.spec.project = application.spec.project;
     Ok(result)
+}
+
+/// Puts the finalizers that are to result into the patch of the metadata.
+fn merge_finalizers(own: &[String], patch: &mut Map<String, Value>) {
+    let dropped = patch.remove("$deleteFromPrimitiveList/finalizers").unwrap_or_default();
+    let mut merged = match patch.get("finalizers") {
+        _ if patch.contains_key("$patch") => return,
+        Some(Value::Array(added)) if !added.is_empty() => added.clone(),
+        None if !dropped.is_null() => Vec::new(),
+        _ => return,
+    };
+    let kept: Vec<Value> = own.iter().map(|name| name.as_str().into()).filter(|one| !merged.contains(one)).collect();
+    merged.extend(kept);
+    merged.retain(|one| !crate::object::items(&dropped).contains(one));
+    patch.insert("finalizers".into(), merged.into());
+}
+
+/// Refuses an unknown key in what selects objects or files, since without it more would be selected.
+fn with_whole_filters(decoded: Decoded<ApplicationTemplate>) -> Result<ApplicationTemplate, DecodeError> {
+    let in_filter = |path: &&String| path.starts_with("spec.ignoreDifferences[") || path.contains(".directory.");
+    match decoded.unknown.iter().find(in_filter) {
+        Some(path) => Err(DecodeError::UnknownKey(path.clone())),
+        None => Ok(decoded.value),
+    }
 }
 
 fn apply(target: &mut Value, patch: Value) {
@@ -211,6 +238,9 @@ fn apply(target: &mut Value, patch: Value) {
         *target = Map::new().into();
     }
     let Some(target) = target.as_object_mut().filter(|_| directive != Some("delete".into())) else { return };
+    if let Some(Value::Array(retained)) = patch.remove("$retainKeys") {
+        target.retain(|name, _| retained.iter().any(|one| one == name));
+    }
     for (name, field) in patch {
         if field.is_null() {
             target.remove(&name);

@@ -3,6 +3,7 @@
 mod bundled;
 mod gaps;
 mod processes;
+mod rollouts;
 #[cfg(test)]
 mod tests;
 mod verdicts;
@@ -10,6 +11,7 @@ mod verdicts;
 use serde::Serialize;
 
 pub use self::gaps::{Inventory, gaps};
+pub use self::rollouts::new_rollout;
 pub use self::verdicts::{Difference, differences};
 
 /// A setting or feature that is in use, and that Windlass lacks.

@@ -54,6 +54,34 @@ fn flags_and_sidecars_are_named_without_their_values() {
 }
 
 #[test]
+fn values_from_elsewhere_and_confined_listeners_are_named() {
+    let from = |name: &str, map: &str| json!({"name": name, "valueFrom": {"configMapKeyRef": {"name": map}}});
+    let container = json!({
+        "args": ["argocd-applicationset-controller", "--metrics-addr", "127.0.0.1:8080", "--webhook-addr=:7000"],
+        "env": [from("ARGOCD_A", "argocd-cmd-params-cm"), from("ARGOCD_B", "ours")],
+        "envFrom": [{"secretRef": {"name": "ours"}}],
+    });
+    let found = gaps_of(&[], json!({}), &[json!({"spec": {"template": {"spec": {"containers": [container]}}}})]);
+    assert!(found[0].message.starts_with("--metrics-addr, ARGOCD_B, envFrom is"), "{found:?}");
+}
+
+#[test]
+fn a_rollout_is_new_unless_argo_cd_rolls_it_or_the_operator_has_decided() {
+    let is_new = |status: Value, value: &str, flag: &str| {
+        let strategy = json!({"type": "RollingSync", "rollingSync": {"steps": [{}]}});
+        let set = serde_json::from_value(json!({"spec": {"strategy": strategy}, "status": status})).unwrap();
+        let parameters = [(crate::settings::parameters::PROGRESSIVE_SYNCS.into(), value.into())].into();
+        let workload = json!({"spec": {"template": {"spec": {"containers": [{"args": [flag]}]}}}});
+        new_rollout(&set, &parameters, &[workload]).is_some()
+    };
+    assert!(is_new(json!({}), "", "") && is_new(json!({}), "", "--enable-progressive-syncs=false"));
+    assert!(!is_new(json!({}), "false", "") && !is_new(json!({}), "true", ""));
+    assert!(!is_new(json!({}), "", "--enable-progressive-syncs"));
+    assert!(!is_new(json!({"applicationStatus": [{"application": "a"}]}), "", ""));
+    assert_eq!(new_rollout(&Default::default(), &StringMap::new(), &[]), None);
+}
+
+#[test]
 fn objects_are_compared_in_what_the_stored_status_records() {
     let status = |health: &str, source: &str, resources: Value| -> ApplicationStatus {
         let (sync, health) = (json!({"status": "Synced"}), json!({"status": health}));

@@ -3,13 +3,19 @@
 use serde::Deserialize;
 use serde_json::Value;
 use windlass_api::StringMap;
+use windlass_api::any_case::{Decoded, is_named};
 
-use super::{SettingError, parse};
+use super::{SettingError, parse, parse_text, unknown_key_warning};
 use crate::diff::{IgnoreRules, KnownTypeField};
 use crate::glob;
 use crate::object::ObjectKey;
 
 const PREFIX: &str = "resource.customizations";
+const COMPARE_OPTIONS: &str = "resource.compareoptions";
+const ASPECTS: [&str; 3] = ["ignoreDifferences", "ignoreResourceUpdates", "knownTypeFields"];
+/// The aspects that health checks and actions read: in keys of their own, and in the all-in-one key.
+const SCRIPT_KEYS: [&str; 3] = ["health", "useOpenLibs", "actions"];
+const SCRIPT_FIELDS: [&str; 3] = ["health.lua", "health.lua.useOpenLibs", "actions"];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ComparisonSettings {
@@ -49,7 +55,7 @@ impl Default for CompareDefaults {
 }
 
 impl ComparisonSettings {
-    pub(super) fn read(config: &StringMap) -> Result<Self, SettingError> {
+    pub(super) fn read(config: &StringMap, warnings: &mut Vec<String>) -> Result<Self, SettingError> {
         let mut customizations = Vec::new();
         for (key, text) in config {
             let Some((aspect, target)) =
@@ -59,25 +65,36 @@ impl ComparisonSettings {
             };
             let (group, kind) =
                 if target == "all" { ("*", "*") } else { target.split_once('_').unwrap_or(("", target)) };
-            let rules = KindRules::read(key, aspect, &Value::from(text.as_str())).transpose();
-            customizations.extend(rules.map(|rules| Customization { group: group.into(), kind: kind.into(), rules }));
+            if !SCRIPT_KEYS.contains(&aspect) {
+                let rules = KindRules::read(key, aspect, &Value::from(text.as_str()));
+                customizations.push(Customization { group: group.into(), kind: kind.into(), rules });
+            }
         }
         let by_kind: std::collections::BTreeMap<String, Option<serde_json::Map<String, Value>>> =
             parse(config, PREFIX)?;
         for (target, aspects) in &by_kind {
             let (group, kind) = target.split_once('/').unwrap_or(("", target));
-            for (aspect, value) in aspects.iter().flatten() {
-                let rules = KindRules::read(&format!("{PREFIX} ({target})"), aspect, value).transpose();
-                customizations.extend(rules.map(|rules| Customization {
-                    group: group.into(),
-                    kind: kind.into(),
-                    rules,
-                }));
+            let key = format!("{PREFIX} ({target})");
+            for (written, value) in aspects.iter().flatten() {
+                if let Some(aspect) = ASPECTS.iter().find(|aspect| is_named(written, aspect)) {
+                    let rules = KindRules::read(&key, aspect, value);
+                    customizations.push(Customization { group: group.into(), kind: kind.into(), rules });
+                } else if !SCRIPT_FIELDS.iter().any(|field| is_named(written, field)) {
+                    warnings.push(unknown_key_warning(&key, written));
+                }
             }
         }
+        let broken = customizations.iter().filter_map(|customization| customization.rules.as_ref().err());
+        warnings.extend(broken.map(|error| format!("{error}; objects of the kinds that it names are not compared")));
+
+        let Decoded { value: options, mut unknown, .. } =
+            parse_text(COMPARE_OPTIONS, config.get(COMPARE_OPTIONS).map_or("", String::as_str))?;
+        // It only decides when Argo CD compares again, and never what it finds.
+        unknown.retain(|path| !is_named(path, "ignoreDifferencesOnResourceUpdates"));
+        warnings.extend(unknown.iter().map(|path| unknown_key_warning(COMPARE_OPTIONS, path)));
         let ignores_updates =
             config.get("resource.ignoreResourceUpdatesEnabled").is_none_or(|flag| flag.trim() != "false");
-        Ok(Self { options: parse(config, "resource.compareoptions")?, ignores_updates, customizations })
+        Ok(Self { options, ignores_updates, customizations })
     }
 
     pub fn ignores_status(&self, key: &ObjectKey) -> bool {
@@ -127,18 +144,22 @@ impl ComparisonSettings {
 
 impl KindRules {
     /// `value` is YAML text or, in the older all-in-one key, may be the structure itself.
-    fn read(key: &str, aspect: &str, value: &Value) -> Result<Option<Self>, SettingError> {
+    fn read(key: &str, aspect: &str, value: &Value) -> Result<Self, SettingError> {
         fn decode<T: Default + serde::de::DeserializeOwned>(key: &str, value: &Value) -> Result<T, SettingError> {
-            match value {
-                Value::String(text) => super::parse_text(key, text),
-                other => T::deserialize(other).map_err(|error| SettingError::new(key, error)),
+            let decoded = match value {
+                Value::String(text) => parse_text(key, text)?,
+                other => super::decode(key, other)?,
+            };
+            decoded.strict().map_err(|error| SettingError::new(key, error))
+        }
+        match aspect {
+            "ignoreDifferences" => Ok(Self { ignored: decode(key, value)?, ..Self::default() }),
+            "ignoreResourceUpdates" => Ok(Self { ignored_updates: decode(key, value)?, ..Self::default() }),
+            "knownTypeFields" => Ok(Self { known_types: decode(key, value)?, ..Self::default() }),
+            _ => {
+                let known = [ASPECTS, SCRIPT_KEYS].concat().join(", ");
+                Err(SettingError::new(key, format!("{aspect} must be one of {known}")))
             }
         }
-        Ok(match aspect {
-            "ignoreDifferences" => Some(Self { ignored: decode(key, value)?, ..Self::default() }),
-            "ignoreResourceUpdates" => Some(Self { ignored_updates: decode(key, value)?, ..Self::default() }),
-            "knownTypeFields" => Some(Self { known_types: decode(key, value)?, ..Self::default() }),
-            _ => None,
-        })
     }
 }

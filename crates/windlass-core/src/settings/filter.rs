@@ -1,7 +1,10 @@
 //! `resource.exclusions` and `resource.inclusions`: the kinds that Windlass neither watches nor writes.
 
 use serde::Deserialize;
+use windlass_api::StringMap;
+use windlass_api::any_case::{DecodeError, Decoded};
 
+use super::{SettingError, parse_text, unknown_key_warning};
 use crate::glob;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -17,6 +20,22 @@ pub struct KindRule {
     api_groups: Option<Vec<String>>,
     kinds: Option<Vec<String>>,
     clusters: Option<Vec<String>>,
+}
+
+/// An unknown key is an error in a rule that lacks one of its lists: it may be that list, misspelt.
+pub(super) fn rules(config: &StringMap, key: &str, warnings: &mut Vec<String>) -> Result<Vec<KindRule>, SettingError> {
+    let Decoded::<Vec<KindRule>> { value: rules, unknown, .. } =
+        parse_text(key, config.get(key).map_or("", String::as_str))?;
+    for (index, rule) in rules.iter().enumerate() {
+        for path in unknown.iter().filter(|path| path.starts_with(&format!("[{index}]."))) {
+            if [&rule.api_groups, &rule.kinds, &rule.clusters].iter().any(|list| list.is_none()) {
+                let cause = DecodeError::UnknownKey(path.clone());
+                return Err(SettingError::new(key, format!("{cause} (a rule has apiGroups, kinds and clusters)")));
+            }
+            warnings.push(unknown_key_warning(key, path));
+        }
+    }
+    Ok(rules)
 }
 
 fn any(patterns: &Option<Vec<String>>, text: &str) -> bool {

@@ -10,11 +10,14 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use windlass_api::any_case::{self, Decoded};
 use windlass_api::names::IN_CLUSTER_SERVER;
 use windlass_api::{GeneratorSelector, StringMap};
 
 pub use self::comparison::{ComparisonSettings, KindRules};
 pub use self::filter::KindFilter;
+pub use self::parameters::SelfHeal;
+use self::parameters::{ApplicationSetParameters, ControllerParameters, Refusal, SourceParameters};
 use crate::cluster::ClusterSpec;
 use crate::health::{Checks, ChecksFolder};
 use crate::secret::SettingsSecret;
@@ -31,7 +34,7 @@ pub struct SettingError {
 #[derive(Clone, Default)]
 pub struct Settings {
     pub argocd_cm: StringMap,
-    /// `argocd-cmd-params-cm` as it is now. Most of it counts only at a start.
+    /// `argocd-cmd-params-cm` as it is now. Much of it counts only at a start.
     pub parameters: StringMap,
     pub tracking: Tracking,
     pub filter: KindFilter,
@@ -42,6 +45,8 @@ pub struct Settings {
     pub global_projects: Vec<GlobalProject>,
     /// The control plane's clusters, then the tenants'.
     pub clusters: Vec<Arc<ClusterSpec>>,
+    /// The local cluster, where `cluster.inClusterEnabled` turns it off.
+    pub disabled_clusters: Vec<Arc<ClusterSpec>>,
     /// The project and URL of each project-scoped repository.
     pub scoped_repositories: Vec<(String, String)>,
     /// Guessing at these could prune or overwrite what they protect, so nothing is compared while there are any.
@@ -105,20 +110,24 @@ impl Settings {
         let mut errors = Vec::new();
         let has_in_cluster =
             noted(parse::<Option<bool>>(config, "cluster.inClusterEnabled"), &mut errors) != Some(false);
+        let (clusters, disabled_clusters) = clusters(secrets, installation)
+            .into_iter()
+            .partition(|cluster| has_in_cluster || cluster.server != IN_CLUSTER_SERVER);
         Self {
             argocd_cm: config.clone(),
             parameters: StringMap::new(),
             tracking: noted(tracking(config), &mut errors),
             filter: KindFilter {
-                exclusions: noted(parse(config, "resource.exclusions"), &mut errors),
-                inclusions: noted(parse(config, "resource.inclusions"), &mut errors),
+                exclusions: noted(filter::rules(config, "resource.exclusions", &mut warnings), &mut errors),
+                inclusions: noted(filter::rules(config, "resource.inclusions", &mut warnings), &mut errors),
             },
-            comparison: noted(ComparisonSettings::read(config), &mut errors),
+            comparison: noted(ComparisonSettings::read(config, &mut warnings), &mut errors),
             checks,
             polling,
             impersonates: noted(parse(config, "application.sync.impersonation.enabled"), &mut errors),
             global_projects: noted(parse(config, "globalProjects"), &mut errors),
-            clusters: clusters(secrets, has_in_cluster, installation),
+            clusters,
+            disabled_clusters,
             scoped_repositories: scoped
                 .map(|secret| (secret.plain("project").into(), secret.plain("url").into()))
                 .collect(),
@@ -134,7 +143,7 @@ impl Settings {
 
     /// Whether every difference is confirmed by a dry run, where an Application does not say.
     pub fn diffs_on_server(&self) -> bool {
-        parameters::switch(&self.parameters, parameters::SERVER_SIDE_DIFF) == Some(true)
+        ControllerParameters::of(&self.parameters).diffs_on_server
     }
 
     /// Whether a push has the new commit written at once into the status of Applications that it does not change.
@@ -144,7 +153,25 @@ impl Settings {
 
     /// Whether a sync that is requested through the API may have `Replace=true`.
     pub fn allows_replace(&self) -> bool {
-        parameters::switch(&self.parameters, parameters::REPLACE_ALLOWED) != Some(false)
+        ControllerParameters::of(&self.parameters).allows_replace
+    }
+
+    /// The pause after each wave of a sync but the last.
+    pub fn sync_wave_delay(&self) -> SignedDuration {
+        ControllerParameters::of(&self.parameters).sync_wave_delay
+    }
+
+    pub fn self_heal(&self) -> SelfHeal {
+        ControllerParameters::of(&self.parameters).self_heal
+    }
+
+    /// A guess at these could delete Applications, so a value that cannot be read is an error.
+    pub fn applicationsets(&self) -> Result<ApplicationSetParameters, Refusal> {
+        ApplicationSetParameters::of(&self.parameters)
+    }
+
+    pub fn sources(&self) -> Result<SourceParameters, Refusal> {
+        SourceParameters::of(&self.parameters)
     }
 }
 
@@ -152,15 +179,23 @@ fn noted<T: Default>(result: Result<T, SettingError>, errors: &mut Vec<SettingEr
     result.map_err(|error| errors.push(error)).unwrap_or_default()
 }
 
+/// Every key in the value must be known.
 fn parse<T: Default + DeserializeOwned>(config: &StringMap, key: &str) -> Result<T, SettingError> {
-    parse_text(key, config.get(key).map_or("", String::as_str))
+    parse_text(key, config.get(key).map_or("", String::as_str))?.strict().map_err(|error| SettingError::new(key, error))
 }
 
-fn parse_text<T: Default + DeserializeOwned>(key: &str, text: &str) -> Result<T, SettingError> {
-    match yaml::parse(text).map_err(|error| SettingError::new(key, error))? {
-        serde_json::Value::Null => Ok(T::default()),
-        value => T::deserialize(value).map_err(|error| SettingError::new(key, error)),
-    }
+fn parse_text<T: Default + DeserializeOwned>(key: &str, text: &str) -> Result<Decoded<T>, SettingError> {
+    decode(key, &yaml::parse(text).map_err(|error| SettingError::new(key, error))?)
+}
+
+fn decode<T: Default + DeserializeOwned>(key: &str, value: &serde_json::Value) -> Result<Decoded<T>, SettingError> {
+    let Decoded { value, unknown, is_respelled } =
+        any_case::from_yaml::<Option<T>>(value).map_err(|error| SettingError::new(key, error))?;
+    Ok(Decoded { value: value.unwrap_or_default(), unknown, is_respelled })
+}
+
+fn unknown_key_warning(key: &str, path: &str) -> String {
+    format!("{path} in the key {key} of argocd-cm is unknown, and has no effect")
 }
 
 fn tracking(config: &StringMap) -> Result<Tracking, SettingError> {
@@ -179,11 +214,7 @@ fn tracking(config: &StringMap) -> Result<Tracking, SettingError> {
     Ok(Tracking { method, label_key, installation_id: text("installationID").to_owned() })
 }
 
-fn clusters(
-    secrets: &[SettingsSecret],
-    has_in_cluster: bool,
-    installation: &Installation<'_>,
-) -> Vec<Arc<ClusterSpec>> {
+fn clusters(secrets: &[SettingsSecret], installation: &Installation<'_>) -> Vec<Arc<ClusterSpec>> {
     let registered = secrets.iter().filter(|secret| secret.secret_type() == "cluster");
     let mut clusters: Vec<ClusterSpec> = registered
         .map(|secret| ClusterSpec::from_secret(secret, installation.namespace, installation.allowed_commands))
@@ -191,7 +222,6 @@ fn clusters(
     if !clusters.iter().any(|cluster| !cluster.is_tenants && cluster.server == IN_CLUSTER_SERVER) {
         clusters.push(ClusterSpec::in_cluster());
     }
-    clusters.retain(|cluster| has_in_cluster || cluster.server != IN_CLUSTER_SERVER);
     clusters.sort_by_key(|cluster| cluster.is_tenants);
     clusters.into_iter().map(Arc::new).collect()
 }
@@ -241,6 +271,56 @@ mod tests {
         let error = settings.comparison.rules(&ObjectKey::new("", "Service", "a", "b")).unwrap_err();
         assert!(error.to_string().contains("ignoreDifferences.Service"));
         assert!(settings.errors.is_empty());
+    }
+
+    #[test]
+    fn keys_are_read_in_any_letter_case() {
+        let settings = read(&[
+            ("resource.exclusions", "- {apigroups: [velero.io], KINDS: ['*'], clusters: null}"),
+            ("resource.compareoptions", "{ignoreaggregatedroles: true, IgnoreResourceStatusField: off}"),
+            ("globalProjects", "- {projectname: base, labelselector: {matchlabels: {Tier: 1}}}"),
+            ("resource.customizations.ignoreDifferences.all", "{jqpathexpressions: [.a], jsonPointers: null}"),
+            (
+                "resource.customizations",
+                "Service: {ignoredifferences: 'JSONPointers: [/b]', KnownTypeFields: [{Field: a, Type: core/Quantity}]}",
+            ),
+        ]);
+        assert_eq!((&settings.errors, &settings.warnings), (&vec![], &vec![]));
+        assert!(settings.filter.excludes("velero.io", "Backup", "") && !settings.filter.excludes("", "Secret", ""));
+        let service = ObjectKey::new("", "Service", "a", "b");
+        assert!(settings.comparison.options.ignore_aggregated_roles && !settings.comparison.ignores_status(&service));
+        assert_eq!(settings.global_projects[0].label_selector.match_labels["Tier"], "1");
+        let KindRules { ignored, known_types, .. } = settings.comparison.rules(&service).unwrap();
+        assert_eq!((ignored.jq_path_expressions, ignored.json_pointers), (vec![".a".into()], vec!["/b".into()]));
+        assert_eq!(known_types.len(), 1);
+    }
+
+    #[test]
+    fn an_unknown_key_never_widens_a_filter() {
+        for (key, text, named) in [
+            ("resource.exclusions", "- apiGroup: [velero.io]", "apiGroup"),
+            ("resource.inclusions", "- {apiGroups: [apps], kind: [Deployment]}", "kind"),
+            ("globalProjects", "- {projectName: base, labelSelector: {matchLabel: {a: b}}}", "matchLabel"),
+        ] {
+            let errors = read(&[(key, text)]).errors;
+            assert!(errors.len() == 1 && errors[0].to_string().contains(&format!("{named} is unknown")), "{errors:?}");
+        }
+        let whole = read(&[("resource.exclusions", "- {apiGroups: [a], kinds: [B], clusters: ['*'], why: noise}")]);
+        assert!(whole.errors.is_empty() && whole.warnings[0].contains("why") && whole.filter.excludes("a", "B", "c"));
+    }
+
+    #[test]
+    fn a_misspelt_customization_is_never_passed_over() {
+        let settings = read(&[
+            ("resource.customizations.ignoredifferences.Service", "jsonPointers: [/spec]"),
+            ("resource.customizations", "Secret: {ignoreDifference: 'jsonPointers: [/data]', health.lua: ''}"),
+            ("resource.compareoptions", "{ignoreAggregatedRole: true, ignoreDifferencesOnResourceUpdates: true}"),
+        ]);
+        assert!(settings.comparison.rules(&ObjectKey::new("", "Service", "a", "b")).is_err());
+        for named in ["ignoredifferences.Service", "ignoreDifference ", "ignoreAggregatedRole "] {
+            assert!(settings.warnings.iter().any(|warning| warning.contains(named)), "{:?}", settings.warnings);
+        }
+        assert_eq!(settings.warnings.len(), 3);
     }
 
     #[test]

@@ -1,16 +1,25 @@
 //! `argocd-cmd-params-cm`, which holds the flags of Argo CD's processes.
 
+mod controller;
+mod listeners;
+mod reader;
+mod sources;
+
 use std::collections::BTreeSet;
 
 use windlass_api::StringMap;
 
+pub(super) use self::controller::ControllerParameters;
+pub use self::controller::{ApplicationSetParameters, PROGRESSIVE_SYNCS, SelfHeal};
+pub use self::listeners::{Hosts, ListenerParameters, ServerParameters, TLS12_CIPHERS, TlsParameters};
+use self::reader::Reader;
+pub use self::reader::Refusal;
+pub use self::sources::SourceParameters;
 use crate::glob;
 
 pub const CONFIG_MAP: &str = "argocd-cmd-params-cm";
-pub(super) const SERVER_SIDE_DIFF: &str = "controller.diff.server.side";
-pub(super) const REPLACE_ALLOWED: &str = "server.sync.replace.allowed";
-/// These are read where they are used, so a change needs no restart.
-const LIVE: [&str; 2] = [SERVER_SIDE_DIFF, REPLACE_ALLOWED];
+/// It names a file, which only the process that serves ApplicationSets can be expected to have.
+pub const SCM_ROOT_CA_PATH: &str = "applicationsetcontroller.scm.root.ca.path";
 
 type Convert = fn(&str) -> String;
 
@@ -42,34 +51,17 @@ const VARIABLES: &[(&str, &str, Convert)] = &[
 ];
 
 /// Keys whose feature Windlass lacks: a glob, the values that ask for what Windlass does anyway, and what it does.
+/// None of them restricts anything: without its feature, Windlass refuses or reports what would have used it.
 const LACKING: &[(&str, &[&str], &str)] = &[
-    ("applicationsetcontroller.dryrun", &["false"], "ApplicationSets do write their Applications"),
     ("applicationsetcontroller.enable.github.api.metrics", &["false"], "requests to GitHub are not counted"),
-    ("applicationsetcontroller.enable.progressive.syncs", &["true"], "RollingSync is always carried out"),
     ("applicationsetcontroller.requeue.after", &["3m"], "set requeueAfterSeconds in the generator"),
-    ("applicationsetcontroller.scm.root.ca.path", &[], "mount the file, and name it in WINDLASS_SCM_ROOT_CA"),
-    ("applicationsetcontroller.status.max.resources.count", &["5000"], "the status lists up to 5,000 Applications"),
-    ("controller.self.heal.backoff.cap.seconds", &["300"], "self-heal backs off to 5 minutes"),
-    ("controller.self.heal.backoff.factor", &["3"], "self-heal backs off by a factor of 3"),
-    ("controller.self.heal.backoff.timeout.seconds", &["2"], "self-heal backs off from 2 s"),
-    ("controller.self.heal.timeout.seconds", &["0"], "self-heal starts at once, and backs off in a fight"),
-    ("controller.sync.wave.delay.seconds", &["0", "2"], "a wave waits for health, and for no fixed time"),
     ("hydrator.enabled", &["false"], "there is no source hydrator"),
     ("log.format.timestamp", &[], "times in the log are RFC 3339"),
     ("reposerver.allow.oob.symlinks", &["false"], "a symlink that leaves its repository is always an error"),
     ("reposerver.helm.user.agent", &[], "the user agent is fixed"),
-    ("reposerver.include.hidden.directories", &["false"], "Git generators skip hidden folders"),
-    ("reposerver.oci.layer.media.types", &[], "an artifact's one layer must be a tar archive or a chart"),
-    ("server.api.content.types", &["application/json"], "a browser's POST must be JSON or gRPC-web"),
-    ("server.content.security.policy", &["frame-ancestors 'self';"], "the UI has a fixed, strict policy"),
     ("server.disable.auth", &["false"], "callers need a token; see users.anonymous.enabled in argocd-cm"),
     ("server.enable.proxy.extension", &["false"], "there are no extensions"),
     ("server.staticassets", &["/shared/app"], "only the built-in UI is served"),
-    ("server.tls.ciphers", &[], "the ciphers are those of rustls"),
-    ("server.tls.maxversion", &["1.3"], "TLS 1.2 and 1.3 are served"),
-    ("server.tls.minversion", &["1.2"], "TLS 1.2 and 1.3 are served"),
-    ("server.x.frame.options", &["sameorigin"], "only the same origin may frame the UI"),
-    ("*.enable.git.submodule", &["true"], "submodules are always read"),
     ("*.profile.enabled", &["false"], "there is no profiler"),
 ];
 
@@ -78,16 +70,16 @@ const INAPPLICABLE: &[&str] = &[
     "{commit,repo}.server",
     "{commitserver,dexserver,notificationscontroller,redis}.*",
     "*.{k8s,k8sclient,grpc,repo.server,dex.server,log}.*",
-    "*.{cache.expiration,parallelism.limit,processors,listen.address}",
+    "*.{cache.expiration,parallelism.limit,processors}",
     "applicationsetcontroller.{concurrent.reconciliations.max,debug,enable.leader.election}",
     "controller.{cluster.cache.*,ignore.normalizer.jq.timeout,repo.error.grace.period.seconds}",
     "controller.{resource.health.persist,self.heal.backoff.cooldown.seconds,sharding.algorithm}",
-    "reposerver.{*.size,disable.tls,enable.builtin.git.config,git.*,plugin.*,revision.*,tls.*}",
+    "reposerver.{disable.tls,enable.builtin.git.config,git.*,plugin.*,revision.*,streamed.*}",
     "server.{enable.gzip,http.cookie.maxnumber}",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
+enum Effect {
     /// Windlass does what the key asks for, or the key asks for nothing.
     Honoured,
     /// It is about a part of Argo CD that Windlass does without.
@@ -125,8 +117,32 @@ fn value<'a>(parameters: &'a StringMap, key: &str) -> &'a str {
     parameters.get(key).map_or("", |text| text.trim())
 }
 
-pub(super) fn switch(parameters: &StringMap, key: &str) -> Option<bool> {
-    value(parameters, key).to_lowercase().parse().ok()
+/// Reads the keys that are no variable's, and count only at a start.
+fn read_fixed(parameters: &StringMap) -> Reader<'_> {
+    let mut reader = Reader::new(parameters);
+    ListenerParameters::read(&mut reader);
+    SourceParameters::read(&mut reader);
+    reader.text(SCM_ROOT_CA_PATH);
+    reader
+}
+
+/// Reads every key that has a typed value.
+fn read_all(parameters: &StringMap) -> Reader<'_> {
+    let mut reader = read_fixed(parameters);
+    ControllerParameters::read(&mut reader);
+    ApplicationSetParameters::read(&mut reader);
+    reader
+}
+
+/// Any of these stops the start.
+pub fn refusals(parameters: &StringMap) -> Vec<Refusal> {
+    read_all(parameters).refusals
+}
+
+/// The keys that count only at a start, with their values.
+pub fn fixed_at_start(parameters: &StringMap) -> BTreeSet<(&'static str, String)> {
+    let keys = read_fixed(parameters).keys.into_iter().chain(assignments(parameters).into_iter().map(|one| one.key));
+    keys.map(|key| (key, value(parameters, key).to_owned())).collect()
 }
 
 /// Each key that stands for a variable, with that variable.
@@ -141,12 +157,9 @@ pub fn assignments(parameters: &StringMap) -> Vec<Assignment> {
     set.map(|(key, variable, convert)| Assignment { key, variable, value: convert(value(parameters, key)) }).collect()
 }
 
-pub fn effect(parameters: &StringMap, key: &str) -> Effect {
+fn effect(parameters: &StringMap, key: &str) -> Effect {
     let given = value(parameters, key);
-    if LIVE.contains(&key) && !given.is_empty() && switch(parameters, key).is_none() {
-        return Effect::Lacking("it must be true or false");
-    }
-    if given.is_empty() || LIVE.contains(&key) || variables().any(|(known, _)| known == key) {
+    if given.is_empty() || variables().any(|(known, _)| known == key) || read_all(parameters).keys.contains(&key) {
         return Effect::Honoured;
     }
     match LACKING.iter().find(|(pattern, ..)| glob::matches(pattern, key)) {
@@ -164,12 +177,15 @@ pub fn warnings(parameters: &StringMap) -> Vec<String> {
         Effect::Unknown => Some(format!("the key {key} of {CONFIG_MAP} has no effect: Argo CD 3.4 has no such key")),
         Effect::Honoured | Effect::Inapplicable => None,
     };
-    parameters.keys().filter_map(warning).collect()
+    let refused = refusals(parameters).into_iter().map(|refusal| format!("{refusal}; Windlass does not start with it"));
+    refused.chain(parameters.keys().filter_map(warning)).collect()
 }
 
 pub fn honoured(parameters: &StringMap) -> Vec<&str> {
-    let live = LIVE.into_iter().filter(|key| switch(parameters, key).is_some());
-    assignments(parameters).iter().map(|assignment| assignment.key).chain(live).collect()
+    let reader = read_all(parameters);
+    let mut keys: BTreeSet<_> = assignments(parameters).iter().map(|one| one.key).chain(reader.keys).collect();
+    keys.retain(|key| reader.refusals.iter().all(|refusal| refusal.key != *key));
+    keys.into_iter().collect()
 }
 
 pub fn inapplicable(parameters: &StringMap) -> Vec<&str> {
@@ -220,6 +236,79 @@ mod tests {
             warnings.len() == 2 && warnings[0].contains("token") && warnings[1].contains("no such key"),
             "{warnings:?}"
         );
-        assert_eq!(inapplicable(&parameters).len(), 3);
+        assert_eq!(inapplicable(&parameters), ["controller.status.processors", "redis.server"]);
+        assert_eq!(honoured(&parameters), ["reposerver.max.combined.directory.manifests.size", "server.rootpath"]);
+    }
+
+    #[test]
+    fn a_restriction_that_cannot_be_followed_is_refused() {
+        for entries in [
+            &[("applicationsetcontroller.dryrun", "yes")][..],
+            &[("applicationsetcontroller.enable.progressive.syncs", "off")],
+            &[("controller.self.heal.backoff.factor", "1.5")],
+            &[("controller.sync.wave.delay.seconds", "-1")],
+            &[("reposerver.enable.git.submodule", "no")],
+            &[("reposerver.oci.manifest.max.extracted.size", "10 MB")],
+            &[("server.content.security.policy", "frame-ancestors \u{2018}none\u{2019}")],
+            &[("server.metrics.listen.address", "127.0.0.1:8083")],
+            &[("server.sync.replace.allowed", "never")],
+            &[("server.tls.minversion", "TLS1.3")],
+            &[("server.tls.maxversion", "1.1"), ("server.tls.minversion", "1.0")],
+            &[("server.tls.maxversion", "1.2"), ("server.tls.minversion", "1.3")],
+            &[("server.tls.ciphers", "TLS_RSA_WITH_RC4_128_SHA")],
+            &[("server.tls.ciphers", "TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA"), ("server.tls.maxversion", "1.2")],
+        ] {
+            let (parameters, key) = (map(entries), entries[0].0);
+            assert_eq!(refusals(&parameters).iter().map(|refusal| refusal.key).collect::<Vec<_>>(), [key]);
+            assert!(warnings(&parameters)[0].contains("does not start") && !honoured(&parameters).contains(&key));
+        }
+        assert!(!ControllerParameters::of(&map(&[("server.sync.replace.allowed", "never")])).allows_replace);
+    }
+
+    #[test]
+    fn tls_is_never_wider_than_what_is_configured() {
+        let tls = |entries| ListenerParameters::of(&map(entries)).unwrap().server.tls;
+        let only_tls13 = TlsParameters { tls12_ciphers: Vec::new(), serves_tls13: true };
+        assert_eq!(tls(&[("server.tls.minversion", "1.0")]), TlsParameters::default());
+        assert_eq!(tls(&[("server.tls.minversion", "1.3"), ("server.tls.ciphers", "unused")]), only_tls13);
+        assert_eq!(tls(&[("server.tls.ciphers", "TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA")]), only_tls13);
+        let listed = "TLS_AES_128_GCM_SHA256: TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384";
+        assert_eq!(
+            ListenerParameters::of(&map(&[("server.tls.maxversion", "1.2"), ("server.tls.ciphers", listed)]))
+                .unwrap()
+                .server
+                .tls,
+            TlsParameters { tls12_ciphers: vec!["TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384"], serves_tls13: false }
+        );
+    }
+
+    #[test]
+    fn delays_and_sizes_are_read_in_their_units() {
+        let seconds = jiff::SignedDuration::from_secs;
+        let unset = ControllerParameters::of(&map(&[("controller.self.heal.timeout.seconds", "0")]));
+        assert_eq!((unset.sync_wave_delay, unset.self_heal), (seconds(0), SelfHeal::default()));
+        let parameters = map(&[
+            ("controller.sync.wave.delay.seconds", "7"),
+            ("controller.self.heal.timeout.seconds", "30"),
+            ("controller.self.heal.backoff.timeout.seconds", "4"),
+            ("controller.self.heal.backoff.factor", "2"),
+            ("controller.self.heal.backoff.cap.seconds", "60"),
+            ("reposerver.max.combined.directory.manifests.size", "10M"),
+            ("reposerver.helm.manifest.max.extracted.size", "1Ki"),
+            ("reposerver.oci.manifest.max.extracted.size", "1Ki"),
+            ("reposerver.disable.oci.manifest.max.extracted.size", "true"),
+        ]);
+        let (controller, sources) = (ControllerParameters::of(&parameters), SourceParameters::of(&parameters).unwrap());
+        let self_heal = SelfHeal {
+            timeout: Some(seconds(30)),
+            backoff_start: seconds(4),
+            backoff_factor: 2,
+            backoff_cap: seconds(60),
+        };
+        assert_eq!((controller.sync_wave_delay, controller.self_heal), (seconds(7), self_heal));
+        assert_eq!(
+            [sources.max_directory_bytes, sources.max_chart_bytes, sources.max_artifact_bytes],
+            [Some(10_000_000), Some(1024), None]
+        );
     }
 }

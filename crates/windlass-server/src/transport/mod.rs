@@ -73,16 +73,19 @@ impl Server {
             ("GET" | "HEAD", path) if !path.starts_with("/api/") && !path.starts_with("/auth/") => {
                 site.serve(request).await
             }
+            _ if !site.takes_content_of(&request) => {
+                let mut response =
+                    rest::failure(&Error::invalid("the Content-Type is not in server.api.content.types"));
+                *response.status_mut() = StatusCode::UNSUPPORTED_MEDIA_TYPE;
+                Ok(response)
+            }
             _ => Ok(rest::answer(self, browser::credentials(self, &request), request).await),
         }
         .unwrap_or_else(|error| rest::failure(&error));
-        for (name, value) in [
-            (header::CACHE_CONTROL, "no-store"),
-            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-            (header::X_FRAME_OPTIONS, "sameorigin"),
-        ] {
+        for (name, value) in [(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")] {
             response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
         }
+        response.headers_mut().insert(header::X_FRAME_OPTIONS, site.frame_options());
         response
     }
 

@@ -8,6 +8,8 @@ use bytes::Bytes;
 use http::header::{self, HeaderName};
 use http::{HeaderValue, StatusCode};
 use http_body_util::{BodyExt, Full};
+use hyper::body::Body as _;
+use windlass_core::settings::parameters::ServerParameters;
 
 use super::{Request, Response, header_text, respond, text};
 use crate::Error;
@@ -17,12 +19,11 @@ const INDEX: &str = "index.html";
 const HASHED_FOLDER: &str = "assets/";
 const NO_UI: &str = "This windlass was built without its web UI. Build it with Node.js, or set WINDLASS_UI_DIR.";
 
-const PAGE_HEADERS: [(&str, &str); 4] = [
-    (
-        "content-security-policy",
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; \
-         connect-src 'self'; manifest-src 'self'; base-uri 'self'; form-action 'self'; frame-ancestors 'self'",
-    ),
+const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
+     font-src 'self'; connect-src 'self'; manifest-src 'self'; base-uri 'self'; form-action 'self'";
+const FRAME_ANCESTORS: &str = "frame-ancestors";
+
+const PAGE_HEADERS: [(&str, &str); 3] = [
     ("cross-origin-opener-policy", "same-origin"),
     ("cross-origin-resource-policy", "same-origin"),
     ("referrer-policy", "same-origin"),
@@ -35,6 +36,8 @@ pub struct Site {
     /// What paths begin with in the browser. It differs where a proxy removes a prefix.
     pub base_href: SubPath,
     pub files: UiFiles,
+    /// TLS, and the operator's rules for browsers.
+    pub parameters: ServerParameters,
 }
 
 /// Empty, or a path that begins with a slash and does not end with one. It needs no escaping in a page or a header.
@@ -119,7 +122,42 @@ impl Site {
         let page_headers =
             PAGE_HEADERS.map(|(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value)));
         response.headers_mut().extend(page_headers);
+        let policy = HeaderValue::from_str(&self.content_security_policy()).map_err(Error::internal)?;
+        response.headers_mut().insert(header::CONTENT_SECURITY_POLICY, policy);
         Ok(response)
+    }
+
+    /// A browser enforces each of the policies between commas, so the operator's can only add to the UI's own. Who may
+    /// frame the UI is the operator's to say.
+    fn content_security_policy(&self) -> String {
+        let configured = self.parameters.content_security_policy.as_deref();
+        let directives = configured.into_iter().flat_map(|policy| policy.split([';', ',']));
+        let names_ancestors = directives
+            .filter_map(|directive| directive.split_whitespace().next())
+            .any(|name| name.eq_ignore_ascii_case(FRAME_ANCESTORS));
+        // A browser disregards X-Frame-Options where a policy names the ancestors.
+        let is_denied =
+            self.parameters.frame_options.as_ref().is_some_and(|options| options.eq_ignore_ascii_case("deny"));
+        let own = match (is_denied, names_ancestors) {
+            (_, true) => CONTENT_POLICY.to_owned(),
+            (true, false) => format!("{CONTENT_POLICY}; {FRAME_ANCESTORS} 'none'"),
+            (false, false) => format!("{CONTENT_POLICY}; {FRAME_ANCESTORS} 'self'"),
+        };
+        configured.map_or_else(|| own.clone(), |configured| format!("{configured}, {own}"))
+    }
+
+    pub(super) fn frame_options(&self) -> HeaderValue {
+        let configured = self.parameters.frame_options.as_deref().and_then(|text| HeaderValue::from_str(text).ok());
+        configured.unwrap_or(HeaderValue::from_static("sameorigin"))
+    }
+
+    /// Whether `server.api.content.types` lets this REST request in. One with no content need not name a type.
+    pub(super) fn takes_content_of(&self, request: &Request) -> bool {
+        let Some(allowed) = &self.parameters.content_types else { return true };
+        let given = header_text(request.headers(), header::CONTENT_TYPE);
+        request.method() == http::Method::GET
+            || (given.is_empty() && request.body().is_end_stream())
+            || allowed.iter().any(|one| !one.is_empty() && one.eq_ignore_ascii_case(given))
     }
 
     async fn index(&self) -> Result<Response, Error> {

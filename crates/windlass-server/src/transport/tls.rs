@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
+use rustls::{ServerConfig, SupportedCipherSuite};
 use secrecy::ExposeSecret;
 use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
+use windlass_core::settings::parameters::TlsParameters;
 
 use crate::config::{Config, SERVER_SECRET, Secrets, TLS_SECRET};
 use crate::{Error, Server};
@@ -50,7 +51,7 @@ fn parse(certificate: &str, key: &str) -> Option<Arc<CertifiedKey>> {
 
 /// Where no certificate is configured it stores a self-signed one, so that clients who trust it can keep doing so.
 pub async fn acceptor(server: &Server) -> Result<TlsAcceptor, Error> {
-    let mut fallback = None;
+    let (mut fallback, parameters) = (None, &server.site().parameters.tls);
     if server.config().certificate.is_none() {
         let (certificate, key) = self_signed(&server.context.options.namespace).map_err(Error::internal)?;
         fallback = parse(&certificate, &key);
@@ -63,7 +64,15 @@ pub async fn acceptor(server: &Server) -> Result<TlsAcceptor, Error> {
             tracing::warn!(%error, "the self-signed certificate cannot be stored, and will change with each start");
         }
     }
-    resolving(Resolver { config: server.config.subscribe(), fallback })
+    if let Some(certificate) = server.config().certificate.as_ref().or(fallback.as_ref())
+        && !suites(parameters).iter().any(|suite| suite.usable_for_signature_algorithm(certificate.key.algorithm()))
+    {
+        return Err(Error::invalid(format!(
+            "no suite in server.tls.ciphers fits the certificate's {:?} key; list one that does, or allow TLS 1.3",
+            certificate.key.algorithm()
+        )));
+    }
+    resolving(Resolver { config: server.config.subscribe(), fallback }, parameters)
 }
 
 /// For the admission webhook's own port.
@@ -73,7 +82,9 @@ pub fn admission_acceptor(server: &Server) -> Result<TlsAcceptor, Error> {
             "the admission webhook answers nobody until the Secret {ADMISSION_SECRET} has a certificate, its key, and the label app.kubernetes.io/part-of: argocd"
         );
     }
-    resolving(AdmissionResolver(server.config.subscribe()))
+    // Its certificate may have another kind of key than the listed ciphers take, and its only client speaks TLS 1.3.
+    let parameters = TlsParameters { serves_tls13: true, ..server.site().parameters.tls.clone() };
+    resolving(AdmissionResolver(server.config.subscribe()), &parameters)
 }
 
 fn admission_certificate(config: &Config) -> Option<Arc<CertifiedKey>> {
@@ -81,9 +92,21 @@ fn admission_certificate(config: &Config) -> Option<Arc<CertifiedKey>> {
     parse(pem(CERTIFICATE)?, pem(KEY)?)
 }
 
-fn resolving(resolver: impl ResolvesServerCert + 'static) -> Result<TlsAcceptor, Error> {
-    let mut config = ServerConfig::builder_with_provider(cryptography().into())
-        .with_safe_default_protocol_versions()
+fn suites(parameters: &TlsParameters) -> Vec<SupportedCipherSuite> {
+    let mut suites = cryptography().cipher_suites;
+    suites.retain(|suite| match suite.tls13() {
+        Some(_) => parameters.serves_tls13,
+        None => suite.suite().as_str().is_some_and(|name| parameters.tls12_ciphers.contains(&name)),
+    });
+    suites
+}
+
+fn resolving(resolver: impl ResolvesServerCert + 'static, parameters: &TlsParameters) -> Result<TlsAcceptor, Error> {
+    let cipher_suites = suites(parameters);
+    let mut versions = rustls::ALL_VERSIONS.to_vec();
+    versions.retain(|version| cipher_suites.iter().any(|suite| suite.version() == *version));
+    let mut config = ServerConfig::builder_with_provider(CryptoProvider { cipher_suites, ..cryptography() }.into())
+        .with_protocol_versions(&versions)
         .map_err(Error::internal)?
         .with_no_client_auth()
         .with_cert_resolver(Arc::new(resolver));
@@ -123,5 +146,16 @@ impl std::fmt::Debug for AdmissionResolver {
 impl std::fmt::Debug for Resolver {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str("Resolver")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_cipher_that_the_settings_accept_is_one_of_rustls() {
+        let all = TlsParameters { serves_tls13: false, ..TlsParameters::default() };
+        assert_eq!(suites(&all).len(), all.tls12_ciphers.len());
     }
 }

@@ -76,6 +76,10 @@ impl Folder {
     fn child(&self, entry: &TreeEntry) -> Entry {
         let (commit, path, id) = (self.commit.clone(), path::join(&self.path, &entry.name), entry.id);
         match entry.kind {
+            // A checkout without submodules leaves an empty directory in the place of each.
+            EntryKind::Commit if commit.repository.job.parameters.skips_submodules => {
+                Entry::Folder(tree::Folder::Memory(Arc::default()))
+            }
             EntryKind::Tree | EntryKind::Commit => {
                 let submodule = (entry.kind == EntryKind::Commit).then(Arc::default);
                 Entry::Folder(tree::Folder::Git(Self { commit, path, id, submodule }))

@@ -20,7 +20,7 @@ use crate::fresh::{Fresh, Table};
 use crate::http::{self, Request};
 use crate::job::Job;
 use crate::tree::{Tree, archive};
-use crate::{Freshness, cache};
+use crate::{Freshness, cache, limits};
 
 #[derive(Default)]
 pub(crate) struct State {
@@ -45,13 +45,16 @@ pub(crate) struct Package {
     pub archive: Bytes,
     name: String,
     format: Format,
+    /// The operator's limit for what it holds.
+    max_bytes: Option<usize>,
 }
 
 impl Package {
     pub fn unpack(self) -> Result<Tree> {
+        let max_bytes = self.max_bytes.unwrap_or(usize::MAX).min(limits::INPUT_BYTES);
         let root = match self.format {
-            Format::Chart => archive::unpack_chart(&self.name, &self.archive)?,
-            format => archive::unpack(&self.name, &self.archive, format == Format::GzippedTar)?,
+            Format::Chart => archive::unpack_chart(&self.name, &self.archive, max_bytes)?,
+            format => archive::unpack(&self.name, &self.archive, format == Format::GzippedTar, max_bytes)?,
         };
         Ok(Tree { root, revision: self.revision, name: self.name, remote: None })
     }
@@ -105,7 +108,8 @@ pub(crate) async fn chart(
         download_once(job, key, async { request.send(job).await?.success(remote) }).await?
     };
     let name = format!("the chart {name} {}", release.version);
-    Ok(Package { revision: release.version.to_string(), archive, name, format: Format::Chart })
+    let max_bytes = job.parameters.max_chart_bytes;
+    Ok(Package { revision: release.version.to_string(), archive, name, format: Format::Chart, max_bytes })
 }
 
 /// A chart that a file names. From a repository that the project does not list, it is fetched without credentials.

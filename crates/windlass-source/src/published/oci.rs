@@ -43,23 +43,52 @@ pub(super) struct State {
 #[derive(Clone)]
 struct Manifest {
     digest: String,
-    layer_digest: String,
-    format: Format,
+    layers: Vec<Layer>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Layer {
+    media_type: String,
+    digest: String,
+}
+
+/// What is pulled: a chart that a Helm source or a file names, or an `oci://` source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Chart,
+    Artifact,
+}
+
+impl Layer {
+    /// `None` unless it is an archive of an allowed type. The operator may list types that are not known here.
+    fn format(&self, allowed: Option<&[String]>) -> Option<Format> {
+        let name = &self.media_type;
+        let known = LAYER_TYPES.iter().find(|(known, _)| known == name).map(|(_, format)| *format);
+        match allowed {
+            None => known,
+            Some(allowed) if !allowed.contains(name) => None,
+            Some(_) if name.ends_with("tar+gzip") || name.ends_with("tar.gzip") => known.or(Some(Format::GzippedTar)),
+            Some(_) => name.ends_with("tar").then_some(Format::Tar),
+        }
+    }
 }
 
 /// The artifact at a tag, a digest or the highest tag in a range. `chart` may complete the address.
 pub(crate) async fn artifact(job: &Arc<Job>, remote: &Arc<Remote>, chart: &str, revision: &str) -> Result<Package> {
     let revision = if matches!(revision.trim(), "" | "HEAD") { "latest" } else { revision.trim() };
-    let mut pulled = Repository::new(job, remote, "")?.pull(revision, false).await;
+    let mut pulled = Repository::new(job, remote, "")?.pull(revision, Purpose::Artifact).await;
     if !chart.is_empty() && !matches!(pulled, Ok(Some(_))) {
-        pulled = Repository::new(job, remote, chart)?.pull(revision, false).await;
+        pulled = Repository::new(job, remote, chart)?.pull(revision, Purpose::Artifact).await;
     }
     let not_found = || SourceError::RevisionNotFound { url: remote.address.shown().into(), revision: revision.into() };
     Ok(pulled?.ok_or_else(not_found)?.1)
 }
 
 pub(super) async fn chart(job: &Arc<Job>, remote: &Arc<Remote>, name: &str, version: &str) -> Result<Option<Package>> {
-    let Some((tag, package)) = Repository::new(job, remote, name)?.pull(version, true).await? else { return Ok(None) };
+    let Some((tag, package)) = Repository::new(job, remote, name)?.pull(version, Purpose::Chart).await? else {
+        return Ok(None);
+    };
     if package.format != Format::Chart {
         return Err(remote.failed(format!("{name} {tag} is no Helm chart")));
     }
@@ -93,7 +122,7 @@ impl Repository {
     }
 
     /// The tag that `revision` came to, and the artifact there. `None` if there is no such thing.
-    async fn pull(&self, revision: &str, tags_are_fixed: bool) -> Result<Option<(String, Package)>> {
+    async fn pull(&self, revision: &str, purpose: Purpose) -> Result<Option<(String, Package)>> {
         let (job, state) = (&self.job, &self.job.shared.published.oci);
         let mut tag = revision.to_owned();
         if let Some(range) = Range::parse_inexact(revision) {
@@ -109,16 +138,22 @@ impl Repository {
         }
 
         let fresh = state.manifests.get(self.key("manifest", &reference));
+        let tags_are_fixed = purpose == Purpose::Chart;
         let may_reuse = !job.hard && (is_digest || tags_are_fixed || matches!(job.freshness, Freshness::Cached));
         let manifest = match fresh.last_good().flatten().filter(|_| may_reuse) {
             Some(manifest) => Some(manifest),
             None => fresh.since(job.since(), self.clone().read_manifest(reference)).await?,
         };
-        let Some(Manifest { digest, layer_digest, format }) = manifest else { return Ok(None) };
+        let Some(Manifest { digest, layers }) = manifest else { return Ok(None) };
+        let (allowed, max_bytes) = match purpose {
+            Purpose::Chart => (None, job.parameters.max_chart_bytes),
+            Purpose::Artifact => (job.parameters.layer_media_types.as_deref(), job.parameters.max_artifact_bytes),
+        };
+        let (layer_digest, format) = self.content(&tag, &layers, allowed)?;
         job.saw(&[self.remote.address.shown(), &self.name, revision], &digest);
-        let archive = download_once(job, self.key("layer", &layer_digest), self.read_blob(&layer_digest)).await?;
+        let archive = download_once(job, self.key("layer", layer_digest), self.read_blob(layer_digest)).await?;
         let name = format!("{}/{} at {tag}", self.remote.address.authority(), self.name);
-        Ok(Some((tag, Package { revision: digest, archive, name, format })))
+        Ok(Some((tag, Package { revision: digest, archive, name, format, max_bytes })))
     }
 
     async fn list_tags(self) -> Result<Arc<Vec<String>>> {
@@ -148,12 +183,6 @@ impl Repository {
             #[serde(default)]
             layers: Vec<Layer>,
         }
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Layer {
-            media_type: String,
-            digest: String,
-        }
         let Some(response) = self.get(&format!("manifests/{reference}"), MANIFEST_TYPES).await? else {
             return Ok(None);
         };
@@ -162,17 +191,24 @@ impl Repository {
             return Err(self.remote.failed(format!("the manifest that was sent for {reference} has another digest")));
         }
         let document: Document = serde_json::from_slice(&response.body).map_err(|error| self.remote.failed(error))?;
-        let mut contents = document.layers.iter().filter_map(|layer| {
-            LAYER_TYPES.iter().find(|(name, _)| *name == layer.media_type).map(|(_, format)| (layer, *format))
-        });
+        Ok(Some(Manifest { digest, layers: document.layers }))
+    }
+
+    /// The digest and the format of the one layer that holds the files.
+    fn content<'a>(&self, tag: &str, layers: &'a [Layer], allowed: Option<&[String]>) -> Result<(&'a str, Format)> {
+        let mut contents = layers.iter().filter_map(|layer| Some((layer, layer.format(allowed)?)));
         match (contents.next(), contents.next()) {
             (Some((layer, format)), None) if layer.digest.strip_prefix("sha256:").is_some_and(is_plain) => {
-                Ok(Some(Manifest { digest, layer_digest: layer.digest.clone(), format }))
+                Ok((&layer.digest, format))
             }
             _ => {
-                let found: Vec<&str> = document.layers.iter().map(|layer| layer.media_type.as_str()).take(10).collect();
-                let wanted = "exactly one layer that is a tar archive or a Helm chart, with a SHA-256 digest";
-                Err(self.remote.failed(format!("{reference} must have {wanted}, but has [{}]", found.join(", "))))
+                let found: Vec<&str> = layers.iter().map(|layer| layer.media_type.as_str()).take(10).collect();
+                let kind = match allowed {
+                    Some(_) => "an archive of a type in reposerver.oci.layer.media.types",
+                    None => "a tar archive or a Helm chart",
+                };
+                let wanted = format!("exactly one layer that is {kind}, with a SHA-256 digest");
+                Err(self.remote.failed(format!("{tag} must have {wanted}, but has [{}]", found.join(", "))))
             }
         }
     }

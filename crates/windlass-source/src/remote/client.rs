@@ -12,6 +12,7 @@ use prometheus_client::registry::Registry;
 use secrecy::{ExposeSecret, SecretString};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
+use windlass_core::settings::parameters::SourceParameters;
 use windlass_grpc::{CallError, Channel};
 use windlass_mtls::InternalTls;
 
@@ -99,9 +100,15 @@ impl Client {
         }
     }
 
-    pub async fn ask<Q: Question>(&self, question: &Q, project: &str, mut freshness: Freshness) -> Result<Q::Answer> {
-        let request =
-            wire::encode(&Request { project: project.to_owned(), question }).map_err(SourceError::Protocol)?;
+    pub async fn ask<Q: Question>(
+        &self,
+        question: &Q,
+        project: &str,
+        parameters: SourceParameters,
+        mut freshness: Freshness,
+    ) -> Result<Q::Answer> {
+        let request = wire::encode(&Request { project: project.to_owned(), parameters, question })
+            .map_err(SourceError::Protocol)?;
         for _ in 0..MOST_ROUNDS {
             let reply = self.call(Q::NAME, question.topic(), &request, freshness).await?;
             let Reply { sightings, outcome } = wire::decode(&reply).map_err(SourceError::Protocol)?;
@@ -116,7 +123,9 @@ impl Client {
 
     /// The answers of the replicas that give one.
     pub async fn ask_each<Q: Question>(&self, question: &Q) -> Vec<Q::Answer> {
-        let request = wire::encode(&Request { project: String::new(), question }).unwrap_or_default();
+        let request =
+            wire::encode(&Request { project: String::new(), parameters: SourceParameters::default(), question })
+                .unwrap_or_default();
         let replicas = self.replicas.ranked(question.topic()).await.unwrap_or_default();
         let answers = replicas.iter().filter(|replica| !replica.is_away()).map(|replica| async {
             let channel = self.replicas.channel(replica).await.ok()?;

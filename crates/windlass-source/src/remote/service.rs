@@ -127,10 +127,10 @@ impl Session {
 
     async fn answer<Q: Question>(&self, head: &Parts, message: Bytes) -> Result<Vec<u8>, CallError> {
         let (local, freshness) = self.terms(head)?;
-        let Request::<Q> { project, question } = wire::decode(&message).map_err(invalid)?;
+        let Request::<Q> { project, parameters, question } = wire::decode(&message).map_err(invalid)?;
         drop(message);
         let sightings = Arc::new(Sightings::default());
-        let outcome = local.answer(question, &project, freshness, Some(sightings.clone())).await;
+        let outcome = local.answer(question, &project, parameters, freshness, Some(sightings.clone())).await;
         wire::encode(&Reply { sightings: sightings.take(), outcome }).map_err(invalid)
     }
 

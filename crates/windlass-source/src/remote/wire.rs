@@ -10,6 +10,7 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use windlass_api::{ObjectMeta, StringMap};
 use windlass_core::secret::SettingsSecret;
+use windlass_core::settings::parameters::SourceParameters;
 
 use super::ledger::Sighting;
 use super::timeline::Moment;
@@ -35,6 +36,9 @@ pub struct Introduction {
 #[derive(Serialize, Deserialize)]
 pub struct Request<Q> {
     pub project: String,
+    /// The repo role cannot read `argocd-cmd-params-cm` itself.
+    #[serde(default)]
+    pub parameters: SourceParameters,
     pub question: Q,
 }
 

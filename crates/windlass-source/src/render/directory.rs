@@ -14,6 +14,10 @@ pub(super) async fn render(subject: &Subject<'_>) -> Result<Output> {
     let options = subject.source.directory.as_deref().cloned().unwrap_or_default();
     let files = select_files(subject, &options).await?;
     let mut key = Key::new("directory");
+    // What was rendered under another limit says nothing about this one.
+    if let Some(max_bytes) = subject.job.parameters.max_directory_bytes {
+        key.add(max_bytes.to_le_bytes());
+    }
     for (path, file) in &files {
         key.add(path);
         file.identify(&mut key).await?;
@@ -33,10 +37,16 @@ pub(super) async fn render(subject: &Subject<'_>) -> Result<Output> {
 
 async fn read(subject: &Subject<'_>, files: &[(String, File)], evaluator: Option<&Evaluator<'_>>) -> Result<Output> {
     let mut output = Output::default();
-    let mut size = 0;
+    let (mut size, mut manifest_file_bytes) = (0, 0);
     for (path, file) in files {
         let bytes = file.read().await?;
         size += bytes.len();
+        manifest_file_bytes += if is_program(path) { 0 } else { bytes.len() };
+        if let Some(max_bytes) = subject.job.parameters.max_directory_bytes.filter(|max| manifest_file_bytes > *max) {
+            let folder = path::shown(&subject.folder);
+            let what = format!("the directory '{folder}', under reposerver.max.combined.directory.manifests.size,");
+            return Err(SourceError::too_large(what, max_bytes));
+        }
         let manifests = match evaluator.filter(|_| is_program(path)) {
             None => manifest::read_file(path, &bytes).map_err(|error| SourceError::Manifest(error.to_string()))?,
             Some(_) if String::from_utf8_lossy(&bytes).contains(manifest::SKIP_COMMENT) => Vec::new(),

@@ -13,12 +13,12 @@ use crate::limits;
 
 /// The files, folders and links of an archive, in its order and under the paths that it gives them.
 /// `name` is what messages call the archive.
-pub fn members(name: &str, archive: &[u8], gzipped: bool) -> Result<Vec<(String, Entry)>> {
+pub fn members(name: &str, archive: &[u8], gzipped: bool, max_bytes: usize) -> Result<Vec<(String, Entry)>> {
     let stream: Box<dyn Read> = if gzipped { Box::new(MultiGzDecoder::new(archive)) } else { Box::new(archive) };
-    let mut archive = tar::Archive::new(stream.take(limits::INPUT_BYTES as u64));
+    let mut archive = tar::Archive::new(stream.take(max_bytes as u64 + 1));
     let members = read_members(name, &mut archive);
     if archive.into_inner().limit() == 0 {
-        return Err(SourceError::too_large(format!("{name}, once unpacked,"), limits::INPUT_BYTES));
+        return Err(SourceError::too_large(format!("{name}, once unpacked,"), max_bytes));
     }
     members
 }
@@ -58,9 +58,9 @@ fn read_members(name: &str, archive: &mut tar::Archive<impl Read>) -> Result<Vec
     Ok(members)
 }
 
-pub fn unpack(name: &str, archive: &[u8], gzipped: bool) -> Result<Folder> {
+pub fn unpack(name: &str, archive: &[u8], gzipped: bool, max_bytes: usize) -> Result<Folder> {
     let mut root = BTreeMap::new();
-    for (path, entry) in members(name, archive, gzipped)? {
+    for (path, entry) in members(name, archive, gzipped, max_bytes)? {
         if path.split('/').all(path::is_plain_name) && insert(&mut root, &path, entry).is_none() {
             return Err(SourceError::file(name, format!("'{path}' lies under something that is no folder")));
         }
@@ -82,8 +82,8 @@ fn insert(folder: &mut BTreeMap<String, Entry>, path: &str, entry: Entry) -> Opt
 }
 
 /// Unpacks a packaged chart, and returns the one folder that it holds.
-pub fn unpack_chart(name: &str, archive: &[u8]) -> Result<Folder> {
-    if let Folder::Memory(root) = unpack(name, archive, true)? {
+pub fn unpack_chart(name: &str, archive: &[u8], max_bytes: usize) -> Result<Folder> {
+    if let Folder::Memory(root) = unpack(name, archive, true, max_bytes)? {
         let mut folders = root.values().filter_map(|entry| match entry {
             Entry::Folder(folder) => Some(folder.clone()),
             _ => None,

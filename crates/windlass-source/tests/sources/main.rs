@@ -14,6 +14,7 @@ mod git;
 mod helm;
 mod kustomize;
 mod oci;
+mod parameters;
 #[cfg(feature = "docker-registry-tests")]
 mod registry;
 mod repo_role;

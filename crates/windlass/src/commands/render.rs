@@ -11,6 +11,7 @@ use serde_json::Value;
 use windlass_api::{AppProject, Application, ApplicationSource};
 use windlass_core::object::text;
 use windlass_core::secret::SettingsSecret;
+use windlass_core::settings::parameters::{self, Refusal, SourceParameters};
 use windlass_core::{manifest, repo_url, yaml};
 use windlass_source::{ClusterFacts, Config, Freshness, RenderRequest, SourceSettings, Sources, WorkingTree};
 
@@ -26,7 +27,7 @@ pub struct Render {
     /// Render this instead of targetRevision; give it once for each source. With --working-tree, a revision of that checkout
     #[arg(long, short)]
     revision: Vec<String>,
-    /// A file with argocd-cm, argocd-tls-certs-cm, argocd-ssh-known-hosts-cm or repository Secrets; may be repeated
+    /// A file with argocd-cm, argocd-cmd-params-cm, argocd-tls-certs-cm, argocd-ssh-known-hosts-cm or repository Secrets; may be repeated
     #[arg(long, value_name = "FILE")]
     settings: Vec<PathBuf>,
     /// The Kubernetes version that charts see [default: Helm's own]
@@ -57,6 +58,8 @@ enum RenderError {
     Shape(PathBuf, serde_json::Error),
     #[error("{0}: every value under '{1}' must be text; put values such as \"true\" in quotes")]
     NotText(PathBuf, &'static str),
+    #[error(transparent)]
+    Parameters(#[from] Refusal),
     #[error("{0} holds {1}, which is neither a repository Secret nor a ConfigMap of settings")]
     NotSettings(PathBuf, String),
     #[error("the Application '{0}' has no Git source whose repoURL is a remote of {1}")]
@@ -91,7 +94,9 @@ pub async fn run(options: Render) -> Outcome {
         cache_key: random_key()?.into(),
         sandbox: sandbox_worker::sandbox()?,
     })?;
-    sources.configure(read_settings(&options.settings)?);
+    let (settings, parameters) = read_settings(&options.settings)?;
+    sources.configure(settings);
+    sources.restrict(parameters);
 
     let mut manifests = Vec::new();
     for (request, working_trees) in &requests {
@@ -189,8 +194,8 @@ fn repository_of(folder: &Path, sources: &[ApplicationSource]) -> Option<String>
     urls.into_iter().find(|url| remotes.contains(&host_and_path(url)))
 }
 
-fn read_settings(paths: &[PathBuf]) -> Result<SourceSettings, RenderError> {
-    let mut settings = SourceSettings::default();
+fn read_settings(paths: &[PathBuf]) -> Result<(SourceSettings, SourceParameters), RenderError> {
+    let (mut settings, mut parameters) = (SourceSettings::default(), SourceParameters::default());
     for path in paths {
         for object in read_objects(path)? {
             let strings = |key: &'static str| {
@@ -200,6 +205,7 @@ fn read_settings(paths: &[PathBuf]) -> Result<SourceSettings, RenderError> {
             };
             match (text(&object["kind"]), text(&object["metadata"]["name"])) {
                 ("ConfigMap", "argocd-cm") => settings.argocd_cm = strings("data")?,
+                ("ConfigMap", parameters::CONFIG_MAP) => parameters = SourceParameters::of(&strings("data")?)?,
                 ("ConfigMap", "argocd-tls-certs-cm") => settings.tls_certs = strings("data")?,
                 ("ConfigMap", "argocd-ssh-known-hosts-cm") => {
                     settings.ssh_known_hosts = strings("data")?.remove("ssh_known_hosts").unwrap_or_default();
@@ -215,7 +221,7 @@ fn read_settings(paths: &[PathBuf]) -> Result<SourceSettings, RenderError> {
             }
         }
     }
-    Ok(settings)
+    Ok((settings, parameters))
 }
 
 fn read_objects(path: &Path) -> Result<Vec<Value>, RenderError> {

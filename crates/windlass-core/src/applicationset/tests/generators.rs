@@ -58,6 +58,7 @@ fn a_resource_without_a_decision_is_told_from_one_that_chose_no_cluster() {
 fn a_plugin_reply_of_another_shape_is_not_an_empty_list() {
     let read = |reply| parameters::plugin(&PluginGenerator::default(), &reply);
     assert_eq!(read(json!({"output": {"parameters": []}})), Ok(vec![]));
+    assert_eq!(read(json!({"Output": {"Parameters": [{"A": "b"}]}})).unwrap()[0]["A"], "b");
     for reply in [json!({}), json!([]), json!({"output": {}}), json!({"output": {"parameters": ["a"]}})] {
         assert!(read(reply).is_err());
     }
@@ -77,6 +78,10 @@ fn each_dialect_of_pattern_selects_its_own_paths() {
         (Pathspec, "envs/**/env.json", "envs/env.json", false),
         (Pathspec, "envs", "envs/a/b.json", true),
         (Pathspec, "envs", "envs2/b.json", false),
+        (Pathspec, ".", "envs/a.json", true),
+        (Pathspec, "envs//a/../*.json", "envs/b.json", true),
+        (Pathspec, "envs/[id]", "envs/[id]/b.json", true),
+        (DoubleStar, "envs/./*.json", "envs/b.json", true),
         (DoubleStar, "envs/*/env.json", "envs/eu/prod/env.json", false),
         (DoubleStar, "envs/**/env.{json,yaml}", "envs/env.yaml", true),
     ] {
@@ -86,6 +91,26 @@ fn each_dialect_of_pattern_selects_its_own_paths() {
     let patterns: Vec<PathPattern> = from_yaml("[{path: a/b, exclude: true}, {path: a/*}]");
     assert_eq!(["a/b", "a/c"].map(|path| Selection::new(&patterns, Folders).unwrap().selects(path)), [false, true]);
     assert!(Selection::new(&from_yaml::<Vec<_>>("[{path: 'a/[b'}]"), Folders).is_err());
+}
+
+#[test]
+fn a_pattern_never_selects_less_than_in_argo_cd() {
+    use Globbing::{Folders, Pathspec};
+    for (globbing, exclusion, path, selected) in [
+        (Folders, "apps/a/", "apps/a", true),
+        (Folders, "./apps/a", "apps/a", true),
+        (Pathspec, "apps/*/", "apps/a/b.json", true),
+        (Pathspec, "apps/a/", "apps/a/b.json", false),
+        (Pathspec, "./apps/a/*", "apps/a/b.json", false),
+    ] {
+        let patterns: Vec<PathPattern> =
+            from_yaml(&format!("[{{path: apps/*}}, {{path: '{exclusion}', exclude: true}}]"));
+        assert_eq!(Selection::new(&patterns, globbing).unwrap().selects(path), selected, "{exclusion}");
+    }
+    let select =
+        |pattern: &str, globbing| Selection::new(&[PathPattern { path: pattern.into(), exclude: false }], globbing);
+    assert!(select("apps/[!_]*", Folders).is_err() && select(":(glob)*.json", Pathspec).is_err());
+    assert!(select("*/*", Folders).unwrap().with_hidden_directories().selects(".platform/db"));
 }
 
 #[test]

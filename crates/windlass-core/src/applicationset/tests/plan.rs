@@ -65,12 +65,27 @@ fn the_policy_bounds_the_plan_and_the_operator_bounds_the_policy() {
 }
 
 #[test]
+fn adoption_without_updates_still_preserves_resources() {
+    let live = "[{metadata: {name: a, finalizers: [resources-finalizer.argocd.argoproj.io, other]}}]";
+    let finalizers = |desired| {
+        let plan = World::new("{syncPolicy: {applicationsSync: create-delete}}", desired, live).plan();
+        plan.update[0].1["metadata"]["finalizers"].clone()
+    };
+    assert_eq!(finalizers("[{metadata: {name: a}}]"), json!(["other"]));
+    assert_eq!(
+        finalizers("[{metadata: {name: a, finalizers: [resources-finalizer.argocd.argoproj.io]}}]"),
+        Value::Null
+    );
+}
+
+#[test]
 fn a_partial_answer_or_a_successor_that_cannot_be_made_deletes_nothing() {
     let partial = World { partial: true, ..one_of_each("{}") };
     assert_eq!((partial.counts(), partial.plan().withheld), ([1, 1, 0], 1));
     let invalid = |name: &str| World { invalid: [(name.into(), "no project".into())].into(), ..one_of_each("{}") };
     assert_eq!(invalid("new").counts(), [0, 1, 0]);
     assert_eq!(invalid("old").counts(), [1, 0, 1]);
+    assert_eq!(invalid("gone").counts(), [1, 1, 0]);
     let misnamed = World::new("{}", "[{metadata: {name: '<no value>'}}]", "[{metadata: {name: a, OWNED}}]");
     assert_eq!(misnamed.counts(), [0, 0, 0]);
     let twice = World::new("{}", "[{metadata: {name: a}}, {metadata: {name: a}}, {metadata: {name: b}}]", "[]");

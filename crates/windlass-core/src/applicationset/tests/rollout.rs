@@ -4,8 +4,8 @@ use serde_json::json;
 use windlass_api::{Application, ApplicationSetSpec, ApplicationTemplate, RolloutEntry, Time, names};
 
 use super::from_yaml;
-use crate::applicationset::plan::{Live, governed};
-use crate::applicationset::rollout::{self, Asked, Progress, Steps};
+use crate::applicationset::plan::{Live, Policy, governed};
+use crate::applicationset::rollout::{self, Asked, Hold, Progress, Steps};
 
 /// A rollout over `dev` and then `prod`. An Application's name is its step and a digit.
 struct World {
@@ -14,6 +14,7 @@ struct World {
     desired: Vec<ApplicationTemplate>,
     entries: Vec<RolloutEntry>,
     asked: Asked,
+    policy: Policy,
 }
 
 impl World {
@@ -27,7 +28,8 @@ impl World {
             step("dev"),
             step("prod")
         ));
-        let mut world = Self { spec, live: Live::new(), desired: vec![], entries: vec![], asked: Asked::new() };
+        let policy = Policy { update: true, delete: true };
+        let mut world = Self { spec, policy, live: Live::new(), desired: vec![], entries: vec![], asked: Asked::new() };
         for name in names {
             let env = name.trim_end_matches(char::is_numeric);
             let text =
@@ -61,7 +63,9 @@ impl World {
 
     fn pass(&mut self) -> Progress {
         let steps = Steps::of(&self.spec).unwrap().unwrap();
-        let progress = steps.progress(&self.desired, &self.live, &self.entries, &self.asked, Time::default()).unwrap();
+        let progress = steps
+            .progress(&self.desired, &self.live, self.policy, &self.entries, &self.asked, Time::default())
+            .unwrap();
         self.entries = progress.entries.clone();
         for (name, revisions) in &progress.refresh {
             self.asked.entry(name.clone()).or_default().extend(revisions.clone());
@@ -164,6 +168,37 @@ fn max_update_bounds_the_syncs_at_one_time() {
         world.report("dev1", "b", "Synced", "Healthy");
         assert_eq!(world.started(), second, "{max_update}");
     }
+}
+
+#[test]
+fn an_emptied_application_is_pruned_only_under_allow_empty() {
+    let (surplus, hook) = (json!({"name": "a", "requiresPruning": true}), json!({"name": "b", "hook": true}));
+    for (automated, resources, starts) in [
+        ("{prune: true}", json!([surplus, hook]), false),
+        ("{prune: true}", json!([surplus, {"name": "c"}]), true),
+        ("{prune: true, allowEmpty: true}", json!([surplus]), true),
+        ("{prune: true, enabled: false}", json!([surplus]), true),
+    ] {
+        let mut world = World::new(&["dev1", "prod1"], "null");
+        world.desired[0].spec.sync_policy = Some(from_yaml(&format!("automated: {automated}")));
+        ["dev1", "prod1"].iter().for_each(|name| world.report(name, "b", "OutOfSync", "Healthy"));
+        world.application("dev1").status.resources = serde_json::from_value(resources).unwrap();
+        let Progress { start, held, .. } = world.pass();
+        let expected =
+            if starts { (vec!["dev1".into()], vec![]) } else { (vec![], vec![("dev1".into(), Hold::WouldEmpty)]) };
+        assert_eq!((start, held), expected, "{automated}");
+        let prunes = rollout::operation(&world.desired[0], &world.live["dev1"]).sync.unwrap().prune;
+        assert_eq!(prunes, !automated.contains("enabled"));
+    }
+}
+
+#[test]
+fn a_policy_without_updates_leaves_the_syncs_to_people() {
+    let mut world = World::new(&["dev1"], "null");
+    world.policy = "create-only".parse().unwrap();
+    world.report("dev1", "b", "OutOfSync", "Healthy");
+    assert_eq!(world.started(), "");
+    assert_eq!(world.entries[0].message, Hold::NoUpdates.to_string());
 }
 
 #[test]

@@ -28,7 +28,8 @@ fn a_generators_template_goes_before_the_sets() {
 
 #[test]
 fn the_finalizer_is_a_default() {
-    let finalizers = |spec| application(spec, "{}", json!({})).unwrap()["metadata"]["finalizers"].clone();
+    assert_eq!(application("{}", "{}", json!({})).unwrap()["metadata"]["finalizers"], Value::Null);
+    let finalizers = |spec| application(spec, "{}", json!({"a": "b"})).unwrap()["metadata"]["finalizers"].clone();
     assert_eq!(finalizers("{}"), json!([names::finalizer::RESOURCES]));
     assert_eq!(finalizers("syncPolicy: {preserveResourcesOnDeletion: true}"), Value::Null);
     assert_eq!(finalizers("template: {metadata: {finalizers: [own]}}"), json!(["own"]));
@@ -36,6 +37,38 @@ fn the_finalizer_is_a_default() {
         finalizers("templatePatch: 'metadata: {finalizers: [own]}'"),
         json!(["own", names::finalizer::RESOURCES])
     );
+}
+
+#[test]
+fn a_patch_can_take_the_finalizer_away() {
+    for (metadata, left) in [
+        (json!({"$deleteFromPrimitiveList/finalizers": [names::finalizer::RESOURCES]}), Value::Null),
+        (json!({"$patch": "replace", "finalizers": ["own"]}), json!(["own"])),
+        (json!({"$retainKeys": ["name"]}), Value::Null),
+        (json!({"finalizers": null}), Value::Null),
+    ] {
+        let spec = json!({"templatePatch": crate::yaml::to_string(&json!({"metadata": metadata}))}).to_string();
+        assert_eq!(application(&spec, "{}", json!({"a": "b"})).unwrap()["metadata"]["finalizers"], left, "{metadata}");
+    }
+}
+
+#[test]
+fn a_patch_has_its_keys_in_any_case_and_no_unknown_one_in_a_filter() {
+    let patched = |patch: &str| {
+        let spec = json!({"template": {"spec": {"project": "p", "syncPolicy": {"automated": {"prune": true}}}}, "templatePatch": patch});
+        application(&spec.to_string(), "{}", json!({})).map(|made| made["spec"].clone())
+    };
+    let spec =
+        patched("{Spec: {Project: other}, spec: {syncpolicy: {syncoptions: [Prune=false]}, colour: red}}").unwrap();
+    assert_eq!(spec["syncPolicy"], json!({"automated": {"prune": true}, "syncOptions": ["Prune=false"]}));
+    assert_eq!(spec["project"], "p");
+    for refused in [
+        "Operation: {}",
+        "spec: {ignoreDifferences: [{kind: A, nam: b}]}",
+        "spec: {sources: [{directory: {exclud: a}}]}",
+    ] {
+        assert!(patched(refused).is_err(), "{refused}");
+    }
 }
 
 #[test]

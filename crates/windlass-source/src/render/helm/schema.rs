@@ -29,7 +29,7 @@ pub(in crate::render) async fn find_outside_reference(stage: &Stage) -> Result<O
             if depth >= limits::NESTING {
                 return Err(SourceError::too_many(path, limits::NESTING, "archives in archives"));
             }
-            for (name, entry) in archive::members(&path, &contents, true)? {
+            for (name, entry) in archive::members(&path, &contents, true, limits::INPUT_BYTES)? {
                 let Entry::File(File::Memory(contents)) = entry else { continue };
                 unpacked += contents.len();
                 if matters(&name) {

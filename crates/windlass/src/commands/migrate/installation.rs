@@ -18,7 +18,8 @@ pub enum InstallationError {
     Absent(String),
 }
 
-pub async fn check(context: &Context, report: &mut Report) -> Result<(), InstallationError> {
+/// Returns the Deployments and StatefulSets of the namespace.
+pub async fn check(context: &Context, report: &mut Report) -> Result<Vec<Value>, InstallationError> {
     let (api, namespace) = (&context.api, context.options.namespace.as_str());
     let config_map = async |name| -> Result<Option<StringMap>, ApiError> {
         let found = api.get(&Resource::core("configmaps", namespace), name).await?;
@@ -32,7 +33,7 @@ pub async fn check(context: &Context, report: &mut Report) -> Result<(), Install
     let secrets = api.list(&Resource::core("secrets", namespace), "").await?;
     let secrets: Vec<_> = secrets.iter().map(SettingsSecret::from_object).collect();
     let workloads = workloads(context, report).await?;
-    report.gaps = migration::gaps(&Inventory {
+    report.gaps.extend(migration::gaps(&Inventory {
         namespace,
         settings: &settings,
         applications: &applications,
@@ -40,7 +41,7 @@ pub async fn check(context: &Context, report: &mut Report) -> Result<(), Install
         secrets: &secrets,
         notifications: &config_map("argocd-notifications-cm").await?.unwrap_or_default(),
         workloads: &workloads,
-    });
+    }));
     let rbac = config_map("argocd-rbac-cm").await?.unwrap_or_default();
     let problems = windlass_server::setting_problems(&settings.argocd_cm, &rbac, &secrets);
     report.gaps.extend(problems.into_iter().map(|problem| Gap::new(Topic::Access, problem)));
@@ -52,7 +53,7 @@ pub async fn check(context: &Context, report: &mut Report) -> Result<(), Install
             .notes
             .extend((!keys.is_empty()).then(|| format!("these keys of {CONFIG_MAP} {what}: {}", keys.join(", "))));
     }
-    Ok(())
+    Ok(workloads)
 }
 
 async fn workloads(context: &Context, report: &mut Report) -> Result<Vec<Value>, ApiError> {

@@ -9,11 +9,14 @@ mod text;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
+use windlass_appset::GeneratorOptions;
 use windlass_controller::{Context, Options};
+use windlass_core::migration::{Gap, Topic};
+use windlass_core::settings::parameters::{ListenerParameters, SourceParameters};
 
 use self::report::Report;
 use super::appset::AppsetFlags;
-use super::run::params;
+use super::run::params::{self, Params, ParamsError};
 use super::{Outcome, exit, sandbox_worker};
 use crate::client::{Kube, entries};
 
@@ -52,7 +55,7 @@ enum Output {
 
 pub async fn run(MigrateCommand::Check(given): MigrateCommand) -> Outcome {
     let api = given.kube.api().await?;
-    let (check, _) = params::honour::<Check>(&api, &given.kube.namespace).await?;
+    let (check, params) = params::honour::<Check>(&api, &given.kube.namespace).await?;
     let data_dir = tempfile::Builder::new().prefix("windlass-").tempdir()?;
     let options = Options {
         allowed_commands: entries(&check.allow_exec),
@@ -68,9 +71,13 @@ pub async fn run(MigrateCommand::Check(given): MigrateCommand) -> Outcome {
     let look = async {
         let context = Context::connect(api, options, sandbox_worker::sandbox()?).await?;
         let mut report = Report::default();
-        installation::check(&context, &mut report).await?;
+        // A value that cannot be honoured is among the warnings of the settings.
+        context.sources.restrict(SourceParameters::of(&params.data).unwrap_or_default());
+        let mut applicationsets = check.applicationsets.options()?;
+        report.gaps = start_gaps(&params, &mut applicationsets.generators)?;
+        let workloads = installation::check(&context, &mut report).await?;
         applications::check(&context, &mut report).await;
-        sets::check(&context, check.applicationsets.options()?, &mut report).await?;
+        sets::check(&context, applicationsets, &workloads, &mut report).await?;
         Ok::<_, Box<dyn std::error::Error + Send + Sync>>(report)
     };
     // Returning removes the fetched repositories, which the default way to end on Ctrl-C would leave behind.
@@ -83,4 +90,15 @@ pub async fn run(MigrateCommand::Check(given): MigrateCommand) -> Outcome {
         Output::Json => crate::terminal::print_json(&report)?,
     };
     exit::answer(report.is_clean())
+}
+
+/// What would stop `windlass run`, besides the values that the settings themselves warn of.
+fn start_gaps(params: &Params, generators: &mut GeneratorOptions) -> Result<Vec<Gap>, ParamsError> {
+    let mut causes: Vec<_> = params.invalid_for_run()?.iter().map(ToString::to_string).collect();
+    let between_roles = ListenerParameters::of(&params.data).ok().and_then(|listeners| listeners.repo_tls_refusal);
+    causes.extend(between_roles.into_iter().chain(params.add_scm_root_ca(generators).err()).map(|one| one.to_string()));
+    Ok(causes
+        .iter()
+        .map(|cause| Gap::new(Topic::Settings, format!("{cause}; Windlass does not start with it")))
+        .collect())
 }

@@ -10,17 +10,29 @@ use windlass_appset::{Forecaster, Options};
 use windlass_cluster::ApiError;
 use windlass_controller::Context;
 use windlass_core::applicationset::plan::Plan;
+use windlass_core::migration;
 use windlass_core::object::{ObjectKey, text};
+use windlass_core::settings::parameters::ApplicationSetParameters;
 
 use super::report::{Divergence, Report, When, Write};
 
 const CONCURRENCY: usize = 4;
 
-pub async fn check(context: &Arc<Context>, options: Options, report: &mut Report) -> Result<(), ApiError> {
+pub async fn check(
+    context: &Arc<Context>,
+    options: Options,
+    workloads: &[Value],
+    report: &mut Report,
+) -> Result<(), ApiError> {
     let (forecaster, since) = (Forecaster::new(context.clone(), options), Instant::now());
     let sets = forecaster.stored().await?;
+    let parameters = context.settings.borrow().parameters.clone();
+    if !sets.is_empty() && ApplicationSetParameters::of(&parameters).is_ok_and(|read| read.dry_run) {
+        report.notes.push("applicationsetcontroller.dryrun is true, so no ApplicationSet writes an Application".into());
+    }
     let forecast = async |set: &ApplicationSet| {
         let mut found = Divergence::of(&set.metadata, &context.options.namespace);
+        found.problems.extend(migration::new_rollout(set, &parameters, workloads));
         match forecaster.plan(set, since).await {
             Ok(plan) => describe(plan, &set.metadata.namespace, &mut found),
             Err(fault) => found.problems.push(fault.to_string()),

@@ -1,6 +1,6 @@
 //! The flags of `windlass run`.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
 use clap::Args;
@@ -40,6 +40,9 @@ pub struct Run {
     /// Where to serve /metrics, /healthz and /readyz
     #[arg(long, env = "WINDLASS_METRICS_LISTEN", value_name = "ADDRESS", default_value = "0.0.0.0:8082", value_parser = address)]
     pub(super) metrics_listen: SocketAddr,
+    /// Answer /metrics only to those who reach it at this address of the machine; the probes are not affected
+    #[arg(long, env = "WINDLASS_METRICS_HOST", value_name = "IP")]
+    pub(super) metrics_host: Option<IpAddr>,
     /// The folder for repositories and the render cache, which may be deleted at any time [default: ~/.cache/windlass/data]
     #[arg(long, env = "WINDLASS_DATA_DIR", value_name = "DIR")]
     pub(super) data_dir: Option<PathBuf>,

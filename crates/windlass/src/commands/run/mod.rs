@@ -2,6 +2,7 @@
 
 mod agents;
 mod flags;
+mod listeners;
 pub mod logging;
 pub mod params;
 mod repo;
@@ -16,6 +17,7 @@ use prometheus_client::registry::Registry;
 use tokio::signal::unix::{SignalKind, signal};
 use windlass_cluster::Api;
 use windlass_controller::{Context, Options};
+use windlass_core::settings::parameters::{ListenerParameters, SourceParameters};
 use windlass_server::{Port, Server};
 
 pub use self::flags::{Run, address};
@@ -53,14 +55,19 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
     let api = api.map_err(|error| {
         format!("found no cluster ({error}); set KUBECONFIG to a kubeconfig file, or pass --kubeconfig")
     })?;
-    let (run, params) = params::honour::<Run>(&api, &run.namespace).await?;
+    let (mut run, params) = params::honour::<Run>(&api, &run.namespace).await?;
+    params.check()?;
+    let listeners = ListenerParameters::of(&params.data)?;
+    run.confine_listeners(&listeners, params.is_given("metrics_listen"))?;
     logging::start_with_traces(&run)?;
     params.log();
     if let Err(error) = crate::memory::return_freed_pages() {
         tracing::warn!(%error, "freed memory will be returned to the system late");
     }
     let (part, serves) = (run.part(), run.plays(Role::Server));
-    let (applicationsets, site) = (run.applicationsets.clone().options()?, run.site.clone().site()?);
+    let (mut applicationsets, site) =
+        (run.applicationsets.clone().options()?, run.site.clone().site(listeners.server)?);
+    params.add_scm_root_ca(&mut applicationsets.generators)?;
     let sourcing = repo::sourcing(&run)?;
     let options = Options {
         namespace: run.namespace.clone(),
@@ -80,6 +87,7 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
         metric_labels: entries(&run.metrics_application_labels),
     };
     let context = Context::prepare_as(part, sourcing, api, options, super::sandbox_worker::sandbox()?).await?;
+    context.sources.restrict(SourceParameters::of(&params.data)?);
     repo::accompany(&run, &context).await?;
     let mut registry = Registry::default();
     context.register_metrics(&mut registry);
@@ -88,7 +96,7 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
     let port = if serves { Some(Port::open(run.listen).await?) } else { None };
     let probed = context.clone();
     let is_ready = move || probed.applications.is_listed() && !probed.stop.is_cancelled();
-    probes::serve(run.metrics_listen, is_ready, registry).await?;
+    probes::serve_confined(run.metrics_listen, run.metrics_host, is_ready, registry).await?;
     let stand_in = context.siblings.add_generator();
     context.start().await;
     tokio::spawn(params.follow(context.clone()));

@@ -26,7 +26,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 pub(super) struct RepoFlags {
     /// Where to fetch and render for other processes [default: 0.0.0.0:8081 if repo is the only role, else nowhere]
     #[arg(long, env = "WINDLASS_REPO_LISTEN", value_name = "ADDRESS", value_parser = address)]
-    repo_listen: Option<SocketAddr>,
+    pub(super) repo_listen: Option<SocketAddr>,
     /// Where a process without the repo role finds it; every address of each host is a replica
     #[arg(long, env = "WINDLASS_REPO_SERVER", value_name = "HOST:PORT", value_delimiter = ',')]
     repo_server: Vec<String>,
@@ -147,7 +147,7 @@ pub(super) async fn run_alone(run: Run, stopped: impl Future<Output = ()>) -> Re
     let address = run.repo.repo_listen.unwrap_or((Ipv4Addr::UNSPECIFIED, DEFAULT_PORT).into());
     let served = serve(&run, address, sources, stop.clone()).await?;
     let stopping = stop.clone();
-    probes::serve(run.metrics_listen, move || !stopping.is_cancelled(), registry).await?;
+    probes::serve_confined(run.metrics_listen, run.metrics_host, move || !stopping.is_cancelled(), registry).await?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), repo = %address, metrics = %run.metrics_listen, "running");
 
     stopped.await;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use windlass_core::settings::parameters::ServerParameters;
 use windlass_server::{Site, SubPath, UiFiles};
 
 #[derive(Args, Clone)]
@@ -19,7 +20,7 @@ pub struct SiteFlags {
 }
 
 impl SiteFlags {
-    pub fn site(self) -> Result<Site, String> {
+    pub fn site(self, parameters: ServerParameters) -> Result<Site, String> {
         if let Some(folder) = self.ui_dir.as_ref().filter(|folder| !folder.join("index.html").is_file()) {
             return Err(format!(
                 "{} has no index.html; set WINDLASS_UI_DIR to a built UI, or unset it",
@@ -30,6 +31,7 @@ impl SiteFlags {
         Ok(Site {
             base_href: self.base_href.filter(|path| !path.as_str().is_empty()).unwrap_or_else(|| root_path.clone()),
             root_path,
+            parameters,
             files: self.ui_dir.map_or(UiFiles::Embedded(windlass_ui::FILES), UiFiles::Folder),
         })
     }

@@ -1,5 +1,8 @@
 //! Certificates, plain text and limits.
 
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::version::{TLS12, TLS13};
 use windlass_testbed::Authority;
 
 use super::*;
@@ -31,4 +34,53 @@ fn the_certificate_lasts_and_changes_without_a_restart_and_plain_text_is_a_choic
     api.argocd(&["login", &api.address, "--plaintext", "--username=admin", "--password", &api.password()]).unwrap();
     let refusal = api.agent.post(format!("http://{}/api/v1/session", api.address)).header("expect", "100-continue");
     assert_eq!(refusal.send(" ".repeat(100_000)).unwrap().status(), 400);
+}
+
+#[test]
+fn the_operators_rules_for_tls_framing_and_content_types_hold() {
+    const PARAMS: &str = "argocd-cmd-params-cm";
+    let api = Api::start("access-params", json!({}));
+    let case = &api.case;
+    let data = json!({
+        "server.tls.minversion": "1.3",
+        "server.x.frame.options": "deny",
+        "server.content.security.policy": "frame-ancestors\n  'none';",
+        "server.api.content.types": "application/json",
+    });
+    case.kube.create(&case.control_namespace, &objects::config_map(PARAMS, data));
+    case.start_windlass();
+    let connects = |version, cipher: &str| {
+        #[expect(deprecated, reason = "ring is the provider that the program uses")]
+        let mut cryptography = rustls::crypto::ring::default_provider();
+        cryptography.cipher_suites.retain(|suite| suite.suite().as_str().unwrap().contains(cipher));
+        let mut roots = rustls::RootCertStore::empty();
+        let certificate = stored(case, "argocd-secret", "tls.crt").unwrap();
+        roots.add(CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()).unwrap();
+        let config =
+            rustls::ClientConfig::builder_with_provider(cryptography.into()).with_protocol_versions(&[version]);
+        let config = config.unwrap().with_root_certificates(roots).with_no_client_auth();
+        let mut client = rustls::ClientConnection::new(config.into(), "localhost".try_into().unwrap()).unwrap();
+        client.complete_io(&mut std::net::TcpStream::connect(&api.address).unwrap()).is_ok()
+    };
+    assert!(connects(&TLS13, "") && !connects(&TLS12, ""));
+
+    let page = api.send("GET", "/", &[], "");
+    let policy = page.headers["content-security-policy"].to_str().unwrap();
+    assert!(policy.starts_with("frame-ancestors 'none';, default-src 'none'") && !policy.contains("ancestors 'self'"));
+    assert_eq!(page.headers["x-frame-options"], "deny");
+    let login = json!({"username": "admin", "password": api.password()}).to_string();
+    let log_in = |content_type| api.send("POST", "/api/v1/session", &[("content-type", content_type)], &login).status;
+    assert_eq!([log_in("Application/JSON"), log_in("text/plain")], [200, 415]);
+
+    let set = |data: Value| case.kube.patch("ConfigMap", &case.control_namespace, PARAMS, &json!({"data": data}));
+    let cipher = "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384";
+    set(json!({"server.tls.minversion": null, "server.tls.maxversion": "1.2", "server.tls.ciphers": cipher}));
+    wait::until("a warning", || case.log().contains("server.tls.ciphers of argocd-cmd-params-cm has changed"));
+    case.start_windlass();
+    assert!(connects(&TLS12, cipher) && !connects(&TLS12, "AES_128") && !connects(&TLS13, ""));
+
+    for (ciphers, cause) in [("TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384", "fits the certificate"), ("RC4", "no secure")] {
+        set(json!({"server.tls.ciphers": ciphers}));
+        assert!(!case.windlass().run_to_exit().unwrap().success() && case.log().contains(cause), "{ciphers}");
+    }
 }

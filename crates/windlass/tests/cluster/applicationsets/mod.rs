@@ -2,6 +2,7 @@
 
 mod generators;
 mod ownership;
+mod parameters;
 mod preview;
 mod rollout;
 mod services;

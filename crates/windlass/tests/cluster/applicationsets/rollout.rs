@@ -60,3 +60,20 @@ fn reverse_deletion_takes_the_last_step_first() {
     case.edit("ConfigMap", "prod", json!({"metadata": {"finalizers": null}}));
     wait::until("everything to go", || set.find().is_none() && set.applications().is_empty());
 }
+
+#[test]
+fn an_emptied_directory_is_pruned_only_under_allow_empty() {
+    let case = Case::new("set-emptied");
+    case.repo.write("dev/README", "kept");
+    let first = commit(&case, objects::note("dev", "1"), "prod");
+    let set = Set::create(&case, rolling(&case, "AllAtOnce"));
+    await_done(&set, &first);
+
+    case.repo.write_objects("dev/a.yaml", &[]).commit();
+    set.app("dev").refresh();
+    set.await_error("set allowEmpty");
+    assert!(case.find("ConfigMap", "dev").is_some() && set.app("dev").get()["operation"].is_null());
+
+    set.change(json!({"template": {"spec": {"syncPolicy": {"automated": {"allowEmpty": true}}}}}));
+    case.await_gone("ConfigMap", "dev");
+}

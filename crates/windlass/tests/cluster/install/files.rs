@@ -75,3 +75,17 @@ fn supplied_secrets_are_used_and_redis_is_the_repo_roles_alone() {
     let scraped: Vec<_> = objects.iter().filter(is_scraped).map(|one| &one["spec"]["ports"][0]["name"]).collect();
     assert_eq!(scraped, [&monitor["spec"]["endpoints"][0]["port"]]);
 }
+
+#[test]
+fn the_repo_role_is_given_the_listen_addresses_that_it_cannot_read() {
+    let key = |name: &str, host: &str| format!("config.params.reposerver\\.{name}\\.address={host}");
+    let rendered = |host| {
+        template(&format!("split.enabled=true,{},{}", key("listen", host), key(r"metrics\.listen", host))).unwrap()
+    };
+    for (host, listen, is_confined) in
+        [("localhost", "127.0.0.1:8081", true), ("::1", "[::1]:8081", true), ("0.0.0.0", "0.0.0.0:8081", false)]
+    {
+        let rendered = rendered(host);
+        assert!(rendered.contains(listen) && rendered.contains("WINDLASS_METRICS_HOST") == is_confined, "{host}");
+    }
+}

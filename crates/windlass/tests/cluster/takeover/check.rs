@@ -189,3 +189,41 @@ fn each_feature_in_use_that_windlass_lacks_is_listed() {
     assert_eq!(writes(&found["applicationSets"][0]), ["atOnce create made"]);
     assert!(found["notes"].to_string().contains("do not apply: redis.db"), "{found}");
 }
+
+#[test]
+fn what_would_stop_the_start_or_begin_to_roll_is_listed() {
+    let (kube, control) = (HOME.kube(), "check-start");
+    kube.create("", &objects::namespace(control));
+    let refused = json!({
+        "applicationsetcontroller.policy": "create-onyl",
+        "applicationsetcontroller.scm.root.ca.path": "/nonexistent/ca.crt",
+        "reposerver.tls.maxversion": "1.2",
+        "server.rootpath": "/a b",
+        "controller.sync.wave.delay.seconds": "2s",
+    });
+    let spec = json!({
+        "generators": [{"list": {"elements": []}}],
+        "template": {"metadata": {"name": "a"}, "spec": {"project": "default", "destination": {}}},
+        "strategy": {"type": "RollingSync", "rollingSync": {"steps": [{}]}},
+    });
+    for object in [
+        config_map("argocd-cm", json!({"resource.exclusions": "- apiGroup: [velero.io]"})),
+        config_map("argocd-cmd-params-cm", refused.clone()),
+        object("argoproj.io/v1alpha1", "ApplicationSet", "stepped").with(json!({"spec": spec})),
+    ] {
+        kube.create(control, &object);
+    }
+    let (code, found) = report(control);
+    let names = |key: &str, part: &str| {
+        items(&found["gaps"])
+            .iter()
+            .any(|gap| text(&gap["message"]).contains(key) && text(&gap["message"]).contains(part))
+    };
+    assert!(code == 1 && names("resource.exclusions", "apiGroup is unknown"), "{found}");
+    assert!(refused.as_object().unwrap().keys().all(|key| names(key, "does not start")), "{found}");
+    assert!(text(&found["applicationSets"][0]["problems"][0]).contains("RollingSync"), "{found}");
+
+    let decided = json!({"data": {"applicationsetcontroller.enable.progressive.syncs": "false"}});
+    kube.patch("ConfigMap", control, "argocd-cmd-params-cm", &decided);
+    assert_eq!(report(control).1["applicationSets"], json!([]));
+}
