@@ -1,7 +1,5 @@
 //! Which keys of `argocd-cm` are acted on.
 
-pub(super) const REPORT_EVERY_PUSH: &str = "windlass.webhook.reportEveryPush";
-
 /// One that ends in a dot stands for all that begin so.
 const SUPPORTED: &[&str] = &[
     "accounts.",
@@ -41,7 +39,6 @@ const SUPPORTED: &[&str] = &[
     "users.session.duration",
     "webhook.maxPayloadSizeMB",
     "windlass.health.generic",
-    REPORT_EVERY_PUSH,
 ];
 
 /// What to know about a key that is not supported.

@@ -104,7 +104,6 @@ impl Settings {
             interval: period("timeout.reconciliation", Polling::default().interval),
             jitter: period("timeout.reconciliation.jitter", Polling::default().jitter),
         };
-        warnings.extend(parse::<bool>(config, keys::REPORT_EVERY_PUSH).err().map(|error| error.to_string()));
         let scoped =
             secrets.iter().filter(|secret| secret.secret_type() == "repository" && !secret.plain("project").is_empty());
         let mut errors = Vec::new();
@@ -144,11 +143,6 @@ impl Settings {
     /// Whether every difference is confirmed by a dry run, where an Application does not say.
     pub fn diffs_on_server(&self) -> bool {
         ControllerParameters::of(&self.parameters).diffs_on_server
-    }
-
-    /// Whether a push has the new commit written at once into the status of Applications that it does not change.
-    pub fn reports_every_push(&self) -> bool {
-        parse(&self.argocd_cm, keys::REPORT_EVERY_PUSH).unwrap_or_default()
     }
 
     /// Whether a sync that is requested through the API may have `Replace=true`.
@@ -330,7 +324,8 @@ mod tests {
             ("timeout.reconciliation", "soon"),
             ("kustomize.version.v4", "/opt/kustomize"),
             ("exec.enabled", "false"),
+            ("windlass.webhook.reportEveryPush", "true"),
         ]);
-        assert_eq!((settings.errors.len(), settings.warnings.len(), settings.polling), (1, 2, Polling::default()));
+        assert_eq!((settings.errors.len(), settings.warnings.len(), settings.polling), (1, 3, Polling::default()));
     }
 }
