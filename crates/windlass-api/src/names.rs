@@ -18,6 +18,7 @@ pub mod annotation {
     pub const APPROVALS: &str = "windlass.dev/approvals";
     pub const APPROVED_BY: &str = "windlass.dev/approved-by";
     pub const APPROVED_PLAN: &str = "windlass.dev/approved-plan";
+    pub const RECORD: &str = "windlass.dev/record";
     pub const DEPENDS_ON: &str = "windlass.dev/depends-on";
     pub const APPLICATION_SET_REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
     pub const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
@@ -40,8 +41,9 @@ pub mod annotation {
     pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
     pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 
-    /// An approval comes from a person who saw the plan, so none of these is ever taken from Git or a template.
-    pub const NEVER_DECLARED: [&str; 3] = [APPROVALS, APPROVED_BY, APPROVED_PLAN];
+    /// An approval comes from a person who saw the plan, and the record from the controller, so none of these is ever
+    /// taken from Git or a template.
+    pub const NEVER_DECLARED: [&str; 4] = [APPROVALS, APPROVED_BY, APPROVED_PLAN, RECORD];
 }
 
 pub mod label {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 use windlass_core::catalog::Catalog;
 use windlass_core::cluster::ClusterSpec;
@@ -27,6 +27,7 @@ pub(crate) const LOAD_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long after connecting every kind is waited for, since any may hold an object to prune. After that, a slow kind
 /// delays only the Applications known to use it.
 pub(crate) const FIRST_LOAD: Duration = Duration::from_secs(10);
+const SHARED_LANES: usize = 24;
 const MAX_HARMLESS_DOUBTS: usize = 100_000;
 
 /// Dropping the last handle stops the cluster's watches.
@@ -47,6 +48,7 @@ pub(crate) struct Shared {
     /// Asks the supervisor to look at the cluster again.
     pub rediscover: Notify,
     harmless: Mutex<HashSet<Doubt>>,
+    lanes: Semaphore,
 }
 
 #[derive(Default)]
@@ -103,12 +105,18 @@ impl Cluster {
             changed: watch::Sender::new(()),
             rediscover: Notify::new(),
             harmless: Mutex::default(),
+            lanes: Semaphore::new(SHARED_LANES),
         });
         Self { _supervisor: AbortOnDropHandle::new(tokio::spawn(supervise::run(shared.clone()))), shared }
     }
 
     pub fn api(&self) -> &Api {
         &self.shared.api
+    }
+
+    /// The writes that syncs may have in flight beyond one each.
+    pub fn shared_lanes(&self) -> &Semaphore {
+        &self.shared.lanes
     }
 
     /// The cluster's kinds and version. With `since`, as found by a look that began after that moment.

@@ -89,6 +89,13 @@ impl ApiError {
         self.code() == Some(409)
     }
 
+    /// Whether the object would pass the size that etcd or the API server takes. Only the latter has a code for that:
+    /// <https://github.com/kubernetes/apiserver/blob/v0.34.0/pkg/endpoints/handlers/rest.go>
+    pub fn is_too_large(&self) -> bool {
+        let says = |wording| matches!(self, Self::Status { code: 500, message, .. } if message.contains(wording));
+        self.code() == Some(413) || says("request is too large") || says("message larger than max")
+    }
+
     /// Whether a new object is refused only for an address or a share of a quota that is taken.
     pub(crate) fn is_occupied(&self) -> bool {
         matches!(self, Self::Status { message, .. } if message.contains("already allocated") || message.contains("exceeded quota"))

@@ -23,6 +23,8 @@ const CHANGE_BACKLOG: usize = 1024;
 const MAX_DEPARTED: usize = 256;
 const DEPARTED_FOR: Duration = Duration::from_secs(60);
 
+const BUSY_AFTER: Duration = Duration::from_secs(1);
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ApplicationKey {
     pub namespace: String,
@@ -60,6 +62,8 @@ pub(crate) struct Slot {
     pub is_left_alone: AtomicBool,
     /// The `reconciledAt` of the last status that was sent from here.
     pub sent_at: Mutex<Option<Time>>,
+    /// Since when its task has been writing to the cluster.
+    pub writing_since: Mutex<Option<Instant>>,
 }
 
 #[derive(Clone)]
@@ -67,6 +71,16 @@ pub(crate) struct Seen {
     pub application: Arc<Application>,
     /// When someone else's last change arrived. A fetch that began after this serves whatever that change asked for.
     pub at: Instant,
+    /// Whether the stored object has any, since `application` lacks kubectl's.
+    pub has_annotations: bool,
+}
+
+impl Seen {
+    pub fn new(mut application: Application, at: Instant) -> Self {
+        let has_annotations = !application.metadata.annotations.is_empty();
+        application.metadata.annotations.remove(names::annotation::LAST_APPLIED);
+        Self { application: Arc::new(application), at, has_annotations }
+    }
 }
 
 impl ApplicationKey {
@@ -108,6 +122,7 @@ impl Slot {
             is_here: false.into(),
             is_left_alone: false.into(),
             sent_at: Mutex::default(),
+            writing_since: Mutex::default(),
         }
     }
 
@@ -120,6 +135,11 @@ impl Slot {
 
     pub fn take_fetch_request(&self) -> Option<Instant> {
         self.fetch_request.lock().take()
+    }
+
+    /// Whether its task is held up by slow writes, and so answers nobody.
+    pub fn is_busy(&self) -> bool {
+        self.writing_since.lock().is_some_and(|since| since.elapsed() > BUSY_AFTER)
     }
 
     pub fn is_here(&self) -> bool {
@@ -216,7 +236,7 @@ impl Applications {
         self.roster.update(slot, || {
             let mut current = slot.current.lock();
             if let Some(seen) = current.as_mut().filter(|seen| is_newer(&application, &seen.application)) {
-                *seen = Seen { application: lighten(application), at: changed_at.unwrap_or(seen.at) };
+                *seen = Seen::new(application, changed_at.unwrap_or(seen.at));
                 self.announce(&slot.key);
             }
         });
@@ -252,7 +272,7 @@ impl Applications {
                 seen.application.metadata.uid != application.metadata.uid || is_newer(&application, &seen.application)
             }) {
                 current.iter().for_each(|seen| slot.check_author(context, &seen.application, &application));
-                *current = Some(Seen { application: lighten(application), at });
+                *current = Some(Seen::new(application, at));
                 slot.wake.notify_one();
                 self.announce(&key);
             }
@@ -285,11 +305,6 @@ impl Applications {
 
 fn is_newer(new: &Application, old: &Application) -> bool {
     ordinal(&new.metadata.resource_version) > ordinal(&old.metadata.resource_version)
-}
-
-fn lighten(mut application: Application) -> Arc<Application> {
-    application.metadata.annotations.remove(names::annotation::LAST_APPLIED);
-    Arc::new(application)
 }
 
 /// Returns once every Application has its task.
@@ -339,7 +354,7 @@ fn replace(context: &Arc<Context>, listed: Vec<(ApplicationKey, Option<Applicati
 }
 
 /// One Application that cannot be read must not stop the watch of the others.
-fn parse(context: &Context, json: &str) -> Result<(ApplicationKey, Option<Application>), serde_json::Error> {
+fn parse(context: &Arc<Context>, json: &str) -> Result<(ApplicationKey, Option<Application>), serde_json::Error> {
     #[derive(Deserialize)]
     struct Named {
         metadata: ObjectMeta,
@@ -354,6 +369,13 @@ fn parse(context: &Context, json: &str) -> Result<(ApplicationKey, Option<Applic
         Err(error) => {
             let key = ApplicationKey::of(&serde_json::from_str::<Named>(json)?.metadata);
             tracing::error!(application = key.name, namespace = key.namespace, %error, "the Application cannot be read, and is left alone");
+            if context.is_reconciling() && context.options.reconciles(&key.namespace) {
+                tokio::spawn(crate::failures::report_unreadable(
+                    context.clone(),
+                    key.clone(),
+                    serde_json::from_str(json)?,
+                ));
+            }
             Ok((key, None))
         }
     }

@@ -5,6 +5,7 @@ mod bootstrap;
 mod borrowed;
 mod context;
 mod events;
+mod failures;
 mod head_start;
 mod metrics;
 mod policies;

@@ -27,6 +27,7 @@ type Labels = Vec<(String, String)>;
 pub struct Metrics {
     reconcile: Family<Labels, Histogram>,
     verdicts: Family<Labels, Counter>,
+    pub panics: Counter,
 }
 
 /// The counters of one Application.
@@ -55,6 +56,7 @@ impl Default for Metrics {
         Self {
             reconcile: Family::new_with_constructor(|| Histogram::new(RECONCILE_BUCKETS)),
             verdicts: Family::default(),
+            panics: Counter::default(),
         }
     }
 }
@@ -114,6 +116,11 @@ pub fn register(context: &Arc<Context>, registry: &mut Registry) {
         "windlass_policy_verdicts",
         "The verdicts of ChangePolicy rules",
         context.metrics.verdicts.clone(),
+    );
+    registry.register(
+        "windlass_reconcile_panics",
+        "Panics in the tasks of Applications",
+        context.metrics.panics.clone(),
     );
     registry.register_collector(Box::new(State(Arc::downgrade(context))));
 }

@@ -11,6 +11,7 @@ use windlass_api::names::annotation;
 use windlass_api::{Application, ApplicationStatus, Operation};
 use windlass_cluster::{Api, ApiError};
 use windlass_core::approval::Edit;
+use windlass_core::record::Record;
 
 use crate::ApplicationKey;
 
@@ -41,6 +42,7 @@ pub struct Update {
     pub finalizers: Option<Vec<String>>,
     pub serves_refresh: bool,
     pub annotations: Vec<Edit>,
+    pub record: Record,
 }
 
 impl Default for StatusWriter {
@@ -62,9 +64,18 @@ impl StatusWriter {
     }
 
     /// Fails with a conflict if the Application has changed since `stored`, so no request made meanwhile is lost.
-    pub async fn write(&self, api: &Api, stored: &Application, update: &Update) -> Result<Application, ApiError> {
+    /// `has_annotations` says whether the stored object has that field.
+    pub async fn write(
+        &self,
+        api: &Api,
+        stored: &Application,
+        has_annotations: bool,
+        update: &Update,
+    ) -> Result<Application, ApiError> {
         let key = ApplicationKey::of(&stored.metadata);
-        Ok(serde_json::from_value(api.json_patch(&key.resource(), &key.name, &patch(stored, update)?).await?)?)
+        Ok(serde_json::from_value(
+            api.json_patch(&key.resource(), &key.name, &patch(stored, has_annotations, update)?).await?,
+        )?)
     }
 }
 
@@ -75,6 +86,11 @@ impl Drop for Syncing<'_> {
 }
 
 impl Update {
+    /// One that changes nothing.
+    pub fn keeping(stored: &Application) -> Self {
+        Self { status: stored.status.clone(), record: Record::of(stored), ..Self::default() }
+    }
+
     /// Whether a sync, a deletion or a person waits for this write.
     pub fn is_urgent(&self, stored: &Application) -> bool {
         self.serves_refresh
@@ -87,7 +103,7 @@ impl Update {
 
 /// A JSON patch, because a merge patch would drop the nulls in Helm values. It replaces only the fields of the status
 /// that changed, and so keeps those that Windlass does not know.
-fn patch(stored: &Application, update: &Update) -> Result<Value, serde_json::Error> {
+fn patch(stored: &Application, has_annotations: bool, update: &Update) -> Result<Value, serde_json::Error> {
     let set =
         |path: &str, value: Value| Value::from_iter([("op", "add".into()), ("path", path.into()), ("value", value)]);
     let remove = |path: &str| json!({"op": "remove", "path": path});
@@ -113,6 +129,9 @@ fn patch(stored: &Application, update: &Update) -> Result<Value, serde_json::Err
         None => {}
     }
     steps.extend(update.finalizers.as_ref().map(|finalizers| set("/metadata/finalizers", json!(finalizers))));
+    if !has_annotations && !update.annotations.is_empty() {
+        steps.push(set("/metadata/annotations", json!({})));
+    }
     for (name, value) in update.annotations.iter().chain(update.serves_refresh.then_some(&(annotation::REFRESH, None)))
     {
         let path = format!("/metadata/annotations/{}", name.replace('/', "~1"));

@@ -15,6 +15,7 @@ use crate::change::{Change, ChangeVerb};
 
 /// How many held changes a message lists. The digest covers all of them.
 const MAX_LISTED: usize = 100;
+const MAX_LINE_BYTES: usize = 600;
 const DIGEST_BYTES: usize = 16;
 const TOKEN_BYTES: usize = 8;
 
@@ -33,14 +34,20 @@ pub struct Candidate<'a> {
     pub is_guarded: bool,
 }
 
-/// What may not be done yet, with the message that says why.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Hold {
-    #[default]
-    Nothing,
+/// The changes that wait for an approval.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hold {
+    pub digest: String,
+    pub scope: Scope,
+    /// For people: the first changes, and a count of the rest.
+    pub changes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Scope {
     /// The deletions with a confirm option, and with each the rest of its wave.
-    Guarded(String),
-    Everything(String),
+    Deletions,
+    Everything,
 }
 
 /// The approvals of one operation or deletion.
@@ -80,10 +87,16 @@ impl ApprovalKey {
 }
 
 impl Hold {
-    pub fn message(&self) -> Option<&str> {
-        match self {
-            Self::Nothing => None,
-            Self::Guarded(message) | Self::Everything(message) => Some(message),
+    pub fn message(&self, application: &Application) -> String {
+        let Self { digest, scope, changes } = self;
+        let message = format!(
+            "waiting for approval of plan {digest}: {}. Approve it with: windlass app approve {}",
+            changes.join("; "),
+            application.metadata.name
+        );
+        match scope {
+            Scope::Everything => message,
+            Scope::Deletions => format!("{message}, or set the annotation {DELETION_APPROVED} to the time"),
         }
     }
 }
@@ -158,22 +171,16 @@ impl<'a> Approvals<'a> {
     }
 
     /// Takes in what the annotations approve, and says what is still held. The [`Approvals::edit`] must be stored
-    /// before anything is written.
-    pub fn review(&mut self, plan: &[Candidate<'_>], now: Timestamp) -> Hold {
+    /// before anything is written. `shown` is the hold that was stored last.
+    pub fn review(&mut self, plan: &[Candidate<'_>], shown: Option<&Hold>, now: Timestamp) -> Option<Hold> {
         let metadata = &self.application.metadata;
         let (hold, held, digest) = self.held(plan);
         let value = metadata.annotation(DELETION_APPROVED).unwrap_or_default();
         let is_new_value = std::mem::replace(&mut self.ledger.deletion_approved, value.to_owned()) != value;
         let moment = value.trim().parse::<Timestamp>().ok().filter(|moment| *moment >= self.began.timestamp());
         // The value is for the plan that was shown. With none shown yet, only its own time can tell that it came after.
-        let is_for_these = match self
-            .application
-            .status
-            .conditions
-            .iter()
-            .find(|shown| shown.kind == crate::conditions::APPROVAL_PENDING_WARNING)
-        {
-            Some(shown) => moment.is_some() && shown.message.contains(&digest),
+        let is_for_these = match shown {
+            Some(shown) => moment.is_some() && shown.digest == digest,
             None => moment.is_some_and(|moment| moment <= now),
         };
         let granted: Vec<String> = if metadata.annotation(APPROVED_PLAN).map(str::trim) == Some(&digest) {
@@ -197,7 +204,7 @@ impl<'a> Approvals<'a> {
         (held, digest)
     }
 
-    fn held<'p>(&self, plan: &'p [Candidate<'p>]) -> (Hold, Vec<&'p Candidate<'p>>, String) {
+    fn held<'p>(&self, plan: &'p [Candidate<'p>]) -> (Option<Hold>, Vec<&'p Candidate<'p>>, String) {
         let mut held: Vec<&Candidate<'_>> = plan.iter().filter(|candidate| !self.covers(candidate.change)).collect();
         let holds_everything = held.iter().any(|candidate| candidate.rule.is_some());
         if !holds_everything {
@@ -212,18 +219,10 @@ impl<'a> Approvals<'a> {
             None => held.change.to_string(),
         };
         let mut listed: Vec<String> = held.iter().take(MAX_LISTED).map(describe).collect();
+        listed.iter_mut().for_each(|line| line.truncate(line.floor_char_boundary(MAX_LINE_BYTES)));
         listed.extend((held.len() > MAX_LISTED).then(|| format!("and {} more", held.len() - MAX_LISTED)));
-        let message = format!(
-            "waiting for approval of plan {digest}: {}. Approve it with: windlass app approve {}",
-            listed.join("; "),
-            self.application.metadata.name
-        );
-        let hold = match () {
-            () if held.is_empty() => Hold::Nothing,
-            () if holds_everything => Hold::Everything(message),
-            () => Hold::Guarded(format!("{message}, or set the annotation {DELETION_APPROVED} to the time")),
-        };
-        (hold, held, digest)
+        let scope = if holds_everything { Scope::Everything } else { Scope::Deletions };
+        ((!held.is_empty()).then(|| Hold { digest: digest.clone(), scope, changes: listed }), held, digest)
     }
 }
 
@@ -248,7 +247,7 @@ mod tests {
     }
 
     /// One pass: reviews the changes, and stores the ledger. The first change meets a rule if `by_rule`.
-    fn review(application: &mut Application, changes: &[Change], by_rule: bool) -> Hold {
+    fn review(application: &mut Application, changes: &[Change], by_rule: bool) -> Option<Hold> {
         let key = ApprovalKey::new(b"key");
         let candidate =
             |(at, change)| Candidate { change, rule: (by_rule && at == 0).then(|| "ask".into()), is_guarded: true };
@@ -256,6 +255,7 @@ mod tests {
         let (hold, edit) = (
             approvals.review(
                 &changes.iter().enumerate().map(candidate).collect::<Vec<_>>(),
+                None,
                 "2026-03-01T10:05:00Z".parse().unwrap(),
             ),
             approvals.edit(),
@@ -271,18 +271,17 @@ mod tests {
         }
     }
 
-    fn digest(hold: &Hold) -> Option<String> {
-        Some(hold.message()?.split("plan ").nth(1)?[..32].to_owned())
-    }
-
     #[test]
     fn an_approval_outlasts_the_changes_already_made_and_does_not_cover_a_namesake() {
         let (mut application, plan) = (Application::default(), [deletion("a", "1"), deletion("b", "2")]);
         let hold = review(&mut application, &plan, true);
-        store(&mut application, [(APPROVED_PLAN, digest(&hold))]);
-        assert_eq!(review(&mut application, &plan, true), Hold::Nothing);
-        assert_eq!(review(&mut application, &plan[1..], true), Hold::Nothing);
-        assert!(matches!(review(&mut application, &[deletion("b", "3")], true), Hold::Everything(_)));
+        store(&mut application, [(APPROVED_PLAN, hold.clone().map(|hold| hold.digest))]);
+        assert_eq!(review(&mut application, &plan, true), None);
+        assert_eq!(review(&mut application, &plan[1..], true), None);
+        assert!(matches!(
+            review(&mut application, &[deletion("b", "3")], true),
+            Some(Hold { scope: Scope::Everything, .. })
+        ));
 
         let edits = use_up(&application);
         store(&mut application, edits);
@@ -293,12 +292,21 @@ mod tests {
     fn deletion_approved_counts_once_and_never_for_a_rule() {
         let mut application = Application::default();
         store(&mut application, [(DELETION_APPROVED, Some("2026-03-01T10:01:00Z".into()))]);
-        assert!(matches!(review(&mut application.clone(), &[deletion("a", "1")], true), Hold::Everything(_)));
-        assert_eq!(review(&mut application, &[deletion("a", "1")], false), Hold::Nothing);
-        assert!(matches!(review(&mut application, &[deletion("b", "2")], false), Hold::Guarded(_)));
+        assert!(matches!(
+            review(&mut application.clone(), &[deletion("a", "1")], true),
+            Some(Hold { scope: Scope::Everything, .. })
+        ));
+        assert_eq!(review(&mut application, &[deletion("a", "1")], false), None);
+        assert!(matches!(
+            review(&mut application, &[deletion("b", "2")], false),
+            Some(Hold { scope: Scope::Deletions, .. })
+        ));
         for unseen in ["2020-01-01T00:00:00Z", "2099-01-01T00:00:00Z"] {
             store(&mut application, [(DELETION_APPROVED, Some(unseen.into()))]);
-            assert!(matches!(review(&mut application, &[deletion("b", "2")], false), Hold::Guarded(_)));
+            assert!(matches!(
+                review(&mut application, &[deletion("b", "2")], false),
+                Some(Hold { scope: Scope::Deletions, .. })
+            ));
         }
     }
 }

@@ -1,29 +1,23 @@
 //! Whether to start a sync without being asked.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use windlass_api::names::annotation::MANIFEST_GENERATE_PATHS;
 use windlass_api::{
-    Application, ApplicationStatus, Initiator, Operation, OperationState, RetryStrategy, SyncCode, SyncOperation,
-    SyncOperationResource,
+    Application, ApplicationStatus, Initiator, Operation, OperationPhase, OperationState, RetryStrategy,
+    RevisionHistory, SyncCode, SyncOperation, SyncOperationResource,
 };
 
+use crate::heal::{self, Streak};
 use crate::item::Item;
 use crate::namespace;
 use crate::object::ObjectKey;
 use crate::project::{Bounds, windows};
+use crate::record::EndReason;
+use crate::settings::SelfHeal;
 use crate::status::{Findings, one_or_many};
-use crate::sync::{DeletionGuard, lifecycle, supersede};
+use crate::sync::DeletionGuard;
 
 const DEFAULT_RETRIES: i64 = 5;
-
-/// This many self-heals in a row start at once: of the same objects, and of any objects.
-const IMMEDIATE_REPEATS: i64 = 3;
-const IMMEDIATE_HEALS: i64 = 10;
-const FIRST_BACKOFF_SECONDS: i64 = 2;
-const MAX_BACKOFF_SECONDS: i64 = 300;
-
-/// Drift that comes this long after a self-heal was due is new, and no longer part of a fight.
-const CALM: SignedDuration = SignedDuration::from_secs(30);
 
 #[derive(Debug, PartialEq)]
 pub enum Decision {
@@ -34,11 +28,13 @@ pub enum Decision {
     Refuse(String),
 }
 
-/// `status` is what this pass reports; `application` still holds the stored one.
+/// `status` is what this pass reports; `application` still holds the stored one. `ended` is about its last operation.
 pub fn decide(
     application: &Application,
     status: &ApplicationStatus,
     findings: &Findings,
+    ended: Option<EndReason>,
+    self_heal: &SelfHeal,
     bounds: Bounds<'_>,
     now: Timestamp,
 ) -> Decision {
@@ -47,8 +43,7 @@ pub fn decide(
     else {
         return Decision::Nothing;
     };
-    let has_predecessor = status.operation_state.as_ref().is_some_and(supersede::was_superseded)
-        && status.sync_code() != SyncCode::Unknown;
+    let has_predecessor = ended == Some(EndReason::Superseded) && status.sync_code() != SyncCode::Unknown;
     if findings.is_current && status.sync_code() != SyncCode::OutOfSync && !has_predecessor {
         return Decision::Nothing;
     }
@@ -76,11 +71,11 @@ pub fn decide(
         ..SyncOperation::default()
     };
     let named = rendered.revisions.join(", ");
-    let last = last_attempt(status);
+    let last = last_attempt(status, ended);
     let is_same_version = !has_predecessor
         && attempted_revisions(application, last)
             .is_some_and(|revisions| findings.is_as_last_synced || revisions == rendered.revisions);
-    let heals = policy.self_heal == Some(true);
+    let heals = heals(application);
     // Only a new commit or self-heal makes Argo CD prune, and a new destination or namespace label is neither.
     sync.prune &= heals || !is_same_version;
     let failed = last.filter(|state| state.phase.is_failure());
@@ -101,10 +96,10 @@ pub fn decide(
         if has_new_metadata || (heals && findings.namespace_differs) {
             sync.resources.push(selection(namespace::key(&application.spec)));
         }
-        match heals_so_far(last, &sync.resources, now) {
+        match Streak::of(last, &sync.resources).next(self_heal, now) {
             _ if sync.resources.is_empty() => return Decision::Nothing,
             _ if has_new_metadata => {}
-            Ok(count) => sync.auto_heal_attempts_count = count.saturating_add(1),
+            Ok(streak) => sync.auto_heal_attempts_count = streak.count,
             Err(due) => return Decision::WaitUntil(due),
         }
     } else if !findings.is_current {
@@ -117,6 +112,61 @@ pub fn decide(
             "the sync to {named} is skipped, because it would prune every object; set allowEmpty if that is meant"
         ));
     }
+    start(application, sync, bounds, now)
+}
+
+/// The history entry to heal drift from while a newer version may not be synced yet. There is none after a sync that
+/// failed or was of other revisions, since healing would then undo a part of that one.
+pub fn deployed(application: &Application, ended: Option<EndReason>) -> Option<&RevisionHistory> {
+    let entry = application.status.history.last().filter(|entry| !entry.all_revisions().is_empty())?;
+    let is_of_entry = |state: &OperationState| {
+        let result = state.sync_result.as_ref().map(|result| (result.all_revisions(), result.all_sources()));
+        state.phase == OperationPhase::Succeeded && result == Some((entry.all_revisions(), entry.all_sources()))
+    };
+    let is_undisturbed = ended.is_none() && last_attempt(&application.status, ended).is_none_or(is_of_entry);
+    (heals(application) && is_undisturbed && !has_new_destination(application)).then_some(entry)
+}
+
+/// Self-heal at the [`deployed`] entry, whose declarations `items` have.
+pub fn heal_deployed(
+    application: &Application,
+    entry: &RevisionHistory,
+    items: &[Item],
+    self_heal: &SelfHeal,
+    bounds: Bounds<'_>,
+    now: Timestamp,
+) -> Decision {
+    let drifted = items.iter().filter(|item| heal::differs(item));
+    let resources: Vec<_> = drifted.map(|item| selection(item.key.clone())).collect();
+    let count = match Streak::of(last_attempt(&application.status, None), &resources).next(self_heal, now) {
+        _ if resources.is_empty() => return Decision::Nothing,
+        Ok(streak) => streak.count,
+        Err(due) => return Decision::WaitUntil(due),
+    };
+    let RevisionHistory { revision, revisions, source, sources, .. } = entry.clone();
+    let sync = SyncOperation {
+        revision,
+        revisions,
+        source,
+        sources,
+        resources,
+        sync_options: application.spec.sync_options().to_vec(),
+        auto_heal_attempts_count: count,
+        ..SyncOperation::default()
+    };
+    start(application, sync, bounds, now)
+}
+
+pub fn heals(application: &Application) -> bool {
+    application.spec.automated().is_some_and(|policy| policy.self_heal == Some(true))
+}
+
+/// Whether it only puts back what the last sync deployed.
+pub fn is_self_heal(operation: &Operation) -> bool {
+    operation.initiated_by.automated && operation.sync.as_ref().is_some_and(|sync| sync.auto_heal_attempts_count > 0)
+}
+
+fn start(application: &Application, sync: SyncOperation, bounds: Bounds<'_>, now: Timestamp) -> Decision {
     match windows::check(bounds, application, false, now) {
         Ok(()) => {}
         Err(invalid @ windows::Closed::Invalid { .. }) => return Decision::Refuse(invalid.to_string()),
@@ -132,9 +182,9 @@ pub fn decide(
 }
 
 /// A dry run is no attempt, and what a policy stopped may go ahead as soon as the policy allows it.
-fn last_attempt(status: &ApplicationStatus) -> Option<&OperationState> {
+fn last_attempt(status: &ApplicationStatus, ended: Option<EndReason>) -> Option<&OperationState> {
     status.operation_state.as_ref().filter(|state| {
-        state.operation.sync.as_ref().is_none_or(|sync| !sync.dry_run) && lifecycle::denial(state).is_none()
+        state.operation.sync.as_ref().is_none_or(|sync| !sync.dry_run) && ended != Some(EndReason::Denied)
     })
 }
 
@@ -158,36 +208,18 @@ pub fn ignores_unrelated_commits(application: &Application) -> bool {
 }
 
 /// The revisions whose manifests [`Findings::is_as_last_synced`] is about, where the decision depends on it.
-pub fn revisions_to_compare<'a>(application: &'a Application, newest: &[String]) -> Option<&'a [String]> {
+pub fn revisions_to_compare<'a>(
+    application: &'a Application,
+    ended: Option<EndReason>,
+    newest: &[String],
+) -> Option<&'a [String]> {
     if application.spec.automated().is_none() || !ignores_unrelated_commits(application) {
         return None;
     }
-    attempted_revisions(application, last_attempt(&application.status))
+    attempted_revisions(application, last_attempt(&application.status, ended))
         .filter(|revisions| !revisions.is_empty() && *revisions != newest)
 }
 
-/// How many self-heals came in a row before this one, or when this one is due.
-fn heals_so_far(
-    last: Option<&OperationState>,
-    drifted: &[SyncOperationResource],
-    now: Timestamp,
-) -> Result<i64, Timestamp> {
-    let Some((sync, finished)) = last.and_then(|state| state.operation.sync.as_ref().zip(state.finished_at)) else {
-        return Ok(0);
-    };
-    let count = sync.auto_heal_attempts_count;
-    let immediate =
-        if drifted.iter().all(|object| sync.resources.contains(object)) { IMMEDIATE_REPEATS } else { IMMEDIATE_HEALS };
-    let backoff = u32::try_from(count.saturating_sub(immediate))
-        .map_or(0, |over| 3i64.saturating_pow(over).saturating_mul(FIRST_BACKOFF_SECONDS));
-    let wait = SignedDuration::from_secs(backoff.min(MAX_BACKOFF_SECONDS));
-    match now.duration_since(finished.timestamp()) {
-        elapsed if elapsed > wait + CALM => Ok(0),
-        elapsed if elapsed >= wait || wait.is_zero() => Ok(count),
-        _ => Err(finished.timestamp().checked_add(wait).unwrap_or(now)),
-    }
-}
-
-fn selection(key: ObjectKey) -> SyncOperationResource {
+pub(crate) fn selection(key: ObjectKey) -> SyncOperationResource {
     SyncOperationResource { group: key.group, kind: key.kind, name: key.name, namespace: key.namespace }
 }

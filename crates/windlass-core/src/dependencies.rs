@@ -13,7 +13,7 @@ use crate::status::last_revisions;
 /// The namespace and name of an Application.
 pub type Reference = (String, String);
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unmet {
     #[error("the Applications depend on one another in a cycle: {0}; remove one of them from {DEPENDS_ON}")]
     Cycle(String),

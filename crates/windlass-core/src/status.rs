@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use windlass_api::{
-    Application, ApplicationHealth, ApplicationStatus, ComparedTo, Condition, Health, HealthCode, ResourceStatus,
-    SourceType, Summary, SyncCode, SyncStatus, Time, names,
+    Application, ApplicationHealth, ApplicationSpec, ApplicationStatus, ComparedTo, Condition, Health, HealthCode,
+    ResourceStatus, SourceType, Summary, SyncCode, SyncStatus, Time, names,
 };
 
 use crate::conditions::{self, COMPARISON_ERROR};
@@ -13,6 +13,9 @@ use crate::item::{Comparison, Item, Ownership};
 pub use crate::namespace::has_new_metadata as has_new_namespace_metadata;
 use crate::object::ObjectKey;
 use crate::options;
+
+/// Leaves a third of what etcd takes for annotations and `managedFields`.
+const MAX_APPLICATION_BYTES: usize = 1 << 20;
 
 /// What a pass found.
 #[derive(Debug, Default)]
@@ -93,6 +96,19 @@ pub fn report(application: &Application, findings: &Findings, control_namespace:
             Some(ApplicationHealth { status: Some(health), message: String::new(), last_transition_time: Some(now) });
     }
     status
+}
+
+/// Drops the oldest history until the Application leaves room for its next operation. Each entry repeats the sources,
+/// with their inline values, and etcd takes 1.5 MiB by default.
+pub fn fit_history(spec: &ApplicationSpec, status: &mut ApplicationStatus) {
+    fn size(value: &impl serde::Serialize) -> usize {
+        serde_json::to_vec(value).map_or(0, |bytes| bytes.len())
+    }
+    // The request of the next operation repeats the spec's sources once more.
+    let mut excess = (2 * size(spec) + size(status)).saturating_sub(MAX_APPLICATION_BYTES);
+    while excess > 0 && status.history.len() > 1 {
+        excess = excess.saturating_sub(size(&status.history.remove(0)));
+    }
 }
 
 /// The revisions of the last comparison, if it was of the same sources.

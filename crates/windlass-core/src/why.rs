@@ -16,6 +16,7 @@ use crate::conditions::{
     DEPENDENCY_WARNING, INVALID_SPEC_ERROR, POLICY_ERROR, SYNC_ERROR,
 };
 use crate::object::ObjectKey;
+use crate::record::Record;
 use crate::{autosync, namespace};
 
 /// The windows that apply to one Application, as the API reports them.
@@ -83,7 +84,7 @@ pub fn explain(application: &Application, nodes: &[ResourceNode], windows: &Wind
     let (name, status) = (name_of(application), &application.status);
     let (sync, health) = (status.sync_code(), status.health_code());
     let tree = objects::Tree::new(nodes);
-    let mut reasons: Vec<Reason> = status.conditions.iter().map(|found| of_condition(found, &name)).collect();
+    let mut reasons: Vec<Reason> = status.conditions.iter().map(|found| of_condition(found, application)).collect();
     reasons.extend(of_controller(application));
     if application.metadata.deletion_timestamp.is_some() {
         if !reasons.iter().any(|reason| matches!(reason.topic, Topic::Deletion | Topic::Approval)) {
@@ -127,7 +128,8 @@ pub fn is_operating(application: &Application) -> bool {
         || application.status.operation_state.as_ref().is_some_and(|state| !state.phase.is_finished())
 }
 
-fn of_condition(condition: &Condition, name: &str) -> Reason {
+fn of_condition(condition: &Condition, application: &Application) -> Reason {
+    let name = name_of(application);
     let reason = |topic, lead: &str| Reason::new(topic, format!("{lead}: {}", condition.message));
     match condition.kind.as_str() {
         COMPARISON_ERROR => reason(Topic::Error, "Its sources cannot be compared with the cluster"),
@@ -135,9 +137,9 @@ fn of_condition(condition: &Condition, name: &str) -> Reason {
         SYNC_ERROR => reason(Topic::Error, "Automated sync has stopped"),
         POLICY_ERROR => reason(Topic::Policy, "A policy forbids the sync")
             .advising("Change what the sources declare, or ask whoever keeps that ChangePolicy"),
-        APPROVAL_PENDING_WARNING => match Held::read(&condition.message) {
+        APPROVAL_PENDING_WARNING => match Record::of(application).hold {
             Some(request) => Reason {
-                details: request.changes.iter().map(ToString::to_string).collect(),
+                details: request.changes,
                 ..Reason::new(Topic::Approval, format!("These changes wait for approval, as plan {}", request.digest))
             },
             None => reason(Topic::Approval, "Changes wait for approval"),
@@ -206,8 +208,10 @@ fn of_operation(application: &Application, tree: &objects::Tree<'_>) -> Option<R
         _ if status.sync_code() == SyncCode::Synced => (Topic::Warning, "The last sync failed"),
         _ => (Topic::Operation, "The last sync failed"),
     };
-    let is_told =
-        status.conditions.iter().any(|found| !state.message.is_empty() && found.message.contains(&state.message));
+    // These conditions repeat the operation's message.
+    let repeats: &[&str] =
+        if state.phase.is_finished() { &[SYNC_ERROR, POLICY_ERROR] } else { &[APPROVAL_PENDING_WARNING] };
+    let is_told = status.conditions.iter().any(|found| repeats.contains(&found.kind.as_str()));
     let details = objects::hooks(state, tree);
     let message =
         if is_told || state.message.is_empty() { lead.to_owned() } else { format!("{lead}: {}", state.message) };

@@ -25,11 +25,13 @@ pub struct Selected<'a> {
     requests: Option<(Value, String)>,
 }
 
-/// The status is left out: verdicts are stored there, and a rule that read it would feed on its own result.
+/// The status and the record are left out: verdicts are stored there, and a rule that read it would feed on its own result.
 fn app_value(app: &Application) -> Value {
     let mut spec = json!(app.spec);
     spec["project"] = app.spec.project_name().into();
-    json!({"apiVersion": names::API_VERSION, "kind": "Application", "metadata": app.metadata, "spec": spec})
+    let mut metadata = app.metadata.clone();
+    metadata.annotations.remove(names::annotation::RECORD);
+    json!({"apiVersion": names::API_VERSION, "kind": "Application", "metadata": metadata, "spec": spec})
 }
 
 impl Policies {

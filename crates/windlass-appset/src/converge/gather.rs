@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use windlass_api::{Application, ApplicationSet, ApplicationTemplate};
 use windlass_controller::Context;
 use windlass_core::applicationset::ignored::Ignored;
-use windlass_core::applicationset::plan::{self, Live};
+use windlass_core::applicationset::plan::{self, Live, Plan};
 use windlass_core::applicationset::status::{Fault, Stage};
 use windlass_core::cluster;
 
@@ -39,6 +39,19 @@ pub fn invalid_targets(
     let stranded =
         live.iter().filter(|(_, found)| is_on_disabled(found)).map(|(name, _)| (name.clone(), reason.into()));
     desired.iter().filter_map(check).chain(stranded).collect()
+}
+
+/// An ApplicationSet has no plan to approve, so whoever may approve makes such an edit on the Application itself.
+pub fn refuse_exits(context: &Context, plan: &mut Plan, live: &Live) {
+    let (settings, policies) = (context.settings.borrow().clone(), context.policies.borrow().clone());
+    if policies.is_empty() {
+        return;
+    }
+    plan.refuse_updates(live, |old, new| {
+        let left = policies.left_by_edit(old, new, &settings.clusters).join(", ");
+        let advice = "to approve that, make the same change to its labels, project or destination by hand";
+        (!left.is_empty()).then(|| format!("the update would take it out of the policy {left}; {advice}"))
+    });
 }
 
 /// Why nothing may be deleted, although the generators gave a whole answer.

@@ -143,7 +143,8 @@ impl Converger {
             live: &live,
             ignored: &ignored,
         };
-        let plan = plan::plan(&snapshot).map_err(invalid)?;
+        let mut plan = plan::plan(&snapshot).map_err(invalid)?;
+        gather::refuse_exits(&self.shared.context, &mut plan, &live);
 
         let mut behind = if parameters.dry_run { Vec::new() } else { self.carry_out(set, &plan, outcome).await? };
         outcome.faults.extend(generated.gap.iter().map(|gap| Fault::new(Stage::Generate, gap)));

@@ -25,6 +25,11 @@ use crate::connection::{Connection, Origin};
 /// How many requests, other than watches, one cluster is sent at a time.
 const MAX_IN_FLIGHT: usize = 16;
 
+/// A request that takes longer than this is waiting for something else, such as an admission webhook. It gives its place
+/// to the next one, as long as there are no more such requests than the limit.
+const SLOW_AFTER: Duration = Duration::from_millis(500);
+const MAX_SLOW: usize = 256;
+
 /// A little over the API server's own limit, so that its error arrives first.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 const MAX_REPLY_BYTES: usize = 512 << 20;
@@ -44,6 +49,7 @@ pub struct Api {
 struct Shared {
     connection: Connection,
     in_flight: Semaphore,
+    slow: Semaphore,
 }
 
 /// Is told of each finished request, for metrics.
@@ -62,7 +68,11 @@ impl Reply {
 
 impl Api {
     pub(crate) fn new(origin: Origin) -> Self {
-        let shared = Shared { connection: Connection::new(origin), in_flight: Semaphore::new(MAX_IN_FLIGHT) };
+        let shared = Shared {
+            connection: Connection::new(origin),
+            in_flight: Semaphore::new(MAX_IN_FLIGHT),
+            slow: Semaphore::new(MAX_SLOW),
+        };
         Self { shared: Arc::new(shared), impersonated: None, observer: None, unqueued: None }
     }
 
@@ -135,8 +145,18 @@ impl Api {
         if let Some(mut fence) = call.fence() {
             fence.opened().await;
         }
-        let _permit = self.shared.in_flight.acquire().await;
-        self.send_at_once(call, REQUEST_TIMEOUT).await
+        let place = self.shared.in_flight.acquire().await;
+        let give_way = async {
+            tokio::time::sleep(SLOW_AFTER).await;
+            let _slow_place = self.shared.slow.acquire().await;
+            drop(place);
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            reply = self.send_at_once(call, REQUEST_TIMEOUT) => reply,
+            never = give_way => never,
+        }
     }
 
     /// For the few requests that must not queue behind others.

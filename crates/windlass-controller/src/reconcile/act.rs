@@ -1,6 +1,7 @@
 //! Carries out the planner's actions.
 
 use futures::StreamExt;
+use tokio::sync::Semaphore;
 use windlass_api::Application;
 use windlass_cluster::{Executor, RequestObserver};
 use windlass_core::change::{Change, ChangeVerb};
@@ -16,7 +17,8 @@ use super::exits;
 use super::guard::Gate;
 use super::scene::Scene;
 
-/// How many writes of one sync are in flight. It is below a cluster's limit, so one large sync leaves room for others.
+/// How many writes of one sync are in flight. One is its own, and the rest come from lanes that all syncs of the cluster
+/// share, so that a few with slow writes cannot take every request from the others.
 const CONCURRENCY: usize = 8;
 
 /// How often a write is worked out again because the object changed under it.
@@ -49,13 +51,30 @@ impl<'a> Actor<'a> {
         stored: &Application,
         batches: impl IntoIterator<Item = &'b [Action]>,
     ) -> Vec<(&'b Action, Outcome)> {
+        self.run_until(stored, batches, || false).await
+    }
+
+    /// As [`Self::run`], but begins no write once `should_stop` says so.
+    pub async fn run_until<'b>(
+        &self,
+        stored: &Application,
+        batches: impl IntoIterator<Item = &'b [Action]>,
+        should_stop: impl Fn() -> bool,
+    ) -> Vec<(&'b Action, Outcome)> {
         let batches: Vec<&[Action]> = batches.into_iter().filter(|batch| !batch.is_empty()).collect();
         let _syncing = (!batches.is_empty()).then(|| self.scene.context.writer.syncing());
-        let mut outcomes = Vec::new();
+        let (mut outcomes, own_lane) = (Vec::new(), Semaphore::new(1));
+        let in_turn = async |action: &Action| {
+            let _lane = tokio::select! {
+                biased;
+                lane = own_lane.acquire() => lane,
+                lane = self.scene.cluster.shared_lanes().acquire() => lane,
+            };
+            if should_stop() { Outcome::Outdated } else { Box::pin(self.carry_out(stored, action)).await }
+        };
         for batch in batches {
             // Boxed when their turn comes, so that a batch of thousands waits in little memory.
-            let running: Vec<_> =
-                batch.iter().map(|action| async { Box::pin(self.carry_out(stored, action)).await }).collect();
+            let running: Vec<_> = batch.iter().map(&in_turn).collect();
             let finished: Vec<Outcome> = futures::stream::iter(running).buffered(CONCURRENCY).collect().await;
             let is_outdated = finished.contains(&Outcome::Outdated);
             outcomes.extend(batch.iter().zip(finished));

@@ -4,17 +4,17 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use windlass_api::{Application, OperationState, SyncCode, names};
+use windlass_api::{Application, OperationState, SyncCode};
 use windlass_core::directives::Role;
 use windlass_core::item::Item;
-use windlass_core::moves::Clearance;
+use windlass_core::moves::{Blocker, Clearance};
 use windlass_core::object::ObjectKey;
 use windlass_core::sync::{DeletionGuard, deletion, lifecycle};
 
 use super::Reconciler;
 use super::gather::Gathered;
 use super::scene::{Obstacle, Scene};
-use crate::siblings::{Claim, Deleter, Round};
+use crate::siblings::{Answers, Claim, Deleter, Lookahead, Round, is_generated};
 
 impl Reconciler {
     /// `gathered` is absent for an Application that is not reconciled. `is_syncing` includes a sync that is about to start.
@@ -83,6 +83,7 @@ impl Reconciler {
         let is_candidate = |item: &&Item| if is_cascading { item.live.is_some() } else { item.extraneous().is_some() };
         let candidates: HashSet<&ObjectKey> = items.iter().filter(is_candidate).flat_map(Item::keys).collect();
         if candidates.is_empty() {
+            self.catching_up_since = None;
             return Clearance::Clear;
         }
         let sync = state.map(|state| lifecycle::request(application, state));
@@ -102,11 +103,18 @@ impl Reconciler {
             .any(|item| is_cascading || (prunes && guard.protection(item).is_none()));
 
         let slot = self.slot.clone();
-        let deleter =
-            Deleter { slot: &slot, application, server: &scene.spec.server, settings: &scene.settings, items };
-        let mut clearance = if deletes { self.catch_up_with(&deleter, is_cascading) } else { Clearance::Clear };
+        let deleter = Deleter {
+            slot: &slot,
+            application,
+            server: &scene.spec.server,
+            settings: &scene.settings,
+            items,
+            candidates: &candidates,
+        };
+        let Answers { mut clearance, lookaheads } =
+            if deletes { self.catch_up_with(&deleter, is_cascading) } else { Answers::default() };
         // The claims are read after the clearance, so that they are at least as new, and their commits after that.
-        let mut claims = deleter.claims(&self.context, &candidates);
+        let mut claims = deleter.claims(&self.context, &lookaheads);
         // An automated sync may be behind its sources, which may have taken the object back. A person may mean that.
         let is_automated = !is_cascading && state.is_none_or(|state| state.operation.initiated_by.automated);
         if let Some(newest) = self.head.desired().filter(|_| is_automated && self.pinned.is_some()) {
@@ -115,7 +123,13 @@ impl Reconciler {
             claims.extend(again.map(|declared| (declared.key.clone(), slot.key.name.clone())));
         }
         if deletes && clearance == Clearance::Clear {
-            clearance = self.check_agreement(&deleter, is_automated);
+            clearance = self.check_agreement(&deleter, &lookaheads, is_automated);
+        }
+        // The whole sync waits only for as long as an answer usually takes. After that, only the deletions do.
+        if clearance == Clearance::Clear {
+            self.catching_up_since = None;
+        } else if self.catching_up_since.get_or_insert_with(Instant::now).elapsed() >= self.siblings_recheck() {
+            clearance = clearance.without_stalling();
         }
         self.is_held_by_siblings |= clearance != Clearance::Clear;
         items.iter_mut().for_each(|item| item.note_claims(|key| claims.get(key).cloned()));
@@ -123,43 +137,48 @@ impl Reconciler {
     }
 
     /// Has everyone who may declare the objects look at the commits that call for their deletion.
-    fn catch_up_with(&mut self, deleter: &Deleter<'_>, is_cascading: bool) -> Clearance {
+    fn catch_up_with(&mut self, deleter: &Deleter<'_>, is_cascading: bool) -> Answers {
         let (application, track) = (deleter.application, self.pinned.as_ref().unwrap_or(&self.head));
         let revisions = track.rendered_at().map(|rendered| rendered.revisions).unwrap_or_default();
         let mut commits = [revisions.as_slice(), track.broke_at()].concat();
         // A deletion may follow a commit that nobody has fetched yet, so it has a round of its own.
         let occasion =
             [commits.clone(), Vec::from_iter(is_cascading.then(|| application.metadata.uid.clone()))].concat();
-        let is_made_by_others = !application.metadata.owner_references.is_empty()
-            || application.metadata.annotation(names::annotation::TRACKING_ID).is_some();
+
         // Where a person deleted the Application, a sibling that a commit broke has nothing to do with it.
-        let follows_commit = !is_cascading || is_made_by_others;
+        let follows_commit = !is_cascading || is_generated(application, deleter.settings);
         commits.retain(|_| follows_commit);
         let round = match self.round.take().filter(|(known, _)| *known == occasion) {
             Some((_, round)) => round,
             None => {
-                let (since, known) = self.context.siblings.round(&occasion, &deleter.commits_of_others(&self.context));
+                let (since, known) =
+                    self.context.siblings.round(&occasion, &deleter.commits_of_others(&self.context, &[]));
                 let suspect_since = if is_cascading { Some(Instant::now()) } else { self.head.fetched_since() };
                 Round { since, known, is_repeat: false, suspect_since: suspect_since.filter(|_| follows_commit) }
             }
         };
-        let mut clearance = deleter.clearance(&self.context, &commits, &round);
+        let mut answers = deleter.ask(&self.context, &commits, &round);
         if is_cascading && self.head.fetched_since().is_some_and(|since| since < round.since) {
             self.slot.ask_to_fetch(round.since);
-            clearance = Clearance::CatchingUp;
+            answers.clearance = Clearance::CatchingUp(Blocker::NewerCommit);
         }
         // In a busy repository rounds may follow each other, and must not hold up the changes that delete nothing.
-        if round.is_repeat && clearance == Clearance::CatchingUp {
-            clearance = overtaken();
+        if round.is_repeat {
+            answers.clearance = answers.clearance.without_stalling();
         }
         self.round = Some((occasion, round));
-        clearance
+        answers
     }
 
     /// An object that moves again is declared by nobody if its last owner has read the newer commit and its next one
     /// has not. So a commit that anyone reads during a round begins another.
-    fn check_agreement(&mut self, deleter: &Deleter<'_>, may_take_back: bool) -> Clearance {
-        let (theirs, own) = (deleter.commits_of_others(&self.context), self.head.commits());
+    fn check_agreement(
+        &mut self,
+        deleter: &Deleter<'_>,
+        lookaheads: &[Arc<Lookahead>],
+        may_take_back: bool,
+    ) -> Clearance {
+        let (theirs, own) = (deleter.commits_of_others(&self.context, lookaheads), self.head.commits());
         let Some((_, round)) = self.round.as_mut().filter(|_| !theirs.is_empty()) else { return Clearance::Clear };
         let read: BTreeSet<String> = theirs.iter().chain(&own).cloned().collect();
         if !read.is_subset(&round.known) {
@@ -180,5 +199,5 @@ impl Reconciler {
 }
 
 fn overtaken() -> Clearance {
-    Clearance::Waiting("there may be a newer commit, which not every Application has read yet".into())
+    Clearance::Waiting(Blocker::NewerCommit)
 }

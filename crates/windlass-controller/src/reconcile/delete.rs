@@ -3,7 +3,6 @@
 use windlass_api::Application;
 use windlass_core::cluster::UnknownDestination;
 use windlass_core::conditions::{self, DELETION_ERROR, DELETION_PENDING_WARNING};
-use windlass_core::moves::Clearance;
 use windlass_core::object::ObjectKey;
 use windlass_core::spec::InvalidSpec;
 use windlass_core::sync::deletion::{self, FINALIZERS, Next};
@@ -58,7 +57,7 @@ impl Reconciler {
                 _ => Then::Wait(None),
             };
         };
-        let outcomes = actor.run(&stored, batches.iter().map(Vec::as_slice)).await;
+        let outcomes = self.write(&actor, &stored, batches, || false).await;
         self.deletion_failure = outcomes.iter().find_map(|(action, outcome)| match outcome {
             Outcome::Failed(cause) => Some(format!("{}: {cause}", action.subject.key)),
             Outcome::Done(_) | Outcome::Outdated => None,
@@ -97,10 +96,12 @@ impl Reconciler {
             ..Restraint::default()
         };
         let mut gate = guard::Gate::default();
-        if restraint.denial.is_none() && restraint.clearance != Clearance::CatchingUp {
+        if restraint.denial.is_none() && !restraint.clearance.is_catching_up() {
             let began = application.metadata.deletion_timestamp.unwrap_or_default();
-            gate =
-                self.review(scene, outline, began, &mut restraint, update).await.map_err(|error| error.to_string())?;
+            gate = self
+                .review(scene, outline, began, &mut Default::default(), &mut restraint, update)
+                .await
+                .map_err(|error| error.to_string())?;
         }
         let next = deletion::plan(application, items, gathered.findings.rendered.is_some(), &restraint);
         if !matches!(next, Next::Act(_)) {

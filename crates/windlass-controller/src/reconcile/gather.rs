@@ -3,21 +3,21 @@
 use std::collections::BTreeSet;
 
 use windlass_api::names::annotation;
-use windlass_api::{Application, ApplicationSource, OperationState, SyncCode};
-use windlass_cluster::{ClusterError, Interest};
+use windlass_api::{Application, ApplicationSource, OperationState};
+use windlass_cluster::{ClusterError, Interest, Snapshot};
 use windlass_core::item::Item;
 use windlass_core::moves::Clearance;
+use windlass_core::namespace;
 use windlass_core::object::GroupKind;
 use windlass_core::status::{Findings, one_or_many};
 use windlass_core::sync::{lifecycle, stray_releases};
-use windlass_core::{autosync, namespace};
 use windlass_policy::{Requests, Verdict};
 
 use super::operate::has_begun;
 use super::quota::Bid;
 use super::scene::{Obstacle, Scene};
 use super::track::{Refresh, Track};
-use super::{Reconciler, guard};
+use super::{Reconciler, findings, guard};
 use crate::applications::Seen;
 
 pub struct Gathered {
@@ -28,6 +28,7 @@ pub struct Gathered {
     /// What the Application and Manifest rules say of what would be synced.
     pub verdicts: Vec<Verdict>,
     pub clearance: Clearance,
+    pub snapshot: Snapshot,
 }
 
 impl Reconciler {
@@ -59,6 +60,7 @@ impl Reconciler {
                 pinned_items: None,
                 verdicts: Vec::new(),
                 clearance: Clearance::Clear,
+                snapshot: Snapshot::default(),
             }
         })
     }
@@ -98,14 +100,9 @@ impl Reconciler {
         let orphans = scene.project.spec.orphaned_resources.as_ref();
         let named =
             desired.iter().flat_map(|desired| &desired.objects).filter(|declared| !declared.key.name.is_empty());
-        let namespace_key = namespace::key(&scene.application.spec);
-        let manages_namespace = namespace::is_written_by_syncs(&scene.application.spec);
-        let sees_namespace = manages_namespace && scene.cluster.is_watched(&namespace_key);
+        let namespace = findings::follows_namespace(&scene).then(|| namespace::key(&scene.application.spec));
         let interest = Interest {
-            declared: named
-                .map(|declared| declared.key.clone())
-                .chain(sees_namespace.then(|| namespace_key.clone()))
-                .collect(),
+            declared: named.map(|declared| declared.key.clone()).chain(namespace).collect(),
             kinds: used_kinds(&scene.application, &desired),
             namespace: orphans
                 .map(|_| scene.application.spec.destination.namespace.as_str())
@@ -134,36 +131,21 @@ impl Reconciler {
         self.releases = stray_releases(pinned_items.as_ref().unwrap_or(&items));
         snapshot.unmanaged.retain(|key| scene.bounds().reports_orphan(key));
         self.slot.counts.lock().orphans = orphans.map(|_| snapshot.unmanaged.len());
-        let namespace_differs = if !manages_namespace || namespace::is_declared(&scene.application.spec, &items) {
-            false
-        } else if sees_namespace {
-            let live = scene.cluster.read(&namespace_key, "v1").await.map_err(Obstacle::Cluster)?;
-            namespace::differs(&scene.application.spec, live.as_ref())
-        } else {
-            namespace::is_unwritten(&scene.application)
-        };
-        let rendered = self.head.rendered_at();
-        let is_drifted = || items.iter().any(|item| item.is_resource() && item.sync_code() != SyncCode::Synced);
-        let earlier =
-            rendered.as_ref().and_then(|newest| autosync::revisions_to_compare(&scene.application, &newest.revisions));
-        let is_as_last_synced = match earlier {
-            Some(earlier) if state.is_none() && (namespace_differs || is_drifted()) => {
-                self.head.is_same_as(&scene, earlier).await
-            }
-            _ => false,
-        };
-        let findings = Findings {
+        let mut findings = Findings {
+            namespace_differs: findings::namespace_differs(&scene, &items).await.map_err(Obstacle::Cluster)?,
             items: Some(items),
-            rendered,
-            is_as_last_synced,
-            namespace_differs,
+            rendered: self.head.rendered_at(),
+            is_as_last_synced: false,
             is_current: self.head.desired().is_some() && self.head.error().is_none(),
             conditions: self.head.conditions(),
-            images: snapshot.images,
-            orphans: snapshot.unmanaged,
+            images: std::mem::take(&mut snapshot.images),
+            orphans: std::mem::take(&mut snapshot.unmanaged),
             warns_of_orphans: orphans.is_some_and(|orphans| orphans.warn == Some(true)),
         };
-        Ok(Gathered { scene: Ok(scene), findings, pinned_items, verdicts, clearance })
+        if let Some(earlier) = findings::revisions_to_compare(&scene, &findings).filter(|_| state.is_none()) {
+            findings.is_as_last_synced = self.head.is_same_as(&scene, earlier).await;
+        }
+        Ok(Gathered { scene: Ok(scene), findings, pinned_items, verdicts, clearance, snapshot })
     }
 
     /// An operation may bring its own sources and manifests, and those are what the rules must see.

@@ -1,17 +1,18 @@
 //! Puts an Application, its manifests and its plan before the policies, and its plan before the approvals.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use serde_json::Value;
 use windlass_api::{Application, Condition, Time};
-use windlass_core::approval::Approvals;
+use windlass_core::approval::{Approvals, Hold};
 use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::conditions::{self, APPROVAL_PENDING_WARNING, POLICY_ERROR, POLICY_WARNING};
 use windlass_core::desired::Desired;
 use windlass_core::directives::Role;
 use windlass_core::object::ObjectKey;
-use windlass_core::sync::{Outcome, Pending, Restraint, lifecycle};
+use windlass_core::record::{self, EndReason, Record};
+use windlass_core::sync::{Outcome, Pending, Restraint};
 use windlass_policy::{Policies, PolicyAction, Requests, Stage, Verdict};
 
 use super::Reconciler;
@@ -20,7 +21,7 @@ use super::compare::CompareError;
 use super::scene::Scene;
 use crate::writer::Update;
 
-/// Begins the warnings about a plan, which stay until the next operation starts.
+/// Begins the warnings about a plan. They stay until the next operation starts.
 const ABOUT_LAST_PLAN: &str = "in the last sync: ";
 const MAX_NAMED_DENIALS: usize = 5;
 
@@ -96,28 +97,40 @@ pub fn denial(verdicts: &[Verdict]) -> Option<String> {
         .filter(|text| !text.is_empty())
 }
 
-/// What the last operation's plan met, which no later pass would find again.
-pub fn remembered(scene: &Scene, update: &Update) -> Vec<Condition> {
+/// Keeps what the last operation's plan met, which no later pass would find again.
+pub fn remember(scene: &Scene, stored: &Record, update: &mut Update) {
     let status = &scene.application.status;
     if !scene.policies.select(&scene.application, &scene.spec).has(Stage::Change) {
-        return Vec::new();
+        return;
     }
-    let mut kept: Vec<Condition> =
-        status.conditions.iter().filter(|condition| condition.message.starts_with(ABOUT_LAST_PLAN)).cloned().collect();
+    let is_about_plan = |condition: &&Condition| stored.plan_warnings.contains(&record::fingerprint(condition));
+    update.status.conditions.extend(status.conditions.iter().filter(is_about_plan).cloned());
+    update.record.plan_warnings.clone_from(&stored.plan_warnings);
     let revisions = update.status.sync.as_ref().map(|sync| sync.all_revisions());
     let is_current = |state: &&windlass_api::OperationState| {
         state.sync_result.as_ref().map(|result| result.all_revisions()) == revisions
     };
-    let denial = status.operation_state.as_ref().filter(is_current).and_then(lifecycle::denial);
-    let is_open = update.status.sync_code() != windlass_api::SyncCode::Synced
+    let is_open = stored.end_reason() == Some(EndReason::Denied)
+        && update.status.sync_code() != windlass_api::SyncCode::Synced
         && !update.status.conditions.iter().any(|found| found.kind == POLICY_ERROR);
-    kept.extend(denial.filter(|_| is_open).map(|denial| conditions::new(POLICY_ERROR, denial)));
-    kept
+    if is_open && let Some(denied) = status.operation_state.as_ref().filter(is_current) {
+        update.status.conditions.push(conditions::new(POLICY_ERROR, &denied.message));
+    }
 }
 
-/// Drops what [`remembered`] kept, because a new operation starts.
-pub fn forget(conditions: &mut Vec<Condition>) {
-    conditions.retain(|condition| !condition.message.starts_with(ABOUT_LAST_PLAN));
+/// Drops the warnings that [`remember`] kept, because a new operation starts.
+pub fn forget(update: &mut Update) {
+    let warnings = std::mem::take(&mut update.record.plan_warnings);
+    update.status.conditions.retain(|condition| !warnings.contains(&record::fingerprint(condition)));
+}
+
+pub fn show_hold(application: &Application, hold: Option<Hold>, update: &mut Update) {
+    update.status.conditions.retain(|condition| condition.kind != APPROVAL_PENDING_WARNING);
+    update
+        .status
+        .conditions
+        .extend(hold.iter().map(|hold| conditions::new(APPROVAL_PENDING_WARNING, hold.message(application))));
+    update.record.hold = hold;
 }
 
 impl Reconciler {
@@ -135,9 +148,11 @@ impl Reconciler {
                 PolicyAction::Confirm => None,
                 _ => Some(conditions::new(POLICY_ERROR, verdict)),
             };
-            let text = verdict.to_string();
-            let is_stored = application.status.conditions.iter().any(|stored| stored.message.contains(&text));
-            if self.reported.lock().insert(text) && !is_stored {
+            let is_same = |stored: &Condition| condition.as_ref().is_some_and(|found| found.message == stored.message);
+            // A hold that is stored when the task starts has had its Events.
+            let is_stored = application.status.conditions.iter().any(is_same)
+                || (condition.is_none() && self.stored.count == 0 && Record::of(application).hold.is_some());
+            if self.reported.lock().insert(verdict.clone()) && !is_stored {
                 new.push(verdict.clone());
             }
             found.extend(condition);
@@ -147,11 +162,13 @@ impl Reconciler {
     }
 
     /// Adds to `restraint` what the Change rules and the approvals say of the actions that are still to come.
+    /// `drift` is what self-heal puts back. It needs no approval, unless a rule or an option names it, and those are taken out of it.
     pub(super) async fn review(
         &self,
         scene: &Scene,
         mut outline: Vec<Pending>,
         began: Time,
+        drift: &mut HashSet<ObjectKey>,
         restraint: &mut Restraint,
         update: &mut Update,
     ) -> Result<Gate, CompareError> {
@@ -167,17 +184,22 @@ impl Reconciler {
             .map(|Planned { change, is_guarded }| (change, is_guarded))
             .unzip();
         let verdicts = [selected.check_changes(&plan), exits].concat();
-        update.status.conditions.extend(self.note_verdicts(application, &verdicts, ABOUT_LAST_PLAN));
+        let noted = self.note_verdicts(application, &verdicts, ABOUT_LAST_PLAN);
+        let warnings = noted.iter().filter(|condition| condition.kind == POLICY_WARNING);
+        update.record.plan_warnings.extend(warnings.map(record::fingerprint));
+        update.status.conditions.extend(noted);
         restraint.denial = denial(&verdicts);
         if restraint.denial.is_none() {
-            let candidates = super::foresee::candidates(&plan, guards, &verdicts);
+            let mut candidates = super::foresee::candidates(&plan, guards, &verdicts);
+            for named in candidates.iter().filter(|candidate| candidate.rule.is_some() || candidate.is_guarded) {
+                drift.remove(&named.change.key);
+            }
+            candidates.retain(|candidate| !drift.contains(&candidate.change.key));
             let mut approvals = Approvals::new(&self.context.approval_key, application, began);
-            restraint.hold = approvals.review(&candidates, jiff::Timestamp::now());
+            restraint.hold =
+                approvals.review(&candidates, Record::of(application).hold.as_ref(), jiff::Timestamp::now());
             update.annotations.extend(approvals.edit());
-            update
-                .status
-                .conditions
-                .extend(restraint.hold.message().map(|message| conditions::new(APPROVAL_PENDING_WARNING, message)));
+            show_hold(application, restraint.hold.clone(), update);
         }
         let positions =
             plan.iter().enumerate().rev().map(|(position, change)| (change.key.clone(), position)).collect();
@@ -186,6 +208,11 @@ impl Reconciler {
 }
 
 impl Gate {
+    /// From now on every change meets the rules again, whether or not it was reviewed.
+    pub fn distrust(&mut self) {
+        self.policies = Weak::new();
+    }
+
     /// What stops this change, by the policies in force at this moment. `application` holds the stored approvals.
     pub fn check(
         &self,

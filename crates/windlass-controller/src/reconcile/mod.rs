@@ -7,15 +7,18 @@ mod claim;
 mod compare;
 mod delete;
 mod exits;
+mod findings;
 pub mod foresee;
 mod gather;
 mod guard;
+mod heal;
 pub mod inspect;
 mod operate;
 mod pass;
 pub mod quota;
 mod scene;
 mod store;
+mod supervise;
 mod timestamp;
 mod track;
 mod tree;
@@ -30,11 +33,17 @@ use parking_lot::Mutex;
 use tracing::Instrument;
 use windlass_api::{Application, OperationState, Time};
 use windlass_cluster::{Executor, Subscription};
-use windlass_core::sync::{Action, Verb};
+use windlass_core::dependencies::Unmet;
+use windlass_core::heal::Streak;
+use windlass_core::sync::{Action, Verb, Wait};
 use windlass_core::tracking::instance_name;
 
+use windlass_policy::Verdict;
+
 use self::store::Stored;
+use self::supervise::{Restart, Supervisor};
 use self::track::Track;
+pub(crate) use self::track::is_outage;
 use crate::applications::{Seen, Slot};
 use crate::replicas::share_of;
 use crate::siblings::Round;
@@ -66,6 +75,14 @@ struct Reconciler {
     head: Track,
     /// What the running operation syncs to, where that is something else.
     pinned: Option<Track>,
+    /// What was last deployed, while something newer waits and self-heal needs it.
+    deployed: Option<Box<Track>>,
+    /// The self-heals during the running operation.
+    heals: Streak,
+    /// What the running operation waited for at its last step.
+    wait: Option<Wait>,
+    /// Whether what an earlier format stored has been converted.
+    is_migrated: bool,
     /// The operation's progress since it was last stored.
     unsaved: Option<OperationState>,
     /// When the running operation last wrote a wave.
@@ -77,12 +94,14 @@ struct Reconciler {
     /// The commits that its deletions are for, and the round in which the others catch up with them.
     round: Option<(Vec<String>, Round)>,
     is_held_by_siblings: bool,
+    /// Since when its deletions have waited for other Applications.
+    catching_up_since: Option<Instant>,
     /// The start of the last operation that was seen to sync to the newest commit.
     began_at_newest: Option<Time>,
     /// The last difference in commits with a dependency, for which both were asked to fetch.
-    lagging: Option<String>,
+    lagging: Option<Unmet>,
     /// The verdicts that have had their Event since the last operation ended.
-    reported: Mutex<HashSet<String>>,
+    reported: Mutex<HashSet<Verdict>>,
     stored: Stored,
 }
 
@@ -98,7 +117,7 @@ enum Then {
 
 pub async fn run(context: Arc<Context>, slot: Arc<Slot>) {
     // Kept from one turn to the next, so that the share never looks unused.
-    let mut share = None;
+    let (mut share, mut supervisor) = (None, Supervisor::default());
     while !context.stop.is_cancelled() {
         let Some(Seen { application, .. }) = slot.seen() else {
             if context.applications.retire(&slot) {
@@ -119,7 +138,13 @@ pub async fn run(context: Arc<Context>, slot: Arc<Slot>) {
         let mut reconciler = Reconciler::new(&context, &slot, &application);
         drop(application);
         slot.is_here.store(true, Ordering::Relaxed);
-        fence.guard(reconciler.follow(&share.server)).await;
+        let restart = supervisor.run(fence.guard(reconciler.follow(&share.server))).await;
+        *slot.writing_since.lock() = None;
+        if let (Some(Restart { message, after }), Some(seen)) = (restart, slot.seen()) {
+            context.metrics.panics.inc();
+            Box::pin(fence.guard(crate::failures::report_failure(&context, &seen.application, &message))).await;
+            context.stop.run_until_cancelled(tokio::time::sleep(after)).await;
+        }
         slot.is_here.store(false, Ordering::Relaxed);
         context.applications.roster.update(&slot, || *slot.claim.lock() = None);
         if slot.seen().is_none_or(|seen| seen.application.metadata.uid != reconciler.uid) {
@@ -140,6 +165,11 @@ impl Reconciler {
             poll_due: None,
             head: Track::default(),
             pinned: None,
+            deployed: None,
+            heals: Streak::default(),
+            wait: None,
+            is_migrated: false,
+            catching_up_since: None,
             unsaved: None,
             last_wave_at: None,
             deletion_failure: None,
@@ -190,7 +220,7 @@ impl Reconciler {
             retry = if matches!(then, Then::Retry) { MAX_RETRY.min(retry * 2) } else { FIRST_RETRY };
             idle_passes = if self.stored.count == writes { idle_passes + 1 } else { 0 };
             let (ended, pause) = (Instant::now(), IDLE_PAUSE.max(started.elapsed().min(IDLE_PAUSE) * 10));
-            self.wait(timeout).await;
+            self.sleep(timeout).await;
             match pause.checked_sub(ended.elapsed()) {
                 None => idle_passes = 0,
                 Some(rest) if idle_passes >= IDLE_PASSES_BEFORE_PAUSE => tokio::time::sleep(rest).await,
@@ -200,7 +230,7 @@ impl Reconciler {
     }
 
     /// Returns when a pass is called for.
-    async fn wait(&mut self, timeout: Option<Duration>) {
+    async fn sleep(&mut self, timeout: Option<Duration>) {
         tokio::select! {
             due = self.polls.next() => self.poll_due = self.poll_due.max(Some(due)),
             () = self.slot.wake.notified() => {}

@@ -1,13 +1,14 @@
 //! One step of a running operation.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use jiff::Timestamp;
 use windlass_api::{Application, OperationPhase, OperationState};
-use windlass_core::approval::{self, Hold};
-use windlass_core::conditions::APPROVAL_PENDING_WARNING;
-use windlass_core::moves::Clearance;
-use windlass_core::sync::{self, Ending, Outcome, Restraint, Situation, Step, lifecycle, supersede};
+use windlass_core::project::windows;
+use windlass_core::record::{Ended, Record};
+use windlass_core::sync::{self, Action, Ending, Outcome, Restraint, Situation, Step, Wait, lifecycle, supersede};
+use windlass_core::{approval, autosync, heal, status};
 use windlass_policy::Stage;
 use windlass_source::Freshness;
 
@@ -56,16 +57,17 @@ impl Reconciler {
         mut update: Update,
         mut state: OperationState,
     ) -> Then {
-        let (Step { housekeeping, batches, ending, wake_at }, actor) =
+        let (Step { housekeeping, batches, ending, wait, mut wake_at }, heals, actor) =
             match self.plan(application, gathered, &mut state, &mut update).await {
-                Ok((step, actor)) => (step, Some(actor)),
-                Err(Halt::End(ending)) => (Step { ending: Some(ending), ..Step::default() }, None),
-                Err(Halt::Retry) => (Step::default(), None),
+                Ok((step, heals, actor)) => (step, heals, Some(actor)),
+                Err(Halt::End(ending)) => (Step { ending: Some(ending), ..Step::default() }, Vec::new(), None),
+                Err(Halt::Retry) => (Step::default(), Vec::new(), None),
                 Err(Halt::Unstarted) => {
                     update.operation = application.operation.is_some().then_some(None);
                     return self.store(application, update).await.map_or_else(|then| then, |_| Then::Wait(None));
                 }
             };
+        (self.wait, update.record.ended) = (wait, None);
         if let Some(compared) = update.status.sync.as_mut().and_then(|sync| sync.compared_to.as_mut()) {
             compared.destination = application.spec.destination.clone();
         }
@@ -80,7 +82,7 @@ impl Reconciler {
                 return then;
             }
         };
-        let Some(actor) = actor else { return Then::Retry };
+        let Some(mut actor) = actor else { return Then::Retry };
         let mut is_tidy = true;
         for (action, outcome) in actor.run(&stored, housekeeping.chunks(1)).await {
             if let Outcome::Failed(cause) = outcome {
@@ -90,22 +92,33 @@ impl Reconciler {
             }
         }
         if let Some(ending) = ending {
-            return self
-                .finish(&stored, Update { status: stored.status.clone(), ..Update::default() }, state, ending)
-                .await;
+            return self.finish(&stored, Update::keeping(&stored), state, ending).await;
         }
         if batches.is_empty() && !is_tidy {
             return Then::Retry;
         }
+        let deadline = lifecycle::deadline(&state, self.context.options.sync_timeout);
         if batches.is_empty() {
-            let deadline = lifecycle::deadline(&state, self.context.options.sync_timeout);
-            return if self.superseded(&stored, gathered, &state).is_some() {
-                Then::Again
-            } else {
-                Then::Wait(wake_at.into_iter().chain(deadline).min())
-            };
+            if self.superseded(&stored, gathered, &state).is_some() {
+                return Then::Again;
+            }
+            let self_heal = self.context.settings.borrow().self_heal();
+            match self.heals.next(&self_heal, Timestamp::now()) {
+                _ if heals.is_empty() => {}
+                Err(due) => wake_at = wake_at.into_iter().chain([due]).min(),
+                Ok(streak) => {
+                    self.heals = streak;
+                    self.heal(&mut actor, &stored, &heals).await;
+                    return Then::Again;
+                }
+            }
+            return Then::Wait(wake_at.into_iter().chain(deadline).min());
         }
-        let outcomes = actor.run(&stored, batches.iter().map(Vec::as_slice)).await;
+        let should_stop = || {
+            deadline.is_some_and(|deadline| Timestamp::now() >= deadline)
+                || self.slot.seen().is_none_or(|seen| lifecycle::is_withdrawn(&seen.application))
+        };
+        let outcomes = self.write(&actor, &stored, &batches, should_stop).await;
         let has_progressed = outcomes.iter().any(|(_, outcome)| *outcome != Outcome::Outdated);
         self.last_wave_at = Some(Timestamp::now());
         sync::record(&mut state, outcomes);
@@ -113,13 +126,45 @@ impl Reconciler {
         if has_progressed { Then::Again } else { Then::Retry }
     }
 
+    /// Carries out a step, and lets the other Applications know for how long it has been at that.
+    pub(super) async fn write<'b>(
+        &self,
+        actor: &Actor<'_>,
+        stored: &Application,
+        batches: &'b [Vec<Action>],
+        should_stop: impl Fn() -> bool,
+    ) -> Vec<(&'b Action, Outcome)> {
+        *self.slot.writing_since.lock() = Some(Instant::now());
+        let outcomes = actor.run_until(stored, batches.iter().map(Vec::as_slice), should_stop).await;
+        *self.slot.writing_since.lock() = None;
+        outcomes
+    }
+
+    /// Puts drift back while the operation waits. That is no result of the operation, so Events tell of it.
+    async fn heal(&self, actor: &mut Actor<'_>, stored: &Application, actions: &[Action]) {
+        actor.gate.distrust();
+        for action in actions {
+            let key = &action.subject.key;
+            match actor.run(stored, [std::slice::from_ref(action)]).await.pop() {
+                Some((_, Outcome::Done(_))) => {
+                    self.context.events.record(stored, false, "SelfHealed", &format!("Put back {key}"))
+                }
+                Some((_, Outcome::Failed(cause))) => {
+                    self.context.events.record(stored, true, "SelfHealFailed", &format!("{key}: {cause}"))
+                }
+                Some((_, Outcome::Outdated)) | None => {}
+            }
+        }
+    }
+
+    /// Also returns the writes of self-heal, where the operation waits for something that has nothing to do with them.
     async fn plan<'g>(
         &mut self,
         application: &Application,
         gathered: &'g Gathered,
         state: &mut OperationState,
         update: &mut Update,
-    ) -> Result<(Step, Actor<'g>), Halt> {
+    ) -> Result<(Step, Vec<Action>, Actor<'g>), Halt> {
         let fail = |state: &mut OperationState, message: String| {
             // An automated sync names its commit, and must not be started for it again and again.
             let named = lifecycle::target(application, state).revisions.to_vec();
@@ -167,7 +212,7 @@ impl Reconciler {
         };
         if state.sync_result.is_none() {
             self.began_at_newest = self.pinned.is_none().then_some(state.started_at);
-            guard::forget(&mut update.status.conditions);
+            guard::forget(update);
         }
         lifecycle::pin(state, application, &rendered.revisions);
         lifecycle::identify(state, &desired, fastrand::u64(..));
@@ -177,21 +222,26 @@ impl Reconciler {
         let mut restraint = Restraint {
             clearance: gathered.clearance.clone(),
             denial: guard::denial(&gathered.verdicts),
-            hold: Hold::Nothing,
-            next_wave_at: None,
+            hold: None,
+            next_wave_at: self.last_wave_at.and_then(|at| at.checked_add(scene.settings.sync_wave_delay()).ok()),
         };
         let options = lifecycle::request(application, state).sync_options;
         let may_be_held = scene.policies.select(application, &scene.spec).has(Stage::Change)
             || items
                 .iter()
                 .any(|item| item.needs_confirmation(&options) || exits::may_cause(scene, &scene.policies, &item.key));
+        let stored_hold = Record::of(application).hold;
+        let may_wait = scene.policies.select(application, &scene.spec).has(Stage::Change)
+            || stored_hold.is_some()
+            || self.wait == Some(Wait::OtherApplications);
+        let mut drift = if may_wait { self.drift(scene, items, state).await } else { HashSet::new() };
         if may_be_held
             && restraint.denial.is_none()
-            && restraint.clearance != Clearance::CatchingUp
+            && !restraint.clearance.is_catching_up()
             && state.phase == OperationPhase::Running
         {
             actor.gate = match self
-                .review(scene, sync::outline(state, &situation), state.started_at, &mut restraint, update)
+                .review(scene, sync::outline(state, &situation), state.started_at, &mut drift, &mut restraint, update)
                 .await
             {
                 Ok(gate) => gate,
@@ -202,14 +252,18 @@ impl Reconciler {
         // No plan can be reviewed until the others have caught up, and the hold must not seem to end meanwhile.
         let is_stored =
             application.status.operation_state.as_ref().is_some_and(|stored| stored.started_at == state.started_at);
-        if restraint.clearance == Clearance::CatchingUp && is_stored && state.phase == OperationPhase::Running {
-            let held = application.status.conditions.iter().filter(|stored| stored.kind == APPROVAL_PENDING_WARNING);
-            update.status.conditions.extend(held.cloned());
+        if restraint.clearance.is_catching_up() && is_stored && state.phase == OperationPhase::Running {
+            guard::show_hold(application, stored_hold, update);
         }
         if restraint.denial.is_some() && matches!(update.operation, Some(Some(_))) {
             return Err(Halt::Unstarted);
         }
-        Ok((sync::plan(state, &situation, &restraint), actor))
+        let step = sync::plan(state, &situation, &restraint);
+        let may_heal = matches!(step.wait, Some(Wait::Approval | Wait::OtherApplications))
+            && !drift.is_empty()
+            && windows::check(scene.bounds(), application, false, situation.now).is_ok();
+        let heals = if may_heal { heal::actions(&situation, &drift) } else { Vec::new() };
+        Ok((step, heals, actor))
     }
 
     async fn finish(
@@ -217,9 +271,12 @@ impl Reconciler {
         application: &Application,
         mut update: Update,
         mut state: OperationState,
-        ending: Ending,
+        mut ending: Ending,
     ) -> Then {
         let unfinished = state.clone();
+        let deadline = lifecycle::deadline(&state, self.context.options.sync_timeout);
+        lifecycle::note_timeout(&mut ending, &state, deadline, Timestamp::now());
+        update.record.ended = ending.reason.map(|reason| Ended { started_at: state.started_at, reason });
         lifecycle::finish(&mut state, ending, Timestamp::now());
         let is_over = state.phase.is_finished();
         if is_over {
@@ -227,14 +284,16 @@ impl Reconciler {
             let is_served = |request| update.operation.is_some() || lifecycle::is_request_of(&state, request);
             update.operation = application.operation.as_deref().is_some_and(is_served).then_some(None);
             update.annotations = approval::use_up(application);
-            update.status.conditions.retain(|condition| condition.kind != APPROVAL_PENDING_WARNING);
+            guard::show_hold(application, None, &mut update);
             lifecycle::add_to_history(&mut update.status.history, &state, application.spec.revision_history_limit);
         }
         update.status.operation_state = Some(state.clone());
+        status::fit_history(&application.spec, &mut update.status);
         match self.store(application, update).await {
             Ok(_) if is_over => {
                 self.slot.counts.lock().finished(&state);
                 self.reported.lock().clear();
+                (self.wait, self.last_wave_at, self.heals) = Default::default();
             }
             Ok(_) => {}
             Err(then) => {
@@ -253,13 +312,17 @@ impl Reconciler {
         state: &OperationState,
     ) -> Option<Ending> {
         let findings = Some(&gathered.findings).filter(|findings| findings.is_current)?;
-        let pending = application.status.conditions.iter().find(|condition| condition.kind == APPROVAL_PENDING_WARNING);
+        let hold = Record::of(application).hold;
+        // A self-heal must not make way for a commit that then waits for a dependency.
+        let is_healing_ahead = autosync::is_self_heal(&state.operation) && self.unmet(application, findings).is_some();
         let versions = supersede::Versions {
             pinned: gathered.pinned_items.as_ref()?,
             newest: findings.items.as_ref()?,
             revisions: &findings.rendered.as_ref()?.revisions,
-            is_automated: application.spec.automated().is_some(),
-            held: pending.map(|condition| condition.message.as_str()),
+            is_automated: application.spec.automated().is_some() && !is_healing_ahead,
+            application_options: application.spec.sync_options(),
+            hold: hold.as_ref(),
+            wait: self.wait,
             began_at_newest: self.began_at_newest == Some(state.started_at),
         };
         supersede::ending(state, &versions)

@@ -6,13 +6,14 @@ use std::time::Instant;
 use jiff::Timestamp;
 use tracing::Instrument;
 use windlass_api::names::annotation;
-use windlass_api::{Application, OperationState};
+use windlass_api::{Application, Operation, OperationState};
 use windlass_cluster::{ClusterError, RequestObserver};
 use windlass_core::approval;
 use windlass_core::autosync::{self, Decision};
 use windlass_core::conditions::{self, DEPENDENCY_ERROR, DEPENDENCY_WARNING, SYNC_ERROR};
 use windlass_core::dependencies::{self, Reference, Unmet};
-use windlass_core::moves::Clearance;
+use windlass_core::record::{self, Ended, Record};
+use windlass_core::status::Findings;
 use windlass_core::sync::{deletion, lifecycle};
 use windlass_core::{spec, status};
 
@@ -29,6 +30,12 @@ fn sync_span() -> tracing::Span {
     tracing::info_span!(target: "traces", "sync")
 }
 
+fn is_of_head(operation: &Operation, application: &Application, findings: &Findings) -> bool {
+    operation.sync.as_ref().zip(findings.rendered.as_ref()).is_some_and(|(sync, rendered)| {
+        sync.all_revisions() == rendered.revisions && sync.all_sources() == application.spec.all_sources()
+    })
+}
+
 impl Reconciler {
     pub(super) async fn pass(&mut self, seen: Seen) -> Then {
         let application = &seen.application;
@@ -42,6 +49,13 @@ impl Reconciler {
             self.publish_claim(application, None, false);
             return Then::Wait(None);
         }
+        if !self.is_migrated
+            && let Some(record) = record::migrate(application)
+        {
+            let update = Update { record, ..Update::keeping(application) };
+            return self.store(application, update).await.map_or_else(|then| then, |_| Then::Again);
+        }
+        self.is_migrated = true;
         self.context
             .polls
             .follow(&mut self.polls, application.spec.all_sources().iter().map(|source| source.repo_url.as_str()));
@@ -61,10 +75,13 @@ impl Reconciler {
                 "OperationSuperseded",
                 &format!("The sync was {}", ending.message),
             );
+            let reason = ending.reason.map(|reason| Ended { started_at: ended.started_at, reason });
             lifecycle::abandon(&mut ended, ending, Timestamp::now());
+            self.wait = None;
             gathered = self.gather(&seen, None).await;
             update = self.report(application, &gathered);
             (update.status.operation_state, update.operation) = (Some(ended), Some(None));
+            update.record.ended = reason;
             update.annotations = approval::use_up(application);
             // Unless it leaves approvals, which must be gone before another plan is reviewed.
             if !update.annotations.is_empty() {
@@ -73,7 +90,7 @@ impl Reconciler {
         }
         let decision = match (&state, &gathered.scene) {
             (None, Ok(scene)) if application.metadata.deletion_timestamp.is_none() => {
-                self.decide(scene, &gathered, &mut update)
+                self.decide(scene, &gathered, &mut update).await
             }
             _ => Decision::Nothing,
         };
@@ -88,8 +105,13 @@ impl Reconciler {
             (None, _) if application.metadata.deletion_timestamp.is_some() => {
                 return self.delete(application, &gathered, update).await;
             }
+            // Its items are those of the deployed revision, which the next pass gathers for it.
+            (None, Decision::Start(operation)) if !is_of_head(&operation, application, &gathered.findings) => {
+                update.operation = Some(Some(*operation));
+                return self.store(application, update).await.map_or_else(|then| then, |_| Then::Again);
+            }
             // The plan depends on what the others declare, and is checked before an automated operation starts.
-            (None, Decision::Start(_)) if gathered.clearance == Clearance::CatchingUp => None,
+            (None, Decision::Start(_)) if gathered.clearance.is_catching_up() => None,
             (None, Decision::Start(operation)) => {
                 update.operation = Some(Some((*operation).clone()));
                 return self
@@ -147,10 +169,13 @@ impl Reconciler {
         let status =
             status::report(application, &gathered.findings, &self.context.options.namespace, Timestamp::now().into());
         let serves_refresh = application.metadata.annotation(annotation::REFRESH).is_some();
-        let mut update = Update { status, serves_refresh, ..Update::default() };
+        let stored = Record::of(application);
+        let broke_at = if gathered.scene.is_ok() { self.head.broke_at() } else { &stored.broke_at };
+        let record = Record { ended: stored.ended, broke_at: broke_at.to_vec(), ..Record::default() };
+        let mut update = Update { status, serves_refresh, record, ..Update::default() };
         update.status.conditions.extend(self.note_verdicts(application, &gathered.verdicts, ""));
         if let Ok(scene) = &gathered.scene {
-            update.status.conditions.extend(guard::remembered(scene, &update));
+            guard::remember(scene, &stored, &mut update);
         }
         if let Some(desired) = self
             .head
@@ -164,44 +189,60 @@ impl Reconciler {
     }
 
     /// Whether to start an automated sync, given the policies and the Applications that this one depends on.
-    fn decide(&mut self, scene: &Scene, gathered: &Gathered, update: &mut Update) -> Decision {
-        let application = &*scene.application;
-        let decision =
-            autosync::decide(application, &update.status, &gathered.findings, scene.bounds(), Timestamp::now());
-        let is_wanted = matches!(decision, Decision::Start(_));
-        let revisions = gathered.findings.rendered.as_ref().map_or(&[][..], |rendered| &rendered.revisions);
-        let (applications, key) = (&self.context.applications, |(namespace, name): &Reference| ApplicationKey {
-            namespace: namespace.clone(),
-            name: name.clone(),
-        });
-        let find = |reference: &Reference| {
-            applications.wake_on_change(&key(reference), &self.slot.wake);
-            applications.get(&key(reference))
-        };
-        let unmet = match dependencies::check(application, revisions, find) {
-            Err(cycle @ Unmet::Cycle(_)) => Some(conditions::new(DEPENDENCY_ERROR, cycle)),
-            Err(unmet) if is_wanted => {
-                let message = unmet.to_string();
-                let is_new = !application.status.conditions.iter().any(|condition| condition.message == message);
-                if is_new
-                    && matches!(unmet, Unmet::OtherCommit { .. })
-                    && self.lagging.replace(message.clone()).as_ref() != Some(&message)
-                {
-                    let now = Instant::now();
-                    dependencies::of(application)
-                        .iter()
-                        .map(key)
-                        .chain([self.slot.key.clone()])
-                        .for_each(|key| applications.ask_to_fetch(&key, now));
-                    let sources = application.spec.all_sources().iter();
-                    self.context.tell_other_controllers(sources.map(|source| source.repo_url.as_str()));
-                }
-                Some(conditions::new(DEPENDENCY_WARNING, message))
+    async fn decide(&mut self, scene: &Scene, gathered: &Gathered, update: &mut Update) -> Decision {
+        let (application, ended, self_heal) =
+            (&*scene.application, update.record.end_reason(), scene.settings.self_heal());
+        let decision = autosync::decide(
+            application,
+            &update.status,
+            &gathered.findings,
+            ended,
+            &self_heal,
+            scene.bounds(),
+            Timestamp::now(),
+        );
+        let is_new_version = matches!(&decision, Decision::Start(operation) if !autosync::is_self_heal(operation));
+        let unmet = self.unmet(application, &gathered.findings);
+        match &unmet {
+            Some(cycle @ Unmet::Cycle(_)) => update.status.conditions.push(conditions::new(DEPENDENCY_ERROR, cycle)),
+            Some(unmet) if is_new_version => {
+                update.status.conditions.push(conditions::new(DEPENDENCY_WARNING, unmet));
+                self.ask_laggards(application, unmet);
             }
-            _ => None,
-        };
-        let is_stopped = unmet.is_some() || guard::denial(&gathered.verdicts).is_some();
-        update.status.conditions.extend(unmet);
-        if is_wanted && is_stopped { Decision::Nothing } else { decision }
+            _ => {}
+        }
+        if is_new_version && unmet.is_some() {
+            return Box::pin(self.heal_deployed(scene, &gathered.snapshot, ended)).await;
+        }
+        self.deployed = None;
+        let is_denied = matches!(decision, Decision::Start(_)) && guard::denial(&gathered.verdicts).is_some();
+        if is_denied { Decision::Nothing } else { decision }
     }
+
+    /// The first dependency that holds automated sync. The task is woken when one that was looked at changes.
+    pub(super) fn unmet(&self, application: &Application, findings: &Findings) -> Option<Unmet> {
+        let revisions = findings.rendered.as_ref().map_or(&[][..], |rendered| &rendered.revisions);
+        let applications = &self.context.applications;
+        let find = |reference: &Reference| {
+            applications.wake_on_change(&key_of(reference), &self.slot.wake);
+            applications.get(&key_of(reference))
+        };
+        dependencies::check(application, revisions, find).err()
+    }
+
+    /// Where a dependency is at another commit, has both fetch, once.
+    fn ask_laggards(&mut self, application: &Application, unmet: &Unmet) {
+        if matches!(unmet, Unmet::OtherCommit { .. }) && self.lagging.replace(unmet.clone()).as_ref() != Some(unmet) {
+            let (now, dependencies) = (Instant::now(), dependencies::of(application));
+            for key in dependencies.iter().map(key_of).chain([self.slot.key.clone()]) {
+                self.context.applications.ask_to_fetch(&key, now);
+            }
+            self.context
+                .tell_other_controllers(application.spec.all_sources().iter().map(|source| source.repo_url.as_str()));
+        }
+    }
+}
+
+fn key_of((namespace, name): &Reference) -> ApplicationKey {
+    ApplicationKey { namespace: namespace.clone(), name: name.clone() }
 }

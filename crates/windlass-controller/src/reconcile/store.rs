@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use windlass_api::names::IN_CLUSTER_SERVER;
 use windlass_api::{Application, ApplicationStatus, Time};
 use windlass_cluster::ApiError;
-use windlass_core::conditions;
+use windlass_core::{conditions, record};
 
 use super::timestamp::ReconciledAt;
 use super::{Reconciler, Then};
@@ -42,6 +42,11 @@ impl Reconciler {
         let now = Time::from(Timestamp::now());
         update.status.conditions =
             conditions::settle(std::mem::take(&mut update.status.conditions), &stored.status.conditions, now);
+        let shown: Vec<String> = update.status.conditions.iter().map(record::fingerprint).collect();
+        update.record.plan_warnings.sort();
+        update.record.plan_warnings.dedup();
+        update.record.plan_warnings.retain(|warning| shown.contains(warning));
+        update.annotations.extend(update.record.edit(stored));
         let is_urgent = update.is_urgent(stored);
         let was_sent = |(version, sent): &(String, u64)| {
             *version == stored.metadata.resource_version && *sent == digest(&update.status)
@@ -63,7 +68,15 @@ impl Reconciler {
         update.status.reconciled_at = Some(now);
         *slot.sent_at.lock() = Some(now);
         let api = context.api.observed(Counts::observer(&slot.counts, IN_CLUSTER_SERVER));
-        match context.writer.write(&api, stored, &update).await {
+        let has_annotations = slot.seen().is_some_and(|seen| seen.has_annotations);
+        let mut outcome = context.writer.write(&api, stored, has_annotations, &update).await;
+        // The history is the one part that nothing needs to go on, so it gives way first.
+        while outcome.as_ref().is_err_and(ApiError::is_too_large) && update.status.history.len() > 1 {
+            let history = &mut update.status.history;
+            history.drain(..history.len() / 2);
+            outcome = context.writer.write(&api, stored, has_annotations, &update).await;
+        }
+        match outcome {
             Ok(written) => {
                 let version = written.metadata.resource_version.clone();
                 self.stored.count += 1;
@@ -100,6 +113,10 @@ impl Reconciler {
             return Then::Again;
         }
         tracing::warn!(application = key.name, namespace = key.namespace, %error, "cannot store the status; trying again");
+        if error.is_too_large() || matches!(error.code(), Some(400 | 403 | 422)) {
+            let message = format!("the status cannot be stored, so nothing is synced: {error}");
+            crate::failures::report_failure(&self.context, stored, &message).await;
+        }
         Then::Retry
     }
 }

@@ -9,11 +9,12 @@ use windlass_core::catalog::Catalog;
 use windlass_core::conditions::{self, COMPARISON_ERROR, UNSTABLE_RENDER_WARNING, UNSUPPORTED_SETTING_WARNING};
 use windlass_core::desired::Desired;
 use windlass_core::item::Item;
-use windlass_core::manifest::{self, Manifest, ManifestError};
+use windlass_core::manifest::{self, ManifestError};
+use windlass_core::record::Record;
 use windlass_core::settings::Settings;
 use windlass_core::status::{RenderedAt, last_revisions};
 use windlass_core::sync::lifecycle::Target;
-use windlass_core::{moves, unstable};
+use windlass_core::unstable;
 use windlass_source::{ClusterFacts, Freshness, RenderRequest, Rendered, SourceError};
 
 use super::assess::Memos;
@@ -123,12 +124,7 @@ impl Track {
         if let Some((_, answer)) = self.compared.as_ref().filter(|(asked, _)| *asked == question) {
             return *answer;
         }
-        let answer = match render(scene, scene.application.spec.all_sources(), earlier, Freshness::Cached, false).await
-        {
-            Ok(old) => old.manifests.iter().map(Manifest::json).eq(rendered.manifests.iter().map(Manifest::json)),
-            Err(error) if is_outage(&error) => return true,
-            Err(_) => false,
-        };
+        let Some(answer) = super::findings::renders_the_same(scene, rendered, earlier).await else { return true };
         self.compared = Some((question, answer));
         answer
     }
@@ -161,12 +157,7 @@ impl Track {
         }
         let application = &scene.application;
         if self.broke_at.is_empty() {
-            self.broke_at = application
-                .status
-                .conditions
-                .iter()
-                .flat_map(|stored| moves::noted_breakage(&stored.message))
-                .collect();
+            self.broke_at = Record::of(application).broke_at;
         }
         if !self.broke_at.is_empty() || self.breakage_checked == self.fetched_since {
             return;
@@ -264,7 +255,10 @@ impl Track {
             .flat_map(|rendered| &rendered.warnings)
             .map(|warning| conditions::new(UNSUPPORTED_SETTING_WARNING, warning));
         self.error()
-            .map(|error| conditions::new(&error.kind, moves::note_breakage(&error.message, &self.broke_at)))
+            .map(|error| match self.broke_at.join(", ") {
+                commits if commits.is_empty() => error,
+                commits => conditions::new(&error.kind, format!("{} (failing since commit {commits})", error.message)),
+            })
             .into_iter()
             .chain(self.instabilities.iter().map(|message| conditions::new(UNSTABLE_RENDER_WARNING, message)))
             .chain(warnings)
@@ -286,7 +280,7 @@ impl Inputs {
     }
 }
 
-fn is_outage(error: &SourceError) -> bool {
+pub fn is_outage(error: &SourceError) -> bool {
     use SourceError::{Damaged, Fetch, InSource, Interrupted, Storage, Unavailable};
     match error {
         InSource { cause, .. } => is_outage(cause),

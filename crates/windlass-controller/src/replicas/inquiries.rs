@@ -53,7 +53,7 @@ pub struct Answer {
 /// What is left to wait for among those that make Applications, once all have caught up.
 #[derive(Default)]
 pub struct Findings {
-    /// The parents that are still changing Applications.
+    /// The parents that are still changing Applications, or are too busy to say.
     pub spawning: Vec<ApplicationKey>,
     /// The ApplicationSets that fail, and since when at the latest.
     pub broken: Vec<(String, Instant)>,

@@ -6,15 +6,16 @@ use std::time::{Duration, Instant};
 
 use windlass_api::{Application, names};
 use windlass_core::item::Item;
-use windlass_core::moves::{self, Clearance, Sibling};
+use windlass_core::moves::{Blocker, Clearance, Sibling};
 use windlass_core::object::ObjectKey;
 use windlass_core::settings::Settings;
+use windlass_core::tracking::TrackingMethod;
 use windlass_core::{cluster, repo_url};
 
-use super::{Claim, Round, local_makers, may_be_parent, repositories};
-use crate::Context;
+use super::{Lookahead, Round, local_makers, may_be_parent, repositories};
 use crate::applications::Slot;
 use crate::replicas::{Findings, HOME_SHARE, share_of};
+use crate::{ApplicationKey, Context};
 
 /// How often an Application that cannot read its sources is asked again, while a deletion waits for it.
 const OUTAGE_RETRY: Duration = Duration::from_secs(5);
@@ -26,11 +27,36 @@ pub(crate) struct Deleter<'a> {
     pub server: &'a str,
     pub settings: &'a Settings,
     pub items: &'a [Item],
+    /// The keys of the objects that it would delete.
+    pub candidates: &'a HashSet<&'a ObjectKey>,
 }
 
-fn waits_for(parent: &Application, child: &Application) -> bool {
-    let key = ObjectKey::new(names::GROUP, "Application", &child.metadata.namespace, &child.metadata.name);
-    parent.status.operation_state.as_ref().is_some_and(|state| state.message.contains(&format!("{key} to ")))
+/// What the others have said so far.
+#[derive(Default)]
+pub(crate) struct Answers {
+    pub clearance: Clearance,
+    /// For those that cannot say it themselves yet.
+    pub lookaheads: Vec<Arc<Lookahead>>,
+}
+
+impl Answers {
+    /// Returns whether this is now the reason to wait. One that will soon end comes first, since the plan depends on it.
+    fn note(&mut self, clearance: Clearance) -> bool {
+        let counts = clearance != Clearance::Clear && !self.clearance.is_catching_up();
+        if counts {
+            self.clearance = clearance;
+        }
+        counts
+    }
+}
+
+/// Whether a parent or an ApplicationSet makes the Application.
+pub(crate) fn is_generated(application: &Application, settings: &Settings) -> bool {
+    let metadata = &application.metadata;
+    !metadata.owner_references.is_empty()
+        || metadata.annotation(names::annotation::TRACKING_ID).is_some()
+        || (settings.tracking.method == TrackingMethod::Label
+            && metadata.labels.contains_key(&settings.tracking.label_key))
 }
 
 impl Deleter<'_> {
@@ -66,7 +92,8 @@ impl Deleter<'_> {
     }
 
     /// What holds deletions back among the parents and ApplicationSets, which may make an Application for this cluster.
-    fn makers(&self, context: &Context, own: &HashSet<String>, round: &Round) -> Clearance {
+    /// Also returns the parents that have yet to apply a child.
+    fn makers(&self, context: &Context, own: &HashSet<String>, round: &Round) -> (Clearance, Vec<ApplicationKey>) {
         let (wake, all) = (&self.slot.wake, context.applications.roster.parents());
         let parents = all.iter().filter_map(|slot| Some(slot.seen()?.application));
         let parents = parents.filter(|other| may_be_parent(other, own));
@@ -79,74 +106,88 @@ impl Deleter<'_> {
         };
         let Some((local, remote)) = local_makers(context, own, round.since, wake, Some(&self.slot.key)).zip(remote)
         else {
-            return Clearance::CatchingUp;
+            return (Clearance::CatchingUp(Blocker::Generators), Vec::new());
         };
         let broken = local.broken.iter().chain(&remote.broken).find(|(_, when)| round.suspects(Some(*when)));
-        // A parent that waits for this very Application would wait forever.
-        let spawning = local
-            .spawning
-            .iter()
-            .chain(&remote.spawning)
-            .find(|key| context.applications.get(key).is_some_and(|parent| !waits_for(&parent, self.application)));
-        match (broken, spawning) {
-            (Some((name, _)), _) => Clearance::Waiting(format!(
-                "the ApplicationSet {name}, whose Applications may declare it, has begun to fail"
-            )),
-            (_, Some(key)) => {
-                Sibling { name: &key.name, shares_repository: true, is_spawning: true, ..Sibling::default() }
-                    .clearance(&[])
-            }
-            _ => Clearance::Clear,
-        }
+        let clearance =
+            broken.map_or(Clearance::Clear, |(name, _)| Clearance::Waiting(Blocker::BrokenSet(name.clone())));
+        (clearance, [local.spawning, remote.spawning].concat())
     }
 
     /// Asks those that read the same repositories to fetch them after `round`, and has the deleter woken when one
     /// that it waits for has moved on.
-    pub fn clearance(&self, context: &Context, commits: &[String], round: &Round) -> Clearance {
+    pub fn ask(&self, context: &Arc<Context>, commits: &[String], round: &Round) -> Answers {
         let own: HashSet<String> = repositories(self.application).collect();
         if context.applications.is_stale() {
-            return Clearance::CatchingUp;
+            return Answers { clearance: Clearance::CatchingUp(Blocker::StaleWatch), ..Answers::default() };
         }
-        let mut clearance = self.makers(context, &own, round);
+        let (clearance, mut represented) = self.makers(context, &own, round);
+        let mut answers = Answers { clearance, ..Answers::default() };
         for slot in context.applications.roster.obstacles(&self.places(), &own, round.since) {
             let Some(other) = self.neighbour(&slot) else { continue };
             let shares_repository = self.shares_repository(&other, &own);
+            let spec_age = slot.seen().map(|seen| seen.at.elapsed());
             // Held until the waiter is registered, so that a claim published meanwhile wakes it.
             let claim = slot.claim.lock();
             let current = claim.as_ref().filter(|claim| claim.application.spec == other.spec);
+            let is_listed = |resource| self.candidates.contains(&ObjectKey::from(resource));
             let sibling = Sibling {
                 name: &slot.key.name,
-                is_behind: current.is_none_or(|claim| shares_repository && claim.as_of < round.since),
+                unrendered_for: spec_age.filter(|_| current.is_none()),
+                is_behind: current.is_none_or(|claim| claim.as_of < round.since),
                 shares_repository,
                 shares_project: other.spec.project_name() == self.application.spec.project_name(),
+                is_generated: is_generated(&other, self.settings),
+                lists_object: claim.is_none() && other.status.resources.iter().any(is_listed),
                 is_child: self.child(&slot).is_some(),
-                is_spawning: current.is_some_and(|claim| claim.is_spawning) && !waits_for(&other, self.application),
                 broke_at: current.map_or(&[], |claim| &claim.broke_at),
                 broke_lately: current.is_some_and(|claim| round.suspects(claim.broke_when)),
+                unread_for: current.and_then(|claim| claim.unread_since).map(|since| since.elapsed()),
             };
-            let mut verdict = sibling.clearance(commits);
-            if verdict == Clearance::CatchingUp && shares_repository {
-                slot.ask_to_fetch(round.since);
-            } else if shares_repository
-                && sibling.shares_project
-                && let Some(Claim { unread_since: Some(since), as_of, .. }) = current
-                && let waiting @ Clearance::Waiting(_) = moves::outage_clearance(sibling.name, since.elapsed())
-            {
-                if as_of.elapsed() > OUTAGE_RETRY {
-                    slot.ask_to_fetch(Instant::now());
+            let verdict = sibling.clearance(commits);
+            match &verdict {
+                Clearance::CatchingUp(_) if shares_repository => slot.ask_to_fetch(round.since),
+                Clearance::Waiting(Blocker::Outage(_))
+                    if current.is_some_and(|claim| claim.as_of.elapsed() > OUTAGE_RETRY) =>
+                {
+                    slot.ask_to_fetch(Instant::now())
                 }
-                verdict = waiting;
+                _ => {}
             }
-            if verdict != Clearance::Clear && clearance != Clearance::CatchingUp {
+            let is_too_busy = verdict.is_catching_up() && slot.is_busy();
+            if is_too_busy || (shares_repository && current.is_some_and(|claim| claim.is_spawning)) {
+                represented.push(slot.key.clone());
+            }
+            if !is_too_busy && answers.note(verdict) {
                 context.applications.wake_on_change(&slot.key, &self.slot.wake);
-                clearance = verdict;
             }
         }
-        clearance
+        represented.sort();
+        represented.dedup();
+        for other in represented.iter().filter_map(|key| context.applications.get(key)) {
+            self.look_ahead(context, &other, round, &mut answers);
+        }
+        answers
+    }
+
+    fn look_ahead(&self, context: &Arc<Context>, other: &Arc<Application>, round: &Round, answers: &mut Answers) {
+        let name = &other.metadata.name;
+        let Some(found) = context.siblings.lookaheads.get(context, other, round.since, &self.slot.wake) else {
+            answers.note(Clearance::CatchingUp(Blocker::Unrendered(name.clone())));
+            return;
+        };
+        let project = self.application.spec.project_name();
+        if let Some(child) =
+            found.unknown.iter().find(|child| child.broken_in.as_ref().is_none_or(|broken| broken == project))
+            && answers.note(Clearance::of_unknown_child(name, &child.key.to_string(), round.since.elapsed()))
+        {
+            context.applications.wake_on_change(&ApplicationKey::of(&other.metadata), &self.slot.wake);
+        }
+        answers.lookaheads.push(found);
     }
 
     /// The commits at which the others that read the same repositories are.
-    pub fn commits_of_others(&self, context: &Context) -> BTreeSet<String> {
+    pub fn commits_of_others(&self, context: &Context, lookaheads: &[Arc<Lookahead>]) -> BTreeSet<String> {
         let own: HashSet<String> = repositories(self.application).collect();
         let mut commits = BTreeSet::new();
         context.applications.roster.sample_commits(&self.places(), &own, |slot| {
@@ -154,26 +195,38 @@ impl Deleter<'_> {
             commits.extend(slot.claim.lock().iter().filter(|_| counts).flat_map(|claim| claim.commits.clone()));
             counts
         });
+        let declarers = lookaheads.iter().flat_map(|found| &found.declarers);
+        let readers = declarers.filter(|declarer| self.shares_repository(&declarer.application, &own));
+        commits.extend(readers.flat_map(|declarer| declarer.commits.iter().cloned()));
         commits
     }
 
-    /// For each of `keys` that another Application declares, that one's name. A Namespace counts with its contents.
-    pub fn claims(&self, context: &Context, keys: &HashSet<&ObjectKey>) -> HashMap<ObjectKey, String> {
+    /// For each candidate that another Application declares, that one's name. A Namespace counts with its contents.
+    pub fn claims(&self, context: &Context, lookaheads: &[Arc<Lookahead>]) -> HashMap<ObjectKey, String> {
+        let keys = self.candidates;
         let namespaces: HashMap<&str, &ObjectKey> =
             keys.iter().filter(|key| key.is_namespace()).map(|key| (key.name.as_str(), *key)).collect();
         let mut claims = HashMap::new();
+        let mut note = |declarer: &ApplicationKey, declared: &[ObjectKey]| {
+            let is_leaving =
+                keys.contains(&ObjectKey::new(names::GROUP, "Application", &declarer.namespace, &declarer.name));
+            for key in declared {
+                let container = namespaces.get(key.namespace.as_str()).filter(|_| !is_leaving);
+                let claimed = keys.get(key).into_iter().chain(container);
+                claims.extend(claimed.map(|claimed| ((*claimed).clone(), declarer.name.clone())));
+            }
+        };
+        for declarer in
+            lookaheads.iter().flat_map(|found| &found.declarers).filter(|declarer| declarer.server == self.server)
+        {
+            let key = ApplicationKey::of(&declarer.application.metadata);
+            if key != self.slot.key || declarer.application.spec.all_sources() != self.application.spec.all_sources() {
+                note(&key, &declarer.keys);
+            }
+        }
         let declarers = context.applications.roster.declarers(&self.places(), keys);
         for slot in declarers.into_iter().filter(|slot| self.neighbour(slot).is_some()) {
-            let is_leaving = self.child(&slot).is_some_and(|child| keys.contains(&child.key));
-            for key in slot.claim.lock().iter().flat_map(|claim| &claim.keys) {
-                let container = namespaces.get(key.namespace.as_str()).filter(|_| !is_leaving);
-                claims.extend(
-                    keys.get(key)
-                        .into_iter()
-                        .chain(container)
-                        .map(|claimed| ((*claimed).clone(), slot.key.name.clone())),
-                );
-            }
+            slot.claim.lock().iter().for_each(|claim| note(&slot.key, &claim.keys));
         }
         claims
     }

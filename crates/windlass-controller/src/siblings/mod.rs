@@ -1,6 +1,7 @@
 //! What each Application declares and how up to date that is, so that none deletes what another is about to adopt.
 
 mod deleter;
+mod lookahead;
 mod roster;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -13,7 +14,9 @@ use windlass_api::{Application, names};
 use windlass_core::object::ObjectKey;
 use windlass_core::repo_url;
 
-pub(crate) use self::deleter::Deleter;
+pub(crate) use self::deleter::{Answers, Deleter, is_generated};
+pub(crate) use self::lookahead::Lookahead;
+use self::lookahead::Lookaheads;
 pub(crate) use self::roster::Roster;
 use crate::replicas::{Findings, HOME_SHARE, share_of};
 use crate::{ApplicationKey, Context};
@@ -32,6 +35,7 @@ type RoundStart = (Instant, Arc<BTreeSet<String>>);
 
 #[derive(Default)]
 pub struct Siblings {
+    lookaheads: Lookaheads,
     rounds: Mutex<HashMap<Vec<String>, RoundStart>>,
     generators: Mutex<Vec<Weak<Generator>>>,
     /// The ApplicationSets that a sync has just written, whose tasks may not have heard of that yet.
@@ -219,6 +223,10 @@ pub(crate) fn local_makers(
         match claim.as_ref().filter(|claim| claim.application.spec == parent.spec && claim.as_of >= since) {
             Some(claim) if claim.is_spawning => spawning.push(slot.key.clone()),
             Some(_) => continue,
+            None if slot.is_busy() => {
+                slot.ask_to_fetch(since);
+                spawning.push(slot.key.clone());
+            }
             None => {
                 slot.ask_to_fetch(since);
                 is_behind = true;

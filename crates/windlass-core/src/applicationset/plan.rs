@@ -98,6 +98,20 @@ impl Plan {
     pub fn has_writes(&self) -> bool {
         !(self.create.is_empty() && self.update.is_empty() && self.delete.is_empty())
     }
+
+    /// Refuses each update that `objection` has a reason against. It is given the Application as it is and would be.
+    pub fn refuse_updates(&mut self, live: &Live, objection: impl Fn(&Application, &Application) -> Option<String>) {
+        self.update.retain(|(name, patch)| {
+            let Some(old) = live.get(name) else { return true };
+            let mut new = json!({"metadata": old.metadata, "spec": old.spec});
+            json_patch::merge(&mut new, patch);
+            let Some(reason) = serde_json::from_value(new).ok().and_then(|new| objection(old, &new)) else {
+                return true;
+            };
+            self.refused.insert(name.clone(), reason);
+            false
+        });
+    }
 }
 
 fn controller(metadata: &ObjectMeta) -> Option<&OwnerReference> {

@@ -16,7 +16,7 @@ use super::hooks;
 use super::plan::{Pending, Restraint};
 use super::results::listed;
 use super::tasks::{Task, Work, hooks_of};
-use crate::approval::Hold;
+use crate::approval::{Hold, Scope};
 use crate::desired::{Declared, Desired};
 use crate::item::{Item, Observed, Ownership};
 use crate::moves::Clearance;
@@ -119,15 +119,15 @@ pub fn plan(application: &Application, items: &[Item], is_rendered: bool, restra
     let Some(finalizer) = remaining(application).next() else { return Next::Done };
     let hooks = |hook_type| hooks(application, items, hook_type);
     let guard = &DeletionGuard::of_deletion(items, application);
-    let run_hooks = |hook_type| run_hooks(application, guard, &hooks(hook_type), &restraint.hold);
+    let run_hooks = |hook_type| run_hooks(application, guard, &hooks(hook_type), restraint.hold.as_ref());
     let next = match (finalizer, &restraint.hold, &restraint.clearance) {
         _ if let Some(denial) = &restraint.denial => {
             Some(Next::Wait(format!("a policy denies the deletion: {denial}")))
         }
-        (_, _, Clearance::CatchingUp) => {
+        (_, _, Clearance::CatchingUp(_)) => {
             Some(Next::Wait("checking whether other Applications declare its objects".into()))
         }
-        (_, Hold::Everything(message), _) => Some(Next::Wait(message.clone())),
+        (_, Some(hold @ Hold { scope: Scope::Everything, .. }), _) => Some(Next::Wait(hold.message(application))),
         (PRE_DELETE | POST_DELETE, ..) if !is_rendered => Some(Next::Blocked(format!(
             "the delete hooks cannot be rendered; mend the source, or remove the finalizer {finalizer} to skip them"
         ))),
@@ -135,7 +135,7 @@ pub fn plan(application: &Application, items: &[Item], is_rendered: bool, restra
         (POST_DELETE, ..) => run_hooks(HookType::PostDelete),
         (PRE_DELETE_CLEANUP, ..) => clean_up(guard, &hooks(HookType::PreDelete)),
         (POST_DELETE_CLEANUP, ..) => clean_up(guard, &hooks(HookType::PostDelete)),
-        (_, Hold::Guarded(message), _) => Some(Next::Wait(message.clone())),
+        (_, Some(hold), _) => Some(Next::Wait(hold.message(application))),
         (_, _, Clearance::Waiting(cause)) => {
             Some(Next::Wait(format!("waiting before its objects are deleted: {cause}")))
         }
@@ -166,7 +166,12 @@ fn start_hook(
     Action { subject: task.subject.clone(), verb: Verb::Apply(apply) }
 }
 
-fn run_hooks(application: &Application, guard: &DeletionGuard<'_>, tasks: &[Task<'_>], hold: &Hold) -> Option<Next> {
+fn run_hooks(
+    application: &Application,
+    guard: &DeletionGuard<'_>,
+    tasks: &[Task<'_>],
+    hold: Option<&Hold>,
+) -> Option<Next> {
     for wave in tasks.chunk_by(|a, b| a.wave == b.wave) {
         let (mut actions, mut waits) = (Vec::new(), Vec::new());
         for task in wave {
@@ -202,8 +207,8 @@ fn run_hooks(application: &Application, guard: &DeletionGuard<'_>, tasks: &[Task
                 _ => actions.push(start_hook(application, guard, task, declared, run)),
             }
         }
-        if let Some(message) = hold.message().filter(|_| actions.iter().any(Action::is_guarded)) {
-            return Some(Next::Wait(message.to_owned()));
+        if let Some(hold) = hold.filter(|_| actions.iter().any(Action::is_guarded)) {
+            return Some(Next::Wait(hold.message(application)));
         }
         if let Some(next) = in_turn(actions).or_else(|| waiting(waits)) {
             return Some(next);

@@ -39,8 +39,7 @@ pub fn current(application: &Application, unsaved: Option<OperationState>, now: 
             == (stored.started_at, stored.retry_count, &stored.operation)
     };
     let mut state = unsaved.filter(is_same).unwrap_or_else(|| stored.clone());
-    let is_withdrawn = application.operation.is_none() || application.metadata.deletion_timestamp.is_some();
-    if stored.phase == OperationPhase::Terminating || is_withdrawn {
+    if is_withdrawn(application) {
         state.phase = OperationPhase::Terminating;
     }
     Some(state)
@@ -158,16 +157,8 @@ pub fn advance(state: &mut OperationState, deadline: Option<Timestamp>, now: Tim
     None
 }
 
-/// How the message of an operation begins that a policy stopped.
-pub(super) const DENIED: &str = "denied by policy: ";
-
-/// Why a policy stopped this operation, if one did.
-pub fn denial(state: &OperationState) -> Option<&str> {
-    state.message.strip_prefix(DENIED).filter(|_| state.phase.is_failure())
-}
-
 /// Ends an operation for good, whatever its retry strategy.
-pub fn abandon(state: &mut OperationState, Ending { phase, message }: Ending, now: Timestamp) {
+pub fn abandon(state: &mut OperationState, Ending { phase, message, .. }: Ending, now: Timestamp) {
     (state.phase, state.message, state.finished_at) = (phase, message, Some(now.into()));
 }
 
@@ -178,12 +169,26 @@ pub fn deadline(state: &OperationState, timeout: Option<SignedDuration>) -> Opti
     state.started_at.timestamp().checked_add(timeout?).ok()
 }
 
+/// Says so in the ending of an operation that its deadline has terminated.
+pub fn note_timeout(ending: &mut Ending, state: &OperationState, deadline: Option<Timestamp>, now: Timestamp) {
+    if state.phase == OperationPhase::Terminating && deadline.is_some_and(|deadline| now >= deadline) {
+        ending.message = format!("{}: {TIMED_OUT}", ending.message);
+    }
+}
+
+/// Whether someone has asked to end the running operation.
+pub fn is_withdrawn(application: &Application) -> bool {
+    application.operation.is_none()
+        || application.metadata.deletion_timestamp.is_some()
+        || application.status.operation_state.as_ref().is_some_and(|state| state.phase == OperationPhase::Terminating)
+}
+
 /// Ends the attempt. The operation stays `Running` if another attempt follows.
 pub fn finish(state: &mut OperationState, ending: Ending, now: Timestamp) {
-    if ending.message.starts_with(DENIED) {
+    if ending.reason.is_some() {
         return abandon(state, ending, now);
     }
-    let Ending { phase, mut message } = ending;
+    let Ending { phase, mut message, .. } = ending;
     let retry = &state.operation.retry;
     let may_retry = phase.is_failure()
         && state.phase == OperationPhase::Running
@@ -196,7 +201,7 @@ pub fn finish(state: &mut OperationState, ending: Ending, now: Timestamp) {
             return;
         }
         Some(Err(invalid)) => message = format!("{message} (no retry: in retry.backoff, {invalid})"),
-        None if state.message == TIMED_OUT => message = format!("{message}: {TIMED_OUT}"),
+
         None if phase.is_failure() && state.retry_count > 0 => {
             message = format!("{message} (retried {} times)", state.retry_count)
         }

@@ -1,15 +1,15 @@
 //! When a newer commit ends an operation that is waiting.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use windlass_api::{OperationPhase, OperationState, SyncCode};
 
-use super::plan::Ending;
+use super::guard::{DeletionGuard, Route};
+use super::plan::{Ending, Wait};
+use super::tasks;
+use crate::approval::{Hold, Scope};
 use crate::item::Item;
-
-/// How the message of an operation that waits begins.
-pub(super) const WAITING: &str = "waiting for";
-const SUPERSEDED: &str = "superseded by";
+use crate::record::EndReason;
 
 /// The two renders that an Application has while its operation is behind its sources.
 pub struct Versions<'a> {
@@ -20,8 +20,10 @@ pub struct Versions<'a> {
     pub revisions: &'a [String],
     /// Whether the Application syncs by itself.
     pub is_automated: bool,
-    /// The message that lists the changes which wait for an approval, if any do.
-    pub held: Option<&'a str>,
+    pub application_options: &'a [String],
+    pub hold: Option<&'a Hold>,
+    /// What the operation waited for at its last step.
+    pub wait: Option<Wait>,
     /// Whether the operation's revision is known to have been the newest when it began.
     pub began_at_newest: bool,
 }
@@ -32,7 +34,9 @@ pub fn ending(state: &OperationState, versions: &Versions<'_>) -> Option<Ending>
     let runs_hook = results
         .filter(|result| result.hook_type.is_some())
         .any(|hook| hook.hook_phase == Some(OperationPhase::Running));
-    let is_waiting = state.finished_at.is_some() || state.message.starts_with(WAITING);
+    let is_waiting = state.finished_at.is_some()
+        || versions.hold.is_some()
+        || versions.wait.is_some_and(|wait| wait != Wait::SyncWindow);
     if state.phase != OperationPhase::Running
         || !is_waiting
         || runs_hook
@@ -41,19 +45,15 @@ pub fn ending(state: &OperationState, versions: &Versions<'_>) -> Option<Ending>
         return None;
     }
     let revisions = versions.revisions.join(", ");
-    let message = if state.operation.initiated_by.automated && versions.is_automated {
-        format!("{SUPERSEDED} {revisions}")
-    } else if (versions.began_at_newest || !is_rollback(state)) && holds_unwanted(versions) {
-        format!("withdrawn, because {revisions} no longer needs the changes that were waiting for approval")
+    if state.operation.initiated_by.automated && versions.is_automated {
+        Some(Ending { reason: Some(EndReason::Superseded), ..Ending::failed(format!("superseded by {revisions}")) })
+    } else if (versions.began_at_newest || !is_rollback(state)) && holds_unwanted(state, versions) {
+        Some(Ending::failed(format!(
+            "withdrawn, because {revisions} no longer needs the changes that were waiting for approval"
+        )))
     } else {
-        return None;
-    };
-    Some(Ending { phase: OperationPhase::Failed, message })
-}
-
-/// Whether this operation made way for another, which must then run in full even if nothing differs.
-pub fn was_superseded(state: &OperationState) -> bool {
-    state.phase == OperationPhase::Failed && state.message.starts_with(SUPERSEDED)
+        None
+    }
 }
 
 fn digests(items: &[Item]) -> BTreeSet<u64> {
@@ -70,12 +70,19 @@ fn is_rollback(state: &OperationState) -> bool {
 }
 
 /// Whether a change that waits for approval is one that the newest commit does not ask for.
-fn holds_unwanted(versions: &Versions<'_>) -> bool {
-    let changes = |items: &'_ [Item]| -> BTreeSet<_> {
-        let differing = items.iter().filter(|item| item.is_resource() && item.sync_code() != SyncCode::Synced);
-        differing.map(|item| (item.key.clone(), item.declared.as_ref().map(|declared| declared.digest))).collect()
+fn holds_unwanted(state: &OperationState, versions: &Versions<'_>) -> bool {
+    let (Some(hold), Some(sync)) = (versions.hold, &state.operation.sync) else { return false };
+    let differs = |item: &&Item| item.is_resource() && item.sync_code() != SyncCode::Synced;
+    let digest = |item: &Item| item.declared.as_ref().map(|declared| declared.digest);
+    let wanted: HashSet<_> = versions.newest.iter().filter(differs).map(|item| (&item.key, digest(item))).collect();
+    let options = [&sync.sync_options, versions.application_options].concat();
+    let guard = DeletionGuard::new(versions.pinned, &options);
+    let is_held = |item: &Item| match (&item.declared, guard.check(item, Route::Prune)) {
+        (None, permit) => {
+            sync.prune && permit.is_ok_and(|permit| hold.scope == Scope::Everything || permit.needs_approval())
+        }
+        (Some(_), _) => hold.scope == Scope::Everything || item.needs_confirmation(&options),
     };
-    let Some(held) = versions.held else { return false };
-    let is_listed = |key: String| [' ', ';', '.'].iter().any(|end| held.contains(&format!(" {key}{end}")));
-    changes(versions.pinned).difference(&changes(versions.newest)).any(|(key, _)| is_listed(key.to_string()))
+    let unwanted = versions.pinned.iter().filter(differs).filter(|item| !wanted.contains(&(&item.key, digest(item))));
+    unwanted.filter(|item| tasks::is_chosen(sync, &item.key)).any(is_held)
 }

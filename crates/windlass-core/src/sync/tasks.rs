@@ -145,6 +145,13 @@ pub(super) fn list<'a>(situation: &Situation<'a>, sync: &SyncOperation, attempt:
     tasks
 }
 
+/// Whether a sync covers this object. [`list`] asks the same of every object at once.
+pub(super) fn is_chosen(sync: &SyncOperation, key: &ObjectKey) -> bool {
+    let mut chosen = sync.resources.iter().filter(|one| [key.namespace.as_str(), ""].contains(&&*one.namespace));
+    sync.resources.is_empty()
+        || chosen.any(|one| (&one.group, &one.kind, &one.name) == (&key.group, &key.kind, &key.name))
+}
+
 pub(super) fn runs_hooks(sync: &SyncOperation) -> bool {
     sync.resources.is_empty() && sync.sync_strategy.as_ref().is_none_or(|strategy| strategy.apply.is_none())
 }

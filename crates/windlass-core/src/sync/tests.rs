@@ -10,13 +10,14 @@ use windlass_api::names::annotation::{HOOK, HOOK_DELETE_POLICY, SYNC_OPTIONS, SY
 use windlass_api::{AppProject, Application, Health, HealthCode, Operation, OperationPhase, OperationState};
 
 use super::*;
-use crate::approval::Hold;
+use crate::approval::{Hold, Scope};
 use crate::autosync::{self, Decision};
 use crate::catalog::Catalog;
 use crate::cluster::ClusterSpec;
 use crate::desired::{Desired, Placement};
 use crate::item::{Comparison, Item, Observed, Ownership};
 use crate::manifest::Manifest;
+use crate::moves::{Blocker, Clearance};
 use crate::object::ObjectKey;
 use crate::project::Bounds;
 use crate::settings::Settings;
@@ -156,7 +157,15 @@ impl World {
         let rendered = Some(RenderedAt { revisions: vec!["c1".into()], source_types: Vec::new() });
         let findings = Findings { items: Some(self.items()), rendered, is_current: true, ..Findings::default() };
         let status = status::report(&self.application, &findings, "argocd", self.now.into());
-        autosync::decide(&self.application, &status, &findings, self.bounds(), self.now)
+        autosync::decide(
+            &self.application,
+            &status,
+            &findings,
+            None,
+            &Settings::default().self_heal(),
+            self.bounds(),
+            self.now,
+        )
     }
 
     fn carry_out(&mut self, Action { subject, verb }: &Action) {
@@ -212,7 +221,7 @@ fn run(world: &mut World, operation: Operation, random: &mut Rng, is_rough: bool
     for _ in 0..1000 {
         let is_held = is_rough && random.bool();
         let restraint = Restraint {
-            hold: if is_held { Hold::Guarded("waiting for approval".into()) } else { Hold::Nothing },
+            hold: is_held.then(|| Hold { digest: String::new(), scope: Scope::Deletions, changes: Vec::new() }),
             ..Restraint::default()
         };
         let mut state = unsaved.take().unwrap_or_else(|| stored.clone());
@@ -391,4 +400,39 @@ fn a_cascade_goes_backwards_and_spares_what_is_protected_or_anothers() {
         assert!(waves.is_sorted(), "seed {seed}");
         assert_eq!(world.live.into_keys().collect::<Vec<_>>(), spared, "seed {seed}");
     }
+}
+
+#[test]
+fn a_prune_that_waits_for_another_application_holds_up_no_later_wave() {
+    let later = object("later", json!({SYNC_WAVE: "1"}));
+    let mut world = World::new(&[later], json!({"syncPolicy": {"automated": {"prune": true}}}));
+    world.put(&object("old", json!({})), Some("shop"));
+    let mut state = world.begin(automated(&world));
+    let clearance = Clearance::Waiting(Blocker::Unrendered("blog".into()));
+    let mut step = |restraint: &Restraint| {
+        let step = world.plan(&mut state, restraint);
+        let actions: Vec<&Action> = step.batches.iter().flatten().collect();
+        actions.iter().for_each(|action| world.carry_out(action));
+        record(&mut state, actions.iter().map(|action| (*action, Outcome::Done(String::new()))));
+        (actions.iter().map(|action| action.subject.key.name.clone()).collect::<String>(), step.wait)
+    };
+    let waiting = Restraint { clearance, ..Restraint::default() };
+    assert_eq!(step(&waiting), ("later".into(), None));
+    assert_eq!(step(&waiting), (String::new(), Some(Wait::OtherApplications)));
+    assert_eq!(step(&Restraint::default()), ("old".into(), None));
+}
+
+#[test]
+fn the_next_wave_starts_only_after_the_delay() {
+    let objects = [object("first", json!({})), object("second", json!({SYNC_WAVE: "1"}))];
+    let mut world = World::new(&objects, json!({"syncPolicy": {"automated": {}}}));
+    let (mut state, due) = (world.begin(automated(&world)), world.now + SignedDuration::from_secs(5));
+    let restraint = Restraint { next_wave_at: Some(due), ..Restraint::default() };
+    let first = world.plan(&mut state, &restraint).batches.concat();
+    world.put(&objects[0], Some("shop"));
+    record(&mut state, [(&first[0], Outcome::Done(String::new()))]);
+    let step = world.plan(&mut state, &restraint);
+    assert_eq!((step.batches.len(), step.wake_at), (0, Some(due)));
+    world.now = due;
+    assert_eq!(world.plan(&mut state, &restraint).batches.concat()[0].subject.key.name, "second");
 }

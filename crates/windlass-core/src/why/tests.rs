@@ -113,6 +113,8 @@ fn a_hold_is_told_once_and_says_what_to_run_for_a_tenants_application() {
         crate::conditions::new(DEPENDENCY_WARNING, "db"),
         crate::conditions::new(APPROVAL_PENDING_WARNING, &message),
     ];
+    let (name, text) = crate::record::migrate(&held).unwrap().edit(&held).unwrap();
+    held.metadata.annotations.insert(name.into(), text.unwrap());
     (held.metadata.namespace, held.status.controller_namespace) = ("team".into(), "argocd".into());
     let lines = told(&held, json!([]), json!({}));
     assert_eq!(lines[1..4], ["delete A", "delete B", "Review and approve them: windlass app approve team/shop"]);

@@ -14,6 +14,7 @@ mod differences;
 mod guardrails;
 pub mod harness;
 mod install;
+mod neighbours;
 mod offline;
 mod outages;
 mod policies;

@@ -65,7 +65,9 @@ fn the_index_names_what_a_look_at_every_application_finds() {
         roster.update(slot, || match (rng.u8(..12), slot.seen()) {
             (0, _) => *slot.claim.lock() = None,
             (1, _) => *slot.current.lock() = None,
-            (2 | 3, _) | (_, None) => *slot.current.lock() = Some(Seen { application: application(rng), at: start }),
+            (2 | 3, _) | (_, None) => {
+                *slot.current.lock() = Some(Seen::new(Arc::unwrap_or_clone(application(rng)), start))
+            }
             (_, Some(seen)) => {
                 let as_of = moment(rng);
                 *slot.claim.lock() = Some(claim(rng, seen.application, as_of));

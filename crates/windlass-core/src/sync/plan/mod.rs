@@ -11,16 +11,16 @@ use windlass_api::{
 };
 
 use super::action::Action;
-use super::guard::DeletionGuard;
+use super::guard::{DeletionGuard, Route};
 use super::results::{Results, listed};
-use super::supersede::WAITING;
 use super::tasks::{self, Task, Work};
 use super::{hooks, lifecycle};
-use crate::approval::Hold;
+use crate::approval::{Hold, Scope};
 use crate::item::{Item, Ownership};
 use crate::moves::Clearance;
 use crate::options::SyncOptions;
 use crate::project::{Bounds, windows};
+use crate::record::EndReason;
 
 pub struct Situation<'a> {
     pub application: &'a Application,
@@ -35,7 +35,7 @@ pub struct Situation<'a> {
 /// What the guardrails do not allow yet.
 #[derive(Debug, Default)]
 pub struct Restraint {
-    pub hold: Hold,
+    pub hold: Option<Hold>,
     pub clearance: Clearance,
     /// Why a policy denies the rest of the operation.
     pub denial: Option<String>,
@@ -57,7 +57,17 @@ impl From<Action> for Pending {
     }
 }
 
-/// With nothing in it, the operation waits for what its message says.
+/// What an operation waits for. Its message gives the details.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    /// Its objects and hooks, or the delay between waves.
+    Progress,
+    Approval,
+    /// Applications that may declare what it would prune.
+    OtherApplications,
+    SyncWindow,
+}
+
 #[derive(Debug, Default)]
 pub struct Step {
     /// Tidies up hooks, one action after the other. It comes first, and a failure here changes no result.
@@ -66,6 +76,7 @@ pub struct Step {
     pub batches: Vec<Vec<Action>>,
     /// How the operation ends, once the housekeeping is done.
     pub ending: Option<Ending>,
+    pub wait: Option<Wait>,
     pub wake_at: Option<Timestamp>,
 }
 
@@ -73,23 +84,25 @@ pub struct Step {
 pub struct Ending {
     pub phase: OperationPhase,
     pub message: String,
+    /// An operation that ends for such a reason is not retried.
+    pub reason: Option<EndReason>,
 }
 
 impl Ending {
     pub fn error(message: impl ToString) -> Self {
-        Self { phase: OperationPhase::Error, message: message.to_string() }
+        Self { phase: OperationPhase::Error, message: message.to_string(), reason: None }
     }
 
     fn denied(denial: &str) -> Self {
-        Self::failed(format!("{}{denial}", lifecycle::DENIED))
+        Self { reason: Some(EndReason::Denied), ..Self::failed(format!("denied by policy: {denial}")) }
     }
 
     pub fn terminated() -> Self {
         Self::failed("Operation terminated".into())
     }
 
-    fn failed(message: String) -> Self {
-        Self { phase: OperationPhase::Failed, message }
+    pub(super) fn failed(message: String) -> Self {
+        Self { phase: OperationPhase::Failed, message, reason: None }
     }
 }
 
@@ -124,7 +137,7 @@ pub fn plan(state: &mut OperationState, situation: &Situation<'_>, restraint: &R
         _ if let Some(denial) = &restraint.denial => planner.step.ending = Some(Ending::denied(denial)),
         Some(invalid @ windows::Closed::Invalid { .. }) => planner.step.ending = Some(Ending::error(invalid)),
         Some(closed) if !sync.dry_run => {
-            planner.message = Some(format!("blocked by a sync window: {closed}"));
+            planner.wait(Wait::SyncWindow, format!("blocked by a sync window: {closed}"));
             planner.step.wake_at = Some(windows::next_check(situation.now));
         }
         _ => planner.proceed(&tasks),
@@ -155,6 +168,20 @@ impl<'a> Planner<'a> {
     ) -> Self {
         let guard = DeletionGuard::new(situation.items, &sync.sync_options);
         Self { situation, sync, guard, results: Results::of(state), restraint, step: Step::default(), message: None }
+    }
+
+    fn wait(&mut self, wait: Wait, message: String) {
+        (self.step.wait, self.message) = (Some(wait), Some(message));
+    }
+
+    /// Whether it is a prune that waits for other Applications. The rest of the sync goes on without it, unless an
+    /// approval holds its wave anyway.
+    fn is_deferred(&self, task: &Task<'a>) -> bool {
+        let Work::Prune(item, _) = task.work else { return false };
+        let is_held = self.restraint.hold.is_some();
+        matches!(self.restraint.clearance, Clearance::Waiting(_))
+            && self.sync.prune
+            && self.guard.check(item, Route::Prune).is_ok_and(|permit| !(is_held && permit.needs_approval()))
     }
 
     fn is_guarded(&self, task: &Task<'a>) -> bool {
@@ -190,7 +217,7 @@ impl<'a> Planner<'a> {
             self.step.ending = Some(Ending::failed(format!("nothing was synced: {failures}")));
             return;
         }
-        if self.restraint.clearance == Clearance::CatchingUp {
+        if matches!(self.restraint.clearance, Clearance::CatchingUp(_)) {
             let pruned = regular
                 .iter()
                 .filter(|task| matches!(task.work, Work::Prune(..)))
@@ -217,7 +244,7 @@ impl<'a> Planner<'a> {
             if self.sync.dry_run { "successfully synced (dry run)" } else { "successfully synced (all tasks run)" };
         self.results
             .failures()
-            .map_or(Ending { phase: OperationPhase::Succeeded, message: message.into() }, Ending::failed)
+            .map_or(Ending { phase: OperationPhase::Succeeded, message: message.into(), reason: None }, Ending::failed)
     }
 
     /// Why a task cannot be carried out, where that is known beforehand.
@@ -253,14 +280,15 @@ impl<'a> Planner<'a> {
     /// Takes `tasks` one stage further, and says whether they are through.
     fn run(&mut self, tasks: &[&Task<'a>], stops_on_failure: bool) -> bool {
         loop {
-            let pending: Vec<&Task<'a>> = tasks.iter().copied().filter(|task| self.is_pending(task)).collect();
+            let (deferred, pending): (Vec<&Task<'a>>, Vec<&Task<'a>>) =
+                tasks.iter().copied().filter(|task| self.is_pending(task)).partition(|task| self.is_deferred(task));
             let next = pending.first().map(|task| task.stage());
             let mut waits = Vec::new();
             if let Some(moment) = self.restraint.next_wave_at.filter(|moment| self.situation.now < *moment)
                 && tasks.iter().any(|task| Some(task.stage()) < next && self.results.get(&task.subject).is_some())
             {
                 self.step.wake_at = Some(moment);
-                self.message = Some(format!("{WAITING} the delay between waves to pass"));
+                self.wait(Wait::Progress, "waiting for the delay between waves to pass".into());
                 return false;
             }
             // The last wave's objects are not waited for: their health is reported apart from the sync.
@@ -276,14 +304,26 @@ impl<'a> Planner<'a> {
             let earlier_hooks = running_hooks.filter(|task| next.is_none_or(|next| task.stage() < next));
             waits.extend(earlier_hooks.map(|task| format!("the hook {} to finish", task.subject.key)));
             if !waits.is_empty() {
-                self.message = Some(format!("{WAITING} {}", listed(waits.into_iter())));
+                self.wait(Wait::Progress, format!("waiting for {}", listed(waits.into_iter())));
                 return false;
             }
-            let Some(next) = next else { return true };
+            let Some(next) = next else { return !self.awaits_others(deferred.first().copied()) };
             if self.start(&pending.into_iter().filter(|task| task.stage() == next).collect::<Vec<_>>()) {
                 return false;
             }
         }
+    }
+
+    /// Whether a deferred prune keeps the operation from ending, once all else is done.
+    fn awaits_others(&mut self, deferred: Option<&Task<'a>>) -> bool {
+        let (Some(task), Clearance::Waiting(blocker), None) =
+            (deferred, &self.restraint.clearance, self.results.failures())
+        else {
+            return false;
+        };
+        let message = format!("waiting for another Application before {} is pruned: {blocker}", task.subject.key);
+        self.wait(Wait::OtherApplications, message);
+        true
     }
 
     /// What an object of an earlier stage is still waited for.
@@ -323,26 +363,11 @@ impl<'a> Planner<'a> {
 
     /// Starts the tasks of one stage, and says whether there is anything to do or to wait for.
     fn start(&mut self, stage: &[&Task<'a>]) -> bool {
-        let mut stage: Vec<&Task<'a>> = stage.iter().copied().filter(|task| !self.skip_prune(task)).collect();
-        let is_prune = |task: &&Task<'a>| matches!(task.work, Work::Prune(..));
-        let held = match &self.restraint.hold {
-            Hold::Everything(message) => Some(message).filter(|_| !stage.is_empty()),
-            Hold::Guarded(message) => Some(message).filter(|_| stage.iter().any(|task| self.is_guarded(task))),
-            Hold::Nothing => None,
-        };
-        if let Some(message) = held {
-            self.message = Some(message.clone());
+        let stage: Vec<&Task<'a>> = stage.iter().copied().filter(|task| !self.skip_prune(task)).collect();
+        let holds = |hold: &&Hold| stage.iter().any(|task| hold.scope == Scope::Everything || self.is_guarded(task));
+        if let Some(hold) = self.restraint.hold.as_ref().filter(holds) {
+            self.wait(Wait::Approval, hold.message(self.situation.application));
             return true;
-        }
-        if let (Clearance::Waiting(cause), Some(first)) =
-            (&self.restraint.clearance, stage.iter().find(|task| is_prune(task)))
-        {
-            self.message =
-                Some(format!("{WAITING} another Application before {} is pruned: {cause}", first.subject.key));
-            stage.retain(|task| !is_prune(task));
-            if stage.is_empty() {
-                return true;
-            }
         }
         let mut leftovers = Vec::new();
         let mut deletions = Vec::new();
@@ -361,7 +386,7 @@ impl<'a> Planner<'a> {
                 stage.first().map(|task| format!("running the {} phase", task.subject.phase)).or(self.message.take());
         } else {
             self.step.batches.extend((!deletions.is_empty()).then_some(deletions));
-            self.message = Some(format!("{WAITING} {}", listed(leftovers.into_iter())));
+            self.wait(Wait::Progress, format!("waiting for {}", listed(leftovers.into_iter())));
         }
         !stage.is_empty()
     }

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::json;
 use windlass_api::Application;
 use windlass_api::names::annotation::APPROVED_PLAN;
-use windlass_core::conditions::APPROVAL_PENDING_WARNING;
-use windlass_core::why::Held;
+use windlass_core::approval::Hold;
+use windlass_core::record::Record;
 
 use super::{Outcome, Output};
 use crate::client::{AppName, Client};
@@ -31,7 +31,7 @@ struct HeldPlan {
     summary: Vec<String>,
 }
 
-/// A server lists every change, where the condition's message has only the first. Without one, that takes a render.
+/// A server lists every change, where the record has only the first. Without one, that takes a render.
 async fn in_full(client: &Client, name: &AppName, digest: &str) -> Option<Vec<String>> {
     let Client::Remote(_) = client else { return None };
     let held: HeldPlan = client.get(name.route(&["approval"])).await.ok()?;
@@ -40,19 +40,17 @@ async fn in_full(client: &Client, name: &AppName, digest: &str) -> Option<Vec<St
 
 pub async fn run(client: &Client, Approve { name, plan, yes }: Approve, output: Output) -> Outcome {
     let application: Application = client.application(&name, "").await?;
-    let mut holds = application.status.conditions.iter().filter(|found| found.kind == APPROVAL_PENDING_WARNING);
-    let Some(Held { digest, changes }) = holds.find_map(|hold| Held::read(&hold.message)) else {
+    let Some(Hold { digest, changes, .. }) = Record::of(&application).hold else {
         Line::from(format!("{name} holds no changes for approval.")).tell();
         return exit::answer(false);
     };
-    let changes =
-        in_full(client, &name, digest).await.unwrap_or_else(|| changes.iter().map(ToString::to_string).collect());
+    let changes = in_full(client, &name, &digest).await.unwrap_or(changes);
     let mut page = Page::of(Line::styled(BOLD, format!("{name} holds these changes, as plan {digest}:")));
     for change in &changes {
         page.paragraph("  - ", PLAIN, change);
     }
     page.tell();
-    if let Some(reviewed) = plan.as_deref().map(str::trim).filter(|reviewed| !reviewed.eq_ignore_ascii_case(digest)) {
+    if let Some(reviewed) = plan.as_deref().map(str::trim).filter(|reviewed| !reviewed.eq_ignore_ascii_case(&digest)) {
         Line::from(format!("That is not the plan {reviewed}, so nothing was approved.")).tell();
         return exit::answer(false);
     }

@@ -14,7 +14,8 @@ use windlass_core::conditions::{COMPARISON_ERROR, UNSUPPORTED_SETTING_WARNING};
 use windlass_core::directives::Role;
 use windlass_core::item::Item;
 use windlass_core::object::ObjectKey;
-use windlass_core::status::{self, Findings, RenderedAt};
+use windlass_core::record::Record;
+use windlass_core::status;
 use windlass_core::{migration, spec};
 use windlass_source::Freshness;
 
@@ -119,25 +120,17 @@ impl Survey {
     async fn judge(mut self, context: &Context, claims: &Claims, found: &mut Divergence) -> Result<(), InspectError> {
         let (application, bounds, now) = (self.inspector.application(), self.inspector.bounds(), Timestamp::now());
         for item in self.items.iter_mut().filter(|item| item.extraneous().is_some()) {
-            item.claimed_by = claims.get(&(bounds.cluster.server.clone(), item.key.clone())).cloned();
+            item.note_claims(|key| claims.get(&(bounds.cluster.server.clone(), key.clone())).cloned());
         }
         let Render { rendered, desired } = &self.render;
-        let findings = Findings {
-            items: Some(self.items.clone()),
-            rendered: Some(RenderedAt {
-                revisions: rendered.revisions.clone(),
-                source_types: rendered.source_types.clone(),
-            }),
-            is_current: true,
-            conditions: desired.warnings.clone(),
-            ..Findings::default()
-        };
+        let findings = self.inspector.findings(&self.render, &self.items).await?;
         let ours = status::report(application, &findings, &context.options.namespace, now.into());
         found.differences = migration::differences(&application.status, &ours);
         found.problems.extend(rendered.warnings.iter().cloned().chain(problems(&ours)));
 
         let mut automated = None;
-        match autosync::decide(application, &ours, &findings, bounds, now) {
+        let (ended, self_heal) = (Record::of(application).end_reason(), context.settings.borrow().self_heal());
+        match autosync::decide(application, &ours, &findings, ended, &self_heal, bounds, now) {
             Decision::Start(operation) => automated = operation.sync,
             Decision::WaitUntil(_) => {
                 let prune = application.spec.automated().is_some_and(|policy| policy.prune == Some(true));

@@ -66,3 +66,28 @@ fn a_commit_that_drops_a_label_or_the_policy_is_held_and_one_that_keeps_the_matc
     live.patch(labelled(json!({}), "tier", "prod"));
     parent.await_deployed(&deploy(&[labelled(child, "team", "blog"), in_zone, policy]));
 }
+
+#[test]
+fn an_application_set_leaves_an_application_in_its_policy_until_someone_takes_it_out() {
+    let case = Case::with_own_windlass("set-exits", &[], json!({}));
+    case.kube.create(&case.control_namespace, &policy().with(json!({"spec": {"match": {"clusterSelector": null}}})));
+    await_policy(&case);
+    case.commit(&[note("a", "1")]);
+    let listing = |tier| json!({"spec": {"generators": [{"list": {"elements": [{"tier": tier}]}}]}});
+    let template =
+        json!({"metadata": {"name": "web", "labels": {"tier": "{{tier}}"}}, "spec": case.application()["spec"]});
+    let set = object("argoproj.io/v1alpha1", "ApplicationSet", "shop").with(json!({"spec": {"template": template}}));
+    case.kube.create(&case.control_namespace, &set.with(listing("prod")));
+    let web = App::named(&case.control_namespace, "web");
+    web.await_sync("OutOfSync");
+
+    case.kube.patch("ApplicationSet", &case.control_namespace, "shop", &listing("dev"));
+    let is_held = || {
+        let set = case.kube.get("ApplicationSet", &case.control_namespace, "shop").unwrap();
+        set["status"]["conditions"].to_string().contains("out of the policy careful")
+    };
+    wait::until("the hold", is_held);
+    assert_eq!(web.get()["metadata"]["labels"]["tier"], "prod");
+    web.patch(labelled(json!({}), "tier", "dev"));
+    wait::until("the hold to end", || !is_held());
+}
