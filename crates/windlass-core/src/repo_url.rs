@@ -28,6 +28,13 @@ pub fn location(normalized: &str) -> String {
     }
 }
 
+/// What an HTTP client asks for: the address without its login, a default port, or `.` and `..` segments.
+pub fn resolved(url: &str) -> Option<String> {
+    let mut url = url::Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+    url.set_username("").and(url.set_password(None)).ok()?;
+    Some(url.into())
+}
+
 /// Splits `user@host:path` into `user@host` and `path`.
 pub fn split_scp(url: &str) -> Option<(&str, &str)> {
     url.split_once(':').filter(|(login, _)| login.contains('@') && !login.contains('/'))

@@ -1,18 +1,21 @@
 //! What an AppProject permits.
 
+mod rules;
 pub mod validate;
 pub mod windows;
 
 use std::sync::Arc;
 
 use serde_json::json;
-use windlass_api::{AppProject, Application, Destination, ProjectSpec};
+use windlass_api::{AppProject, Application, ClusterResourceRule, Destination, GroupKindRule};
 
+pub use self::rules::permits_repository;
 use crate::applicationset::combine::Selector;
 use crate::cluster::ClusterSpec;
+use crate::glob::{self, Pattern};
 use crate::object::ObjectKey;
+use crate::redact;
 use crate::settings::{GlobalProject, Settings};
-use crate::{glob, repo_url};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
@@ -38,6 +41,8 @@ pub enum Refusal {
         "{account:?} in the destinationServiceAccounts of project {project} is no service account; write NAME or NAMESPACE:NAME"
     )]
     InvalidServiceAccount { project: String, account: String },
+    #[error("{pattern:?} in the {list} of project {project} is no valid glob; check its brackets and braces")]
+    MalformedPattern { project: String, list: &'static str, pattern: String },
 }
 
 /// What the project `default` permits when Windlass creates it: everything.
@@ -99,16 +104,6 @@ pub fn globals<'a>(project: &'a AppProject, settings: &'a Settings) -> impl Iter
     settings.global_projects.iter().filter(selects).map(|global| global.project_name.as_str())
 }
 
-/// A denial wins. A list of nothing but denials admits the rest.
-pub fn permits_repository(project: &ProjectSpec, url: &str) -> bool {
-    let url = repo_url::normalize(url);
-    let matches = |pattern: &str| pattern == "*" || glob::matches_path(&repo_url::normalize(pattern), &url);
-    let (denials, grants): (Vec<&String>, Vec<&String>) =
-        project.source_repos.iter().partition(|rule| rule.starts_with('!'));
-    let is_granted = if grants.is_empty() { !denials.is_empty() } else { grants.iter().any(|rule| matches(rule)) };
-    is_granted && !denials.iter().any(|rule| matches(rule.trim_start_matches('!')))
-}
-
 /// Whether `text` matches a glob or, between slashes, a regular expression.
 pub fn matches_namespace(pattern: &str, text: &str) -> bool {
     match pattern.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
@@ -149,61 +144,53 @@ impl Bounds<'_> {
     }
 
     pub fn check_repository(self, url: &str) -> Result<(), Refusal> {
-        let refusal = || Refusal::Repository { project: self.name(), url: crate::redact::url(url) };
-        permits_repository(&self.project.spec, url).then_some(()).ok_or_else(refusal)
+        if permits_repository(&self.project.spec, url) {
+            return Ok(());
+        }
+        Err(self.malformed_denial().unwrap_or(Refusal::Repository { project: self.name(), url: redact::url(url) }))
     }
 
     pub fn check_namespace(self, namespace: &str) -> Result<(), Refusal> {
-        let is_denial =
-            |rule: &&Destination| [&rule.server, &rule.name, &rule.namespace].iter().any(|part| part.starts_with('!'));
-        let matches = |pattern: &str, text: &str| glob::matches(pattern.trim_start_matches('!'), text);
-        let names_cluster = |rule: &Destination| {
-            (!rule.server.is_empty() && matches(rule.server.trim_end_matches('/'), &self.cluster.server))
-                || (!rule.name.is_empty() && matches(&rule.name, &self.cluster.name))
-        };
-        let covers = |rule: &&Destination| names_cluster(rule) && matches(&rule.namespace, namespace);
-        // What a denial leaves over: with `!` on one part, the rest of that part within the other part.
-        let leaves = |rule: &&Destination| {
-            let denies_cluster = rule.server.starts_with('!') || rule.name.starts_with('!');
-            names_cluster(rule) != denies_cluster
-                && matches(&rule.namespace, namespace) != rule.namespace.starts_with('!')
-        };
-        let denies_by_name =
-            |rule: &&Destination| rule.name.starts_with('!') && matches(&rule.name, &self.cluster.name);
-        let (denials, grants): (Vec<&Destination>, Vec<&Destination>) =
-            self.project.spec.destinations.iter().partition(is_denial);
-        let is_granted = if grants.is_empty() { denials.iter().any(leaves) } else { grants.iter().any(covers) };
-        let refusal = || Refusal::Destination {
+        if rules::permits_destination(&self.project.spec, self.cluster, namespace) {
+            return Ok(());
+        }
+        Err(self.malformed_denial().unwrap_or(Refusal::Destination {
             project: self.name(),
             server: self.cluster.server.clone(),
             namespace: namespace.into(),
-        };
-        (is_granted && !denials.iter().any(|rule| covers(rule) || denies_by_name(rule)))
-            .then_some(())
-            .ok_or_else(refusal)
+        }))
+    }
+
+    /// Such a denial refuses whatever it is tried on, so it is what to fix first.
+    fn malformed_denial(self) -> Option<Refusal> {
+        let (list, pattern) = rules::malformed_denial(&self.project.spec)?;
+        Some(Refusal::MalformedPattern { project: self.name(), list, pattern: redact::url(pattern) })
     }
 
     pub fn check_object(self, key: &ObjectKey, is_namespaced: bool) -> Result<(), Refusal> {
+        type Matches = fn(&str, &str) -> bool;
         let spec = &self.project.spec;
-        let names_kind = |group: &str, kind: &str| glob::matches(group, &key.group) && glob::matches(kind, &key.kind);
         let (is_permitted, lists) = if is_namespaced {
-            let lists =
-                |rules: &[windlass_api::GroupKindRule]| rules.iter().any(|rule| names_kind(&rule.group, &rule.kind));
-            let is_listed = spec.namespace_resource_whitelist.as_deref().is_none_or(lists);
+            let lists = |list: &[GroupKindRule], matches: Matches| {
+                list.iter().any(|rule| matches(&rule.group, &key.group) && matches(&rule.kind, &key.kind))
+            };
+            let whitelist = spec.namespace_resource_whitelist.as_deref();
             (
-                is_listed && !lists(&spec.namespace_resource_blacklist),
+                whitelist.is_none_or(|list| lists(list, rules::whitelists))
+                    && !lists(&spec.namespace_resource_blacklist, rules::blacklists),
                 "namespaceResourceWhitelist and namespaceResourceBlacklist",
             )
         } else {
-            let lists = |rules: &[windlass_api::ClusterResourceRule]| {
-                rules.iter().any(|rule| {
-                    names_kind(&rule.group, &rule.kind)
-                        && (rule.name.is_empty() || glob::matches(&rule.name, &key.name))
+            let lists = |list: &[ClusterResourceRule], matches: Matches| {
+                list.iter().any(|rule| {
+                    matches(&rule.group, &key.group)
+                        && matches(&rule.kind, &key.kind)
+                        && (rule.name.is_empty() || matches(&rule.name, &key.name))
                 })
             };
-            let is_listed = lists(&spec.cluster_resource_whitelist);
             (
-                is_listed && !lists(&spec.cluster_resource_blacklist),
+                lists(&spec.cluster_resource_whitelist, rules::whitelists)
+                    && !lists(&spec.cluster_resource_blacklist, rules::blacklists),
                 "clusterResourceWhitelist and clusterResourceBlacklist",
             )
         };
@@ -216,9 +203,22 @@ impl Bounds<'_> {
     /// The user that a sync impersonates.
     pub fn service_account(self, application: &Application) -> Result<String, Refusal> {
         let (server, namespace) = (&self.cluster.server, &application.spec.destination.namespace);
-        let mut entries = self.project.spec.destination_service_accounts.iter();
-        let entry =
-            entries.find(|entry| glob::matches(&entry.server, server) && glob::matches(&entry.namespace, namespace));
+        let mut entry = None;
+        for candidate in &self.project.spec.destination_service_accounts {
+            // Passing over it could choose a later account with more rights.
+            let mut patterns = [&candidate.server, &candidate.namespace].into_iter();
+            if let Some(pattern) = patterns.find(|pattern| Pattern::new(pattern).is_malformed()).cloned() {
+                return Err(Refusal::MalformedPattern {
+                    project: self.name(),
+                    list: "destinationServiceAccounts",
+                    pattern,
+                });
+            }
+            if glob::matches(&candidate.server, server) && glob::matches(&candidate.namespace, namespace) {
+                entry = Some(candidate);
+                break;
+            }
+        }
         let missing =
             || Refusal::NoServiceAccount { project: self.name(), server: server.clone(), namespace: namespace.clone() };
         let account = &entry.ok_or_else(missing)?.default_service_account;
@@ -271,6 +271,19 @@ mod tests {
             (json!(["https://host/team/*", "!https://host/team/vault*"]), "https://host/team/vault-keys", false),
             (json!(["https://host/team/*", "!https://host/team/vault*"]), "https://host/other", false),
             (json!(["!https://host/vault"]), "https://host/other", true),
+            (json!(["https://host/team**"]), "https://host/team-a/shop", true),
+            (json!(["git@*:team/*"]), "ssh://git@host/team/shop.git", true),
+            (json!(["https://host/{a,b}"]), "https://host/a", false),
+            (json!(["*://host/a", "https://*@host/a", "https://host:*/a"]), "https://host/a", false),
+            (json!(["https://host:*/a"]), "https://host:8443/a", false),
+            (json!(["*", "!https://host/vault**"]), "https://host/vault/keys", false),
+            (json!(["*", "!**vault**"]), "git@host:team/my-vault/keys.git", false),
+            (json!(["*", "!https://host/vault/*"]), "https://host/vault/", false),
+            (json!(["*", "!https://host/{vault,keys}"]), "https://host/keys", false),
+            (json!(["*", "!https://host/my vault"]), "https://host/my%20vault", false),
+            (json!(["*", "!https://host/vault"]), "https://ann@host:443/a/../%76ault.git", false),
+            (json!(["*", "!https://host/[a-z0-9]"]), "https://host/shop", false),
+            (json!(["*", "!https://host/vault**"]), "https://host/shop/vault", true),
         ] {
             assert_eq!(
                 permits_repository(&project(json!({"sourceRepos": rules})).spec, url),
@@ -283,6 +296,7 @@ mod tests {
     #[test]
     fn destinations_grant_by_glob_and_only_denials_admit_the_rest() {
         let cluster = ClusterSpec { name: "east".into(), server: "https://east".into(), ..ClusterSpec::default() };
+        let anywhere = json!({"server": "*", "namespace": "*"});
         for (rules, namespace, permitted) in [
             (json!([{"server": "*", "namespace": "team-*"}]), "team-a", true),
             (json!([{"name": "east", "namespace": "*"}]), "", true),
@@ -298,11 +312,59 @@ mod tests {
                 false,
             ),
             (json!([{"server": "*", "namespace": "*"}, {"name": "!east", "namespace": "a"}]), "b", false),
+            (json!([anywhere, {"server": "!https://east", "namespace": "!kube-system"}]), "a", false),
+            (json!([anywhere, {"server": "!https://west", "namespace": "!kube-system"}]), "kube-system", false),
+            (json!([anywhere, {"name": "!west", "namespace": "!kube-system"}]), "kube-system", false),
+            (json!([anywhere, {"server": "!https://west", "namespace": "!kube-system"}]), "a", true),
+            (json!([anywhere, {"server": "!https://east/", "namespace": "a"}]), "a", false),
+            (json!([anywhere, {"server": "!https://east", "namespace": "a"}]), "b", true),
+            (json!([anywhere, {"server": "*", "namespace": "!team-*-prod"}]), "team-prod", false),
+            (json!([anywhere, {"server": "*", "namespace": "![kube"}]), "a", false),
         ] {
             let project = project(json!({"destinations": rules}));
             let verdict = Bounds { project: &project, cluster: &cluster }.check_namespace(namespace);
             assert_eq!(verdict.is_ok(), permitted, "{rules} on {namespace:?}");
         }
+    }
+
+    #[test]
+    fn a_denial_by_name_covers_a_cluster_without_one() {
+        let rules = json!([{"server": "*", "namespace": "*"}, {"name": "!east", "namespace": "*"}]);
+        let cluster = ClusterSpec { server: "https://east".into(), ..ClusterSpec::default() };
+        let project = project(json!({"destinations": rules}));
+        assert!(Bounds { project: &project, cluster: &cluster }.check_namespace("a").is_err());
+    }
+
+    #[test]
+    fn a_list_of_kinds_is_read_as_file_names_are_and_a_blacklist_errs_on_the_side_of_denying() {
+        let permits = |spec: Value| {
+            let bounds = Bounds { project: &project(spec), cluster: &ClusterSpec::default() };
+            bounds.check_object(&ObjectKey::new("", "Namespace", "", "a"), false).is_ok()
+        };
+        for (kind, is_whitelisted, is_blacklisted) in [
+            ("[^S]*", true, true),
+            ("[^N]*", false, false),
+            ("[A-CM-O]*", true, true),
+            ("[!S]*", false, true),
+            ("{Namespace,Node}", false, true),
+            ("[Node", false, true),
+            ("Node", false, false),
+        ] {
+            let (rule, all) = (json!([{"group": "", "kind": kind}]), json!([{"group": "*", "kind": "*"}]));
+            assert_eq!(permits(json!({"clusterResourceWhitelist": rule})), is_whitelisted, "{kind}");
+            let blacklisted = json!({"clusterResourceWhitelist": all, "clusterResourceBlacklist": rule});
+            assert_eq!(permits(blacklisted), !is_blacklisted, "{kind}");
+        }
+    }
+
+    #[test]
+    fn a_malformed_pattern_is_named_and_never_passed_over() {
+        let account = |namespace, name| json!({"server": "*", "namespace": namespace, "defaultServiceAccount": name});
+        let accounts = [account("[shop", "narrow"), account("*", "wide")];
+        let project = project(json!({"sourceRepos": ["*", "![vault"], "destinationServiceAccounts": accounts}));
+        let bounds = Bounds { project: &project, cluster: &ClusterSpec::default() };
+        assert!(bounds.service_account(&Application::default()).unwrap_err().to_string().starts_with(r#""[shop""#));
+        assert!(bounds.check_repository("https://host/a").unwrap_err().to_string().starts_with(r#""![vault""#));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use jiff::Timestamp;
 use windlass_api::{AppProject, JwtToken, JwtTokens, ProjectRole};
 
-use super::windows;
+use super::{rules, windows};
 use crate::glob::Pattern;
 
 const RESOURCES: [&str; 6] = ["applications", "applicationsets", "repositories", "clusters", "logs", "exec"];
@@ -40,6 +40,9 @@ pub fn check(project: &AppProject) -> Result<(), InvalidProject> {
     if patterns.chain(&spec.source_repos).any(|pattern| pattern == "!*") {
         return invalid("the pattern \"!*\"".into(), "it would deny everything");
     }
+    if let Some((list, pattern)) = rules::malformed_denial(spec) {
+        return invalid(format!("the pattern {:?} of {list}", crate::redact::url(pattern)), "it is no valid glob");
+    }
     let destinations = spec
         .destinations
         .iter()
@@ -47,8 +50,7 @@ pub fn check(project: &AppProject) -> Result<(), InvalidProject> {
     distinct(destinations, |(cluster, namespace)| format!("the destination {cluster},{namespace}"))?;
     distinct(&spec.source_repos, |url| format!("the source {}", crate::redact::url(url)))?;
     distinct(&spec.source_namespaces, |namespace| format!("the source namespace {namespace}"))?;
-    distinct(spec.roles.iter().map(|role| &role.name), |name| format!("the role {name}"))?;
-    spec.roles.iter().try_for_each(|role| check_role(&project.metadata.name, role))?;
+    check_roles(project)?;
 
     let windows = spec.sync_windows.iter().map(|window| {
         let scope = (&window.applications, &window.namespaces, &window.clusters, window.and_operator);
@@ -79,6 +81,11 @@ pub fn check(project: &AppProject) -> Result<(), InvalidProject> {
         }
     }
     Ok(())
+}
+
+pub fn check_roles(project: &AppProject) -> Result<(), InvalidProject> {
+    distinct(project.spec.roles.iter().map(|role| &role.name), |name| format!("the role {name}"))?;
+    project.spec.roles.iter().try_for_each(|role| check_role(&project.metadata.name, role))
 }
 
 fn check_role(project: &str, role: &ProjectRole) -> Result<(), InvalidProject> {
@@ -180,6 +187,7 @@ mod tests {
         for (spec, word) in [
             (json!({"sourceRepos": ["a", "a"]}), "twice"),
             (json!({"destinations": [{"server": "!*"}]}), "deny everything"),
+            (json!({"sourceRepos": ["!https://host/[a"]}), "no valid glob"),
             (json!({"roles": [{"name": "a:b"}]}), "role name"),
             (json!({"roles": [{"name": "a", "groups": ["x, role:admin"]}]}), "quotes"),
             (json!({"syncWindows": [window("often")]}), "often"),

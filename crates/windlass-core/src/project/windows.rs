@@ -3,7 +3,7 @@
 use croner::parser::{CronParser, Seconds, Year};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use windlass_api::{Application, SyncWindow};
+use windlass_api::{Application, Destination, SyncWindow};
 
 use super::Bounds;
 use crate::{duration, glob};
@@ -20,8 +20,17 @@ pub enum Closed {
 
 /// Whether a sync may run now. A window that cannot be read blocks, since it may be a deny window.
 pub fn check(bounds: Bounds<'_>, application: &Application, is_manual: bool, now: Timestamp) -> Result<(), Closed> {
+    let windows = || bounds.project.spec.sync_windows.iter();
+    check_all(windows().filter(|window| applies(window, bounds, application)), is_manual, now)?;
+    // Argo CD knows a cluster only as the Application spells it. An allow window that applies by its other name must
+    // not open what those that Argo CD sees keep closed.
+    let Destination { name, server, .. } = &application.spec.destination;
+    check_all(windows().filter(|window| selects(window, &[name, server], application)), is_manual, now)
+}
+
+fn check_all<'a>(windows: impl Iterator<Item = &'a SyncWindow>, is_manual: bool, now: Timestamp) -> Result<(), Closed> {
     let (mut open_denials, mut allowances, mut is_allowed) = (Vec::new(), Vec::new(), false);
-    for window in bounds.project.spec.sync_windows.iter().filter(|window| applies(window, bounds, application)) {
+    for window in windows {
         let invalid = |cause: String| Closed::Invalid { schedule: window.schedule.clone(), cause };
         let is_open = is_open(window, now).map_err(invalid)?;
         match window.kind.as_str() {
@@ -48,9 +57,13 @@ pub fn next_check(now: Timestamp) -> Timestamp {
 }
 
 pub fn applies(window: &SyncWindow, bounds: Bounds<'_>, application: &Application) -> bool {
+    selects(window, &[&bounds.cluster.name, &bounds.cluster.server, &application.spec.destination.server], application)
+}
+
+fn selects(window: &SyncWindow, cluster_names: &[&str], application: &Application) -> bool {
     let selectors: [(&[String], &[&str]); 3] = [
         (&window.applications, &[&application.metadata.name]),
-        (&window.clusters, &[&bounds.cluster.name, &bounds.cluster.server]),
+        (&window.clusters, cluster_names),
         (&window.namespaces, &[&application.spec.destination.namespace]),
     ];
     let hits: Vec<bool> = selectors
@@ -118,6 +131,26 @@ mod tests {
         assert!(verdict(&json!([always("allow", true), always("deny", false)]), true, now).is_err());
         assert!(verdict(&json!([always("deny", true)]), true, now).is_ok());
         assert!(verdict(&json!([always("deny", true)]), false, now).is_err());
+    }
+
+    #[test]
+    fn a_cluster_is_closed_under_any_name_and_opened_only_under_the_one_that_the_application_uses() {
+        let cluster = ClusterSpec { name: "east".into(), server: "https://east".into(), ..ClusterSpec::default() };
+        let application =
+            serde_json::from_value(json!({"spec": {"destination": {"server": "https://east/"}}})).unwrap();
+        let open =
+            |kind, cluster| json!({"kind": kind, "schedule": "* * * * *", "duration": "1h", "clusters": [cluster]});
+        let closed = json!({"kind": "allow", "schedule": "0 0 1 6 *", "duration": "1h", "applications": ["*"]});
+        for (windows, may_sync) in [
+            (json!([open("deny", "east")]), false),
+            (json!([open("deny", "https://east/")]), false),
+            (json!([closed, open("allow", "east")]), false),
+            (json!([closed, open("allow", "https://east/")]), true),
+        ] {
+            let project = serde_json::from_value(json!({"spec": {"syncWindows": windows}})).unwrap();
+            let (bounds, now) = (Bounds { project: &project, cluster: &cluster }, "2026-01-05T10:00:30Z");
+            assert_eq!(check(bounds, &application, false, now.parse().unwrap()).is_ok(), may_sync, "{windows}");
+        }
     }
 
     #[test]
