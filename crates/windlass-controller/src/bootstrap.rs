@@ -10,11 +10,12 @@ use serde_json::{Value, json};
 use windlass_api::{Time, names};
 use windlass_cluster::{Api, ApiError, Resource};
 use windlass_core::object::text;
+use windlass_core::settings::missing::MissingObject;
 
-use crate::Options;
+use crate::{Options, seen};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
-const SERVER_SECRET: &str = "argocd-secret";
+const SERVER_SECRET: &str = seen::SERVER_SECRET.name;
 const SERVER_KEY: &str = "server.secretkey";
 const INITIAL_PASSWORD_SECRET: &str = "argocd-initial-admin-secret";
 const BCRYPT_COST: u32 = 10;
@@ -32,6 +33,8 @@ pub enum StartError {
     NoNamespace(String),
     #[error("cannot {action}: {cause}; check the rights of the account that Windlass runs as")]
     Request { action: String, cause: ApiError },
+    #[error(transparent)]
+    MissingSettings(#[from] MissingObject),
     #[error("cannot make the server's key and the admin password: {0}")]
     Keys(String),
     #[error("{0}; set WINDLASS_DATA_DIR to a folder that Windlass may write")]
@@ -43,15 +46,28 @@ pub async fn run(api: &Api, options: &Options) -> Result<SecretString, StartErro
     let namespace = &options.namespace;
     let projects = Resource::argo("appprojects", namespace);
     check(api, options).await?;
+    let found = seen::look_up(api, namespace).await?;
+    // These count from the very start. Without the others the process waits, or lets only the local admin in.
+    let needed = [seen::PARAMETERS, seen::SERVER_SECRET, seen::REVOKED_TOKENS];
+    if let Some(lost) = found.lost.iter().find(|lost| needed.contains(lost)) {
+        return Err(lost.missing().into());
+    }
     if get(api, &projects, names::DEFAULT_PROJECT).await?.is_none() {
         create(api, &projects, &windlass_core::project::default_project(namespace)).await?;
     }
-    server_key(api, namespace).await
+    let key = server_key(api, namespace, found.lost.contains(&seen::CONFIG)).await?;
+    seen::record(api.clone(), namespace.clone(), seen::look_up(api, namespace).await?.unrecorded).await;
+    Ok(key)
 }
 
 /// Creates nothing. Where the server has no key yet, one for this process alone stands in.
 pub async fn read_only(api: &Api, options: &Options) -> Result<SecretString, StartError> {
     check(api, options).await?;
+    // A command goes by Kubernetes' RBAC, and by no token.
+    let unused = [seen::RBAC, seen::SERVER_SECRET, seen::REVOKED_TOKENS];
+    if let Some(lost) = seen::look_up(api, &options.namespace).await?.lost.iter().find(|lost| !unused.contains(lost)) {
+        return Err(lost.missing().into());
+    }
     // The controller waits until it may list the policies, but a command must not hang.
     match api.probe(&crate::policies::resource(options), PROBE_TIMEOUT).await {
         Err(cause) if !cause.is_not_found() => {
@@ -87,9 +103,10 @@ async fn check(api: &Api, options: &Options) -> Result<(), StartError> {
     Ok(())
 }
 
-async fn server_key(api: &Api, namespace: &str) -> Result<SecretString, StartError> {
+async fn server_key(api: &Api, namespace: &str, is_config_lost: bool) -> Result<SecretString, StartError> {
     let secrets = Resource::core("secrets", namespace);
-    let config = get(api, &Resource::core("configmaps", namespace), "argocd-cm").await?.unwrap_or_default();
+    let config = get(api, &Resource::core("configmaps", namespace), seen::CONFIG.name).await?.unwrap_or_default();
+    let has_admin = !is_config_lost && config["data"]["admin.enabled"] != "false";
     loop {
         let Some(secret) = get(api, &secrets, SERVER_SECRET).await? else {
             create(api, &secrets, &new_secret(SERVER_SECRET, json!({}))).await?;
@@ -100,7 +117,7 @@ async fn server_key(api: &Api, namespace: &str) -> Result<SecretString, StartErr
         if is_missing(SERVER_KEY) {
             missing.insert(SERVER_KEY.into(), STANDARD.encode(random::<32>()?).into());
         }
-        if is_missing("admin.password") && config["data"]["admin.enabled"] != "false" {
+        if is_missing("admin.password") && has_admin {
             missing.insert("admin.password".into(), initial_password_hash(api, &secrets).await?.into());
             missing.insert("admin.passwordMtime".into(), Time::from(Timestamp::now()).to_string().into());
         }

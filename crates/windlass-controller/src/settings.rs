@@ -11,15 +11,13 @@ use windlass_cluster::Resource;
 use windlass_cluster::watch::{self, Event, Watch};
 use windlass_core::project::matches_namespace;
 use windlass_core::secret::SettingsSecret;
-use windlass_core::settings::parameters::CONFIG_MAP as COMMAND_PARAMETERS;
 use windlass_core::settings::{Installation, Settings};
 use windlass_source::SourceSettings;
 
-use crate::Context;
+use crate::seen::{self, CONFIG, KNOWN_HOSTS, PARAMETERS, Seen, SettingsObject, TLS_CERTS};
+use crate::{Context, Part};
 
-const CONFIG: &str = "argocd-cm";
-const TLS_CERTS: &str = "argocd-tls-certs-cm";
-const KNOWN_HOSTS: &str = "argocd-ssh-known-hosts-cm";
+const CONFIG_MAPS: [SettingsObject; 4] = [CONFIG, TLS_CERTS, KNOWN_HOSTS, PARAMETERS];
 
 #[derive(Deserialize)]
 struct ConfigMap {
@@ -33,9 +31,10 @@ struct ConfigMap {
 struct Inputs {
     config_maps: Option<BTreeMap<String, StringMap>>,
     secrets: Option<BTreeMap<(String, String), SettingsSecret>>,
+    seen: Seen<StringMap>,
 }
 
-/// Returns once the settings are known.
+/// Returns once the settings are known, which they are not while one of their ConfigMaps is lost.
 pub async fn start(context: &Arc<Context>) {
     let mut published = context.settings.subscribe();
     let context = context.clone();
@@ -50,14 +49,13 @@ async fn follow_config_maps(context: &Context, inputs: &Mutex<Inputs>) {
     let watch = Resource::core("configmaps", &context.options.namespace).into();
     let parse = |json: &str| {
         let ConfigMap { metadata, data } = serde_json::from_str(json)?;
-        Ok([CONFIG, TLS_CERTS, KNOWN_HOSTS, COMMAND_PARAMETERS]
-            .contains(&metadata.name.as_str())
-            .then_some((metadata.name, data)))
+        let is_wanted = metadata.name == seen::RECORD || CONFIG_MAPS.iter().any(|known| known.name == metadata.name);
+        Ok(is_wanted.then_some((metadata.name, data)))
     };
     watch::follow(&context.api, &watch, parse, |event| {
         let mut inputs = inputs.lock();
         if update(&mut inputs.config_maps, event, "ConfigMaps") {
-            publish(context, &inputs);
+            publish(context, &mut inputs);
         }
     })
     .await;
@@ -77,7 +75,7 @@ async fn follow_secrets(context: &Context, inputs: &Mutex<Inputs>) {
     watch::follow(&context.api, &watch, parse, |event| {
         let mut inputs = inputs.lock();
         if update(&mut inputs.secrets, event, "Secrets") {
-            publish(context, &inputs);
+            publish(context, &mut inputs);
         }
     })
     .await;
@@ -98,9 +96,18 @@ pub fn update<K: Ord, V>(mirror: &mut Option<BTreeMap<K, V>>, event: Event<Optio
     true
 }
 
-fn publish(context: &Context, inputs: &Inputs) {
+fn publish(context: &Context, inputs: &mut Inputs) {
     let (Some(config_maps), Some(secrets)) = (&inputs.config_maps, &inputs.secrets) else { return };
-    let data = |name: &str| config_maps.get(name).cloned().unwrap_or_default();
+    let found = inputs.seen.observe(&CONFIG_MAPS, config_maps, config_maps.get(seen::RECORD));
+    if context.part != Part::Command {
+        tokio::spawn(seen::record(context.api.clone(), context.options.namespace.clone(), found.unrecorded));
+    }
+    if !found.lost.is_empty() {
+        found.lost.iter().for_each(|lost| tracing::error!("{}; nothing starts until then", lost.missing()));
+        return;
+    }
+    // What does not stop for an error, such as an ApplicationSet, goes on with the last content of a deleted one.
+    let data = |object| inputs.seen.get(object).cloned().unwrap_or_default();
     let (options, config) = (&context.options, data(CONFIG));
     let mut secrets: Vec<SettingsSecret> = secrets.values().cloned().collect();
     let installation = Installation {
@@ -108,7 +115,8 @@ fn publish(context: &Context, inputs: &Inputs) {
         allowed_commands: &options.allowed_commands,
         checks_folder: &options.checks_folder,
     };
-    let settings = Settings::read(&config, &secrets, &installation).with_parameters(data(COMMAND_PARAMETERS));
+    let mut settings = Settings::read(&config, &secrets, &installation).with_parameters(data(PARAMETERS));
+    settings.errors.extend(found.deleted.iter().map(|deleted| deleted.missing().into()));
 
     let earlier = context.settings.borrow().clone();
     settings

@@ -1,17 +1,22 @@
 //! A backup of an installation, in the format of `argocd admin export`: its objects, with only the metadata that a
 //! new cluster can take, and with no namespace where that is the control plane's.
 
+use std::collections::BTreeSet;
+
+use secrecy::ExposeSecret;
 use serde_json::{Map, Value, json};
 use windlass_api::names::{self, label};
 
 use crate::diff::merge_patch;
-use crate::object::{ObjectKey, annotation, set_field};
+use crate::object::{ObjectKey, annotation, remove_field, set_field, text};
+use crate::secret::SettingsSecret;
 
+const CONFIG: &str = "argocd-cm";
 /// The ConfigMaps that Argo CD's own import knows.
-const SHARED_CONFIG_MAPS: [&str; 4] =
-    ["argocd-cm", "argocd-rbac-cm", "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm"];
+const SHARED_CONFIG_MAPS: [&str; 4] = [CONFIG, "argocd-rbac-cm", "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm"];
 const GPG_KEYS: &str = "argocd-gpg-keys-cm";
 const SERVER_SECRET: &str = "argocd-secret";
+const REVOKED_TOKENS: &str = "windlass-revoked-tokens";
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Kind {
@@ -45,28 +50,63 @@ impl Kind {
     }
 }
 
+/// The names of the Secrets that the settings among `objects` refer to as `$NAME:KEY`.
+pub fn referenced_secrets<'a>(objects: impl IntoIterator<Item = &'a Value>) -> BTreeSet<String> {
+    let mut texts = Vec::new();
+    for object in objects {
+        let key = ObjectKey::of(object);
+        if key.is("", "ConfigMap") && key.name == CONFIG {
+            texts.extend(
+                object["data"].as_object().into_iter().flat_map(Map::values).map(|value| text(value).to_owned()),
+            );
+        } else if is_server_secret(&key) {
+            texts.extend(
+                SettingsSecret::from_object(object).data.values().map(|value| value.expose_secret().to_owned()),
+            );
+        }
+    }
+    let name = |reference: &str| Some(reference.split_once(':')?.0.to_owned());
+    texts.iter().flat_map(|text| text.split('$').skip(1)).filter_map(name).collect()
+}
+
 /// Whether an object of one of the [`KINDS`] is part of the installation, and does not merely share its namespace.
-pub fn belongs(object: &Value) -> bool {
+pub fn belongs(object: &Value, referenced_secrets: &BTreeSet<String>) -> bool {
     let key = ObjectKey::of(object);
     match key.kind.as_str() {
         "ConfigMap" => SHARED_CONFIG_MAPS.contains(&key.name.as_str()) || key.name == GPG_KEYS,
-        "Secret" => {
-            key.name == SERVER_SECRET
-                || object["metadata"]["labels"][label::SECRET_TYPE].is_string()
-                || annotation(object, "managed-by") == Some("argocd.argoproj.io")
-        }
+        "Secret" => !is_addition(object) || is_revocation_list(&key) || referenced_secrets.contains(&key.name),
         _ => true,
     }
 }
 
 /// Whether Argo CD's own export lacks this object. Its import stops at one, so these are written last.
-pub fn is_addition(key: &ObjectKey) -> bool {
-    key.kind == "ChangePolicy" || (key.kind == "ConfigMap" && key.name == GPG_KEYS)
+pub fn is_addition(object: &Value) -> bool {
+    let key = ObjectKey::of(object);
+    match key.kind.as_str() {
+        "ConfigMap" => key.name == GPG_KEYS,
+        "Secret" => {
+            key.name != SERVER_SECRET
+                && !object["metadata"]["labels"][label::SECRET_TYPE].is_string()
+                && annotation(object, "managed-by") != Some("argocd.argoproj.io")
+        }
+        kind => kind == "ChangePolicy",
+    }
 }
 
-/// Settings, the server's key and policies stay even where a backup lacks them, as one made by Argo CD may.
-pub fn may_prune(key: &ObjectKey) -> bool {
-    key.kind != "ConfigMap" && !is_addition(key) && !(key.is_secret() && key.name == SERVER_SECRET)
+/// The key in it makes the tokens of the backup's time valid, so it is restored after those that were revoked, and
+/// after the Secrets that it refers to.
+pub fn is_server_secret(key: &ObjectKey) -> bool {
+    key.is_secret() && key.name == SERVER_SECRET
+}
+
+pub fn is_revocation_list(key: &ObjectKey) -> bool {
+    key.is_secret() && key.name == REVOKED_TOKENS
+}
+
+/// Settings, their Secrets and policies stay even where a backup lacks them, as one made by Argo CD may.
+pub fn may_prune(object: &Value) -> bool {
+    let key = ObjectKey::of(object);
+    key.kind != "ConfigMap" && !is_addition(object) && !is_server_secret(&key)
 }
 
 pub fn exported(object: &Value, control_namespace: &str) -> Value {
@@ -87,7 +127,7 @@ pub fn restored(saved: &Value, control_namespace: &str) -> Value {
     if ObjectKey::of(saved).namespace.is_empty() {
         set_field(&mut restored, &["metadata", "namespace"], control_namespace.into());
     }
-    crate::object::remove_field(&mut restored, &["operation"]);
+    remove_field(&mut restored, &["operation"]);
     restored
 }
 
@@ -107,6 +147,18 @@ pub fn update(kind: &Kind, saved: &Value, live: &Value) -> Option<Value> {
         view
     };
     let mut patch = merge_patch(&view(live), &view(saved));
+    // A session that has ended since the backup stays ended.
+    if is_revocation_list(&ObjectKey::of(saved)) {
+        let entries = saved["data"].as_object().into_iter().flatten();
+        let lacking: Map<String, Value> = entries
+            .filter(|(digest, _)| live["data"][digest].is_null())
+            .map(|(digest, expiry)| (digest.clone(), expiry.clone()))
+            .collect();
+        remove_field(&mut patch, &["data"]);
+        if !lacking.is_empty() {
+            set_field(&mut patch, &["data"], lacking.into());
+        }
+    }
     // A Secret written by hand: the API server folds this into `data`.
     if saved["stringData"].is_object() {
         set_field(&mut patch, &["stringData"], saved["stringData"].clone());
@@ -128,6 +180,34 @@ mod tests {
             let wanted = json!({"metadata": metadata, "spec": {}, "status": {"history": []}});
             assert_eq!(restored(&exported(&live, "argocd"), "windlass"), wanted);
         }
+    }
+
+    fn core(kind: &str, name: &str, data: Value) -> Value {
+        json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, "data": data})
+    }
+
+    #[test]
+    fn the_secrets_that_settings_refer_to_belong_and_are_never_pruned() {
+        let config = core("ConfigMap", CONFIG, json!({"oidc.config": "clientID: $id\nclientSecret: '$sso.v1:secret'"}));
+        // `$hooks:github`
+        let server = core("Secret", SERVER_SECRET, json!({"webhook.github.secret": "JGhvb2tzOmdpdGh1Yg=="}));
+        let referenced = referenced_secrets([&config, &server, &core("ConfigMap", "other", json!({"a": "$stray:a"}))]);
+        for (name, is_part) in
+            [("sso.v1", true), ("hooks", true), (REVOKED_TOKENS, true), ("stray", false), ("id", false)]
+        {
+            let secret = core("Secret", name, json!({}));
+            assert_eq!((belongs(&secret, &referenced), may_prune(&secret)), (is_part, false), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_restore_only_adds_to_the_revoked_tokens() {
+        let list = |data| core("Secret", REVOKED_TOKENS, data);
+        let live = list(json!({"old": "MQ==", "since": "Mg=="}));
+        assert_eq!(update(&KINDS[1], &list(json!({"old": "MQ=="})), &live), None);
+        assert_eq!(update(&KINDS[1], &list(Value::Null), &live), None);
+        let patch = json!({"data": {"lost": "Mw=="}});
+        assert_eq!(update(&KINDS[1], &list(json!({"lost": "Mw=="})), &live), Some(patch));
     }
 
     #[test]

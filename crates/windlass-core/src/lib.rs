@@ -8,6 +8,7 @@ pub mod autosync;
 pub mod backup;
 pub mod catalog;
 pub mod change;
+pub mod client_diff;
 pub mod cluster;
 pub mod conditions;
 pub mod dependencies;

@@ -7,7 +7,7 @@ use std::time::Instant;
 use jiff::Timestamp;
 use serde_json::Value;
 use windlass_api::{Application, SyncCode, names};
-use windlass_controller::{ApplicationKey, Context, InspectError, Inspector, Planned, Render, Usage, Version};
+use windlass_controller::{ApplicationKey, Context, InspectError, Inspector, Planned, Render, Usage, Version, Visible};
 use windlass_core::change::ChangeVerb;
 use windlass_core::diff::Preview;
 use windlass_core::directives::Role;
@@ -50,17 +50,22 @@ pub struct Outcome {
 }
 
 impl Target {
+    /// With `visible`, no other live object is looked at.
     pub async fn survey(
         &self,
         context: &Arc<Context>,
         request: &Request,
+        visible: Option<Arc<Visible>>,
         since: Instant,
     ) -> Result<Survey, InspectError> {
         let mut application = self.application.clone();
         if self.is_deleted {
             Arc::make_mut(&mut application).metadata.deletion_timestamp = Some(Timestamp::now().into());
         }
-        let inspector = Inspector::open(context, application).await?;
+        let mut inspector = Inspector::open(context, application).await?;
+        if let Some(visible) = visible {
+            inspector = inspector.for_reader(visible, self.stored.clone());
+        }
         let render = if self.is_deleted {
             // Its folder is usually gone at the revision. Only its delete hooks depend on the render.
             inspector.render(&inspector.reported()).await.ok()
@@ -155,7 +160,10 @@ impl Survey {
         let mut previews: HashMap<ObjectKey, Preview> =
             inspected.into_iter().map(|one| (one.item.key, one.preview)).collect();
         let is_home = [names::IN_CLUSTER_SERVER, context.api.server().trim_end_matches('/')].contains(&self.server());
-        for (change, needs_approval) in changes.iter().zip(guards) {
+        for (mut change, needs_approval) in changes.into_iter().zip(guards) {
+            if inspector.conceal(&mut change, &self.items) {
+                previews.remove(&change.key);
+            }
             let mut sides = match previews.remove(&change.key).filter(|_| change.verb == ChangeVerb::Update) {
                 Some(Preview { live, predicted }) => [live, predicted],
                 None => [change.old_object.clone(), change.object.clone()].map(Option::unwrap_or_default),
@@ -175,7 +183,7 @@ impl Survey {
             outcome
                 .report
                 .changes
-                .push(ChangeEntry { needs_approval, ..ChangeEntry::new(owner, self.server(), change, sides) });
+                .push(ChangeEntry { needs_approval, ..ChangeEntry::new(owner, self.server(), &change, sides) });
         }
         Ok(outcome)
     }

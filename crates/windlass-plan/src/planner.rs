@@ -2,18 +2,18 @@
 //! delete, so the rounds go on until nothing moves. Each round does only the work whose inputs changed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use futures::StreamExt;
 use serde::Deserialize;
 use serde_json::json;
-use windlass_api::{Application, ApplicationSet, ObjectMeta, names};
+use windlass_api::{Application, ApplicationSet, ApplicationSource, ObjectMeta, names};
 use windlass_appset::Forecaster;
 use windlass_cluster::ApiError;
-use windlass_controller::{ApplicationKey, Context, InspectError};
+use windlass_controller::{ApplicationKey, Context, HIDDEN, InspectError, Visible};
 use windlass_core::object::ObjectKey;
-use windlass_core::{cluster, redact};
+use windlass_core::{cluster, redact, repo_url};
 use windlass_policy::Requests;
 
 use crate::application::{Outcome, Survey, Target};
@@ -26,9 +26,6 @@ use crate::{Request, quota, rename};
 const CONCURRENCY: usize = 8;
 const MAX_ROUNDS: usize = 12;
 const MAX_APPLICATIONS: usize = 20_000;
-
-/// Stands for the name of an Application that the caller may not see.
-const HIDDEN: &str = "(hidden)";
 
 /// The RBAC question: a resource, an action, and an object as `PROJECT/NAME`.
 pub type Permits<'a> = &'a (dyn Fn(&str, &str, &str) -> bool + Sync);
@@ -58,6 +55,7 @@ struct Planner<'a> {
     forecaster: Forecaster,
     request: &'a Request,
     permits: Permits<'a>,
+    visible: OnceLock<Arc<Visible>>,
     since: Instant,
     stored: BTreeMap<ApplicationKey, Arc<Application>>,
     stored_sets: BTreeMap<ApplicationKey, ApplicationSet>,
@@ -92,6 +90,7 @@ pub async fn plan(
         context,
         request,
         permits,
+        visible: OnceLock::new(),
         since: Instant::now(),
         stored: living.map(|stored| (ApplicationKey::of(&stored.metadata), stored)).collect(),
         stored_sets: sets.map(|set| (ApplicationKey::of(&set.metadata), set)).collect(),
@@ -126,12 +125,42 @@ impl Planner<'_> {
         if *namespace == self.context.options.namespace { name.clone() } else { format!("{namespace}/{name}") }
     }
 
+    fn can(&self, action: &str, application: &Application) -> bool {
+        let object = format!("{}/{}", application.spec.project_name(), self.name(&application.metadata));
+        (self.permits)("applications", action, &object)
+    }
+
     fn sees(&self, application: &Application) -> bool {
-        (self.permits)(
-            "applications",
-            "get",
-            &format!("{}/{}", application.spec.project_name(), self.name(&application.metadata)),
-        )
+        self.can("get", application)
+    }
+
+    /// Whether the caller could store this Application, and so see whatever it declares without a plan.
+    fn may_store(&self, application: &Application, stored: Option<&Application>) -> bool {
+        let is_new_to_project =
+            stored.is_none_or(|stored| stored.spec.project_name() != application.spec.project_name());
+        stored.is_none_or(|stored| self.can("update", stored))
+            && (!is_new_to_project || self.can("create", application))
+    }
+
+    /// A branch may aim a child at any repository that the project's credentials open. So a reader is shown only the
+    /// repository of the branch, and the folders and charts that an Application of theirs reads.
+    fn may_render(&self, application: &Application, stored: Option<&Application>) -> bool {
+        let is_known = |source: &ApplicationSource| {
+            let url = repo_url::normalize(&source.repo_url);
+            let is_same = |other: &ApplicationSource| {
+                (&other.path, &other.chart) == (&source.path, &source.chart)
+                    && repo_url::normalize(&other.repo_url) == url
+            };
+            url == repo_url::normalize(&self.request.repo)
+                || self.stored.values().any(|other| other.spec.all_sources().iter().any(is_same) && self.sees(other))
+        };
+        self.may_store(application, stored) || application.spec.all_sources().iter().all(is_known)
+    }
+
+    /// What the plan of this target is limited to, if anything.
+    fn visible(&self, target: &Target) -> Option<Arc<Visible>> {
+        let visible = || self.visible.get_or_init(|| Visible::new(self.context, |other| self.sees(other))).clone();
+        (!self.may_store(&target.application, target.stored.as_deref())).then(visible)
     }
 
     fn may(&self, action: &str, set: &ApplicationSet) -> bool {
@@ -205,6 +234,7 @@ impl Planner<'_> {
         if !self.context.options.reconciles(&key.namespace)
             || !self.sees(&application)
             || stored.is_some_and(|stored| !self.sees(stored))
+            || !self.may_render(&application, stored.map(Arc::as_ref))
         {
             return Ok(false);
         }
@@ -239,7 +269,9 @@ impl Planner<'_> {
         self.sets.retain(|key, (known, _)| targets.get(key) == Some(known));
         for (key, target) in targets {
             if !self.sets.contains_key(&key) {
-                let mut outcome = target.plan(self.context, &self.forecaster, self.request, self.since).await;
+                let is_hidden = |key: &ApplicationKey| self.stored.get(key).is_some_and(|stored| !self.sees(stored));
+                let mut outcome =
+                    target.plan(self.context, &self.forecaster, self.request, self.since, is_hidden).await;
                 outcome.report.changes.retain(|change| {
                     let mut sides = [&change.before, &change.after].into_iter().filter(|side| !side.is_null());
                     sides.all(|side| Application::deserialize(side).is_ok_and(|application| self.sees(&application)))
@@ -253,9 +285,12 @@ impl Planner<'_> {
         self.entries.retain(|key, entry| targets.get(key) == Some(&entry.target));
         targets.retain(|key, _| !self.entries.contains_key(key));
         let (context, request, since) = (self.context, self.request, self.since);
-        let survey = |(key, target): (ApplicationKey, Target)| async move {
-            let survey = target.survey(context, request, since).await;
-            (key, Entry { target, survey, outcome: None })
+        let survey = |(key, target): (ApplicationKey, Target)| {
+            let visible = self.visible(&target);
+            async move {
+                let survey = target.survey(context, request, visible, since).await;
+                (key, Entry { target, survey, outcome: None })
+            }
         };
         let surveys: Vec<_> = targets.into_iter().map(survey).collect();
         let entries: Vec<_> = futures::stream::iter(surveys).buffer_unordered(CONCURRENCY).collect().await;

@@ -28,7 +28,15 @@ pub struct SetTarget {
 }
 
 impl SetTarget {
-    pub async fn plan(&self, context: &Context, forecaster: &Forecaster, request: &Request, since: Instant) -> Outcome {
+    /// `is_hidden` tells the stored Applications that the caller may not see.
+    pub async fn plan(
+        &self,
+        context: &Context,
+        forecaster: &Forecaster,
+        request: &Request,
+        since: Instant,
+        is_hidden: impl Fn(&ApplicationKey) -> bool,
+    ) -> Outcome {
         let mut outcome = Outcome { report: Report::of(&self.owner), proposals: Vec::new() };
         if !self.is_deleted && self.would_call_unreviewed() {
             let message =
@@ -37,7 +45,15 @@ impl SetTarget {
             return outcome;
         }
         match self.forecast(forecaster, request, since).await {
-            Ok(plan) => self.describe(context, plan, &mut outcome),
+            Ok(mut plan) => {
+                for (name, reason) in &mut plan.refused {
+                    let key = ApplicationKey { namespace: self.set.metadata.namespace.clone(), name: name.clone() };
+                    if is_hidden(&key) {
+                        *reason = "you lack the permission to see why".into();
+                    }
+                }
+                self.describe(context, plan, &mut outcome);
+            }
             Err(error) => outcome.report.fail(&self.owner, error),
         }
         outcome

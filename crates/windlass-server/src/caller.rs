@@ -11,8 +11,9 @@ use windlass_api::{ObjectMeta, Time, names};
 use windlass_cluster::Resource;
 use windlass_controller::Context;
 
+use crate::auth::accounts::ADMIN;
 use crate::auth::{Identity, Token};
-use crate::rbac::Question;
+use crate::rbac::{Policy, Question};
 use crate::{Code, Error, Server};
 
 /// One call's view of the server. Every question is answered from the policy of that moment, so a stream that keeps
@@ -62,6 +63,12 @@ impl Caller {
         }
     }
 
+    /// Without a policy that could be read, nobody but the local admin has any right, not even to their own account.
+    pub(crate) fn is_locked_out(&self, policy: &Policy) -> bool {
+        let is_admin = self.token().and_then(Token::account) == Some(ADMIN);
+        policy.is_fallback && !is_admin && !matches!(self.identity, Identity::Operator(_))
+    }
+
     pub(crate) fn is_in_any(&self, groups: &[String]) -> bool {
         groups.iter().any(|group| self.record.groups.iter().any(|own| own == group.trim_matches('"')))
     }
@@ -80,12 +87,7 @@ impl Caller {
     }
 
     pub(crate) fn noted(&self) -> String {
-        // A repository's URL may have a login in it.
-        let object = self.record.object.lock().clone().unwrap_or_default();
-        match object.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1))) {
-            Some((scheme, rest)) => format!("{scheme}://{rest}"),
-            None => object,
-        }
+        without_login(self.record.object.lock().as_deref().unwrap_or_default())
     }
 
     /// The RBAC question, such as `("applications", "sync", "PROJECT/NAME")`. The roles of the project that the
@@ -97,6 +99,7 @@ impl Caller {
         }
         let (question, config) = (Question { resource, action, object }, self.server.config());
         match &self.identity {
+            _ if self.is_locked_out(&config.policy) => false,
             Identity::Operator(_) => true,
             Identity::Anonymous => config.allows_anonymous && config.policy.allows("", &[], question, None),
             Identity::Bearer(token) => {
@@ -111,6 +114,7 @@ impl Caller {
         self.record.has_asked.store(true, Ordering::Relaxed);
         let (config, words) = (self.server.config(), (resource, action));
         match &self.identity {
+            _ if self.is_locked_out(&config.policy) => false,
             Identity::Operator(_) => true,
             Identity::Anonymous => config.allows_anonymous && config.policy.allows_somewhere("", &[], words, None),
             Identity::Bearer(token) => {
@@ -127,7 +131,11 @@ impl Caller {
         if self.can(resource, action, object) {
             return Ok(());
         }
-        let message = format!("permission denied: {resource}, {action}, {object}, sub: {}", self.name());
+        let mut message =
+            format!("permission denied: {resource}, {action}, {}, sub: {}", without_login(object), self.name());
+        if self.is_locked_out(&self.server.config().policy) {
+            message += "; argocd-rbac-cm is missing or cannot be read, so only the local admin is let in";
+        }
         Err(Error::new(Code::PermissionDenied, message))
     }
 
@@ -182,6 +190,14 @@ impl Caller {
         entry: &windlass_api::JwtToken,
     ) -> Result<SecretString, Error> {
         self.server.sign(&format!("proj:{project}:{role}"), entry)
+    }
+}
+
+/// The URL in a repository's name may have a login in it.
+fn without_login(object: &str) -> String {
+    match object.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1))) {
+        Some((scheme, rest)) => format!("{scheme}://{rest}"),
+        None => object.to_owned(),
     }
 }
 

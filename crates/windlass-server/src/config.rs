@@ -7,19 +7,22 @@ use jiff::SignedDuration;
 use rustls::sign::CertifiedKey;
 use secrecy::{ExposeSecret, SecretString};
 use windlass_api::{StringMap, names};
+use windlass_controller::seen;
 use windlass_core::secret::SettingsSecret;
 
 use crate::auth::{Account, Key, Provider, accounts};
 use crate::rbac::Policy;
 use crate::transport::tls;
 
-pub const CONFIG: &str = "argocd-cm";
-pub const RBAC: &str = "argocd-rbac-cm";
-pub const SERVER_SECRET: &str = "argocd-secret";
+pub const SERVER_SECRET: &str = seen::SERVER_SECRET.name;
 pub const TLS_SECRET: &str = "argocd-server-tls";
 /// Its keys are the digests of tokens that were logged out, and its values say when they expire.
-pub const REVOKED_SECRET: &str = "windlass-revoked-tokens";
+pub const REVOKED_SECRET: &str = seen::REVOKED_TOKENS.name;
 
+pub const LAST_GOOD_POLICY: &str =
+    "until that is fixed the last good policy stays, and after a restart only the local admin is let in";
+
+const ANONYMOUS: &str = "users.anonymous.enabled";
 const DEFAULT_SESSION: SignedDuration = SignedDuration::from_hours(24);
 const DEFAULT_WEBHOOK_MIB: usize = 50;
 
@@ -29,7 +32,7 @@ pub struct Config {
     pub secrets: Secrets,
     /// Without it no local token is signed or accepted.
     pub key: Option<Key>,
-    pub policy: Policy,
+    pub policy: Arc<Policy>,
     pub accounts: BTreeMap<String, Account>,
     pub allows_anonymous: bool,
     /// Zero means for ever.
@@ -84,7 +87,7 @@ impl Config {
             .any(|url| url.strip_prefix(origin).is_some_and(|path| path.is_empty() || path.starts_with('/')))
     }
 
-    /// `earlier` lends what is costly to get again, and a certificate where the new one is unusable.
+    /// `earlier` lends what is costly to get again, and its certificate or policy where the new one is unusable.
     pub fn read(argocd_cm: &StringMap, rbac: &StringMap, secrets: Secrets, earlier: &Self) -> Self {
         let mut problems = Vec::new();
         let text = |key: &str| argocd_cm.get(key).map_or("", |text| text.trim());
@@ -99,8 +102,15 @@ impl Config {
             problems.push(problem.to_string());
             None
         });
+        let policy = Policy::read(rbac, &mut problems).map(Arc::new).unwrap_or_else(|error| {
+            problems.push(format!("{error}; {LAST_GOOD_POLICY}"));
+            earlier.policy.clone()
+        });
         let mut setting = Reader { argocd_cm, problems: &mut problems };
-        let allows_anonymous = setting.get("users.anonymous.enabled", "true or false", flag).unwrap_or(false);
+        // Argo CD takes no other spelling for this key.
+        let is_exact = argocd_cm.get(ANONYMOUS).is_some_and(|text| text == "true");
+        let switch = |text: &str| flag(text).filter(|is_on| is_exact || !is_on);
+        let allows_anonymous = setting.get(ANONYMOUS, "exactly true or false", switch).unwrap_or(false);
         let session_duration = setting
             .get("users.session.duration", "a duration such as 24h", |text| windlass_core::duration::parse(text).ok());
         let webhook_mib = setting.get("webhook.maxPayloadSizeMB", "a whole number", |text| text.parse().ok());
@@ -110,7 +120,7 @@ impl Config {
         let urls = std::iter::once(text("url")).chain(further_urls.iter().flatten().map(String::as_str));
         Self {
             argocd_cm: argocd_cm.clone(),
-            policy: Policy::read(rbac, &mut problems),
+            policy,
             accounts: accounts::read(argocd_cm, &secrets, &mut problems),
             allows_anonymous,
             session_duration: session_duration.unwrap_or(DEFAULT_SESSION),

@@ -12,10 +12,12 @@ use windlass_api::{StringMap, names};
 use windlass_cluster::Resource;
 use windlass_cluster::watch::{self, ordinal};
 use windlass_controller::mirror;
+use windlass_controller::seen::{self, CONFIG, RBAC, REVOKED_TOKENS, SERVER_SECRET, Seen};
 use windlass_core::object::text;
 use windlass_core::secret::SettingsSecret;
 
-use crate::config::{CONFIG, Config, RBAC, SERVER_SECRET, Secrets};
+use crate::auth::Key;
+use crate::config::{Config, LAST_GOOD_POLICY, Secrets};
 use crate::{Code, Error, Server};
 
 const MAX_CONFLICTS: usize = 10;
@@ -25,7 +27,9 @@ const WATCH_PATIENCE: Duration = Duration::from_secs(5);
 #[derive(Default)]
 struct Inputs {
     config_maps: Option<BTreeMap<String, StringMap>>,
-    secrets: Option<BTreeMap<String, (SettingsSecret, Option<crate::auth::Key>)>>,
+    secrets: Option<BTreeMap<String, (SettingsSecret, Option<Key>)>>,
+    seen_config_maps: Seen<StringMap>,
+    seen_secrets: Seen<(SettingsSecret, Option<Key>)>,
 }
 
 /// The new value of each key to change, or none to remove it.
@@ -47,12 +51,14 @@ impl Server {
             let mut object = watch::value(json)?;
             let name = text(&object["metadata"]["name"]).to_owned();
             let data: Option<StringMap> = serde_json::from_value(object["data"].take())?;
-            Ok([CONFIG, RBAC].contains(&name.as_str()).then(|| (name, data.unwrap_or_default())))
+            Ok([CONFIG.name, RBAC.name, seen::RECORD]
+                .contains(&name.as_str())
+                .then(|| (name, data.unwrap_or_default())))
         };
         watch::follow(&self.context.api, &self.resource("configmaps").into(), parse, |event| {
             let mut inputs = inputs.lock();
             if mirror(&mut inputs.config_maps, event, "ConfigMaps") {
-                self.publish(&inputs);
+                self.publish(&mut inputs);
             }
         })
         .await;
@@ -64,25 +70,46 @@ impl Server {
             let secret = SettingsSecret::from_object(&object);
             // The key need not be text, so it is taken from the object itself.
             let key = STANDARD.decode(text(&object["data"]["server.secretkey"])).ok();
-            let key = key.as_deref().and_then(crate::auth::Key::new);
+            let key = key.as_deref().and_then(Key::new);
             Ok(Secrets::is_wanted(&secret).then(|| (secret.metadata.name.clone(), (secret, key))))
         };
         watch::follow(&self.context.api, &self.resource("secrets").into(), parse, |event| {
             let mut inputs = inputs.lock();
             if mirror(&mut inputs.secrets, event, "Secrets") {
-                self.publish(&inputs);
+                self.publish(&mut inputs);
             }
         })
         .await;
     }
 
-    fn publish(&self, inputs: &Inputs) {
+    /// An object that has been deleted counts with its last content, so that nothing it restricted is opened.
+    fn publish(&self, inputs: &mut Inputs) {
         let (Some(config_maps), Some(secrets)) = (&inputs.config_maps, &inputs.secrets) else { return };
-        let data = |name: &str| config_maps.get(name).cloned().unwrap_or_default();
+        let record = config_maps.get(seen::RECORD);
+        let of_config_maps = inputs.seen_config_maps.observe(&[CONFIG, RBAC], config_maps, record);
+        let of_secrets = inputs.seen_secrets.observe(&[SERVER_SECRET, REVOKED_TOKENS], secrets, record);
+        let unrecorded = [of_config_maps.unrecorded, of_secrets.unrecorded].concat();
+        tokio::spawn(seen::record(self.context.api.clone(), self.context.options.namespace.clone(), unrecorded));
+        if let Some(lost) = of_config_maps.lost.iter().chain(&of_secrets.lost).find(|lost| **lost != RBAC) {
+            // The two watches are not in step, so the record may name an object that is about to arrive.
+            tracing::warn!("{}; the server's settings wait until then", lost.missing());
+            return;
+        }
+
+        let data = |object| inputs.seen_config_maps.get(object).cloned().unwrap_or_default();
+        let kept = of_secrets.deleted.iter().filter_map(|deleted| inputs.seen_secrets.get(*deleted));
+        let values = secrets.values().chain(kept).map(|(secret, _)| (secret.metadata.name.clone(), secret.clone()));
         let earlier = self.config();
-        let values = Secrets(secrets.iter().map(|(name, (secret, _))| (name.clone(), secret.clone())).collect());
-        let mut config = Config::read(&data(CONFIG), &data(RBAC), values, &earlier);
-        config.key = secrets.get(SERVER_SECRET).and_then(|(_, key)| key.clone());
+        let mut config = Config::read(&data(CONFIG), &data(RBAC), Secrets(values.collect()), &earlier);
+        // The key alone is not kept: as in Argo CD, no local token is valid without its Secret.
+        config.key = secrets.get(SERVER_SECRET.name).and_then(|(_, key)| key.clone());
+        if of_config_maps.lost.contains(&RBAC) {
+            config.policy = earlier.policy.clone();
+        }
+        for missing in of_config_maps.lost.iter().chain(&of_config_maps.deleted).chain(&of_secrets.deleted) {
+            let meanwhile = if *missing == RBAC { LAST_GOOD_POLICY } else { "until then its last content counts" };
+            config.problems.push(format!("{}; {meanwhile}", missing.missing()));
+        }
         for problem in config.problems.iter().filter(|problem| !earlier.problems.contains(problem)) {
             tracing::warn!("{problem}");
         }
@@ -103,6 +130,11 @@ impl Server {
         let (api, secrets) = (&self.context.api, self.resource("secrets"));
         for _ in 0..MAX_CONFLICTS {
             let stored = api.get(&secrets, name).await?;
+            // With only the change in it, a new Secret would pass for the one that was deleted.
+            if stored.is_none() && self.config().secrets.0.contains_key(name) {
+                let known = [SERVER_SECRET, REVOKED_TOKENS].into_iter().find(|known| known.name == name);
+                known.map_or(Ok(()), |known| Err(Error::precondition(known.missing())))?;
+            }
             let changes = decide(&stored.as_ref().map(SettingsSecret::from_object).unwrap_or_default())?;
             let data: Map<String, Value> =
                 changes.into_iter().map(|(key, value)| (key, value.map(|text| STANDARD.encode(text)).into())).collect();

@@ -20,6 +20,9 @@ use super::changes::{self, Planned};
 use super::guard;
 use super::inspect::{InspectError, Inspector, Version};
 
+/// Stands for the name of an Application that the caller may not see.
+pub const HIDDEN: &str = "(hidden)";
+
 #[derive(Default)]
 pub struct Foresight {
     pub revisions: Vec<String>,
@@ -63,10 +66,7 @@ impl Inspector {
         self.mark_claimed(&mut items, |item| item.extraneous().is_some());
         lifecycle::identify(&mut state, &render.desired, 0);
 
-        let has_namespace = changes::has_namespace(scene, &sync).await;
-        let situation =
-            Situation { application, bounds: scene.bounds(), items: &items, has_namespace, now: Timestamp::now() };
-        let mut foresight = self.foresee(&sync::outline(&state, &situation), &items, state.started_at).await?;
+        let mut foresight = self.foresee(&self.outline(&state, &items).await, &items, state.started_at).await?;
         foresight.verdicts.extend(guard::application_verdicts(scene, application));
         foresight.verdicts.extend(self.manifest_verdicts(&render.desired));
 
@@ -91,6 +91,14 @@ impl Inspector {
         Ok(Foresight { revisions: render.rendered.revisions.clone(), ..foresight })
     }
 
+    pub(super) async fn outline(&self, state: &OperationState, items: &[Item]) -> Vec<Pending> {
+        let (scene, application) = (&self.scene, &*self.scene.application);
+        let sync = lifecycle::request(application, state);
+        let has_namespace = !self.hides_namespace() && changes::has_namespace(scene, &sync).await;
+        let situation = Situation { application, bounds: scene.bounds(), items, has_namespace, now: Timestamp::now() };
+        sync::outline(state, &situation)
+    }
+
     /// The rest of the deletion of an Application that has a deletion timestamp, by the finalizers that it has.
     pub async fn foresee_deletion(&self) -> Result<Foresight, InspectError> {
         let application = &*self.scene.application;
@@ -107,7 +115,7 @@ impl Inspector {
 
     async fn foresee(&self, outline: &[Pending], items: &[Item], began: Time) -> Result<Foresight, InspectError> {
         let scene = &self.scene;
-        let planned = changes::plan(scene, outline).await?;
+        let planned = self.changes(outline, items).await?;
         let (plan, guards): (Vec<_>, Vec<_>) =
             planned.into_iter().map(|Planned { change, is_guarded }| (change, is_guarded)).unzip();
         let verdicts = scene.policies.select(&scene.application, &scene.spec).check_changes(&plan);
@@ -125,7 +133,8 @@ impl Inspector {
         }
         let updated: HashSet<_> =
             plan.iter().filter(|change| change.verb == ChangeVerb::Update).map(|change| &change.key).collect();
-        let differs = |item: &&Item| updated.contains(&item.key) && item.sync_code() != SyncCode::Synced;
+        let differs =
+            |item: &&Item| updated.contains(&item.key) && item.live.is_some() && item.sync_code() != SyncCode::Synced;
         let inspected = self.objects(items.iter().filter(differs).cloned().collect()).await?;
         let mut previews: HashMap<_, _> = inspected.into_iter().map(|one| (one.item.key, one.preview)).collect();
 
@@ -133,6 +142,9 @@ impl Inspector {
         let option = if is_deletion { "Delete=confirm" } else { "Prune=confirm" };
         let foreseen = |Candidate { change, rule, is_guarded }: &Candidate<'_>| {
             let mut change = (*change).clone();
+            if self.conceal(&mut change, items) {
+                previews.remove(&change.key);
+            }
             let plain = [change.old_object.take(), change.object.take()].map(Option::unwrap_or_default);
             let preview = previews.remove(&change.key).filter(|_| change.verb == ChangeVerb::Update);
             let mut sides = preview.map_or(plain, |Preview { live, predicted }| [live, predicted]);
@@ -169,7 +181,7 @@ impl Inspector {
                 let key = ObjectKey::new(&declared.group, &declared.kind, &declared.namespace, &declared.name);
                 let container = (!is_leaving).then(|| ObjectKey::new("", "Namespace", "", &declared.namespace));
                 let claimed = container.into_iter().chain([key]).filter(|key| at_risk.contains(key));
-                claims.extend(claimed.map(|key| (key, name.clone())));
+                claims.extend(claimed.map(|key| (key, if self.may_name(other) { name } else { HIDDEN }.to_owned())));
             }
         }
         items.iter_mut().for_each(|item| item.claimed_by = claims.remove(&item.key));

@@ -5,24 +5,27 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::{StreamExt, TryStreamExt};
+use jiff::Timestamp;
 use serde_json::Value;
-use windlass_api::{AppProject, Application, ApplicationSource, HealthCode, SyncCode};
+use windlass_api::{AppProject, Application, ApplicationSource, HealthCode, Operation, SyncCode, SyncOperation};
 use windlass_cluster::{Cluster, ClusterError, Interest, Onlooker, Snapshot};
 use windlass_core::catalog::Catalog;
 use windlass_core::cluster::ClusterSpec;
 use windlass_core::desired::{Desired, Placement};
 use windlass_core::diff::Preview;
 use windlass_core::item::Item;
-use windlass_core::object::{GroupKind, ObjectKey};
+use windlass_core::object::{GroupKind, ObjectKey, remove_field};
 use windlass_core::project::{self, Bounds};
 use windlass_core::status::last_revisions;
+use windlass_core::sync::{deletion, lifecycle};
 use windlass_core::tracking::instance_name;
-use windlass_core::{manifest, mask};
+use windlass_core::{client_diff, manifest, mask};
 use windlass_source::{Freshness, Rendered, SourceError};
 
 use super::assess::Memos;
 use super::changes::{self, Planned};
 use super::compare::{CompareError, Comparer};
+use super::reader::Reader;
 use super::scene::{self, Obstacle, Scene};
 use super::track;
 use crate::Context;
@@ -47,6 +50,8 @@ pub enum InspectError {
 pub struct Inspector {
     pub(super) scene: Scene,
     pub(super) onlooker: Onlooker,
+    /// Absent where every object within the project's bounds may be shown.
+    pub(super) reader: Option<Reader>,
 }
 
 /// Which state of the sources to render.
@@ -106,7 +111,7 @@ impl Inspector {
             kube_version,
             may_render,
         };
-        Ok(Self { scene, onlooker })
+        Ok(Self { scene, onlooker, reader: None })
     }
 
     pub fn application(&self) -> &Arc<Application> {
@@ -175,7 +180,8 @@ impl Inspector {
     /// The items that a pass would find with these declarations. With none, they are the Application's live objects.
     pub async fn items(&self, desired: Option<&Desired>) -> Result<Vec<Item>, InspectError> {
         let declared = desired.iter().flat_map(|desired| &desired.objects).map(|declared| declared.key.clone());
-        let snapshot = self.snapshot(declared.filter(|key| !key.name.is_empty()).collect(), None).await?;
+        let mut snapshot = self.snapshot(declared.filter(|key| !key.name.is_empty()).collect(), None).await?;
+        self.restrict(&mut snapshot, desired).await;
         Ok(Memos::default().items(&self.scene, desired, &snapshot).await?)
     }
 
@@ -203,12 +209,18 @@ impl Inspector {
     /// The plan of a sync of these items, exactly as the controller would make it. What other Applications declare is
     /// kept only if the caller has set `claimed_by`.
     pub async fn plan(&self, items: &[Item], prune: bool) -> Result<Vec<Planned>, InspectError> {
-        Ok(changes::of_sync(&self.scene, items, prune).await?)
+        if self.reader.is_none() {
+            return Ok(changes::of_sync(&self.scene, items, prune).await?);
+        }
+        let sync_options = self.scene.application.spec.sync_options().to_vec();
+        let sync = SyncOperation { prune, sync_options, ..SyncOperation::default() };
+        let state = lifecycle::begin(Operation { sync: Some(sync), ..Operation::default() }, Timestamp::now());
+        self.changes(&self.outline(&state, items).await, items).await
     }
 
     /// The plan of the Application's deletion, by the finalizers that it has.
     pub async fn deletion_plan(&self, items: &[Item]) -> Result<Vec<Planned>, InspectError> {
-        Ok(changes::plan(&self.scene, &windlass_core::sync::deletion::outline(&self.scene.application, items)).await?)
+        self.changes(&deletion::outline(&self.scene.application, items), items).await
     }
 
     /// The verdicts of the Manifest rules on these declarations.
@@ -249,6 +261,30 @@ impl Inspector {
             _ => Preview::plain(live.clone(), desired.clone()),
         };
         Ok(Inspected { item, desired, live, preview })
+    }
+
+    /// Shapes the item's preview so that a client which works out its own diff finds no ignored field in it.
+    pub async fn shape_for_clients(&self, inspected: &mut Inspected) {
+        let Inspected { item, desired, live: Some(live), preview } = inspected else { return };
+        let comparison = &self.scene.settings.comparison;
+        // A rule that cannot be read has failed the comparison of each declared object that it names.
+        let mut rules = comparison.rules(&item.key).unwrap_or_default().ignored;
+        rules.add_matching(&self.scene.application.spec.ignore_differences, &item.key);
+        let mut declared = desired.clone().unwrap_or_default();
+        // An object that is no longer declared has not been compared, but another revision may declare it.
+        let unfiltered = if desired.is_some() { &mut declared } else { &mut preview.live };
+        let mut selected = Vec::new();
+        if !rules.jq_path_expressions.is_empty() {
+            let found = self.scene.context.sandbox.jq_paths(&rules.jq_path_expressions, &[unfiltered]).await;
+            selected = found.ok().and_then(|mut found| found.pop()).unwrap_or_default();
+        }
+        client_diff::remove_ignored(unfiltered, &rules.json_pointers, &selected);
+        for side in [&mut preview.live, &mut preview.predicted] {
+            client_diff::fill_ignored(side, live, &declared);
+            if comparison.ignores_status(&item.key) {
+                remove_field(side, &["status"]);
+            }
+        }
     }
 
     /// Replaces a Secret's values in each of the item's objects.

@@ -16,6 +16,7 @@ pub mod inspect;
 mod operate;
 mod pass;
 pub mod quota;
+pub mod reader;
 mod scene;
 mod store;
 mod supervise;

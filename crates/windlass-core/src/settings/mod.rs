@@ -3,6 +3,7 @@
 mod comparison;
 mod filter;
 mod keys;
+pub mod missing;
 pub mod parameters;
 
 use std::sync::Arc;

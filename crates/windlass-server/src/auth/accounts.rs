@@ -8,7 +8,7 @@ use windlass_api::{JwtToken, StringMap};
 
 use crate::config::{SERVER_SECRET, Secrets, flag};
 
-const ADMIN: &str = "admin";
+pub const ADMIN: &str = "admin";
 
 #[derive(Clone, Default)]
 pub struct Account {
@@ -70,6 +70,8 @@ pub fn read(argocd_cm: &StringMap, secrets: &Secrets, problems: &mut Vec<String>
             }
         }
         account.password_hash = stored("password").cloned();
+        // Its tokens from before the change could not be told from the others. Argo CD passes over this for admin too.
+        account.is_disabled |= changed_at.is_none() && name != ADMIN;
         account.password_changed_at = changed_at.unwrap_or_default();
         account.tokens = tokens.unwrap_or_default();
     }

@@ -69,7 +69,11 @@ impl From<Refusal> for Error {
 
 impl Server {
     pub(crate) fn key(&self) -> Result<Key, Error> {
-        let missing = || Error::internal("argocd-secret has no server.secretkey; restart Windlass to make one");
+        let missing = || {
+            Error::internal(
+                "argocd-secret or its server.secretkey is missing; restore it, or restart Windlass with an empty one",
+            )
+        };
         self.config().key.clone().ok_or_else(missing)
     }
 

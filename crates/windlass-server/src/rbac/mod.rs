@@ -1,12 +1,15 @@
 //! Who may do what: `argocd-rbac-cm`, the built-in roles and the roles of projects. It does no I/O.
 
+mod rules;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use regex::Regex;
 use windlass_api::{AppProject, StringMap};
-use windlass_core::{glob, yaml};
+use windlass_core::yaml;
+
+use self::rules::{LineError, MatchMode, Rule, Rules};
 
 pub const RESOURCES: [&str; 13] = [
     "accounts",
@@ -25,18 +28,28 @@ pub const RESOURCES: [&str; 13] = [
 ];
 pub const ACTIONS: [&str; 9] = ["action", "approve", "create", "delete", "get", "invoke", "override", "sync", "update"];
 
-const BUILT_IN: &str = "
-p, role:readonly, {applications,applicationsets,logs}, get, */*, allow
-p, role:readonly, {accounts,certificates,changepolicies,clusters,gpgkeys,projects,repositories,write-repositories}, get, *, allow
-p, role:admin, applications, {create,update,update/*,delete,delete/*,sync,override,action/*,approve}, */*, allow
-p, role:admin, applicationsets, {create,update,delete}, */*, allow
-p, role:admin, {certificates,clusters,projects,repositories,write-repositories}, {create,update,delete}, *, allow
-p, role:admin, gpgkeys, {create,delete}, *, allow
-p, role:admin, accounts, update, *, allow
-p, role:admin, exec, create, */*, allow
-g, role:admin, role:readonly
-g, admin, role:admin
-";
+/// The role, and the globs of the resources, actions and objects that it is allowed.
+const BUILT_IN: [(&str, [&str; 3]); 8] = [
+    ("role:readonly", ["{applications,applicationsets,logs}", "get", "*/*"]),
+    (
+        "role:readonly",
+        [
+            "{accounts,certificates,changepolicies,clusters,gpgkeys,projects,repositories,write-repositories}",
+            "get",
+            "*",
+        ],
+    ),
+    ("role:admin", ["applications", "{create,update,update/*,delete,delete/*,sync,override,action/*,approve}", "*/*"]),
+    ("role:admin", ["applicationsets", "{create,update,delete}", "*/*"]),
+    ("role:admin", ["{certificates,clusters,projects,repositories,write-repositories}", "{create,update,delete}", "*"]),
+    ("role:admin", ["gpgkeys", "{create,delete}", "*"]),
+    ("role:admin", ["accounts", "update", "*"]),
+    ("role:admin", ["exec", "create", "*/*"]),
+];
+const BUILT_IN_BINDINGS: [(&str, &str); 2] = [("role:admin", "role:readonly"), ("admin", "role:admin")];
+
+/// Casbin, which Argo CD asks, follows no longer chain of `g` lines.
+const MAX_ROLE_DEPTH: usize = 10;
 
 #[derive(Clone, Copy)]
 pub struct Question<'a> {
@@ -45,12 +58,13 @@ pub struct Question<'a> {
     pub object: &'a str,
 }
 
-#[derive(Default)]
 pub struct Policy {
     /// The claims of a token that name its groups.
     pub scopes: Vec<String>,
+    /// Whether this stands in for a policy that could not be read. It is then for the local admin alone.
+    pub is_fallback: bool,
     default_role: String,
-    uses_regexes: bool,
+    mode: MatchMode,
     built_in: Rules,
     configured: Rules,
     of_projects: Mutex<HashMap<String, ProjectRules>>,
@@ -59,24 +73,16 @@ pub struct Policy {
 /// A version of a project, and the rules that were read from it.
 type ProjectRules = (Arc<AppProject>, Arc<Rules>);
 
-#[derive(Default)]
-struct Rules {
-    by_subject: HashMap<String, Vec<Rule>>,
-    roles: HashMap<String, Vec<String>>,
-}
-
-struct Rule {
-    resource: Pattern,
-    action: Pattern,
-    object: Pattern,
-    allows: bool,
-}
-
 type Applies<'a> = &'a dyn Fn(&Rule) -> bool;
 
-enum Pattern {
-    Glob(glob::Pattern),
-    Regex(Regex),
+#[derive(Debug, thiserror::Error)]
+pub enum PolicyError {
+    #[error("line {number} of {key} in argocd-rbac-cm {cause}")]
+    Line { key: String, number: usize, cause: LineError },
+    #[error("the key policy.matchMode of argocd-rbac-cm must be glob or regex, and is {0:?}")]
+    MatchMode(String),
+    #[error("the key scopes of argocd-rbac-cm must be a list, such as '[groups, email]'")]
+    Scopes,
 }
 
 /// The project and the role of a project token's subject.
@@ -108,43 +114,64 @@ impl Question<'_> {
     }
 }
 
-impl Policy {
-    /// A line that cannot be read might have been a `deny`, so it voids all that are configured.
-    pub fn read(config: &StringMap, problems: &mut Vec<String>) -> Self {
-        let text = |key: &str| config.get(key).map_or("", |text| text.trim());
-        let uses_regexes = text("policy.matchMode") == "regex";
-        let (mut built_in, mut configured) = (Rules::default(), Rules::default());
-        for line in BUILT_IN.lines() {
-            let _ = built_in.add(&line.split(", ").map(str::to_owned).collect::<Vec<_>>(), false);
+impl Default for Policy {
+    /// The fallback.
+    fn default() -> Self {
+        let mut built_in = Rules::default();
+        for (role, globs) in BUILT_IN {
+            built_in.by_subject.entry(role.into()).or_default().push(Rule::of_globs(globs, true));
         }
-        let mut is_void = false;
+        built_in.roles.extend(BUILT_IN_BINDINGS.map(|(subject, role)| (subject.into(), vec![role.into()])));
+        Self {
+            scopes: Vec::new(),
+            is_fallback: true,
+            default_role: String::new(),
+            mode: MatchMode::default(),
+            built_in,
+            configured: Rules::default(),
+            of_projects: Mutex::default(),
+        }
+    }
+}
+
+impl Policy {
+    /// Whatever cannot be read may have been meant to deny, so no part of such a policy counts.
+    pub fn read(config: &StringMap, warnings: &mut Vec<String>) -> Result<Self, PolicyError> {
+        let text = |key: &str| config.get(key).map_or("", String::as_str);
+        let mode = match text("policy.matchMode") {
+            "regex" => MatchMode::Regex,
+            // Argo CD takes `regex` with a line break after it for `glob`, so nobody can say which is meant.
+            mode if matches!(mode.trim(), "" | "glob") => MatchMode::Glob,
+            other => return Err(PolicyError::MatchMode(other.into())),
+        };
+        let mut configured = Rules::default();
         for (key, value) in config {
             if key.starts_with("policy.") && key.ends_with(".csv") {
-                for (index, line) in value.lines().enumerate() {
-                    let Err(fault) = configured.add(&columns(line), uses_regexes) else { continue };
-                    is_void |= !matches!(fault, Fault::Effect);
-                    problems.push(format!("line {} of {key} in argocd-rbac-cm {fault}", index + 1));
+                for (number, line) in (1..).zip(value.lines()) {
+                    let added = configured.add(line, mode);
+                    if let Some(why) = added.map_err(|cause| PolicyError::Line { key: key.clone(), number, cause })? {
+                        warnings.push(format!("line {number} of {key} in argocd-rbac-cm {why}"));
+                    }
                 }
-            } else if !matches!(
-                (key.as_str(), value.trim()),
-                ("policy.default" | "scopes", _) | ("policy.matchMode", "" | "glob" | "regex")
-            ) {
-                problems.push(format!("the key {key} of argocd-rbac-cm, or its value, is not supported"));
+            } else if !matches!(key.as_str(), "policy.default" | "policy.matchMode" | "scopes") {
+                warnings.push(format!("the key {key} of argocd-rbac-cm is not supported"));
             }
         }
         let scopes = yaml::parse(text("scopes")).ok().and_then(|scopes| serde_json::from_value(scopes).ok());
-        let scopes: Option<Vec<String>> = scopes.unwrap_or_else(|| {
-            problems.push("the key scopes of argocd-rbac-cm must be a list, such as '[groups, email]'".into());
-            Some(Vec::new())
-        });
-        Self {
-            scopes: scopes.unwrap_or_else(|| vec!["groups".into()]),
-            default_role: text("policy.default").to_owned(),
-            uses_regexes,
-            built_in,
-            configured: if is_void { Rules::default() } else { configured },
-            of_projects: Mutex::default(),
+        let scopes: Option<Vec<String>> = scopes.ok_or(PolicyError::Scopes)?;
+        let default_role = text("policy.default");
+        if ![default_role, ""].contains(&default_role.trim()) {
+            warnings
+                .push(format!("the key policy.default of argocd-rbac-cm has no effect: no role is {default_role:?}"));
         }
+        Ok(Self {
+            scopes: scopes.unwrap_or_else(|| vec!["groups".into()]),
+            is_fallback: false,
+            default_role: default_role.to_owned(),
+            mode,
+            configured,
+            ..Self::default()
+        })
     }
 
     /// As in Argo CD, the default role, the subject and each group are asked one by one, and one yes is enough.
@@ -195,10 +222,7 @@ impl Policy {
         if let Some((_, rules)) = known.get(&project.metadata.name).filter(|(read, _)| Arc::ptr_eq(read, &project)) {
             return rules.clone();
         }
-        let rules = Arc::new(Rules::of_project(&project, self.uses_regexes).unwrap_or_else(|fault| {
-            tracing::error!(project = project.metadata.name, "a policy of the project's roles {fault}");
-            Rules::default()
-        }));
+        let rules = Arc::new(Rules::of_project(&project, self.mode));
         // A project that only this table holds has been changed or deleted.
         known.retain(|_, (read, _)| Arc::strong_count(read) > 1);
         known.insert(project.metadata.name.clone(), (project, rules.clone()));
@@ -208,111 +232,27 @@ impl Policy {
 
 /// Whether some rule of the subject or of its roles allows, and none denies.
 fn permits(all: &[&Rules], subject: &str, applies: Applies<'_>) -> bool {
-    let (mut names, mut visited, mut is_allowed) = (vec![subject], 0, false);
-    while let Some(name) = names.get(visited).copied().filter(|_| !subject.is_empty()) {
+    if subject.is_empty() {
+        return false;
+    }
+    let (mut names, mut visited, mut is_allowed) = (vec![(subject, 0)], 0, false);
+    while let Some((name, depth)) = names.get(visited).copied() {
         visited += 1;
         for rules in all {
             for rule in rules.by_subject.get(name).into_iter().flatten().filter(|rule| applies(rule)) {
                 if !rule.allows {
                     return false;
                 }
-                is_allowed = true;
+                is_allowed |= depth <= MAX_ROLE_DEPTH;
             }
             for role in rules.roles.get(name).into_iter().flatten() {
-                if !names.contains(&role.as_str()) {
-                    names.push(role);
+                if names.iter().all(|(known, _)| known != role) {
+                    names.push((role, depth + 1));
                 }
             }
         }
     }
     is_allowed
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Fault {
-    #[error(
-        "is neither `p, SUBJECT, RESOURCE, ACTION, OBJECT, allow|deny` nor `g, SUBJECT, ROLE`; no line counts until it is mended"
-    )]
-    Form,
-    #[error("has the invalid pattern {0:?}; no line counts until it is mended")]
-    Pattern(String),
-    #[error("ends in neither allow nor deny, and has no effect")]
-    Effect,
-}
-
-impl Rules {
-    fn of_project(project: &AppProject, uses_regexes: bool) -> Result<Self, Fault> {
-        let (name, mut rules) = (project.metadata.name.as_str(), Self::default());
-        for role in &project.spec.roles {
-            let subject = format!("proj:{name}:{}", role.name);
-            rules.add(&["p", &subject, "projects", "get", name, "allow"].map(str::to_owned), false)?;
-            for line in &role.policies {
-                match rules.add(&columns(line), uses_regexes) {
-                    Ok(()) => {}
-                    Err(fault @ Fault::Effect) => {
-                        tracing::warn!(project = name, "a policy of the role {} {fault}", role.name)
-                    }
-                    Err(fault) => return Err(fault),
-                }
-            }
-            for group in &role.groups {
-                // A name with a comma in it is written in quotes.
-                rules.roles.entry(group.trim().trim_matches('"').to_owned()).or_default().push(subject.clone());
-            }
-        }
-        Ok(rules)
-    }
-
-    fn add(&mut self, columns: &[String], uses_regexes: bool) -> Result<(), Fault> {
-        let pattern = |text: &str| {
-            let compiled = match uses_regexes {
-                true => Regex::new(text).ok().map(Pattern::Regex),
-                false => Some(glob::Pattern::new(text)).filter(|glob| !glob.is_malformed()).map(Pattern::Glob),
-            };
-            compiled.ok_or_else(|| Fault::Pattern(text.to_owned()))
-        };
-        match *columns.iter().map(String::as_str).collect::<Vec<_>>() {
-            [""] => {}
-            [comment, ..] if comment.starts_with('#') => {}
-            ["g", subject, role] => self.roles.entry(subject.into()).or_default().push(role.into()),
-            ["p", subject, resource, action, object, effect @ ("allow" | "deny")] => {
-                let (resource, action, object) = (pattern(resource)?, pattern(action)?, pattern(object)?);
-                let rule = Rule { resource, action, object, allows: effect == "allow" };
-                self.by_subject.entry(subject.into()).or_default().push(rule);
-            }
-            ["p", _, _, _, _, _] => return Err(Fault::Effect),
-            _ => return Err(Fault::Form),
-        }
-        Ok(())
-    }
-}
-
-impl Rule {
-    fn answers(&self, question: Question<'_>) -> bool {
-        self.resource.matches(question.resource)
-            && self.action.matches(question.action)
-            && self.object.matches(question.object)
-    }
-}
-
-impl Pattern {
-    fn matches(&self, text: &str) -> bool {
-        match self {
-            Self::Glob(glob) => glob.matches(text),
-            Self::Regex(regex) => regex.is_match(text),
-        }
-    }
-}
-
-/// Splits at the commas that are outside double quotes.
-fn columns(line: &str) -> Vec<String> {
-    let mut is_quoted = false;
-    let parts = line.trim_start_matches('\u{feff}').split(|character| {
-        is_quoted ^= character == '"';
-        character == ',' && !is_quoted
-    });
-    let unquoted = |part: &str| Some(part.strip_prefix('"')?.strip_suffix('"')?.replace("\"\"", "\""));
-    parts.map(str::trim).map(|part| unquoted(part).unwrap_or_else(|| part.to_owned())).collect()
 }
 
 #[cfg(test)]

@@ -152,6 +152,7 @@ async fn change_tokens(
 
 fn is_own(caller: &Caller, name: &str) -> bool {
     caller.token().and_then(|token| token.account()) == Some(name)
+        && !caller.is_locked_out(&caller.server.config().policy)
 }
 
 fn reach(caller: &Caller, action: &str, name: &str) -> Result<Account, Error> {

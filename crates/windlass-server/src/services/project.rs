@@ -15,7 +15,7 @@ use windlass_core::options::Propagation;
 use windlass_core::project::{self, Bounds, validate, windows};
 
 use super::stored::{self, CATCH_UP};
-use super::{cluster, repository};
+use super::{application, cluster, repository};
 use crate::{Caller, Code, Empty, Error, Registry};
 
 const PROJECTS: &str = "projects";
@@ -238,27 +238,26 @@ fn check_change(caller: &Caller, old: &AppProject, new: &AppProject) -> Result<(
             fits(&old) && !fits(&new)
         })
     };
-    refuse_if_any(context, &new.metadata.name, is_stranded, "the project would no longer permit")
+    refuse_if_any(caller, &new.metadata.name, is_stranded, "the project would no longer permit")
 }
 
+/// Names only the Applications that the caller may see.
 fn refuse_if_any(
-    context: &Context,
+    caller: &Caller,
     project: &str,
     is_in_the_way: impl Fn(&Application) -> bool,
     why: &str,
 ) -> Result<(), Error> {
-    let all = context.applications.all();
-    let found =
-        all.iter().filter(|application| application.spec.project_name() == project && is_in_the_way(application));
-    let names: BTreeSet<&str> = found.map(|application| application.metadata.name.as_str()).collect();
-    if names.is_empty() {
+    let mut found = caller.context().applications.all();
+    found.retain(|application| application.spec.project_name() == project && is_in_the_way(application));
+    if found.is_empty() {
         return Ok(());
     }
-    let first = names.iter().take(MAX_NAMED).copied().collect::<Vec<_>>().join(", ");
-    Err(Error::invalid(format!(
-        "{why} {} of its Applications, such as {first}; move or delete them first",
-        names.len()
-    )))
+    let visible = found.iter().filter(|found| application::may(caller, "get", found));
+    let names: BTreeSet<&str> = visible.map(|found| found.metadata.name.as_str()).collect();
+    let first = names.into_iter().take(MAX_NAMED).collect::<Vec<_>>().join(", ");
+    let examples = if first.is_empty() { first } else { format!(", such as {first}") };
+    Err(Error::invalid(format!("{why} {} of its Applications{examples}; move or delete them first", found.len())))
 }
 
 async fn delete(caller: Caller, Query { name }: Query) -> Result<Empty, Error> {
@@ -268,7 +267,7 @@ async fn delete(caller: Caller, Query { name }: Query) -> Result<Empty, Error> {
     }
     let context = caller.context();
     let project = context.find_project(&name).await?.ok_or_else(|| missing(&name))?;
-    refuse_if_any(context, &name, |_| true, "the project still has")?;
+    refuse_if_any(&caller, &name, |_| true, "the project still has")?;
     context.api.delete(&resource(context), &name, &project.metadata.uid, Propagation::Background).await?;
     caller.audit("AppProject", &project.metadata, "ResourceDeleted", "deleted project").await;
     catch_up(context, &name, |known| known.is_none_or(|known| known.metadata.deletion_timestamp.is_some())).await;
@@ -281,16 +280,16 @@ impl TokenRequest {
         &self,
         caller: &Caller,
         record: (&str, &str),
-        edit: impl Fn(&mut Vec<JwtToken>) -> Result<(), Error>,
+        edit: impl Fn(&AppProject, &mut Vec<JwtToken>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let edit = |old: Option<AppProject>| {
-            let mut project = old.map(shown);
+            let mut project = old.clone().map(shown);
             let role =
                 project.as_mut().and_then(|project| project.spec.roles.iter_mut().find(|role| role.name == self.role));
             let is_member = role.as_ref().is_some_and(|role| caller.is_in_any(&role.groups));
             caller.require(PROJECTS, "update", &self.project).or_else(|error| is_member.then_some(()).ok_or(error))?;
             let no_role = || Error::not_found(format!("the project {} has no role {}", self.project, self.role));
-            edit(&mut role.ok_or_else(no_role)?.jwt_tokens)?;
+            edit(&old.ok_or_else(no_role)?, &mut role.ok_or_else(no_role)?.jwt_tokens)?;
             let mut project = project.ok_or_else(no_role)?;
             project.status.jwt_tokens_by_role.remove(&self.role);
             Ok(project)
@@ -311,7 +310,9 @@ async fn create_token(caller: Caller, request: TokenRequest) -> Result<Value, Er
     }
     let entry = JwtToken { iat, exp: if request.expires_in == 0 { 0 } else { exp }, id };
     let token = caller.sign_project_token(&request.project, &request.role, &entry)?;
-    let add = |tokens: &mut Vec<JwtToken>| {
+    let add = |project: &AppProject, tokens: &mut Vec<JwtToken>| {
+        // A project that was stored past the API may give a role more than a role may have.
+        validate::check_roles(project).map_err(Error::invalid)?;
         if tokens.iter().any(|token| token.id == entry.id) {
             return Err(Error::invalid(format!("the role has a token with the id {} already", entry.id)));
         }
@@ -324,7 +325,7 @@ async fn create_token(caller: Caller, request: TokenRequest) -> Result<Value, Er
 
 /// A token that is not there is an error, so that a mistyped id never passes for a revocation.
 async fn delete_token(caller: Caller, request: TokenRequest) -> Result<Empty, Error> {
-    let remove = |tokens: &mut Vec<JwtToken>| {
+    let remove = |_: &AppProject, tokens: &mut Vec<JwtToken>| {
         let by_id = tokens.iter().position(|token| token.id == request.id);
         let found = by_id.or_else(|| tokens.iter().position(|token| token.iat == request.iat));
         tokens.remove(found.ok_or_else(|| Error::not_found(format!("the role {} has no such token", request.role)))?);

@@ -29,7 +29,7 @@ async fn get(caller: Caller, _: Empty) -> Result<Value, Error> {
         "kustomizeOptions": {"BuildOptions": config.text("kustomize.buildOptions"), "BinaryPath": ""},
         "appsInAnyNamespaceEnabled": !context.options.application_namespaces.is_empty(),
         "impersonationEnabled": settings.impersonates,
-        "syncWithReplaceAllowed": true,
+        "syncWithReplaceAllowed": settings.allows_replace(),
     });
     if let Some(provider) = config.provider.as_ref().map(|provider| &provider.settings) {
         reply["oidcConfig"] = json!({
@@ -44,6 +44,8 @@ async fn get(caller: Caller, _: Empty) -> Result<Value, Error> {
     }
     if caller.is_signed_in() || config.allows_anonymous {
         reply["controllerNamespace"] = context.options.namespace.as_str().into();
+    }
+    if caller.is_signed_in() {
         reply["passwordPattern"] = config.password_pattern().into();
         reply["resourceOverrides"] = overrides(&settings).into();
     }

@@ -119,7 +119,7 @@ pub fn namespace_or_own<'a>(context: &'a Context, given: &'a str) -> &'a str {
 /// What the policy calls an Application or ApplicationSet.
 pub fn rbac_name(context: &Context, project: &str, namespace: &str, name: &str) -> String {
     let project = if project.is_empty() { windlass_api::names::DEFAULT_PROJECT } else { project };
-    if namespace == context.options.namespace {
+    if namespace_or_own(context, namespace) == context.options.namespace {
         format!("{project}/{name}")
     } else {
         format!("{project}/{namespace}/{name}")

@@ -15,7 +15,7 @@ use windlass_core::conditions::APPROVAL_PENDING_WARNING;
 use windlass_core::object::set_field;
 use windlass_core::why;
 
-use super::preview::{self, Change};
+use super::preview::{self, Change, Stage};
 use super::{APPLICATIONS, Named, may, rbac_name, require, save};
 use crate::{Caller, Code, Empty, Error};
 
@@ -99,7 +99,7 @@ impl Held {
     }
 
     pub async fn with_changes(mut self, caller: &Caller) -> Self {
-        match preview::foresee(caller.context(), self.application.clone(), operation_of(&self.application)).await {
+        match preview::foresee(caller, self.application.clone(), operation_of(&self.application), Stage::Held).await {
             Ok(mut foresight) if foresight.digest == self.digest => {
                 foresight.changes.retain(|foreseen| foreseen.is_held);
                 let line = |Foreseen { change, held_by, .. }: &Foreseen| match held_by {

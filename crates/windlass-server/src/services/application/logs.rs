@@ -64,7 +64,11 @@ pub async fn logs(caller: Caller, mut query: Query) -> Result<impl Stream<Item =
     }
     let until = (!query.until_time.is_empty()).then(|| query.until_time.parse::<Timestamp>()).transpose();
     let until = until.map_err(|error| Error::invalid(format!("untilTime is no RFC 3339 time: {error}")))?;
-    let pods = pods(&inspector.reachable().await?, [&query.group, &query.kind, &query.namespace, &query.resource_name]);
+    // An orphan is in the tree, but its logs are not the Application's.
+    let own: HashSet<String> = inspector.tree().await?.nodes.into_iter().map(|node| node.uid).collect();
+    let mut family = inspector.reachable().await?;
+    family.retain(|_, live| own.contains(&*live.uid));
+    let pods = pods(&family, [&query.group, &query.kind, &query.namespace, &query.resource_name]);
     let limit =
         inspector.placement().settings.argocd_cm.get(MAX_PODS_SETTING).and_then(|text| text.trim().parse().ok());
     if pods.len() > limit.unwrap_or(DEFAULT_MAX_PODS) {

@@ -9,9 +9,9 @@ use windlass_api::names::annotation::{COMPARE_OPTIONS, LAST_APPLIED};
 use windlass_controller::{Inspected, Inspector, Version};
 use windlass_core::desired::Desired;
 use windlass_core::item::{Comparison, Item};
-use windlass_core::mask;
 use windlass_core::object::{ObjectKey, remove_field, text};
 use windlass_core::why::authors::{ChangedField, changed_fields};
+use windlass_core::{mask, redact};
 
 use super::resources::TreeQuery;
 use super::{Named, chosen_revisions};
@@ -78,8 +78,7 @@ pub async fn manifests(caller: Caller, query: ManifestQuery) -> Result<Value, Er
         mask::secrets([&mut object], &placement.settings.argocd_cm);
         manifests.push(object.to_string());
     }
-    let mut reply =
-        json!({"manifests": manifests, "namespace": placement.namespace, "server": placement.cluster.server});
+    let mut reply = json!({"manifests": manifests, "namespace": placement.namespace, "server": redact::url(&placement.cluster.server)});
     if let ([revision], [source_type]) = (&render.rendered.revisions[..], &render.rendered.source_types[..]) {
         (reply["revision"], reply["sourceType"]) = (json!(revision), json!(source_type));
     }
@@ -102,7 +101,10 @@ async fn compared(
     let mut items = inspector.items(Some(desired)).await?;
     items.retain(|item| item.is_resource() && is_wanted(item));
     let mut inspected = inspector.objects(items).await?;
-    inspected.iter_mut().for_each(|inspected| inspector.mask(inspected));
+    for one in &mut inspected {
+        inspector.shape_for_clients(one).await;
+        inspector.mask(one);
+    }
     Ok(inspected)
 }
 

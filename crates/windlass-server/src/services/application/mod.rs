@@ -130,7 +130,7 @@ fn rbac_name(caller: &Caller, application: &Application) -> String {
     stored::rbac_name(caller.context(), &application.spec.project, &metadata.namespace, &metadata.name)
 }
 
-pub(super) fn may(caller: &Caller, action: &str, application: &Application) -> bool {
+pub fn may(caller: &Caller, action: &str, application: &Application) -> bool {
     caller.can(APPLICATIONS, action, &rbac_name(caller, application))
 }
 

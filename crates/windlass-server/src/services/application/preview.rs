@@ -8,14 +8,14 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 use windlass_api::names::annotation::{INSTALLATION_ID, TRACKING_ID};
 use windlass_api::{Application, Operation, OperationState, names};
-use windlass_controller::{ApplicationKey, Context, Foreseen, Foresight, Inspector};
+use windlass_controller::{ApplicationKey, Context, Foreseen, Foresight, Inspector, Visible};
 use windlass_core::object::ObjectKey;
 use windlass_core::sync::lifecycle;
 use windlass_core::tracking::Marks;
 use windlass_plan::without_bookkeeping;
 use windlass_policy::Verdict;
 
-use super::{edit, operation};
+use super::{edit, may, operation};
 use crate::{Caller, Error};
 
 /// A plan may make a dry run for each object, so further ones wait.
@@ -74,14 +74,31 @@ struct Parent {
     namespace: String,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// Someone asks what would happen.
+    Proposed,
+    /// It is under way, and waits for approval.
+    Held,
+}
+
 /// Without an operation, it is the Application's deletion.
 pub async fn foresee(
-    context: &Arc<Context>,
+    caller: &Caller,
     application: Arc<Application>,
     operation: Option<&OperationState>,
+    stage: Stage,
 ) -> Result<Foresight, Error> {
     let _turn = TURNS.acquire().await.map_err(Error::internal)?;
-    let inspector = Inspector::open(context, application).await?;
+    let mut inspector = Inspector::open(caller.context(), application.clone()).await?;
+    // Whoever may update it could aim it at any object within its project's bounds, and see that in its diff.
+    if !may(caller, "update", &application) {
+        let visible = Visible::new(caller.context(), |other| may(caller, "get", other));
+        inspector = match stage {
+            Stage::Proposed => inspector.for_reader(visible, Some(application)),
+            Stage::Held => inspector.concealing(visible),
+        };
+    }
     Ok(match operation {
         Some(state) => Box::pin(inspector.foresee_sync(state)).await?,
         None => Box::pin(inspector.foresee_deletion()).await?,
@@ -103,7 +120,7 @@ pub async fn sync_plan(caller: Caller, SyncQuery { request, history_id }: SyncQu
     };
     let obstacle = verdict.and(operation::check_may_start(&caller, &application).await).err();
     let state = lifecycle::begin(Operation { sync: Some(sync), ..Operation::default() }, Timestamp::now());
-    let mut plan = Plan::from(foresee(caller.context(), application, Some(&state)).await?);
+    let mut plan = Plan::from(foresee(&caller, application, Some(&state), Stage::Proposed).await?);
     plan.errors.splice(..0, obstacle.map(|obstacle| obstacle.message));
     Ok(plan)
 }
@@ -115,7 +132,7 @@ pub async fn deletion_plan(caller: Caller, request: edit::Request) -> Result<Pla
     metadata.finalizers = edit::finalizers(metadata, request.finalizer()?);
     metadata.deletion_timestamp.get_or_insert(Timestamp::now().into());
     let parent = parent(context, &application);
-    let plan = match foresee(context, Arc::new(application), None).await {
+    let plan = match foresee(&caller, Arc::new(application), None, Stage::Proposed).await {
         Ok(foresight) => foresight.into(),
         Err(error) => Plan { errors: vec![format!("its objects cannot be listed: {error}")], ..Plan::default() },
     };

@@ -5,11 +5,14 @@ use std::time::Instant;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use windlass_api::names::DEFAULT_PROJECT;
+use windlass_core::project::{Refusal, permits_repository};
+use windlass_core::redact;
 use windlass_source::Freshness;
 
-use super::{REPOSITORIES, SECRET_TYPE, identity, shape};
+use super::{REPOSITORIES, SECRET_TYPE, identity, rbac_name};
 use crate::services::{secrets, stored};
-use crate::{Caller, Error};
+use crate::{Caller, Code, Error};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -20,16 +23,20 @@ pub struct Query {
     revision: String,
 }
 
-/// The project whose credentials may be used, if any. The repository need not be registered.
+/// The project whose credentials may be used, if any. The repository need not be registered. If it is, the policy is
+/// asked about it as it is stored, so that no other spelling gets past a denial and is lent its credentials.
 async fn reach<'q>(caller: &Caller, query: &'q Query) -> Result<&'q str, Error> {
-    let (url, project) = (shape::without_login(&query.repo), query.app_project.as_str());
-    let is_scoped = !project.is_empty() && caller.can(REPOSITORIES, "get", &stored::scoped_name(project, &url));
-    let is_its_own = |secret: &windlass_core::secret::SettingsSecret| {
-        secret.plain("project") == project && identity(secret.plain("url")) == identity(&url)
-    };
-    if !(is_scoped && secrets::list(caller.context(), SECRET_TYPE).await?.iter().any(is_its_own)) {
-        caller.require(REPOSITORIES, "get", &url)?;
+    let (url, project) = (query.repo.as_str(), query.app_project.as_str());
+    let mut registered = secrets::list(caller.context(), SECRET_TYPE).await?;
+    registered.retain(|secret| identity(secret.plain("url")) == identity(url));
+    let of = |project: &str| registered.iter().find(|secret| secret.plain("project") == project);
+    match of(project).or_else(|| of("")) {
+        // The error of `require` would tell how it is registered.
+        Some(secret) if !caller.can(REPOSITORIES, "get", &rbac_name(secret)) => return Err(Error::denied()),
+        None if !caller.can(REPOSITORIES, "get", url) => return Err(Error::denied()),
+        _ => {}
     }
+    let is_scoped = of(project).is_some() || caller.can(REPOSITORIES, "get", &stored::scoped_name(project, url));
     Ok(if is_scoped { project } else { "" })
 }
 
@@ -45,6 +52,13 @@ pub async fn apps(caller: Caller, query: Query) -> Result<Value, Error> {
     let application = stored::rbac_name(caller.context(), &query.app_project, "", &query.app_name);
     if !caller.can("applications", "update", &application) {
         caller.require("applications", "create", &application)?;
+    }
+    let name = if query.app_project.is_empty() { DEFAULT_PROJECT } else { &query.app_project };
+    let missing = || Error::not_found(format!("appprojects.argoproj.io {name:?} not found"));
+    let bounds = caller.context().effective_project(&*caller.context().find_project(name).await?.ok_or_else(missing)?);
+    if !permits_repository(&bounds.spec, &query.repo) {
+        let refusal = Refusal::Repository { project: name.to_owned(), url: redact::url(&query.repo) };
+        return Err(Error::new(Code::PermissionDenied, refusal));
     }
     let (sources, freshness) = (&caller.context().sources, Freshness::Since(Instant::now()));
     let files = async { sources.git_tree(&query.repo, &query.revision, project, freshness).await?.files().await };

@@ -67,7 +67,13 @@ fn identity(url: &str) -> String {
     repo_url::normalize(&shape::without_login(url))
 }
 
+/// As in Argo CD, the address is spelt as it is stored, with any login in it, and a template has no project.
 fn rbac_name(secret: &SettingsSecret) -> String {
+    let project = if secret.secret_type() == SECRET_TYPE { secret.plain("project") } else { "" };
+    stored::scoped_name(project, secret.plain("url"))
+}
+
+fn shown_name(secret: &SettingsSecret) -> String {
     stored::scoped_name(secret.plain("project"), &shape::without_login(secret.plain("url")))
 }
 
@@ -95,7 +101,10 @@ async fn register_or_upsert(caller: &Caller, new: SettingsSecret, request: &Requ
     let mut changed = old.clone();
     shape::fill(&mut changed, &request.repo);
     if !secrets::are_equal(&old, &changed) && !request.upsert {
-        return Err(Error::invalid(format!("{} exists with other settings; use upsert to change it", rbac_name(&old))));
+        return Err(Error::invalid(format!(
+            "{} exists with other settings; use upsert to change it",
+            shown_name(&old)
+        )));
     } else if !secrets::are_equal(&old, &changed) {
         caller.require(REPOSITORIES, "update", &rbac_name(&old))?;
     }
@@ -105,7 +114,9 @@ async fn register_or_upsert(caller: &Caller, new: SettingsSecret, request: &Requ
 async fn replace(caller: &Caller, secret_type: &str, given: &Given) -> Result<SettingsSecret, Error> {
     let new = candidate(caller, "update", secret_type, given)?;
     let old = counterpart(caller.context(), &new).await?;
-    let old = old.ok_or_else(|| Error::not_found(format!("{} is not registered", rbac_name(&new))))?;
+    let old = old.ok_or_else(|| Error::not_found(format!("{} is not registered", shown_name(&new))))?;
+    // A rule on the stored spelling holds under any other.
+    caller.require(REPOSITORIES, "update", &rbac_name(&old))?;
     let mut changed = old.clone();
     shape::fill(&mut changed, given);
     secrets::store(caller.context(), Some(&old), &changed).await.map(|()| changed)

@@ -46,8 +46,8 @@ async fn update(caller: Caller, request: Request) -> Result<Value, Error> {
 }
 
 async fn delete(caller: Caller, Query { url }: Query) -> Result<Empty, Error> {
-    let url = shape::without_login(&url);
     caller.require(REPOSITORIES, "delete", &url)?;
+    let url = shape::without_login(&url);
     let all = secrets::list(caller.context(), SECRET_TYPE).await?;
     // A final slash changes what a template covers, so the one that is spelt the same comes first.
     let found = all.iter().filter(|secret| identity(secret.plain("url")) == identity(&url));

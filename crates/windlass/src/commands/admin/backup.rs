@@ -75,11 +75,13 @@ async fn installed(api: &Api, kube: &Kube) -> Result<Vec<(&'static Kind, Value)>
                 (json!(join_api_version(kind.group, kind.version)), json!(kind.name));
             let namespace = text(&object["metadata"]["namespace"]);
             let is_served = namespace == kube.namespace || globs.iter().any(|glob| matches_namespace(glob, namespace));
-            if is_served && backup::belongs(&object) {
+            if is_served {
                 found.push((kind, object));
             }
         }
     }
+    let referenced = backup::referenced_secrets(found.iter().map(|(_, object)| object));
+    found.retain(|(_, object)| backup::belongs(object, &referenced));
     Ok(found)
 }
 
@@ -90,7 +92,9 @@ pub async fn export(api: &Api, kube: &Kube, options: Export) -> Outcome {
             format!("the namespace {} holds no installation; name another with --namespace", kube.namespace).into()
         );
     }
-    objects.sort_by_key(|(_, object)| backup::is_addition(&ObjectKey::of(object)));
+    // A backup without one of the settings would restore it as empty.
+    windlass_controller::seen::require_all(api, &kube.namespace).await?;
+    objects.sort_by_key(|(_, object)| backup::is_addition(object));
     let documents =
         objects.iter().map(|(_, object)| yaml::to_string(&backup::exported(object, &kube.namespace)) + "---\n");
     let documents: String = documents.collect();
@@ -122,7 +126,7 @@ fn read(options: &Import, namespace: &str) -> Result<Vec<(&'static Kind, Value)>
     if objects.is_empty() {
         return Err(format!("{file} holds no objects").into());
     }
-    objects.sort_by_key(|(rank, ..)| *rank);
+    objects.sort_by_key(|(rank, _, object)| (*rank, backup::is_server_secret(&ObjectKey::of(object))));
     Ok(objects.into_iter().map(|(_, kind, object)| (kind, object)).collect())
 }
 
@@ -148,7 +152,7 @@ pub async fn import(api: &Api, kube: &Kube, options: Import) -> Outcome {
     let saved: Vec<_> =
         saved.into_iter().map(|(kind, object)| (live.remove(&ObjectKey::of(&object)), kind, object)).collect();
     // An ApplicationSet goes before its Applications, which it would create again.
-    let mut extras: Vec<_> = live.into_iter().filter(|(key, _)| backup::may_prune(key)).collect();
+    let mut extras: Vec<_> = live.into_iter().filter(|(_, (_, object))| backup::may_prune(object)).collect();
     extras.sort_by_key(|(key, _)| std::cmp::Reverse(Kind::of(key).map(|(rank, _)| rank)));
     if options.prune && !options.dry_run && !extras.is_empty() {
         extras.iter().for_each(|(key, _)| Line::from(format!("  - {key}")).tell());
@@ -168,16 +172,20 @@ pub async fn import(api: &Api, kube: &Kube, options: Import) -> Outcome {
             Ok(true)
         }
     };
-    let mut is_bounded = true;
+    let (mut is_bounded, mut has_revocations) = (true, true);
     for (live, kind, object) in &saved {
+        let key = ObjectKey::of(object);
         let done = if kind.has_tenants && !is_bounded {
             Err("left out, because a setting, policy or project that may bound it failed".to_owned())
+        } else if backup::is_server_secret(&key) && !has_revocations {
+            Err("left out, because its key would revive the sessions whose revocation failed".to_owned())
         } else {
             let done = restore(api, kind, object, live.as_ref().map(|(_, live)| live), options.dry_run).await;
             done.map_err(|error| redact::message(&error.to_string(), [object]))
         };
         is_bounded &= done.is_ok() || kind.has_tenants;
-        report(&ObjectKey::of(object), done)?;
+        has_revocations &= done.is_ok() || !backup::is_revocation_list(&key);
+        report(&key, done)?;
     }
     for (key, (kind, object)) in &extras {
         if options.prune && is_bounded {

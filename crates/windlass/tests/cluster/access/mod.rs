@@ -6,6 +6,7 @@ mod services;
 mod sessions;
 mod sign_on;
 mod transport;
+mod unreadable;
 
 use std::io::{BufRead, BufReader};
 use std::process::Command;

@@ -4,6 +4,7 @@ mod insight;
 mod lists;
 mod logs;
 mod plans;
+mod readers;
 mod site;
 
 use crate::access::Api;

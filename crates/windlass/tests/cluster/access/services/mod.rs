@@ -2,6 +2,7 @@
 
 mod applications;
 mod bounds;
+mod diffs;
 mod guardrails;
 mod objects;
 mod registrations;
