@@ -122,6 +122,8 @@ impl Context {
         let server_key = bootstrap::read_only(&api, &options).await?;
         let context = Arc::new(Self::new(Part::Command, Sourcing::default(), api, options, sandbox, server_key)?);
         context.start().await;
+        // A value that cannot be honoured is among the warnings of the settings.
+        context.sources.restrict(context.settings.borrow().sources().unwrap_or_default());
         Ok(context)
     }
 

@@ -63,7 +63,10 @@ impl Streak {
             settings.backoff_start.saturating_mul(growth).min(settings.backoff_cap)
         };
         let over = u32::try_from(self.count.saturating_sub(immediate));
-        settings.timeout.unwrap_or_else(|| over.map_or(SignedDuration::ZERO, backoff))
+        match settings.timeout {
+            Some(timeout) if settings.backoff_start.is_zero() => timeout,
+            _ => over.map_or(SignedDuration::ZERO, backoff),
+        }
     }
 }
 
@@ -127,6 +130,8 @@ mod tests {
         assert_eq!(waits(&usual), [0, 0, 0, 2, 6, 18, 54]);
         let gentle = SelfHeal { backoff_start: seconds(10), backoff_factor: 2, backoff_cap: seconds(30), ..usual };
         assert_eq!(waits(&gentle), [0, 10, 20, 30, 30, 30, 30]);
-        assert_eq!(waits(&SelfHeal { timeout: Some(seconds(5)), ..gentle }), [0, 5, 5, 5, 5, 5, 5]);
+        let timed = SelfHeal { timeout: Some(seconds(5)), ..gentle };
+        assert_eq!(waits(&timed), waits(&gentle));
+        assert_eq!(waits(&SelfHeal { backoff_start: seconds(0), ..timed }), [0, 5, 5, 5, 5, 5, 5]);
     }
 }

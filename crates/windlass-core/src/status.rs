@@ -10,7 +10,6 @@ use windlass_api::{
 use crate::conditions::{self, COMPARISON_ERROR};
 use crate::directives::Role;
 use crate::item::{Comparison, Item, Ownership};
-pub use crate::namespace::has_new_metadata as has_new_namespace_metadata;
 use crate::object::ObjectKey;
 use crate::options;
 

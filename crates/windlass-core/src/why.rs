@@ -1,7 +1,6 @@
 //! Why an Application is not Synced and Healthy, in plain words.
 
 pub mod authors;
-mod held;
 mod objects;
 #[cfg(test)]
 mod tests;
@@ -10,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use windlass_api::names::annotation::SKIP_RECONCILE;
 use windlass_api::{Application, Condition, HealthCode, OperationPhase, ResourceNode, SyncCode, SyncWindow};
 
-pub use self::held::Held;
 use crate::conditions::{
     APPROVAL_PENDING_WARNING, COMPARISON_ERROR, DELETION_ERROR, DELETION_PENDING_WARNING, DEPENDENCY_ERROR,
     DEPENDENCY_WARNING, INVALID_SPEC_ERROR, POLICY_ERROR, SYNC_ERROR,

@@ -14,7 +14,7 @@ use windlass_core::directives::Role;
 use windlass_core::item::{Comparison, Item, Ownership};
 use windlass_core::mask;
 use windlass_core::object::ObjectKey;
-use windlass_core::sync::{Pruner, deletion};
+use windlass_core::sync::{DeletionGuard, deletion};
 use windlass_policy::Requests;
 use windlass_source::Freshness;
 
@@ -202,13 +202,13 @@ impl Survey {
             }
             return;
         }
-        let pruner = Pruner::new(&self.items, spec.sync_options());
+        let deletions = DeletionGuard::new(&self.items, spec.sync_options());
         for item in &self.items {
             if let Some(refusal) = &item.refusal {
                 report.fail(owner, format!("{}: {refusal}", item.describe()));
             } else if let Some(Comparison::Failed(why)) = item.live.as_ref().map(|live| &live.comparison) {
                 report.fail(owner, format!("cannot compare {}: {why}", item.describe()));
-            } else if let Some(protection) = item.extraneous().and_then(|_| pruner.protection(item)) {
+            } else if let Some(protection) = item.extraneous().and_then(|_| deletions.protection(item)) {
                 report.note(owner, format!("{}: {protection}", item.key));
             }
         }

@@ -4,12 +4,12 @@ use serde_json::Value;
 use windlass_api::names;
 use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::object::ObjectKey;
-use windlass_policy::{Fleet, Policies, Verdict, exit_verdicts};
+use windlass_policy::{Exit, Fleet, Policies, Verdict, exit_verdicts};
 
 use super::changes::Prepared;
 use super::compare::CompareError;
 use super::scene::Scene;
-use crate::{ApplicationKey, Context};
+use crate::{ApplicationKey, Context, Inspector};
 
 /// Whether a write to this key can change what the policies select.
 pub fn may_cause(scene: &Scene, policies: &Policies, key: &ObjectKey) -> bool {
@@ -32,12 +32,12 @@ pub async fn verdicts(
     if !may_cause(scene, policies, &change.key) || !is_at_home(scene, change) {
         return Ok(Vec::new());
     }
-    let verdicts = |after| scene.context.exit_verdicts(policies, &change.key, after);
+    let verdicts = |after| exit_verdicts(&change.key, &scene.context.exits(policies, &change.key, after));
     let as_declared = verdicts(change.object.as_ref());
     // An update keeps the labels that others have set, which the declaration alone does not show.
     match prepared.filter(|_| change.verb == ChangeVerb::Update && !as_declared.is_empty()) {
         Some(prepared) => Ok(match prepared.merged(scene).await? {
-            Some(merged) => scene.context.exit_verdicts(policies, &change.key, Some(&merged)),
+            Some(merged) => exit_verdicts(&change.key, &scene.context.exits(policies, &change.key, Some(&merged))),
             None => as_declared,
         }),
         None => Ok(as_declared),
@@ -55,9 +55,21 @@ fn is_at_home(scene: &Scene, change: &Change) -> bool {
         || context.applications.get(&key).is_some_and(|child| child.metadata.uid == change.uid)
 }
 
+impl Inspector {
+    /// Who leaves which policy by a change whose new object is as the API server would store it.
+    pub fn exits(&self, policies: &Policies, change: &Change) -> Vec<Exit> {
+        let scene = &self.scene;
+        if may_cause(scene, policies, &change.key) && is_at_home(scene, change) {
+            scene.context.exits(policies, &change.key, change.object.as_ref())
+        } else {
+            Vec::new()
+        }
+    }
+}
+
 impl Context {
-    /// The holds on a write to an object of the control plane's cluster. `after` is absent for a deletion.
-    pub fn exit_verdicts(&self, policies: &Policies, key: &ObjectKey, after: Option<&Value>) -> Vec<Verdict> {
+    /// For a write to an object of the control plane's cluster. `after` is absent for a deletion.
+    fn exits(&self, policies: &Policies, key: &ObjectKey, after: Option<&Value>) -> Vec<Exit> {
         let applications = if key.is(names::GROUP, "Application") {
             let key = ApplicationKey { namespace: key.namespace.clone(), name: key.name.clone() };
             Vec::from_iter(self.applications.get(&key))
@@ -67,6 +79,6 @@ impl Context {
         let settings = self.settings.borrow().clone();
         let fleet =
             Fleet { applications: &applications, clusters: &settings.clusters, namespace: &self.options.namespace };
-        exit_verdicts(key, &policies.exits_by_write(fleet, key, after))
+        policies.exits_by_write(fleet, key, after)
     }
 }

@@ -11,7 +11,7 @@ use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::diff::Preview;
 use windlass_core::item::{Comparison, Item};
 use windlass_core::object::ObjectKey;
-use windlass_core::sync::{self, Pending, Pruner, Situation, Verb, deletion, lifecycle};
+use windlass_core::sync::{self, DeletionGuard, Pending, Situation, Verb, deletion, lifecycle};
 use windlass_core::{cluster, mask};
 use windlass_policy::{PolicyAction, Verdict};
 use windlass_source::Freshness;
@@ -70,7 +70,7 @@ impl Inspector {
         foresight.verdicts.extend(guard::application_verdicts(scene, application));
         foresight.verdicts.extend(self.manifest_verdicts(&render.desired));
 
-        let pruner = Pruner::new(&items, &sync.sync_options);
+        let deletions = DeletionGuard::new(&items, &sync.sync_options);
         let is_chosen = |item: &&Item| {
             let ObjectKey { group, kind, namespace, name } = &item.key;
             let mut chosen = sync.resources.iter().filter(|one| [namespace.as_str(), ""].contains(&&*one.namespace));
@@ -83,7 +83,7 @@ impl Inspector {
                 foresight.errors.push(format!("cannot compare {}: {why}", item.describe()));
             } else if item.extraneous().is_some() {
                 let unpruned = || (!sync.prune).then(|| "kept, because this sync does not prune".to_owned());
-                foresight.kept.extend(pruner.protection(item).or_else(unpruned).map(|why| (item.key.clone(), why)));
+                foresight.kept.extend(deletions.protection(item).or_else(unpruned).map(|why| (item.key.clone(), why)));
             }
         }
         let warnings = render.desired.warnings.iter().map(|condition| &condition.message);
@@ -118,7 +118,8 @@ impl Inspector {
         let planned = self.changes(outline, items).await?;
         let (plan, guards): (Vec<_>, Vec<_>) =
             planned.into_iter().map(|Planned { change, is_guarded }| (change, is_guarded)).unzip();
-        let verdicts = scene.policies.select(&scene.application, &scene.spec).check_changes(&plan);
+        let mut verdicts = scene.policies.select(&scene.application, &scene.spec).check_changes(&plan);
+        verdicts.extend(self.exit_verdicts(outline, items).await?);
         let candidates = candidates(&plan, guards, &verdicts);
         let (held, digest) =
             Approvals::new(&scene.context.approval_key, &scene.application, began).outstanding(&candidates);
@@ -158,6 +159,17 @@ impl Inspector {
             }
         };
         Ok(Foresight { changes: candidates.iter().map(foreseen).collect(), verdicts, digest, ..Foresight::default() })
+    }
+
+    /// The holds on those of the actions that take an Application out of a policy, as far as the reader may know.
+    pub async fn exit_verdicts(&self, outline: &[Pending], items: &[Item]) -> Result<Vec<Verdict>, InspectError> {
+        let is_hidden = self.hides(items);
+        let shown: Vec<&Pending> = outline.iter().filter(|pending| !is_hidden(pending)).collect();
+        let mut verdicts = Vec::new();
+        for pending in shown {
+            verdicts.extend(changes::exit_verdicts(&self.scene, std::slice::from_ref(pending)).await?);
+        }
+        Ok(verdicts)
     }
 
     /// Goes by the other Applications' stored status, since their tasks may run in another process.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use windlass_api::StringMap;
+use windlass_api::{StringMap, any_case};
 
 use super::GENERIC_SETTING;
 use crate::{glob, yaml};
@@ -201,5 +201,19 @@ fn from_yaml<T: DeserializeOwned + Default>(text: &str) -> Result<T, String> {
 }
 
 fn from_json<T: DeserializeOwned + Default>(value: Value) -> Result<T, String> {
-    serde_json::from_value::<Option<T>>(value).map(Option::unwrap_or_default).map_err(|error| error.to_string())
+    let decoded = any_case::from_yaml::<Option<T>>(&value).map_err(|error| error.to_string())?;
+    Ok(decoded.value.unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_count_in_any_letter_case() {
+        let written = "example.com/Gadget:\n  Health.LUA: return {}\n  Actions: 'mergebuiltinactions: true'";
+        let (settings, warnings) = Settings::read(&StringMap::from([(CUSTOMIZATIONS.into(), written.into())]));
+        assert!(warnings.is_empty() && settings.health("example.com/Gadget").is_some());
+        assert!(settings.actions("example.com/Gadget").unwrap().merge);
+    }
 }

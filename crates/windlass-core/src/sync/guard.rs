@@ -154,6 +154,7 @@ impl<'a> DeletionGuard<'a> {
             Route::Cascade if live.ownership != Ownership::Ours => Err(Kept::Foreign),
             _ if item.keys().any(ObjectKey::is_crd) => Err(Kept::Crd),
             Route::Force | Route::Rerun if item.as_namespace().is_some() => Err(Kept::Namespace),
+            Route::Rerun if let Some(kept) = self.protection_of_former_resource(item, live) => Err(kept),
             Route::Force | Route::Rerun => Ok(()),
             Route::Prune | Route::Cascade => self.check_removal(item, live, route),
         }?;
@@ -176,6 +177,17 @@ impl<'a> DeletionGuard<'a> {
     /// Why an object that is no longer declared is kept all the same.
     pub fn protection(&self, item: &Item) -> Option<String> {
         self.check(item, Route::Prune).err().map(|kept| kept.to_string())
+    }
+
+    /// An object that was deployed as a resource keeps its protection when a commit turns it into a hook.
+    fn protection_of_former_resource(&self, item: &Item, live: &Observed) -> Option<Kept> {
+        let was_resource = live.directives.role == Role::Resource && !item.is_resource();
+        let options = SyncOptions::of_application(self.application_options).with(&live.directives.sync_options);
+        match () {
+            () if !was_resource => None,
+            () if options.prune() == Protection::Never => Some(Kept::PruneFalse),
+            () => (live.directives.is_kept || options.delete() == Protection::Never).then_some(Kept::DeleteFalse),
+        }
     }
 
     fn check_removal(&self, item: &Item, live: &Observed, route: Route) -> Result<(), Kept> {

@@ -16,7 +16,7 @@ mod tasks;
 mod tests;
 
 pub use self::action::{Action, Apply, Force, Subject, Verb};
-pub use self::guard::{DeletionGuard, DeletionGuard as Pruner, Kept, Permit, Route};
+pub use self::guard::{DeletionGuard, Kept, Permit, Route};
 pub use self::hooks::stray_releases;
 pub use self::plan::{Ending, Pending, Restraint, Situation, Step, Wait, outline, plan};
 pub use self::results::{Outcome, record};

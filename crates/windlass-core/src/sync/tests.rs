@@ -436,3 +436,15 @@ fn the_next_wave_starts_only_after_the_delay() {
     world.now = due;
     assert_eq!(world.plan(&mut state, &restraint).batches.concat()[0].subject.key.name, "second");
 }
+
+#[test]
+fn a_protected_object_that_is_turned_into_a_hook_is_updated_in_place() {
+    for (options, is_replaced) in [("Prune=false", false), ("Delete=false", false), ("", true)] {
+        let mut world = World::new(&[object("a", json!({HOOK: "PreDelete"}))], json!({}));
+        world.application.metadata.finalizers.push(windlass_api::names::finalizer::PRE_DELETE.into());
+        world.put(&object("a", json!({SYNC_OPTIONS: options})), Some("shop"));
+        let next = deletion::plan(&world.application, &world.items(), true, &Restraint::default());
+        let deletion::Next::Act(batches) = next else { panic!("{next:?}") };
+        assert_eq!(matches!(batches[0][0].verb, Verb::DeleteHook { .. }), is_replaced, "{options}");
+    }
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
-use windlass_api::{JwtToken, StringMap};
+use windlass_api::{JwtToken, StringMap, any_case};
 
 use crate::config::{SERVER_SECRET, Secrets, flag};
 
@@ -29,7 +29,7 @@ pub fn secret_key(account: &str, what: &str) -> String {
 pub fn parse_tokens(stored: Option<&SecretString>) -> Option<Vec<JwtToken>> {
     match stored.map_or("", |json| json.expose_secret().trim()) {
         "" | "null" => Some(Vec::new()),
-        json => serde_json::from_str(json).ok(),
+        json => Some(any_case::from_json(&serde_json::from_str(json).ok()?).ok()?.value),
     }
 }
 

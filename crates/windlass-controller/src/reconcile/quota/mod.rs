@@ -10,7 +10,7 @@ use windlass_cluster::{ApiError, ClusterError};
 use windlass_core::desired::Desired;
 use windlass_core::directives::Role;
 use windlass_core::item::Item;
-use windlass_core::sync::{Pruner, lifecycle};
+use windlass_core::sync::{DeletionGuard, lifecycle};
 use windlass_policy::{Amounts, Requests, Verdict, is_counted};
 
 pub use self::ledger::{Holdings, Ledgers};
@@ -46,7 +46,7 @@ fn next_sync(application: &Application) -> SyncOperation {
 
 impl Usage {
     async fn measure(scene: &Scene, items: &[Item], sync: &SyncOperation) -> Result<Self, ClusterError> {
-        let (mut usage, pruner) = (Self::default(), Pruner::new(items, &sync.sync_options));
+        let (mut usage, deletions) = (Self::default(), DeletionGuard::new(items, &sync.sync_options));
         // What is live counts even where Git skips it.
         let role =
             |item: &Item| item.directives().map(|found| found.role.clone()).filter(|role| *role != Role::Skipped);
@@ -64,7 +64,7 @@ impl Usage {
             let declared = declared.map(|declared| declared.object(&item.key.name, scene.placement()));
             let wanted = declared.map(|declared| Amounts::of_workload(&declared, object.as_ref()));
             let may_be_left = !sync.resources.is_empty() || item.sync_code() == SyncCode::Synced;
-            let is_pruned = || sync.prune && item.extraneous().is_some() && pruner.protection(item).is_none();
+            let is_pruned = || sync.prune && item.extraneous().is_some() && deletions.protection(item).is_none();
             let synced = match wanted {
                 Some(wanted) if may_be_left => wanted.at_least(&live),
                 Some(wanted) => wanted,

@@ -17,7 +17,7 @@ pub(in crate::settings) struct ControllerParameters {
 /// How long self-heal waits between attempts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SelfHeal {
-    /// A fixed pause after each sync.
+    /// A fixed pause after each sync, where the back-off is off.
     pub timeout: Option<SignedDuration>,
     /// Zero turns the back-off off.
     pub backoff_start: SignedDuration,

@@ -1,6 +1,6 @@
 //! The plans that wait for approval.
 //!
-//! The controller stores only a digest and a message. The changes are worked out again here, and are shown only if they
+//! The controller stores only a digest and a summary. The changes are worked out again here, and are shown only if they
 //! have that digest, so what a reviewer sees is what the approval covers.
 
 use std::sync::Arc;
@@ -11,9 +11,10 @@ use serde_json::Value;
 use windlass_api::names::annotation::APPROVED_PLAN;
 use windlass_api::{Application, OperationState, Time};
 use windlass_controller::Foreseen;
+use windlass_core::approval::Hold;
 use windlass_core::conditions::APPROVAL_PENDING_WARNING;
 use windlass_core::object::set_field;
-use windlass_core::why;
+use windlass_core::record::Record;
 
 use super::preview::{self, Change, Stage};
 use super::{APPLICATIONS, Named, may, rbac_name, require, save};
@@ -67,9 +68,9 @@ pub struct Held {
     problem: Option<String>,
 }
 
-fn request_of(application: &Application) -> Option<(why::Held<'_>, Option<Time>)> {
+fn request_of(application: &Application) -> Option<(Hold, Option<Time>)> {
     let condition = application.status.conditions.iter().find(|found| found.kind == APPROVAL_PENDING_WARNING)?;
-    Some((why::Held::read(&condition.message)?, condition.last_transition_time))
+    Some((Record::of(application).hold?, condition.last_transition_time))
 }
 
 fn operation_of(application: &Application) -> Option<&OperationState> {
@@ -86,13 +87,13 @@ impl Held {
             name: metadata.name.clone(),
             app_namespace: metadata.namespace.clone(),
             project: application.spec.project_name().to_owned(),
-            digest: request.digest.to_owned(),
+            digest: request.digest.clone(),
             since,
             is_deletion: metadata.deletion_timestamp.is_some(),
             revisions: result.map(|result| result.all_revisions().to_vec()).unwrap_or_default(),
             can_approve: may(caller, "approve", application),
-            is_approved: metadata.annotation(APPROVED_PLAN).map(str::trim) == Some(request.digest),
-            summary: request.changes.iter().map(ToString::to_string).collect(),
+            is_approved: metadata.annotation(APPROVED_PLAN).map(str::trim) == Some(&request.digest),
+            summary: request.changes,
             changes: Vec::new(),
             problem: None,
         })

@@ -140,6 +140,13 @@ impl Writer<'_> {
         }
         let (context, application) = (self.caller.context(), self.inspector.application());
         let policies = context.policies.borrow().clone();
+        let exits = self.inspector.exits(&policies, change);
+        if let Some(exit) = exits.iter().find(|exit| !super::may(self.caller, "approve", &exit.application)) {
+            return Err(refused(format!(
+                "this takes an Application out of the policy {}, which needs the action approve on that Application",
+                exit.policy
+            )));
+        }
         let mut verdicts = policies.select(application, self.inspector.bounds().cluster).check_change(change, plan);
         context.report_verdicts(application, &verdicts);
         verdicts.retain(|verdict| verdict.action != PolicyAction::Warn);

@@ -8,10 +8,11 @@ use windlass_api::{
     SyncOperation, SyncOperationResource, SyncResult, SyncStrategy, SyncStrategyOptions,
 };
 use windlass_core::diff::Method;
+use windlass_core::namespace;
 use windlass_core::object::{remove_field, set_field};
 use windlass_core::options;
 use windlass_core::project::{Bounds, windows};
-use windlass_core::status::{has_new_namespace_metadata, one_or_many};
+use windlass_core::status::one_or_many;
 use windlass_core::sync::lifecycle;
 
 use super::{Named, audit, chosen_revisions, known, require};
@@ -211,7 +212,7 @@ async fn start(
 /// The last result is the only record of what the namespace was given. While that is out of date, a dry run begins
 /// with it, or the change would count as made.
 fn dry_run_owing_metadata(application: &Application, operation: &Operation) -> Option<OperationState> {
-    operation.sync.as_ref().filter(|sync| sync.dry_run && has_new_namespace_metadata(application))?;
+    operation.sync.as_ref().filter(|sync| sync.dry_run && namespace::has_new_metadata(application))?;
     let last = application.status.operation_state.as_ref()?.sync_result.as_ref()?;
     let record =
         SyncResult { managed_namespace_metadata: last.managed_namespace_metadata.clone(), ..SyncResult::default() };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use windlass_api::names::annotation::{APPROVALS, APPROVED_BY, APPROVED_PLAN};
+use windlass_api::names::annotation::{APPROVALS, APPROVED_BY, APPROVED_PLAN, RECORD};
 use windlass_api::{Application, ApplicationSpec, names};
 use windlass_controller::{ApplicationKey, InspectError, Inspector, Version};
 use windlass_policy::{PolicyAction, Verdict};
@@ -88,7 +88,7 @@ fn approval(application: Option<&Application>) -> Option<&str> {
     application?.metadata.annotation(APPROVED_PLAN)
 }
 
-/// Who approved is the server's to say, and what stands approved the controller's, whatever the client sent.
+/// Who approved is the server's to say, and what is held or approved the controller's, whatever the client sent.
 fn sign_approval(caller: &str, old: Option<&Application>, new: &mut Application) {
     let approver = match approval(Some(new)) {
         given if given == approval(old) => old.and_then(|old| old.metadata.annotation(APPROVED_BY)),
@@ -98,10 +98,12 @@ fn sign_approval(caller: &str, old: Option<&Application>, new: &mut Application)
         Some(name) => new.metadata.annotations.insert(APPROVED_BY.into(), name.into()),
         None => new.metadata.annotations.remove(APPROVED_BY),
     };
-    match old.and_then(|old| old.metadata.annotation(APPROVALS)) {
-        Some(record) => new.metadata.annotations.insert(APPROVALS.into(), record.into()),
-        None => new.metadata.annotations.remove(APPROVALS),
-    };
+    for name in [APPROVALS, RECORD] {
+        match old.and_then(|old| old.metadata.annotation(name)) {
+            Some(stored) => new.metadata.annotations.insert(name.into(), stored.into()),
+            None => new.metadata.annotations.remove(name),
+        };
+    }
 }
 
 /// A reviewer needs no right to update, and a right to update approves nothing.
@@ -205,7 +207,7 @@ mod tests {
         let signed = |plan, name| json!({APPROVED_PLAN: plan, APPROVED_BY: name});
         for (old, given, wanted) in [
             (json!({}), signed("1", "boss"), signed("1", "ann")),
-            (json!({}), json!({APPROVED_BY: "boss", APPROVALS: "forged"}), json!({})),
+            (json!({}), json!({APPROVED_BY: "boss", APPROVALS: "forged", RECORD: "forged"}), json!({})),
             (signed("1", "bob"), signed("1", "boss"), signed("1", "bob")),
             (signed("1", "bob"), json!({APPROVED_PLAN: "1"}), signed("1", "bob")),
             (signed("1", "bob"), signed("2", "bob"), signed("2", "ann")),

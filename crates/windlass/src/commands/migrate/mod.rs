@@ -12,7 +12,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use windlass_appset::GeneratorOptions;
 use windlass_controller::{Context, Options};
 use windlass_core::migration::{Gap, Topic};
-use windlass_core::settings::parameters::{ListenerParameters, SourceParameters};
+use windlass_core::settings::parameters::ListenerParameters;
 
 use self::report::Report;
 use super::appset::AppsetFlags;
@@ -71,8 +71,7 @@ pub async fn run(MigrateCommand::Check(given): MigrateCommand) -> Outcome {
     let look = async {
         let context = Context::connect(api, options, sandbox_worker::sandbox()?).await?;
         let mut report = Report::default();
-        // A value that cannot be honoured is among the warnings of the settings.
-        context.sources.restrict(SourceParameters::of(&params.data).unwrap_or_default());
+
         let mut applicationsets = check.applicationsets.options()?;
         report.gaps = start_gaps(&params, &mut applicationsets.generators)?;
         let workloads = installation::check(&context, &mut report).await?;

@@ -7,12 +7,14 @@ mod text;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use windlass_cluster::Api;
 use windlass_controller::{Context, Options};
 use windlass_plan::{Report, Request};
 
 use super::appset::AppsetFlags;
+use super::run::params;
 use super::{Outcome, exit, print, sandbox_worker};
-use crate::client::{Client, Connect, Kube, Route, entries};
+use crate::client::{Client, Connect, Route, entries};
 
 #[derive(Args)]
 #[command(after_help = "Exit status: 0 no changes, 1 changes, 2 an error or a denial.")]
@@ -51,8 +53,7 @@ enum Output {
 }
 
 pub async fn run(command: PlanCommand) -> Outcome {
-    let PlanCommand { repo, revision, base, output, max_bytes, allow_local, allow_exec, connect, applicationsets } =
-        command;
+    let PlanCommand { repo, revision, base, output, max_bytes, connect, .. } = command;
     if max_bytes.is_some() && output != Output::Markdown {
         return Err("--max-bytes needs --output markdown".into());
     }
@@ -63,13 +64,19 @@ pub async fn run(command: PlanCommand) -> Outcome {
             Client::Remote(remote).get(request.base.iter().fold(route, |route, base| route.with("base", base))).await?
         }
         None => {
-            let data_dir = tempfile::tempdir()?;
+            let (data_dir, api) = (tempfile::tempdir()?, connect.kube.api().await?);
+            let (PlanCommand { allow_local, allow_exec, applicationsets, .. }, params) =
+                params::honour(&api, &connect.kube.namespace).await?;
+            let mut applicationsets = applicationsets.options()?;
+            params
+                .add_scm_root_ca(&mut applicationsets.generators)
+                .unwrap_or_else(|refusal| tracing::warn!("{refusal}"));
             let options = Options {
                 allowed_commands: entries(&allow_exec),
                 allowed_local_roots: entries(&allow_local).into_iter().map(PathBuf::from).collect(),
                 ..connect.kube.options(data_dir.path())
             };
-            through_kubeconfig(&connect.kube, options, applicationsets.options()?, &request).await?
+            through_kubeconfig(api, options, applicationsets, &request).await?
         }
     };
     match output {
@@ -84,11 +91,11 @@ pub async fn run(command: PlanCommand) -> Outcome {
 
 /// Kubernetes' RBAC is the only one here: whoever holds the kubeconfig reads everything anyway.
 async fn through_kubeconfig(
-    kube: &Kube,
+    api: Api,
     options: Options,
     applicationsets: windlass_appset::Options,
     request: &Request,
 ) -> Result<Report, Box<dyn std::error::Error + Send + Sync>> {
-    let context = Context::connect(kube.api().await?, options, sandbox_worker::sandbox()?).await?;
+    let context = Context::connect(api, options, sandbox_worker::sandbox()?).await?;
     Ok(windlass_plan::plan(&context, applicationsets, request, &|_, _, _| true).await?)
 }

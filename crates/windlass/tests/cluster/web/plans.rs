@@ -70,7 +70,7 @@ fn the_plan_of_a_deletion_names_what_goes_what_stays_and_the_parent() {
         ["delete asks Delete=confirm", "delete plain "]
     );
     let kept = column(&plan["kept"], NAME_REASON);
-    assert!(kept.len() == 2 && kept[0].contains("-other needs it") && kept[1].contains("Delete=false"), "{kept:?}");
+    assert!(kept.len() == 2 && kept[0].contains("-other declares it") && kept[1].contains("Delete=false"), "{kept:?}");
     assert_eq!(plan["parent"]["name"], format!("{}-parent", case.name));
     let orphaning = web.get("~/deletion-plan?cascade=false");
     assert_eq!((items(&orphaning["changes"]).len(), items(&orphaning["kept"]).len()), (0, 4));
