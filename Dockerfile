@@ -42,7 +42,7 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates git git-lfs openssh-client tini \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 65532 windlass \
-    && useradd --uid 65532 --gid 65532 --no-log-init --create-home --shell /bin/sh windlass \
+    && useradd --uid 65532 --gid 65532 --no-loginit --create-home --shell /bin/sh windlass \
     && install --directory --owner 65532 --group 65532 /var/cache/windlass
 COPY --from=tools /tools/helm /tools/kustomize /usr/local/bin/
 COPY --from=build /usr/local/bin/windlass /usr/local/bin/

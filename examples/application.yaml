@@ -1,5 +1,5 @@
-# Keeps the namespace windlass-demo equal to the folder hello/ of a Git repository.
-# `cargo xtask demo` makes such a repository from this folder, and fills in its URL.
+# Keeps the namespace windlass-demo equal to the directory hello/ of a Git repository.
+# `cargo xtask demo` makes such a repository from this directory, and fills in its URL.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:

@@ -15,8 +15,8 @@ RATTLER_VERSION = "0.30.0"
 
 def import_rattler(cache):
     """Installs py-rattler into the cache on first use, and leaves the user's Python as it is."""
-    folder = cache / f"py-rattler-{RATTLER_VERSION}"
-    if not folder.exists():
+    directory = cache / f"py-rattler-{RATTLER_VERSION}"
+    if not directory.exists():
         print(f"    fetching the installer, py-rattler {RATTLER_VERSION}", flush=True)
         python = sys.executable
         if not importlib.util.find_spec("pip"):
@@ -28,8 +28,8 @@ def import_rattler(cache):
         environment = {**os.environ, "PIP_ROOT_USER_ACTION": "ignore", "PIP_USER": "0", "PIP_REQUIRE_VIRTUALENV": "0"}
         command = [python, "-m", "pip", "install", *options, f"py-rattler=={RATTLER_VERSION}"]
         subprocess.run(command, check=True, env=environment)
-        partial.rename(folder)
-    sys.path.insert(0, str(folder))
+        partial.rename(directory)
+    sys.path.insert(0, str(directory))
     return importlib.import_module("rattler")
 
 

@@ -160,7 +160,7 @@ spec:
                                   type: object
                                 type: array
                               libs:
-                                description: Folders to search for imports, from the repository's root.
+                                description: Directories to search for imports, from the repository's root.
                                 items:
                                   type: string
                                 type: array
@@ -181,7 +181,7 @@ spec:
                                 type: array
                             type: object
                           recurse:
-                            description: Also read subfolders.
+                            description: Also read subdirectories.
                             type: boolean
                         type: object
                       helm:
@@ -242,7 +242,7 @@ spec:
                             type: string
                         type: object
                       kustomize:
-                        description: Overrides on top of the folder's kustomization.
+                        description: Overrides on top of the directory's kustomization.
                         properties:
                           apiVersions:
                             items:
@@ -336,7 +336,7 @@ spec:
                         description: A label for people.
                         type: string
                       path:
-                        description: The folder inside the repository.
+                        description: The directory inside the repository.
                         type: string
                       plugin:
                         description: A config management plugin.
@@ -387,7 +387,7 @@ spec:
                     type: object
                   sources:
                     items:
-                      description: A folder of a repository, a chart or an OCI artifact, at a revision.
+                      description: A directory of a repository, a chart or an OCI artifact, at a revision.
                       properties:
                         chart:
                           description: The chart's name, where the repository is a Helm repository.
@@ -419,7 +419,7 @@ spec:
                                     type: object
                                   type: array
                                 libs:
-                                  description: Folders to search for imports, from the repository's root.
+                                  description: Directories to search for imports, from the repository's root.
                                   items:
                                     type: string
                                   type: array
@@ -440,7 +440,7 @@ spec:
                                   type: array
                               type: object
                             recurse:
-                              description: Also read subfolders.
+                              description: Also read subdirectories.
                               type: boolean
                           type: object
                         helm:
@@ -501,7 +501,7 @@ spec:
                               type: string
                           type: object
                         kustomize:
-                          description: Overrides on top of the folder's kustomization.
+                          description: Overrides on top of the directory's kustomization.
                           properties:
                             apiVersions:
                               items:
@@ -595,7 +595,7 @@ spec:
                           description: A label for people.
                           type: string
                         path:
-                          description: The folder inside the repository.
+                          description: The directory inside the repository.
                           type: string
                         plugin:
                           description: A config management plugin.
@@ -743,7 +743,7 @@ spec:
                 format: int64
                 type: integer
               source:
-                description: A folder of a repository, a chart or an OCI artifact, at a revision.
+                description: A directory of a repository, a chart or an OCI artifact, at a revision.
                 properties:
                   chart:
                     description: The chart's name, where the repository is a Helm repository.
@@ -775,7 +775,7 @@ spec:
                               type: object
                             type: array
                           libs:
-                            description: Folders to search for imports, from the repository's root.
+                            description: Directories to search for imports, from the repository's root.
                             items:
                               type: string
                             type: array
@@ -796,7 +796,7 @@ spec:
                             type: array
                         type: object
                       recurse:
-                        description: Also read subfolders.
+                        description: Also read subdirectories.
                         type: boolean
                     type: object
                   helm:
@@ -857,7 +857,7 @@ spec:
                         type: string
                     type: object
                   kustomize:
-                    description: Overrides on top of the folder's kustomization.
+                    description: Overrides on top of the directory's kustomization.
                     properties:
                       apiVersions:
                         items:
@@ -951,7 +951,7 @@ spec:
                     description: A label for people.
                     type: string
                   path:
-                    description: The folder inside the repository.
+                    description: The directory inside the repository.
                     type: string
                   plugin:
                     description: A config management plugin.
@@ -1032,7 +1032,7 @@ spec:
                                   type: object
                                 type: array
                               libs:
-                                description: Folders to search for imports, from the repository's root.
+                                description: Directories to search for imports, from the repository's root.
                                 items:
                                   type: string
                                 type: array
@@ -1053,7 +1053,7 @@ spec:
                                 type: array
                             type: object
                           recurse:
-                            description: Also read subfolders.
+                            description: Also read subdirectories.
                             type: boolean
                         type: object
                       helm:
@@ -1114,7 +1114,7 @@ spec:
                             type: string
                         type: object
                       kustomize:
-                        description: Overrides on top of the folder's kustomization.
+                        description: Overrides on top of the directory's kustomization.
                         properties:
                           apiVersions:
                             items:
@@ -1274,7 +1274,7 @@ spec:
               sources:
                 description: Several sources, rendered together. Replaces `source`.
                 items:
-                  description: A folder of a repository, a chart or an OCI artifact, at a revision.
+                  description: A directory of a repository, a chart or an OCI artifact, at a revision.
                   properties:
                     chart:
                       description: The chart's name, where the repository is a Helm repository.
@@ -1306,7 +1306,7 @@ spec:
                                 type: object
                               type: array
                             libs:
-                              description: Folders to search for imports, from the repository's root.
+                              description: Directories to search for imports, from the repository's root.
                               items:
                                 type: string
                               type: array
@@ -1327,7 +1327,7 @@ spec:
                               type: array
                           type: object
                         recurse:
-                          description: Also read subfolders.
+                          description: Also read subdirectories.
                           type: boolean
                       type: object
                     helm:
@@ -1388,7 +1388,7 @@ spec:
                           type: string
                       type: object
                     kustomize:
-                      description: Overrides on top of the folder's kustomization.
+                      description: Overrides on top of the directory's kustomization.
                       properties:
                         apiVersions:
                           items:
@@ -1482,7 +1482,7 @@ spec:
                       description: A label for people.
                       type: string
                     path:
-                      description: The folder inside the repository.
+                      description: The directory inside the repository.
                       type: string
                     plugin:
                       description: A config management plugin.
@@ -1649,7 +1649,7 @@ spec:
                         type: string
                       type: array
                     source:
-                      description: A folder of a repository, a chart or an OCI artifact, at a revision.
+                      description: A directory of a repository, a chart or an OCI artifact, at a revision.
                       properties:
                         chart:
                           description: The chart's name, where the repository is a Helm repository.
@@ -1681,7 +1681,7 @@ spec:
                                     type: object
                                   type: array
                                 libs:
-                                  description: Folders to search for imports, from the repository's root.
+                                  description: Directories to search for imports, from the repository's root.
                                   items:
                                     type: string
                                   type: array
@@ -1702,7 +1702,7 @@ spec:
                                   type: array
                               type: object
                             recurse:
-                              description: Also read subfolders.
+                              description: Also read subdirectories.
                               type: boolean
                           type: object
                         helm:
@@ -1763,7 +1763,7 @@ spec:
                               type: string
                           type: object
                         kustomize:
-                          description: Overrides on top of the folder's kustomization.
+                          description: Overrides on top of the directory's kustomization.
                           properties:
                             apiVersions:
                               items:
@@ -1857,7 +1857,7 @@ spec:
                           description: A label for people.
                           type: string
                         path:
-                          description: The folder inside the repository.
+                          description: The directory inside the repository.
                           type: string
                         plugin:
                           description: A config management plugin.
@@ -1908,7 +1908,7 @@ spec:
                       type: object
                     sources:
                       items:
-                        description: A folder of a repository, a chart or an OCI artifact, at a revision.
+                        description: A directory of a repository, a chart or an OCI artifact, at a revision.
                         properties:
                           chart:
                             description: The chart's name, where the repository is a Helm repository.
@@ -1940,7 +1940,7 @@ spec:
                                       type: object
                                     type: array
                                   libs:
-                                    description: Folders to search for imports, from the repository's root.
+                                    description: Directories to search for imports, from the repository's root.
                                     items:
                                       type: string
                                     type: array
@@ -1961,7 +1961,7 @@ spec:
                                     type: array
                                 type: object
                               recurse:
-                                description: Also read subfolders.
+                                description: Also read subdirectories.
                                 type: boolean
                             type: object
                           helm:
@@ -2022,7 +2022,7 @@ spec:
                                 type: string
                             type: object
                           kustomize:
-                            description: Overrides on top of the folder's kustomization.
+                            description: Overrides on top of the directory's kustomization.
                             properties:
                               apiVersions:
                                 items:
@@ -2116,7 +2116,7 @@ spec:
                             description: A label for people.
                             type: string
                           path:
-                            description: The folder inside the repository.
+                            description: The directory inside the repository.
                             type: string
                           plugin:
                             description: A config management plugin.
@@ -2296,7 +2296,7 @@ spec:
                                           type: object
                                         type: array
                                       libs:
-                                        description: Folders to search for imports, from the repository's root.
+                                        description: Directories to search for imports, from the repository's root.
                                         items:
                                           type: string
                                         type: array
@@ -2317,7 +2317,7 @@ spec:
                                         type: array
                                     type: object
                                   recurse:
-                                    description: Also read subfolders.
+                                    description: Also read subdirectories.
                                     type: boolean
                                 type: object
                               helm:
@@ -2378,7 +2378,7 @@ spec:
                                     type: string
                                 type: object
                               kustomize:
-                                description: Overrides on top of the folder's kustomization.
+                                description: Overrides on top of the directory's kustomization.
                                 properties:
                                   apiVersions:
                                     items:
@@ -2472,7 +2472,7 @@ spec:
                                 description: A label for people.
                                 type: string
                               path:
-                                description: The folder inside the repository.
+                                description: The directory inside the repository.
                                 type: string
                               plugin:
                                 description: A config management plugin.
@@ -2523,7 +2523,7 @@ spec:
                             type: object
                           sources:
                             items:
-                              description: A folder of a repository, a chart or an OCI artifact, at a revision.
+                              description: A directory of a repository, a chart or an OCI artifact, at a revision.
                               properties:
                                 chart:
                                   description: The chart's name, where the repository is a Helm repository.
@@ -2555,7 +2555,7 @@ spec:
                                             type: object
                                           type: array
                                         libs:
-                                          description: Folders to search for imports, from the repository's root.
+                                          description: Directories to search for imports, from the repository's root.
                                           items:
                                             type: string
                                           type: array
@@ -2576,7 +2576,7 @@ spec:
                                           type: array
                                       type: object
                                     recurse:
-                                      description: Also read subfolders.
+                                      description: Also read subdirectories.
                                       type: boolean
                                   type: object
                                 helm:
@@ -2637,7 +2637,7 @@ spec:
                                       type: string
                                   type: object
                                 kustomize:
-                                  description: Overrides on top of the folder's kustomization.
+                                  description: Overrides on top of the directory's kustomization.
                                   properties:
                                     apiVersions:
                                       items:
@@ -2731,7 +2731,7 @@ spec:
                                   description: A label for people.
                                   type: string
                                 path:
-                                  description: The folder inside the repository.
+                                  description: The directory inside the repository.
                                   type: string
                                 plugin:
                                   description: A config management plugin.
@@ -2869,7 +2869,7 @@ spec:
                           type: string
                         type: array
                       source:
-                        description: A folder of a repository, a chart or an OCI artifact, at a revision.
+                        description: A directory of a repository, a chart or an OCI artifact, at a revision.
                         properties:
                           chart:
                             description: The chart's name, where the repository is a Helm repository.
@@ -2901,7 +2901,7 @@ spec:
                                       type: object
                                     type: array
                                   libs:
-                                    description: Folders to search for imports, from the repository's root.
+                                    description: Directories to search for imports, from the repository's root.
                                     items:
                                       type: string
                                     type: array
@@ -2922,7 +2922,7 @@ spec:
                                     type: array
                                 type: object
                               recurse:
-                                description: Also read subfolders.
+                                description: Also read subdirectories.
                                 type: boolean
                             type: object
                           helm:
@@ -2983,7 +2983,7 @@ spec:
                                 type: string
                             type: object
                           kustomize:
-                            description: Overrides on top of the folder's kustomization.
+                            description: Overrides on top of the directory's kustomization.
                             properties:
                               apiVersions:
                                 items:
@@ -3077,7 +3077,7 @@ spec:
                             description: A label for people.
                             type: string
                           path:
-                            description: The folder inside the repository.
+                            description: The directory inside the repository.
                             type: string
                           plugin:
                             description: A config management plugin.
@@ -3128,7 +3128,7 @@ spec:
                         type: object
                       sources:
                         items:
-                          description: A folder of a repository, a chart or an OCI artifact, at a revision.
+                          description: A directory of a repository, a chart or an OCI artifact, at a revision.
                           properties:
                             chart:
                               description: The chart's name, where the repository is a Helm repository.
@@ -3160,7 +3160,7 @@ spec:
                                         type: object
                                       type: array
                                     libs:
-                                      description: Folders to search for imports, from the repository's root.
+                                      description: Directories to search for imports, from the repository's root.
                                       items:
                                         type: string
                                       type: array
@@ -3181,7 +3181,7 @@ spec:
                                       type: array
                                   type: object
                                 recurse:
-                                  description: Also read subfolders.
+                                  description: Also read subdirectories.
                                   type: boolean
                               type: object
                             helm:
@@ -3242,7 +3242,7 @@ spec:
                                   type: string
                               type: object
                             kustomize:
-                              description: Overrides on top of the folder's kustomization.
+                              description: Overrides on top of the directory's kustomization.
                               properties:
                                 apiVersions:
                                   items:
@@ -3336,7 +3336,7 @@ spec:
                               description: A label for people.
                               type: string
                             path:
-                              description: The folder inside the repository.
+                              description: The directory inside the repository.
                               type: string
                             plugin:
                               description: A config management plugin.
@@ -3495,7 +3495,7 @@ spec:
                                           type: object
                                         type: array
                                       libs:
-                                        description: Folders to search for imports, from the repository's root.
+                                        description: Directories to search for imports, from the repository's root.
                                         items:
                                           type: string
                                         type: array
@@ -3516,7 +3516,7 @@ spec:
                                         type: array
                                     type: object
                                   recurse:
-                                    description: Also read subfolders.
+                                    description: Also read subdirectories.
                                     type: boolean
                                 type: object
                               helm:
@@ -3577,7 +3577,7 @@ spec:
                                     type: string
                                 type: object
                               kustomize:
-                                description: Overrides on top of the folder's kustomization.
+                                description: Overrides on top of the directory's kustomization.
                                 properties:
                                   apiVersions:
                                     items:
@@ -3779,7 +3779,7 @@ spec:
                                           type: object
                                         type: array
                                       libs:
-                                        description: Folders to search for imports, from the repository's root.
+                                        description: Directories to search for imports, from the repository's root.
                                         items:
                                           type: string
                                         type: array
@@ -3800,7 +3800,7 @@ spec:
                                         type: array
                                     type: object
                                   recurse:
-                                    description: Also read subfolders.
+                                    description: Also read subdirectories.
                                     type: boolean
                                 type: object
                               helm:
@@ -3861,7 +3861,7 @@ spec:
                                     type: string
                                 type: object
                               kustomize:
-                                description: Overrides on top of the folder's kustomization.
+                                description: Overrides on top of the directory's kustomization.
                                 properties:
                                   apiVersions:
                                     items:
@@ -4083,7 +4083,7 @@ spec:
                           type: object
                         type: array
                       source:
-                        description: A folder of a repository, a chart or an OCI artifact, at a revision.
+                        description: A directory of a repository, a chart or an OCI artifact, at a revision.
                         properties:
                           chart:
                             description: The chart's name, where the repository is a Helm repository.
@@ -4115,7 +4115,7 @@ spec:
                                       type: object
                                     type: array
                                   libs:
-                                    description: Folders to search for imports, from the repository's root.
+                                    description: Directories to search for imports, from the repository's root.
                                     items:
                                       type: string
                                     type: array
@@ -4136,7 +4136,7 @@ spec:
                                     type: array
                                 type: object
                               recurse:
-                                description: Also read subfolders.
+                                description: Also read subdirectories.
                                 type: boolean
                             type: object
                           helm:
@@ -4197,7 +4197,7 @@ spec:
                                 type: string
                             type: object
                           kustomize:
-                            description: Overrides on top of the folder's kustomization.
+                            description: Overrides on top of the directory's kustomization.
                             properties:
                               apiVersions:
                                 items:
@@ -4291,7 +4291,7 @@ spec:
                             description: A label for people.
                             type: string
                           path:
-                            description: The folder inside the repository.
+                            description: The directory inside the repository.
                             type: string
                           plugin:
                             description: A config management plugin.
@@ -4342,7 +4342,7 @@ spec:
                         type: object
                       sources:
                         items:
-                          description: A folder of a repository, a chart or an OCI artifact, at a revision.
+                          description: A directory of a repository, a chart or an OCI artifact, at a revision.
                           properties:
                             chart:
                               description: The chart's name, where the repository is a Helm repository.
@@ -4374,7 +4374,7 @@ spec:
                                         type: object
                                       type: array
                                     libs:
-                                      description: Folders to search for imports, from the repository's root.
+                                      description: Directories to search for imports, from the repository's root.
                                       items:
                                         type: string
                                       type: array
@@ -4395,7 +4395,7 @@ spec:
                                       type: array
                                   type: object
                                 recurse:
-                                  description: Also read subfolders.
+                                  description: Also read subdirectories.
                                   type: boolean
                               type: object
                             helm:
@@ -4456,7 +4456,7 @@ spec:
                                   type: string
                               type: object
                             kustomize:
-                              description: Overrides on top of the folder's kustomization.
+                              description: Overrides on top of the directory's kustomization.
                               properties:
                                 apiVersions:
                                   items:
@@ -4550,7 +4550,7 @@ spec:
                               description: A label for people.
                               type: string
                             path:
-                              description: The folder inside the repository.
+                              description: The directory inside the repository.
                               type: string
                             plugin:
                               description: A config management plugin.
@@ -7260,7 +7260,7 @@ spec:
                         format: int64
                         type: integer
                       source:
-                        description: A folder of a repository, a chart or an OCI artifact, at a revision.
+                        description: A directory of a repository, a chart or an OCI artifact, at a revision.
                         properties:
                           chart:
                             description: The chart's name, where the repository is a Helm repository.
@@ -7292,7 +7292,7 @@ spec:
                                       type: object
                                     type: array
                                   libs:
-                                    description: Folders to search for imports, from the repository's root.
+                                    description: Directories to search for imports, from the repository's root.
                                     items:
                                       type: string
                                     type: array
@@ -7313,7 +7313,7 @@ spec:
                                     type: array
                                 type: object
                               recurse:
-                                description: Also read subfolders.
+                                description: Also read subdirectories.
                                 type: boolean
                             type: object
                           helm:
@@ -7374,7 +7374,7 @@ spec:
                                 type: string
                             type: object
                           kustomize:
-                            description: Overrides on top of the folder's kustomization.
+                            description: Overrides on top of the directory's kustomization.
                             properties:
                               apiVersions:
                                 items:
@@ -7468,7 +7468,7 @@ spec:
                             description: A label for people.
                             type: string
                           path:
-                            description: The folder inside the repository.
+                            description: The directory inside the repository.
                             type: string
                           plugin:
                             description: A config management plugin.
@@ -7549,7 +7549,7 @@ spec:
                                           type: object
                                         type: array
                                       libs:
-                                        description: Folders to search for imports, from the repository's root.
+                                        description: Directories to search for imports, from the repository's root.
                                         items:
                                           type: string
                                         type: array
@@ -7570,7 +7570,7 @@ spec:
                                         type: array
                                     type: object
                                   recurse:
-                                    description: Also read subfolders.
+                                    description: Also read subdirectories.
                                     type: boolean
                                 type: object
                               helm:
@@ -7631,7 +7631,7 @@ spec:
                                     type: string
                                 type: object
                               kustomize:
-                                description: Overrides on top of the folder's kustomization.
+                                description: Overrides on top of the directory's kustomization.
                                 properties:
                                   apiVersions:
                                     items:
@@ -7791,7 +7791,7 @@ spec:
                       sources:
                         description: Several sources, rendered together. Replaces `source`.
                         items:
-                          description: A folder of a repository, a chart or an OCI artifact, at a revision.
+                          description: A directory of a repository, a chart or an OCI artifact, at a revision.
                           properties:
                             chart:
                               description: The chart's name, where the repository is a Helm repository.
@@ -7823,7 +7823,7 @@ spec:
                                         type: object
                                       type: array
                                     libs:
-                                      description: Folders to search for imports, from the repository's root.
+                                      description: Directories to search for imports, from the repository's root.
                                       items:
                                         type: string
                                       type: array
@@ -7844,7 +7844,7 @@ spec:
                                       type: array
                                   type: object
                                 recurse:
-                                  description: Also read subfolders.
+                                  description: Also read subdirectories.
                                   type: boolean
                               type: object
                             helm:
@@ -7905,7 +7905,7 @@ spec:
                                   type: string
                               type: object
                             kustomize:
-                              description: Overrides on top of the folder's kustomization.
+                              description: Overrides on top of the directory's kustomization.
                               properties:
                                 apiVersions:
                                   items:
@@ -7999,7 +7999,7 @@ spec:
                               description: A label for people.
                               type: string
                             path:
-                              description: The folder inside the repository.
+                              description: The directory inside the repository.
                               type: string
                             plugin:
                               description: A config management plugin.

@@ -1,4 +1,4 @@
-{{- /* Templates, and not the folder crds/, which Helm never upgrades. files/crds.yaml is the output of `windlass crds`. */}}
+{{- /* Templates, and not the directory crds/, which Helm never upgrades. files/crds.yaml is the output of `windlass crds`. */}}
 {{- if .Values.crds.install }}
 {{- range .Files.Get "files/crds.yaml" | replace "\r\n" "\n" | splitList "\n---\n" }}
 {{- $crd := fromYaml . }}

@@ -66,8 +66,8 @@ fn copy_sources(ui: &Path, work: &Path) -> Result<()> {
 }
 
 /// Sorted, so that the same sources give the same program.
-fn children(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+fn children(directory: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     paths.sort();
     Ok(paths)
 }
@@ -79,9 +79,9 @@ fn files(path: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(children(path)?.iter().map(|child| files(child)).collect::<io::Result<Vec<_>>>()?.concat())
 }
 
-fn npm(folder: &Path, arguments: &[&str]) -> Result<()> {
+fn npm(directory: &Path, arguments: &[&str]) -> Result<()> {
     let output =
-        Command::new("npm").args(arguments).current_dir(folder).output().map_err(|cause| match cause.kind() {
+        Command::new("npm").args(arguments).current_dir(directory).output().map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => "npm is not on PATH.".to_owned(),
             _ => format!("npm cannot be run: {cause}."),
         })?;

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::input::{Input, show, words};
-use crate::rbac::{Policy, Question};
+use crate::rbac::{AccessRequest, Policy};
 
 static WORDS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let mut all =
@@ -13,16 +13,17 @@ static WORDS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     all
 });
 
-const QUESTION: Question<'_> = Question { resource: "applications", action: "sync", object: "shop/web" };
+const REQUEST: AccessRequest<'_> = AccessRequest { resource: "applications", action: "sync", object: "shop/web" };
 
 pub fn check(input: &mut Input<'_>) {
     let (mode, lines) = (input.pick(&["glob", "regex"]), input.text(&WORDS));
     show((mode, &lines));
     let decide = |lines: &str, groups: &[String]| {
         let config = [("policy.matchMode".into(), mode.into()), ("policy.csv".into(), lines.into())].into();
-        let mut problems = Vec::new();
-        let policy = Policy::read(&config, &mut problems);
-        (policy.allows("ann", groups, QUESTION, None), problems.len())
+        let mut warnings = Vec::new();
+        // A policy that cannot be read allows nothing.
+        let policy = Policy::read(&config, &mut warnings);
+        (policy.as_ref().is_ok_and(|policy| policy.allows("ann", groups, REQUEST, None)), policy.is_ok())
     };
     let team = ["team".to_owned()];
     let outcome = decide(&lines, &team);

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 use windlass_core::applicationset::template::GoTemplates;
-use windlass_template::Engine;
+use windlass_template::{Ambient, Engine};
 
 use crate::input::{Input, show, words};
 
@@ -44,7 +44,8 @@ pub fn check(input: &mut Input<'_>) {
     let text = if input.below(4) == 3 { input.text(&SYNTAX) } else { format!("{{{{ {} }}}}", call(input, 2)) };
     show(&text);
     let parameters = json!({"text": "Hello wörld", "list": [1, "a", null], "map": {"a": {"b": 1.5}}});
-    let rendered = Engine::new(&[]).unwrap().render(&text, parameters.as_object().unwrap(), None);
+    let ambient = Ambient { now: jiff::Timestamp::UNIX_EPOCH, fill_random: |_| Ok(()) };
+    let rendered = Engine::new(&[], ambient).unwrap().render(&text, parameters.as_object().unwrap(), None);
     if !text.contains("{{") {
         assert_eq!(rendered, Ok(text));
     }

@@ -100,13 +100,13 @@ test('the Helm fields reach the chart', async ({ page }) => {
 });
 
 test('a chart of a Helm repository is deployed by its name and version', async ({ page }, testInfo) => {
-  const [app, folder] = [new Case('chart'), testInfo.outputPath()];
-  mkdirSync(join(folder, 'shop/templates'), { recursive: true });
-  writeFileSync(join(folder, 'shop/Chart.yaml'), 'apiVersion: v2\nname: shop\nversion: 1.2.3');
-  writeFileSync(join(folder, 'shop/templates/note.yaml'), JSON.stringify(note('chart', '{{ .Chart.Version }}')));
-  execFileSync('helm', ['package', 'shop'], { cwd: folder });
-  execFileSync('helm', ['repo', 'index', '.'], { cwd: folder });
-  const files = new Map(['index.yaml', 'shop-1.2.3.tgz'].map((name) => [name, readFileSync(join(folder, name))]));
+  const [app, directory] = [new Case('chart'), testInfo.outputPath()];
+  mkdirSync(join(directory, 'shop/templates'), { recursive: true });
+  writeFileSync(join(directory, 'shop/Chart.yaml'), 'apiVersion: v2\nname: shop\nversion: 1.2.3');
+  writeFileSync(join(directory, 'shop/templates/note.yaml'), JSON.stringify(note('chart', '{{ .Chart.Version }}')));
+  execFileSync('helm', ['package', 'shop'], { cwd: directory });
+  execFileSync('helm', ['repo', 'index', '.'], { cwd: directory });
+  const files = new Map(['index.yaml', 'shop-1.2.3.tgz'].map((name) => [name, readFileSync(join(directory, name))]));
   const server = createServer((request, response) => response.end(files.get(basename(request.url))));
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');
 

@@ -28,7 +28,7 @@ test('a password leads to the page that was asked for, and a log-out ends the se
   expect((await page.request.get('api/v1/applications')).status()).toBe(401);
 });
 
-test('a session that ends while a page is open leads to the log-in', async ({ page, tolerated }) => {
+test('a session that ends while a page is open leads to the login', async ({ page, tolerated }) => {
   tolerated.push(/status of 401/);
   await logIn(page, ADMIN);
   await page.goto('approvals');
@@ -82,7 +82,7 @@ test('a lost stream is shown, and what was missed arrives once it is back', asyn
   await expect(region(page, 'Status')).toContainText('OutOfSync');
   await checkPage(page, 'lost');
 
-  wire.mend();
+  wire.fix();
   await expect(sign).toBeHidden();
   await expect(region(page, 'Status')).toContainText('Succeeded');
   await expect(region(page, 'Why')).toBeHidden();
@@ -112,7 +112,7 @@ test('every address stays under the root path, and can be loaded directly', asyn
   await checkPage(page, 'not-found');
 });
 
-test('the chosen theme outlasts a reload', async ({ page }) => {
+test('the chosen theme survives a reload', async ({ page }) => {
   await logIn(page, ADMIN);
   await page.goto('approvals');
   await button(page, 'Theme').click();

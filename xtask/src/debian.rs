@@ -10,7 +10,7 @@ use crate::progress;
 /// Each is the package of the program `/usr/bin/NAME`, and needs no library but the system's.
 const PACKAGES: [&str; 1] = ["docker-registry"];
 
-/// apt keeps its lists in the current folder, so the system's are neither needed nor changed.
+/// apt keeps its lists in the current directory, so the system's are neither needed nor changed.
 const UNPACK: &str = r#"
     mkdir -p lists/partial cache
     apt() { apt-get -qq -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD/cache" -o APT::Sandbox::User="$(id -un)" "$@"; }
@@ -24,8 +24,8 @@ const UNPACK: &str = r#"
 /// Puts each program that is not on `PATH` into `bin`. Only a few tests need them, so a failure is a warning.
 pub fn provide(bin: &Path) {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders: Vec<_> = std::env::split_paths(&path).chain([bin.to_owned()]).collect();
-    for package in PACKAGES.iter().filter(|name| folders.iter().all(|folder| !folder.join(name).exists())) {
+    let directories: Vec<_> = std::env::split_paths(&path).chain([bin.to_owned()]).collect();
+    for package in PACKAGES.iter().filter(|name| directories.iter().all(|directory| !directory.join(name).exists())) {
         if !progress::step(&format!("Unpacking {package}, once, with apt"), || unpack(package, bin)) {
             eprintln!("warning: {package} could not be fetched. The tests that need it fail until it is on PATH");
         }
@@ -33,9 +33,9 @@ pub fn provide(bin: &Path) {
 }
 
 fn unpack(package: &str, bin: &Path) -> bool {
-    Scratch::new("apt").is_ok_and(|folder| {
+    Scratch::new("apt").is_ok_and(|directory| {
         let mut command = Command::new("sh");
-        command.args(["-ec", UNPACK, "unpack", package]).arg(bin).current_dir(folder.path());
+        command.args(["-ec", UNPACK, "unpack", package]).arg(bin).current_dir(directory.path());
         command.status().is_ok_and(|status| status.success())
     })
 }

@@ -84,8 +84,8 @@ mod tests {
 
     use super::*;
 
-    /// Serves a folder's files on loopback.
-    fn serve(folder: PathBuf) -> String {
+    /// Serves a directory's files on loopback.
+    fn serve(directory: PathBuf) -> String {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         std::thread::spawn(move || {
@@ -94,7 +94,8 @@ mod tests {
                     .lines()
                     .map_while(|line| line.ok().filter(|line| !line.is_empty()))
                     .collect();
-                let body = fs::read(folder.join(head[0].split(' ').nth(1).unwrap().trim_start_matches('/'))).unwrap();
+                let body =
+                    fs::read(directory.join(head[0].split(' ').nth(1).unwrap().trim_start_matches('/'))).unwrap();
                 write!(stream, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len())
                     .unwrap();
                 stream.write_all(&body).unwrap();
@@ -105,8 +106,8 @@ mod tests {
 
     #[test]
     fn the_archive_unpacks_its_sums_hold_and_helm_reads_the_index() {
-        let (folder, programs) = (Scratch::new("dist-test").unwrap(), Programs::on_path());
-        let (out, binary) = (folder.join("out"), Path::new("/bin/true"));
+        let (directory, programs) = (Scratch::new("dist-test").unwrap(), Programs::on_path());
+        let (out, binary) = (directory.join("out"), Path::new("/bin/true"));
         run(&Options { out: out.clone(), binary: Some(binary.into()), url: None }, &programs).unwrap();
 
         let script = format!(
@@ -117,7 +118,7 @@ mod tests {
         let mut shell = programs.command("sh");
         shell.args(["-c", &script]).current_dir(&out).env("NO_PROXY", "127.0.0.1");
         let ran =
-            shell.envs(["HELM_CONFIG_HOME", "HELM_CACHE_HOME"].map(|name| (name, folder.path()))).output().unwrap();
+            shell.envs(["HELM_CONFIG_HOME", "HELM_CACHE_HOME"].map(|name| (name, directory.path()))).output().unwrap();
         assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
         let rendered = String::from_utf8_lossy(&ran.stdout);
         assert!(rendered.contains(&format!("windlass:{VERSION}")) && rendered.contains("applications.argoproj.io"));

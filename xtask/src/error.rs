@@ -9,8 +9,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("cannot run {program}: {cause}. Install it, or put it on PATH")]
     Start { program: String, cause: io::Error },
-    #[error("there is no folder for downloads. Set HOME or XDG_CACHE_HOME")]
-    NoCacheFolder,
+    #[error("there is no directory for downloads. Set HOME or XDG_CACHE_HOME")]
+    NoCacheDirectory,
     #[error("cannot use {}: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
     #[error("the programs could not be installed. That needs Python 3.10 or later with pip, PyPI and conda-forge")]

@@ -56,11 +56,11 @@ fn build() -> Result<PathBuf> {
 
 /// Returns whether the checks held. The inputs that reached new code are kept, and the next run begins with them.
 fn fuzz(fuzzer: &Path, target: &str, seconds: u32) -> Result<bool> {
-    let folder = cargo::root().canonicalize()?.join("target/fuzzing").join(target);
-    std::fs::create_dir_all(folder.join("corpus"))?;
+    let directory = cargo::root().canonicalize()?.join("target/fuzzing").join(target);
+    std::fs::create_dir_all(directory.join("corpus"))?;
     let command = || {
         let mut command = Command::new("nice");
-        command.args(["-n", "19"]).arg(fuzzer).current_dir(&folder).env("FUZZ_TARGET", target);
+        command.args(["-n", "19"]).arg(fuzzer).current_dir(&directory).env("FUZZ_TARGET", target);
         command.args([
             "-timeout=20",
             "-rss_limit_mb=2048",
@@ -70,8 +70,8 @@ fn fuzz(fuzzer: &Path, target: &str, seconds: u32) -> Result<bool> {
         ]);
         command
     };
-    // An earlier finding must have been mended before a new one takes its place.
-    if !folder.join("finding").exists() || command().arg("finding").output()?.status.success() {
+    // An earlier finding must have been fixed before a new one takes its place.
+    if !directory.join("finding").exists() || command().arg("finding").output()?.status.success() {
         let output = command().arg(format!("-max_total_time={seconds}")).arg("corpus").output()?;
         if output.status.success() {
             let log = String::from_utf8_lossy(&output.stderr);
@@ -80,6 +80,6 @@ fn fuzz(fuzzer: &Path, target: &str, seconds: u32) -> Result<bool> {
         }
     }
     command().arg("finding").env("FUZZ_SHOW", "1").status()?;
-    println!("    {target} failed on the bytes in {}", folder.join("finding").display());
+    println!("    {target} failed on the bytes in {}", directory.join("finding").display());
     Ok(false)
 }

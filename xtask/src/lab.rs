@@ -22,8 +22,8 @@ pub struct Options {
     /// Serve everything under this path
     #[arg(long, value_name = "PATH", default_value = "")]
     pub root_path: String,
-    /// Serve the UI from this folder, as it is at each request
-    #[arg(long, value_name = "FOLDER")]
+    /// Serve the UI from this directory, as it is at each request
+    #[arg(long, value_name = "DIRECTORY")]
     pub ui_dir: Option<PathBuf>,
     /// Listen on this port of 127.0.0.1
     #[arg(long)]
@@ -33,8 +33,8 @@ pub struct Options {
     pub command: Vec<OsString>,
 }
 
-/// The command runs in `folder`.
-pub fn run(options: &Options, folder: &Path) -> Result<()> {
+/// The command runs in `directory`.
+pub fn run(options: &Options, directory: &Path) -> Result<()> {
     let installation = programs::install()?;
     let programs = installation.programs();
     let binary = options.binary.as_deref().map_or_else(|| cargo::build_windlass(&programs), demo::absolute)?;
@@ -47,8 +47,8 @@ pub fn run(options: &Options, folder: &Path) -> Result<()> {
     let mut windlass = Windlass::new(&programs, &binary, &kubeconfig, NAMESPACE)?;
     let address = options.port.map_or_else(|| windlass.api_address().to_owned(), |port| format!("127.0.0.1:{port}"));
     windlass.env("WINDLASS_LISTEN", &address).env("WINDLASS_ROOT_PATH", &options.root_path);
-    if let Some(folder) = &options.ui_dir {
-        windlass.env("WINDLASS_UI_DIR", std::path::absolute(folder)?);
+    if let Some(directory) = &options.ui_dir {
+        windlass.env("WINDLASS_UI_DIR", std::path::absolute(directory)?);
     }
     progress::step("Starting Windlass", || windlass.start())?;
     if options.demo {
@@ -59,7 +59,7 @@ pub fn run(options: &Options, folder: &Path) -> Result<()> {
         ("E2E_URL", format!("https://{address}{}/", options.root_path.trim_end_matches('/')).into()),
         ("E2E_PASSWORD", demo::admin_password(&kubectl)?.into()),
         ("E2E_NAMESPACE", NAMESPACE.into()),
-        ("E2E_GIT_DIR", git.folder().into()),
+        ("E2E_GIT_DIR", git.directory().into()),
         ("E2E_GIT_URL", git.url().into()),
         ("E2E_WINDLASS", binary),
         ("E2E_WINDLASS_LOG", windlass.log_path()),
@@ -68,7 +68,7 @@ pub fn run(options: &Options, folder: &Path) -> Result<()> {
     variables.extend(ui::chromium().ok().map(|path| ("E2E_CHROMIUM", path)));
     if let Some((program, arguments)) = options.command.split_first() {
         let mut command = programs.command(program);
-        return ui::succeed(command.args(arguments).envs(variables).current_dir(folder));
+        return ui::succeed(command.args(arguments).envs(variables).current_dir(directory));
     }
     variables.iter().for_each(|(name, value)| println!("export {name}={}", hints::quote(value)));
     println!("export PATH={}:\"$PATH\"", hints::quote(&installation.bin));

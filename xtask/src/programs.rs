@@ -1,4 +1,4 @@
-//! Installs the programs of `programs.txt` into the user's cache folder.
+//! Installs the programs of `programs.txt` into the user's cache directory.
 
 use std::fs::{self, File, TryLockError};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -19,15 +19,15 @@ pub struct Installation {
 
 impl Installation {
     pub fn programs(&self) -> Programs {
-        Programs::in_folder(&self.bin)
+        Programs::in_directory(&self.bin)
     }
 }
 
 /// Does nothing, and needs no network, once these pins have been installed.
 pub fn install() -> Result<Installation> {
     let specs = specs(PINS);
-    let cache = cache_folder()?;
-    // Each set of pins has its own folder, so checkouts that differ do not undo each other's installation.
+    let cache = cache_directory()?;
+    // Each set of pins has its own directory, so checkouts that differ do not undo each other's installation.
     let mut hasher = DefaultHasher::new();
     specs.hash(&mut hasher);
     let prefix = cache.join(format!("programs-{:08x}", hasher.finish() >> 32));
@@ -48,10 +48,10 @@ fn specs(pins: &str) -> Vec<&str> {
     pins.lines().filter_map(|line| line.split('#').next()).map(str::trim).filter(|spec| !spec.is_empty()).collect()
 }
 
-fn cache_folder() -> Result<PathBuf> {
+fn cache_directory() -> Result<PathBuf> {
     let configured = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let base = configured.or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    Ok(base.ok_or(Error::NoCacheFolder)?.join("windlass-dev"))
+    Ok(base.ok_or(Error::NoCacheDirectory)?.join("windlass-dev"))
 }
 
 fn lock(cache: &Path) -> Result<File> {

@@ -11,10 +11,10 @@ const BROWSERS: [&str; 3] = ["chromium", "chromium-browser", "google-chrome"];
 
 /// Without a `binary`, one is built. `arguments` go to Playwright.
 pub fn test(binary: Option<PathBuf>, arguments: &[OsString]) -> Result<()> {
-    let folder = cargo::root().join("ui");
-    let npm = |arguments: &[&str]| succeed(Command::new("npm").args(arguments).current_dir(&folder));
+    let directory = cargo::root().join("ui");
+    let npm = |arguments: &[&str]| succeed(Command::new("npm").args(arguments).current_dir(&directory));
     chromium()?;
-    let changed_at = |file: &str| folder.join(file).metadata().and_then(|file| file.modified()).ok();
+    let changed_at = |file: &str| directory.join(file).metadata().and_then(|file| file.modified()).ok();
     if changed_at("node_modules/.package-lock.json") < changed_at("package-lock.json") {
         progress::step("Installing the UI's packages", || npm(&["ci", "--no-audit", "--no-fund"]))?;
     }
@@ -23,13 +23,13 @@ pub fn test(binary: Option<PathBuf>, arguments: &[OsString]) -> Result<()> {
     // What works under a root path works without one.
     lab::run(
         &lab::Options { binary, root_path: "/cd".into(), command: command.collect(), ..lab::Options::default() },
-        &folder,
+        &directory,
     )
 }
 
 pub fn chromium() -> Result<PathBuf> {
-    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-    let mut candidates = BROWSERS.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+    let directories: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    let mut candidates = BROWSERS.iter().flat_map(|name| directories.iter().map(move |directory| directory.join(name)));
     let chosen = std::env::var_os("E2E_CHROMIUM").map(PathBuf::from);
     chosen.or_else(|| candidates.find(|path| path.exists())).ok_or(Error::NoBrowser)
 }

@@ -12,6 +12,7 @@ pub const FIELD_MANAGER: &str = "argocd-controller";
 pub const STATUS_MANAGER: &str = "argocd-application-controller";
 pub const DEFAULT_PROJECT: &str = "default";
 pub const IN_CLUSTER_NAME: &str = "in-cluster";
+pub const SERVER_TLS_SECRET: &str = "argocd-server-tls";
 pub const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
 
 pub mod annotation {

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use crate::meta::{FreeForm, IntOrString, StringMap};
 
 shapes! {
-    /// A folder of a repository, a chart or an OCI artifact, at a revision.
+    /// A directory of a repository, a chart or an OCI artifact, at a revision.
     pub struct ApplicationSource {
         /// The address of the Git repository, Helm repository or OCI registry.
         #[serde(rename = "repoURL")]
         [required] pub repo_url: String,
-        /// The folder inside the repository.
+        /// The directory inside the repository.
         pub path: String,
         /// HEAD, a branch, a tag, a commit or a version range. Empty means HEAD.
         pub target_revision: String,
@@ -29,7 +29,7 @@ shapes! {
 
     /// Plain manifests and Jsonnet programs.
     pub struct DirectorySource {
-        /// Also read subfolders.
+        /// Also read subdirectories.
         pub recurse: bool,
         /// Read only the files that match this glob.
         pub include: String,
@@ -41,7 +41,7 @@ shapes! {
     pub struct JsonnetSource {
         pub ext_vars: Vec<JsonnetVar>,
         pub tlas: Vec<JsonnetVar>,
-        /// Folders to search for imports, from the repository's root.
+        /// Directories to search for imports, from the repository's root.
         pub libs: Vec<String>,
     }
 
@@ -84,7 +84,7 @@ shapes! {
         pub path: String,
     }
 
-    /// Overrides on top of the folder's kustomization.
+    /// Overrides on top of the directory's kustomization.
     pub struct KustomizeSource {
         pub name_prefix: String,
         pub name_suffix: String,

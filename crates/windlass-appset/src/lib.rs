@@ -4,18 +4,18 @@
 //! keeps what they gave. Any change to an Application is then judged against that, with no request to anyone.
 
 mod converge;
-mod forecast;
 mod generate;
 mod inbox;
 mod options;
 mod preview;
 mod providers;
+mod set_planner;
 mod stored;
 mod supervisor;
 mod web;
 mod worker;
 
-pub use forecast::Forecaster;
 pub use options::{GeneratorOptions, Options};
 pub use preview::{Installation, Preview};
+pub use set_planner::SetPlanner;
 pub use supervisor::run;

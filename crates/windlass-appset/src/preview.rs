@@ -52,7 +52,7 @@ impl Installation {
         let installation = windlass_core::settings::Installation {
             namespace,
             allowed_commands: &[],
-            checks_folder: &Default::default(),
+            checks_directory: &Default::default(),
         };
         let clusters = windlass_core::settings::Settings::read(&argocd_cm, &secrets, &installation).clusters;
         let parameters = data(parameters::CONFIG_MAP).await?;
@@ -83,10 +83,10 @@ impl Preview {
     }
 
     /// With the settings and the fetches of a controller that has started.
-    pub fn of(context: &windlass_controller::Context, options: GeneratorOptions) -> Self {
-        let (api, namespace) = (Some(context.api.clone()), context.options.namespace.clone());
+    pub fn of(context: &windlass_inspect::Context, options: GeneratorOptions) -> Self {
+        let (api, namespace) = (Some(context.store.api.clone()), context.store.namespaces.control_plane.clone());
         let generators = Generators::new(api.clone(), context.sources.clone(), namespace.clone(), options);
-        let settings = context.settings.borrow().clone();
+        let settings = context.store.settings.borrow().clone();
         let (clusters, parameters) = (settings.clusters.clone(), settings.parameters.clone());
         Self { generators, api, namespace, clusters, parameters, since: Instant::now() }
     }

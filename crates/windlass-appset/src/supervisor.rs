@@ -9,9 +9,12 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 use windlass_cluster::watch::{self, Event};
 use windlass_cluster::{Fence, Resource};
-use windlass_controller::{ApplicationKey, Context, Generator, HOME_SHARE};
 use windlass_core::applicationset::plan;
+use windlass_core::object::ApplicationKey;
 use windlass_core::project::matches_namespace;
+use windlass_core::shards::HOME_SHARD;
+use windlass_inspect::Context;
+use windlass_store::Generator;
 
 use crate::generate::Generators;
 use crate::inbox::Inbox;
@@ -42,32 +45,33 @@ struct Supervisor {
 
 /// Runs until the controller stops. The controller must have started, so that its stores are filled. `stand_in` must be
 /// from before that: it holds back prunes until every ApplicationSet speaks for itself.
-pub async fn run(context: Arc<Context>, options: Options, stand_in: Arc<Generator>) {
-    let (share, mut stand_in) = (context.replicas.share(HOME_SHARE), Some(stand_in));
-    while !context.stop.is_cancelled() {
-        let fence = share.turn().await;
+pub async fn run(context: Arc<Context>, options: Options, stand_in: Generator) {
+    let (shard, mut stand_in) = (context.store.shards.join(HOME_SHARD), Some(stand_in));
+    while !context.store.stop.is_cancelled() {
+        let fence = shard.turn().await;
         fence.guard(supervise(context.clone(), options.clone(), fence.clone(), &mut stand_in)).await;
-        stand_in.get_or_insert_with(|| context.siblings.add_generator());
+        stand_in.get_or_insert_with(|| context.store.generators.add());
     }
 }
 
-/// Runs for as long as this controller has the share of the home cluster.
-async fn supervise(context: Arc<Context>, options: Options, fence: Fence, stand_in: &mut Option<Arc<Generator>>) {
-    let namespace = &context.options.namespace;
+/// Runs for as long as this controller has the shard of the home cluster.
+async fn supervise(context: Arc<Context>, options: Options, fence: Fence, stand_in: &mut Option<Generator>) {
+    let namespace = &context.store.namespaces.control_plane;
     let watch = Resource::argo("applicationsets", if options.namespaces.is_empty() { namespace } else { "" }).into();
     let (sender, mut events) = mpsc::unbounded_channel();
     let parse = |json: &str| watch::value(json).map(|object| Stored::read(&object));
-    let mut watching = std::pin::pin!(watch::follow(&context.api, &watch, parse, |event| drop(sender.send(event))));
+    let mut watching =
+        std::pin::pin!(watch::follow(&context.store.api, &watch, parse, |event| drop(sender.send(event))));
 
-    let (api, sources) = (Some(context.api.clone()), context.sources.clone());
+    let (api, sources) = (Some(context.store.api.clone()), context.sources.clone());
     let generators = Generators::new(api, sources, namespace.clone(), options.generators.clone());
     let shared = Arc::new(Shared { context: context.clone(), options, generators });
     let mut supervisor = Supervisor { shared, fence, tasks: HashMap::new(), changes: None, last_failure: None };
-    let (mut settings, mut projects) = (context.settings.subscribe(), context.project_changes());
+    let (mut settings, mut projects) = (context.store.settings.subscribe(), context.store.projects.subscribe());
     loop {
         tokio::select! {
             () = &mut watching => return,
-            () = context.stop.cancelled() => return,
+            () = context.store.stop.cancelled() => return,
             Some(event) = events.recv() => {
                 // Where the CRD is missing or forbidden, no ApplicationSet will be served.
                 let is_known = matches!(&event, Event::Listed(..)) || matches!(&event, Event::Failed(error) if matches!(error.code(), Some(403 | 404)));
@@ -118,17 +122,17 @@ impl Supervisor {
             return task.inbox.offer(stored);
         }
         let (namespace, uid) = (&metadata.namespace, metadata.uid.clone());
-        if *namespace != context.options.namespace
+        if *namespace != context.store.namespaces.control_plane
             && !options.namespaces.iter().any(|rule| matches_namespace(rule, namespace))
         {
             return;
         }
         let span = tracing::error_span!("applicationset", applicationset = metadata.name, namespace);
-        if !context.options.reconciles(namespace) {
+        if !context.store.namespaces.reconciles(namespace) {
             let advice = "add its namespace to WINDLASS_APPLICATION_NAMESPACES";
             return tracing::warn!(parent: &span, "the ApplicationSet is left alone, as its Applications would be; {advice}");
         }
-        self.changes.get_or_insert_with(|| context.applications.subscribe());
+        self.changes.get_or_insert_with(|| context.store.applications.subscribe());
         let inbox = Arc::new(Inbox::new(stored));
         let (worker, fence) = (Worker::new(self.shared.clone(), inbox.clone(), now), self.fence.clone());
         let task = tokio::spawn(async move { fence.guard(worker.run()).await }.instrument(span));
@@ -136,7 +140,7 @@ impl Supervisor {
     }
 
     fn application_changed(&self, key: &ApplicationKey) {
-        let application = self.shared.context.applications.get(key);
+        let application = self.shared.context.store.applications.get(key);
         for Task { inbox, .. } in self.tasks.values() {
             let set = &inbox.stored().set;
             let is_owned = || application.as_ref().is_some_and(|application| plan::owns(set, application));

@@ -7,11 +7,12 @@ use serde_json::json;
 use windlass_api::AppProject;
 use windlass_api::names::annotation::APPLICATION_SET_REFRESH;
 use windlass_cluster::{ApiError, Resource};
-use windlass_controller::{Generator, PollSubscription, Served};
 use windlass_core::applicationset::plan;
 use windlass_core::applicationset::status::{self, Fault, Rollout, Stage};
 use windlass_core::settings::Settings;
 use windlass_core::settings::parameters::ApplicationSetParameters;
+use windlass_reconcile::ownership::Served;
+use windlass_store::{Generator, PollSubscription};
 
 use crate::converge::{Converger, Outcome};
 use crate::generate::{Generated, Memory, Needs, Request, literal_project, visible_clusters};
@@ -66,7 +67,7 @@ pub struct Worker {
     memory: Memory,
     polls: PollSubscription,
     /// Lets a prune elsewhere wait for the Applications that its commit may bring.
-    generator: Arc<Generator>,
+    generator: Generator,
     has_worked: bool,
     broke_when: Option<Instant>,
     /// The latest poll of a repository that the generators have not read since.
@@ -84,7 +85,7 @@ impl Worker {
         let converger = Converger::new(shared.clone(), inbox.clone());
         let (generate_retry, write_retry, memory, polls) = Default::default();
         Self {
-            generator: shared.context.siblings.add_generator(),
+            generator: shared.context.store.generators.add(),
             has_worked: false,
             broke_when: None,
             shared,
@@ -130,7 +131,7 @@ impl Worker {
         self.has_worked |= is_whole;
         self.broke_when = self.broke_when.or_else(|| Some(Instant::now())).filter(|_| self.has_worked && !is_whole);
         let metadata = &stored.set.metadata;
-        self.generator.serve(Served {
+        self.generator.serve(&Served {
             name: metadata.name.clone(),
             version: (metadata.uid.clone(), last.map_or(metadata.generation, |last| last.spec_generation)),
             repositories: last.iter().flat_map(|last| &last.needs.repositories).cloned().collect(),
@@ -144,11 +145,11 @@ impl Worker {
         needs.not_before.or(needs.again_at.into_iter().chain(self.generate_retry.due).min())
     }
 
-    /// Returns whether nothing is left that only another attempt could mend.
+    /// Returns whether nothing is left that only another attempt could fix.
     async fn pass(&mut self) -> bool {
         let stored = self.inbox.stored();
         let is_refresh = stored.set.metadata.annotations.contains_key(APPLICATION_SET_REFRESH);
-        let parameters = self.shared.context.settings.borrow().applicationsets();
+        let parameters = self.shared.context.store.settings.borrow().applicationsets();
         let outcome = match (&stored.unreadable, parameters) {
             (Some(reason), _) => {
                 self.generation = None;
@@ -171,7 +172,7 @@ impl Worker {
             (None, Ok(parameters)) => {
                 let generation = self.generate_if_needed(&stored, parameters, is_refresh).await;
                 // Generators can take minutes, in which the operator may have asked for a dry run.
-                let is_current = self.shared.context.settings.borrow().applicationsets() == Ok(parameters);
+                let is_current = self.shared.context.store.settings.borrow().applicationsets() == Ok(parameters);
                 let outcome = match &generation.result {
                     _ if !is_current => Outcome { is_outdated: true, ..Outcome::default() },
                     Ok(generated) => self.converger.converge(&stored.set, generated, &parameters).await,
@@ -201,8 +202,10 @@ impl Worker {
         is_refresh: bool,
     ) -> Generation {
         let (set, context) = (&stored.set, &self.shared.context);
-        let (settings, project) =
-            (context.settings.borrow().clone(), literal_project(set).and_then(|name| context.project(name)));
+        let (settings, project) = (
+            context.store.settings.borrow().clone(),
+            literal_project(set).and_then(|name| context.store.projects.get(name)),
+        );
         let (poll, is_due) = (self.poll.take(), is_past(self.next_generation()));
         let is_asked = std::mem::take(&mut self.owes_refresh) || is_refresh;
         let started = self.started.take();
@@ -227,7 +230,7 @@ impl Worker {
         let clusters = visible_clusters(&settings.clusters, &set.metadata.namespace);
         let request = Request { set, clusters: &clusters, project: project.as_deref(), parameters, since };
         let (result, needs) = self.shared.generators.generate(&request, &mut self.memory).await;
-        context.polls.follow(&mut self.polls, needs.repositories.iter().map(String::as_str));
+        context.store.polls.follow(&mut self.polls, needs.repositories.iter().map(String::as_str));
         self.generate_retry.record(!result.as_ref().is_ok_and(|generated| generated.gap.is_none()));
         Generation { result, needs, spec_generation: set.metadata.generation, settings, parameters, project, since }
     }
@@ -249,7 +252,7 @@ impl Worker {
         let changes = plan::difference(&json!(set.status), &json!(status));
         let patch = json!({"metadata": {"uid": set.metadata.uid}, "status": changes});
         let sets = Resource::argo("applicationsets", &set.metadata.namespace);
-        let reply = self.shared.context.api.merge_patch_status(&sets, &set.metadata.name, &patch).await?;
+        let reply = self.shared.context.store.api.merge_patch_status(&sets, &set.metadata.name, &patch).await?;
         self.inbox.offer(Stored::read(&reply));
         Ok(())
     }
@@ -261,7 +264,8 @@ impl Worker {
         let patch = json!({"metadata": {"uid": metadata.uid, "annotations": {APPLICATION_SET_REFRESH: null}}});
         let sets = Resource::argo("applicationsets", &metadata.namespace);
         self.owes_refresh = true;
-        self.inbox.offer(Stored::read(&self.shared.context.api.merge_patch(&sets, &metadata.name, &patch).await?));
+        self.inbox
+            .offer(Stored::read(&self.shared.context.store.api.merge_patch(&sets, &metadata.name, &patch).await?));
         self.inbox.wake();
         Ok(())
     }

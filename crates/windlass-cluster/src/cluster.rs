@@ -10,15 +10,15 @@ use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 use windlass_core::catalog::Catalog;
 use windlass_core::cluster::ClusterSpec;
-use windlass_core::diff::{Doubt, KindSchema, Schemas};
+use windlass_core::diff::{KindSchema, PossibleDefault, Schemas};
 use windlass_core::object::{GroupKind, ObjectKey};
 use windlass_core::settings::KindFilter;
 use windlass_core::tracking::Tracking;
 
 use crate::api::{Call, Reply, Target};
-use crate::cache::{Arrival, Cache, Snapshot};
+use crate::cache::{Arrival, Cache, LiveState};
 use crate::schemas::SchemaCache;
-use crate::supervise::{self, Feed, FeedState};
+use crate::supervise::{self, Informer, InformerState};
 use crate::{Api, ApiError, ClusterError, Resource};
 
 /// How long a pass waits for the kinds that it needs, before it reports them as unknown.
@@ -43,18 +43,18 @@ pub(crate) struct Shared {
     pub filter: KindFilter,
     pub state: Mutex<State>,
     pub schemas: SchemaCache,
-    /// Is signalled whenever the connection or a feed changes its state.
+    /// Is signalled whenever the connection or an informer changes its state.
     pub changed: watch::Sender<()>,
     /// Asks the supervisor to look at the cluster again.
     pub rediscover: Notify,
-    harmless: Mutex<HashSet<Doubt>>,
+    harmless: Mutex<HashSet<PossibleDefault>>,
     lanes: Semaphore,
 }
 
 #[derive(Default)]
 pub(crate) struct State {
     pub cache: Cache,
-    pub feeds: HashMap<GroupKind, Feed>,
+    pub informers: HashMap<GroupKind, Informer>,
     pub catalog: Arc<Catalog>,
     pub version: String,
     /// Why the cluster cannot be reached.
@@ -190,7 +190,10 @@ impl Cluster {
     /// Whether the cache follows this object's kind, and is allowed to.
     pub fn is_watched(&self, key: &ObjectKey) -> bool {
         let state = self.shared.state.lock();
-        state.feeds.get(&key.group_kind()).is_some_and(|feed| !matches!(feed.state(), FeedState::Failed(_)))
+        state
+            .informers
+            .get(&key.group_kind())
+            .is_some_and(|informer| !matches!(informer.state(), InformerState::Failed(_)))
     }
 
     /// The other keys under which the cluster serves this object. One that is known beforehand counts even if its
@@ -227,7 +230,7 @@ impl Cluster {
             })?;
         let mut state = self.shared.state.lock();
         // What no watch covers would never be updated.
-        if state.feeds.contains_key(&kind) && self.shared.spec.covers(&key.namespace) {
+        if state.informers.contains_key(&kind) && self.shared.spec.covers(&key.namespace) {
             state.cache.replied(arrival);
         }
         reply.value()
@@ -238,16 +241,16 @@ impl Cluster {
     }
 
     /// Whether a dry run has shown that this difference is the server's own doing.
-    pub fn is_harmless(&self, doubt: Doubt) -> bool {
-        self.shared.harmless.lock().contains(&doubt)
+    pub fn is_harmless(&self, possible_default: PossibleDefault) -> bool {
+        self.shared.harmless.lock().contains(&possible_default)
     }
 
-    pub fn note_harmless(&self, doubt: Doubt) {
+    pub fn note_harmless(&self, possible_default: PossibleDefault) {
         let mut harmless = self.shared.harmless.lock();
         if harmless.len() >= MAX_HARMLESS_DOUBTS {
             harmless.clear();
         }
-        harmless.insert(doubt);
+        harmless.insert(possible_default);
     }
 
     pub fn info(&self) -> ClusterInfo {
@@ -258,7 +261,7 @@ impl Cluster {
             version: state.version.clone(),
             failure: state.failure.clone(),
             connected_for: state.connected_at.filter(|_| state.failure.is_none()).map(|since| since.elapsed()),
-            kind_count: state.feeds.len(),
+            kind_count: state.informers.len(),
             object_count: state.cache.object_count(),
             event_counts: state.cache.event_counts(),
         }
@@ -267,8 +270,8 @@ impl Cluster {
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        // The feeds' tasks hold the state that holds them.
-        self.shared.state.lock().feeds.clear();
+        // The informers' tasks hold the state that holds them.
+        self.shared.state.lock().informers.clear();
     }
 }
 
@@ -293,7 +296,7 @@ impl Subscription {
     }
 
     /// A complete view or an error, so that an object which is not in it does not exist.
-    pub async fn snapshot(&self, interest: Interest<'_>) -> Result<Snapshot, ClusterError> {
+    pub async fn snapshot(&self, interest: Interest<'_>) -> Result<LiveState, ClusterError> {
         let shared = &self.cluster.shared;
         let mut kinds = interest.kinds;
         kinds.extend(interest.declared.iter().map(ObjectKey::group_kind));
@@ -313,7 +316,11 @@ impl Subscription {
                         return Err(shared.list_error(kind, ApiError::Timeout(LOAD_TIMEOUT.as_secs())));
                     }
                     (Some(_), _) => deadline,
-                    (None, Some(end)) if state.feeds.values().any(|feed| feed.state() == FeedState::Loading) => end,
+                    (None, Some(end))
+                        if state.informers.values().any(|informer| informer.state() == InformerState::Loading) =>
+                    {
+                        end
+                    }
                     (None, _) => return Ok(state.cache.snapshot(&self.instance)),
                 }
             };
@@ -336,12 +343,12 @@ impl Subscription {
             if state.catalog.kinds.get(kind).is_some_and(|served| !served.is_watchable) {
                 return Err(shared.list_error(kind, "this kind cannot be listed and watched"));
             }
-            let Some(feed) = state.feeds.get_mut(kind) else { continue };
-            feed.make_whole(shared);
-            match feed.state() {
-                FeedState::Ready => {}
-                FeedState::Loading => loading = Some(kind),
-                FeedState::Failed(cause) => return Err(shared.list_error(kind, cause)),
+            let Some(informer) = state.informers.get_mut(kind) else { continue };
+            informer.make_whole(shared);
+            match informer.state() {
+                InformerState::Ready => {}
+                InformerState::Loading => loading = Some(kind),
+                InformerState::Failed(cause) => return Err(shared.list_error(kind, cause)),
             }
         }
         Ok(loading)

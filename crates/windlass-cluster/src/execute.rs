@@ -6,7 +6,7 @@ use http::Method as HttpMethod;
 use serde_json::{Value, json};
 use windlass_api::names::{FIELD_MANAGER, STATUS_MANAGER, finalizer};
 use windlass_core::change::ChangeVerb;
-use windlass_core::diff::{Doubt, KindSchema, Method, ServerOwned, Write, Writer};
+use windlass_core::diff::{KindSchema, Method, PossibleDefault, ServerOwned, Write, Writer};
 use windlass_core::object::{ObjectKey, items};
 use windlass_core::redact;
 use windlass_core::sync::{Force, Outcome, Permit};
@@ -44,7 +44,7 @@ pub struct Applying<'a> {
 }
 
 impl<'a> Applying<'a> {
-    fn writer(&self, is_harmless: &'a (dyn Fn(Doubt) -> bool + Sync)) -> Writer<'a> {
+    fn writer(&self, is_harmless: &'a (dyn Fn(PossibleDefault) -> bool + Sync)) -> Writer<'a> {
         Writer { root: self.schema.root(), method: self.method, owned: self.owned, is_harmless }
     }
 }
@@ -111,9 +111,9 @@ impl Executor<'_> {
     }
 
     /// What applying would do, if anything. Only a forced update costs a request: a dry run, to meet an immutable field.
-    pub async fn foresee(&self, applying: &Applying<'_>) -> Result<Option<ChangeVerb>, ClusterError> {
+    pub async fn predict_verb(&self, applying: &Applying<'_>) -> Result<Option<ChangeVerb>, ClusterError> {
         let Some(live) = applying.live else { return Ok(Some(ChangeVerb::Create)) };
-        let is_harmless = |doubt| self.cluster.is_harmless(doubt);
+        let is_harmless = |possible_default| self.cluster.is_harmless(possible_default);
         let writer = applying.writer(&is_harmless);
         match applying.force {
             Force::Always(_) => Ok(Some(ChangeVerb::Replace)),
@@ -128,7 +128,7 @@ impl Executor<'_> {
     }
 
     async fn write(&self, applying: &Applying<'_>) -> Result<String, ClusterError> {
-        let is_harmless = |doubt| self.cluster.is_harmless(doubt);
+        let is_harmless = |possible_default| self.cluster.is_harmless(possible_default);
         let mut writer = applying.writer(&is_harmless);
         let Some(live) = applying.live else {
             return Ok(described(

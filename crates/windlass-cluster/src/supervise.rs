@@ -28,19 +28,19 @@ const MIN_CHECK_GAP: Duration = Duration::from_millis(50);
 const AGGREGATED_DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
 /// The watches of one kind: one, or one for each namespace of a cluster that is limited to some.
-pub struct Feed {
+pub struct Informer {
     /// Tells these watches' events from those of the ones that they replaced.
     id: u64,
     kind: GroupKind,
     resource: Resource,
-    scopes: Vec<(String, FeedState)>,
+    scopes: Vec<(String, InformerState)>,
     /// Whether bodies are watched, and not metadata alone.
     is_whole: bool,
     _tasks: Vec<AbortOnDropHandle<()>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum FeedState {
+pub enum InformerState {
     Ready,
     Loading,
     Failed(ApiError),
@@ -101,14 +101,14 @@ fn adopt(shared: &Arc<Shared>, found: Result<(Catalog, String), ApiError>, start
                 tracing::info!(server, version, "connected to the cluster");
                 state.connected_at = Some(Instant::now());
                 // Its watches may hang on connections that died without notice.
-                state.feeds.values_mut().for_each(|feed| feed.restart(shared));
+                state.informers.values_mut().for_each(|informer| informer.restart(shared));
             }
             if state.version != version {
                 shared.schemas.clear();
             }
             if is_reconnected || *state.catalog != catalog || state.version != version {
                 (state.catalog, state.version) = (Arc::new(catalog), version);
-                align_feeds(shared, &mut state);
+                align_informers(shared, &mut state);
                 state.cache.wake_all();
             }
         }
@@ -116,25 +116,25 @@ fn adopt(shared: &Arc<Shared>, found: Result<(Catalog, String), ApiError>, start
     shared.changed.send_replace(());
 }
 
-fn align_feeds(shared: &Arc<Shared>, state: &mut State) {
-    let State { feeds, catalog, cache, .. } = state;
-    for (kind, _) in
-        feeds.extract_if(|kind, _| !catalog.kinds.contains_key(kind) && !catalog.failing_groups.contains(&kind.group))
+fn align_informers(shared: &Arc<Shared>, state: &mut State) {
+    let State { informers, catalog, cache, .. } = state;
+    for (kind, _) in informers
+        .extract_if(|kind, _| !catalog.kinds.contains_key(kind) && !catalog.failing_groups.contains(&kind.group))
     {
         cache.drop_kind(&kind);
     }
     for (kind, served) in &catalog.kinds {
         let resource = Resource::new(&kind.group, served.preferred_version(), &served.plural, "");
         let scopes = scopes(shared, kind, served);
-        if scopes.is_empty() || feeds.get(kind).is_some_and(|feed| feed.resource == resource) {
+        if scopes.is_empty() || informers.get(kind).is_some_and(|informer| informer.resource == resource) {
             continue;
         }
         // A Pod's images are not in its metadata.
-        let is_whole = kind.is("", "Pod") || feeds.get(kind).is_some_and(|feed| feed.is_whole);
-        let scopes = scopes.into_iter().map(|scope| (scope, FeedState::Loading)).collect();
-        let mut feed = Feed { id: 0, kind: kind.clone(), resource, scopes, is_whole, _tasks: Vec::new() };
-        feed.restart(shared);
-        feeds.insert(kind.clone(), feed);
+        let is_whole = kind.is("", "Pod") || informers.get(kind).is_some_and(|informer| informer.is_whole);
+        let scopes = scopes.into_iter().map(|scope| (scope, InformerState::Loading)).collect();
+        let mut informer = Informer { id: 0, kind: kind.clone(), resource, scopes, is_whole, _tasks: Vec::new() };
+        informer.restart(shared);
+        informers.insert(kind.clone(), informer);
     }
 }
 
@@ -149,11 +149,14 @@ fn scopes(shared: &Shared, kind: &GroupKind, served: &Kind) -> Vec<String> {
     }
 }
 
-impl Feed {
-    pub fn state(&self) -> FeedState {
+impl Informer {
+    pub fn state(&self) -> InformerState {
         let mut states = self.scopes.iter().map(|(_, state)| state);
-        let failure = states.clone().find(|state| matches!(state, FeedState::Failed(_)));
-        failure.or_else(|| states.find(|state| **state == FeedState::Loading)).cloned().unwrap_or(FeedState::Ready)
+        let failure = states.clone().find(|state| matches!(state, InformerState::Failed(_)));
+        failure
+            .or_else(|| states.find(|state| **state == InformerState::Loading))
+            .cloned()
+            .unwrap_or(InformerState::Ready)
     }
 
     pub fn make_whole(&mut self, shared: &Arc<Shared>) {
@@ -167,10 +170,10 @@ impl Feed {
         self.id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         self._tasks.clear();
         for (scope, state) in &mut self.scopes {
-            *state = FeedState::Loading;
+            *state = InformerState::Loading;
             let resource = Resource { namespace: scope.clone(), ..self.resource.clone() };
             let watch = Watch { is_metadata_only: !self.is_whole, ..resource.into() };
-            self._tasks.push(AbortOnDropHandle::new(tokio::spawn(feed(
+            self._tasks.push(AbortOnDropHandle::new(tokio::spawn(run_informer(
                 shared.clone(),
                 self.kind.clone(),
                 watch,
@@ -180,7 +183,7 @@ impl Feed {
     }
 }
 
-async fn feed(shared: Arc<Shared>, kind: GroupKind, watch: Watch, id: u64) {
+async fn run_informer(shared: Arc<Shared>, kind: GroupKind, watch: Watch, id: u64) {
     let (scope, version) = (&watch.resource.namespace, (!watch.is_metadata_only).then_some(&*watch.resource.version));
     let parse = |json: &str| {
         Arrival::parse(json, &kind, version, &shared.tracking, |key| shared.state.lock().cache.is_wanted(key))
@@ -190,9 +193,10 @@ async fn feed(shared: Arc<Shared>, kind: GroupKind, watch: Watch, id: u64) {
     let mut listed_since = 0;
     watch::follow(&shared.api, &watch, parse, |event| {
         let mut state = shared.state.lock();
-        let State { feeds, cache, .. } = &mut *state;
-        let feed = feeds.get_mut(&kind).filter(|feed| feed.id == id);
-        let Some((_, scope_state)) = feed.and_then(|feed| feed.scopes.iter_mut().find(|(name, _)| name == scope))
+        let State { informers, cache, .. } = &mut *state;
+        let informer = informers.get_mut(&kind).filter(|informer| informer.id == id);
+        let Some((_, scope_state)) =
+            informer.and_then(|informer| informer.scopes.iter_mut().find(|(name, _)| name == scope))
         else {
             return;
         };
@@ -210,17 +214,17 @@ async fn feed(shared: Arc<Shared>, kind: GroupKind, watch: Watch, id: u64) {
             Event::Listing => return listed_since = cache.serial(),
             Event::Listed(arrivals, position) => {
                 cache.listed(&kind, scope, arrivals, position, listed_since);
-                FeedState::Ready
+                InformerState::Ready
             }
-            Event::Resumed => FeedState::Ready,
-            Event::Failed(failure) => FeedState::Failed(failure),
+            Event::Resumed => InformerState::Ready,
+            Event::Failed(failure) => InformerState::Failed(failure),
         };
         let old_state = std::mem::replace(scope_state, new_state.clone());
-        if let FeedState::Failed(failure) = &new_state
-            && !matches!(old_state, FeedState::Failed(_))
+        if let InformerState::Failed(failure) = &new_state
+            && !matches!(old_state, InformerState::Failed(_))
         {
             match failure.code() {
-                // The cluster is away, or the kind is gone.
+                // The cluster is unreachable, or the kind is gone.
                 None | Some(401 | 404) => shared.rediscover.notify_one(),
                 Some(403) => tracing::debug!(server = shared.spec.server, %kind, "not allowed to watch this kind"),
                 Some(_) => tracing::warn!(server = shared.spec.server, %kind, %failure, "cannot watch this kind"),

@@ -31,7 +31,7 @@ pub struct AgentRoute {
 }
 
 impl AgentRoute {
-    /// Each request takes whichever tunnel is open at that moment, so the client outlasts them.
+    /// Each request takes whichever tunnel is open at that moment, so the client survives them.
     pub fn client(&self) -> Client {
         let route = self.clone();
         let service = tower::service_fn(move |request: Request<Body>| {

@@ -23,7 +23,7 @@ const WATCH_GRACE: Duration = Duration::from_secs(30);
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const MAX_BACKOFF: Duration = Duration::from_secs(5);
 
-/// A refusal is rarely mended in seconds, and a tenant's cluster may refuse dozens of kinds.
+/// A refusal is rarely fixed in seconds, and a tenant's cluster may refuse dozens of kinds.
 const MAX_BACKOFF_WHEN_FORBIDDEN: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]

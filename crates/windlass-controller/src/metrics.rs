@@ -14,11 +14,12 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
-use windlass_api::{Application, OperationPhase, OperationState};
+use windlass_api::{Application, OperationPhase};
 use windlass_cluster::{ClusterInfo, RequestObserver};
 use windlass_core::redact;
+use windlass_reconcile::Event;
 
-use crate::Context;
+use crate::Controller;
 
 const RECONCILE_BUCKETS: [f64; 10] = [0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0];
 
@@ -26,8 +27,9 @@ type Labels = Vec<(String, String)>;
 
 pub struct Metrics {
     reconcile: Family<Labels, Histogram>,
-    verdicts: Family<Labels, Counter>,
     pub panics: Counter,
+    /// The labels of Applications that `argocd_app_labels` reports.
+    application_labels: Vec<String>,
 }
 
 /// The counters of one Application.
@@ -51,19 +53,10 @@ struct Request {
     is_dry_run: bool,
 }
 
-impl Default for Metrics {
-    fn default() -> Self {
-        Self {
-            reconcile: Family::new_with_constructor(|| Histogram::new(RECONCILE_BUCKETS)),
-            verdicts: Family::default(),
-            panics: Counter::default(),
-        }
-    }
-}
-
 impl Metrics {
-    pub fn verdict(&self, policy: &str, rule: &str, action: &str) {
-        self.verdicts.get_or_create(&labels([("policy", policy), ("rule", rule), ("action", action)])).inc();
+    pub fn new(application_labels: Vec<String>) -> Self {
+        let reconcile = Family::<_, _>::new_with_constructor(|| Histogram::new(RECONCILE_BUCKETS));
+        Self { reconcile, panics: Counter::default(), application_labels }
     }
 
     pub fn reconciled(&self, namespace: &str, server: &str, took: Duration) {
@@ -74,14 +67,11 @@ impl Metrics {
 }
 
 impl Counts {
-    pub fn finished(&mut self, state: &OperationState) {
-        *self
-            .syncs
-            .entry((state.phase, state.operation.sync.as_ref().is_some_and(|sync| sync.dry_run)))
-            .or_default() += 1;
-        self.sync_seconds += state
-            .finished_at
-            .map_or(0.0, |end| end.timestamp().duration_since(state.started_at.timestamp()).as_secs_f64().max(0.0));
+    pub fn count(&mut self, event: &Event) {
+        if let Event::OperationCompleted { phase, is_dry_run, took, .. } = event {
+            *self.syncs.entry((*phase, *is_dry_run)).or_default() += 1;
+            self.sync_seconds += took.as_secs_f64().max(0.0);
+        }
     }
 
     /// Counts the requests that are made to `server` for this Application.
@@ -106,27 +96,22 @@ impl Counts {
     }
 }
 
-pub fn register(context: &Arc<Context>, registry: &mut Registry) {
+pub fn register(controller: &Arc<Controller>, registry: &mut Registry) {
     registry.register(
         "argocd_app_reconcile",
         "Seconds that one pass over an Application took",
-        context.metrics.reconcile.clone(),
-    );
-    registry.register(
-        "windlass_policy_verdicts",
-        "The verdicts of ChangePolicy rules",
-        context.metrics.verdicts.clone(),
+        controller.metrics.reconcile.clone(),
     );
     registry.register(
         "windlass_reconcile_panics",
         "Panics in the tasks of Applications",
-        context.metrics.panics.clone(),
+        controller.metrics.panics.clone(),
     );
-    registry.register_collector(Box::new(State(Arc::downgrade(context))));
+    registry.register_collector(Box::new(State(Arc::downgrade(controller))));
 }
 
 #[derive(Debug)]
-struct State(Weak<Context>);
+struct State(Weak<Controller>);
 
 /// The series of one metric, from one Application or cluster.
 type Series = Vec<(Labels, f64)>;
@@ -136,13 +121,14 @@ type Definition<'a, Reader> = (&'a str, &'a str, MetricType, &'a Reader);
 
 impl Collector for State {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let Some(context) = self.0.upgrade() else { return Ok(()) };
-        encode_applications(&context, &mut encoder)?;
-        let is_found = [(Vec::new(), f64::from(context.replicas.rival.is_found()))].into_iter();
+        let Some(controller) = self.0.upgrade() else { return Ok(()) };
+        encode_applications(&controller, &mut encoder)?;
+        let is_found = [(Vec::new(), f64::from(controller.replicas.conflicting.is_found()))].into_iter();
         let help = "Whether nothing is reconciled because Argo CD's controller is running";
         encode(&mut encoder, "windlass_beside_argocd", help, MetricType::Gauge, is_found)?;
-        let mut clusters: Vec<ClusterInfo> = context.clusters.in_use().iter().map(|cluster| cluster.info()).collect();
-        clusters.retain(|cluster| context.replicas.works_on(&cluster.server));
+        let mut clusters: Vec<ClusterInfo> =
+            controller.context.clusters.in_use().iter().map(|cluster| cluster.info()).collect();
+        clusters.retain(|cluster| controller.store.shards.is_local(&cluster.server));
         // While a credential is replaced, or where tenants register the same address, one server has several caches.
         clusters.sort_by(|a, b| a.server.cmp(&b.server));
         clusters.dedup_by(|a, b| a.server == b.server);
@@ -150,7 +136,7 @@ impl Collector for State {
     }
 }
 
-fn encode_applications(context: &Context, encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {
+fn encode_applications(controller: &Controller, encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {
     use MetricType::{Counter, Gauge};
     let definitions: [Definition<'_, OfApplication<'_>>; 7] = [
         ("argocd_app_info", "An Application and its state", Gauge, &info),
@@ -165,7 +151,7 @@ fn encode_applications(context: &Context, encoder: &mut DescriptorEncoder<'_>) -
                 let safe = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
                 (format!("label_{safe}"), application.metadata.labels.get(name).cloned().unwrap_or_default())
             };
-            let chosen: Labels = context.options.metric_labels.iter().map(label).collect();
+            let chosen: Labels = controller.metrics.application_labels.iter().map(label).collect();
             if chosen.is_empty() { Vec::new() } else { vec![(chosen, 1.0)] }
         }),
         (
@@ -191,17 +177,17 @@ fn encode_applications(context: &Context, encoder: &mut DescriptorEncoder<'_>) -
         ("argocd_app_k8s_request", "Kubernetes requests made for an Application", Counter, &requests),
     ];
     // Each is reported by one controller, so that sums over all of them are right.
-    let mut slots = context.applications.slots();
-    slots.retain(|slot| slot.is_here());
+    let mut tasks = controller.tasks.all();
+    tasks.retain(|task| task.is_here());
     for (name, help, kind, read) in definitions {
         let series =
-            slots.iter().filter_map(|slot| Some((slot, slot.seen()?.application))).flat_map(|(slot, application)| {
+            tasks.iter().filter_map(|task| Some((task, task.stored()?.application))).flat_map(|(task, application)| {
                 let common = labels([
-                    ("namespace", &slot.key.namespace),
-                    ("name", &slot.key.name),
+                    ("namespace", &task.key.namespace),
+                    ("name", &task.key.name),
                     ("project", application.spec.project_name()),
                 ]);
-                prefixed(common, read(&application, &slot.counts.lock()))
+                prefixed(common, read(&application, &task.counts.lock()))
             });
         encode(encoder, name, help, kind, series)?;
     }

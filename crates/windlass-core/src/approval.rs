@@ -205,7 +205,10 @@ impl<'a> Approvals<'a> {
     }
 
     fn held<'p>(&self, plan: &'p [Candidate<'p>]) -> (Option<Hold>, Vec<&'p Candidate<'p>>, String) {
-        let mut held: Vec<&Candidate<'_>> = plan.iter().filter(|candidate| !self.covers(candidate.change)).collect();
+        // Most plans ask for nothing, and their changes need not be hashed.
+        let asks = plan.iter().any(|candidate| candidate.rule.is_some() || candidate.is_guarded);
+        let mut held: Vec<&Candidate<'_>> =
+            plan.iter().filter(|candidate| asks && !self.covers(candidate.change)).collect();
         let holds_everything = held.iter().any(|candidate| candidate.rule.is_some());
         if !holds_everything {
             held.retain(|held| held.is_guarded && !self.covers_deletion(held.change));
@@ -272,7 +275,7 @@ mod tests {
     }
 
     #[test]
-    fn an_approval_outlasts_the_changes_already_made_and_does_not_cover_a_namesake() {
+    fn an_approval_survives_the_changes_already_made_and_does_not_cover_a_recreated_object() {
         let (mut application, plan) = (Application::default(), [deletion("a", "1"), deletion("b", "2")]);
         let hold = review(&mut application, &plan, true);
         store(&mut application, [(APPROVED_PLAN, hold.clone().map(|hold| hold.digest))]);

@@ -14,7 +14,7 @@ use crate::object::ObjectKey;
 use crate::project::{Bounds, windows};
 use crate::record::EndReason;
 use crate::settings::SelfHeal;
-use crate::status::{Findings, one_or_many};
+use crate::status::{Comparison, one_or_many};
 use crate::sync::DeletionGuard;
 
 const DEFAULT_RETRIES: i64 = 5;
@@ -32,29 +32,29 @@ pub enum Decision {
 pub fn decide(
     application: &Application,
     status: &ApplicationStatus,
-    findings: &Findings,
+    comparison: &Comparison,
     ended: Option<EndReason>,
     self_heal: &SelfHeal,
     bounds: Bounds<'_>,
     now: Timestamp,
 ) -> Decision {
     let (Some(policy), Some(items), Some(rendered)) =
-        (application.spec.automated(), &findings.items, &findings.rendered)
+        (application.spec.automated(), &comparison.items, &comparison.rendered)
     else {
         return Decision::Nothing;
     };
     let has_predecessor = ended == Some(EndReason::Superseded) && status.sync_code() != SyncCode::Unknown;
-    if findings.is_current && status.sync_code() != SyncCode::OutOfSync && !has_predecessor {
+    if comparison.is_current && status.sync_code() != SyncCode::OutOfSync && !has_predecessor {
         return Decision::Nothing;
     }
     // While the sources cannot be read, drift is healed from the last good render, and nothing is pruned.
-    let prunes = policy.prune == Some(true) && findings.is_current;
+    let prunes = policy.prune == Some(true) && comparison.is_current;
     let is_drifted = |item: &&Item| {
         item.is_resource()
             && item.declared.is_some()
             && (item.sync_code() == SyncCode::OutOfSync || item.refusal.is_some())
     };
-    let is_owed = has_predecessor || findings.namespace_differs;
+    let is_owed = has_predecessor || comparison.namespace_differs;
     if !is_owed && !items.iter().any(|item| is_drifted(&item) || (prunes && item.extraneous().is_some())) {
         return Decision::Nothing;
     }
@@ -74,12 +74,12 @@ pub fn decide(
     let last = last_attempt(status, ended);
     let is_same_version = !has_predecessor
         && attempted_revisions(application, last)
-            .is_some_and(|revisions| findings.is_as_last_synced || revisions == rendered.revisions);
+            .is_some_and(|revisions| comparison.is_as_last_synced || revisions == rendered.revisions);
     let heals = heals(application);
     // Only a new commit or self-heal makes Argo CD prune, and a new destination or namespace label is neither.
     sync.prune &= heals || !is_same_version;
     let failed = last.filter(|state| state.phase.is_failure());
-    let has_new_metadata = findings.namespace_differs && namespace::has_new_metadata(application);
+    let has_new_metadata = comparison.namespace_differs && namespace::has_new_metadata(application);
     if is_same_version && !has_new_destination(application) && !(has_new_metadata && failed.is_some()) {
         if let Some(failed) = failed {
             return Decision::Refuse(format!(
@@ -93,7 +93,7 @@ pub fn decide(
         };
         let drifted = items.iter().filter(|item| heals && (is_drifted(item) || is_prunable(item)));
         sync.resources = drifted.map(|item| selection(item.key.clone())).collect();
-        if has_new_metadata || (heals && findings.namespace_differs) {
+        if has_new_metadata || (heals && comparison.namespace_differs) {
             sync.resources.push(selection(namespace::key(&application.spec)));
         }
         match Streak::of(last, &sync.resources).next(self_heal, now) {
@@ -102,7 +102,7 @@ pub fn decide(
             Ok(streak) => sync.auto_heal_attempts_count = streak.count,
             Err(due) => return Decision::WaitUntil(due),
         }
-    } else if !findings.is_current {
+    } else if !comparison.is_current {
         return Decision::Nothing;
     }
 
@@ -207,7 +207,7 @@ pub fn ignores_unrelated_commits(application: &Application) -> bool {
     application.metadata.annotation(MANIFEST_GENERATE_PATHS).is_some_and(|paths| !paths.is_empty())
 }
 
-/// The revisions whose manifests [`Findings::is_as_last_synced`] is about, where the decision depends on it.
+/// The revisions whose manifests [`Comparison::is_as_last_synced`] is about, where the decision depends on it.
 pub fn revisions_to_compare<'a>(
     application: &'a Application,
     ended: Option<EndReason>,

@@ -1,17 +1,15 @@
 //! `windlass.dev/depends-on`: automated sync waits for other Applications.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use windlass_api::names::annotation::DEPENDS_ON;
 use windlass_api::{Application, ApplicationSource, HealthCode, SyncCode};
 
 use crate::directives::split_list;
+use crate::object::ApplicationKey;
 use crate::repo_url;
 use crate::status::last_revisions;
-
-/// The namespace and name of an Application.
-pub type Reference = (String, String);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unmet {
@@ -31,24 +29,41 @@ pub enum Unmet {
 }
 
 /// A bare name means the Application's own namespace; `NAMESPACE/NAME` another.
-pub fn of(application: &Application) -> Vec<Reference> {
+pub fn of(application: &Application) -> Vec<ApplicationKey> {
     let reference = |entry: &str| {
         let (namespace, name) = entry.split_once('/').unwrap_or((&application.metadata.namespace, entry));
-        (namespace.to_owned(), name.to_owned())
+        ApplicationKey { namespace: namespace.to_owned(), name: name.to_owned() }
     };
     split_list(application.metadata.annotation(DEPENDS_ON).unwrap_or_default()).map(reference).collect()
+}
+
+/// Every Application that [`check`] looks up: the dependencies that exist, and theirs.
+pub fn closure(
+    application: &Application,
+    mut find: impl FnMut(&ApplicationKey) -> Option<Arc<Application>>,
+) -> HashMap<ApplicationKey, Arc<Application>> {
+    let (mut open, mut found) = (of(application), HashMap::new());
+    while let Some(key) = open.pop() {
+        if !found.contains_key(&key)
+            && let Some(other) = find(&key)
+        {
+            open.extend(of(&other));
+            found.insert(key, other);
+        }
+    }
+    found
 }
 
 /// `revisions` are what the Application's sources resolve to now.
 pub fn check(
     application: &Application,
     revisions: &[String],
-    find: impl Fn(&Reference) -> Option<Arc<Application>>,
+    find: impl Fn(&ApplicationKey) -> Option<Arc<Application>>,
 ) -> Result<(), Unmet> {
     check_cycle(application, &find)?;
     for reference in of(application) {
-        let other = find(&reference).ok_or_else(|| Unmet::Missing(reference.1.clone()))?;
-        let name = reference.1;
+        let other = find(&reference).ok_or_else(|| Unmet::Missing(reference.name.clone()))?;
+        let name = reference.name;
         let theirs = || other.spec.all_sources().iter().zip(last_revisions(&other));
         for (source, ours) in application.spec.all_sources().iter().zip(revisions) {
             if let Some((_, theirs)) =
@@ -81,12 +96,16 @@ fn is_same_line(a: &ApplicationSource, b: &ApplicationSource) -> bool {
     line(a) == line(b)
 }
 
-fn check_cycle(application: &Application, find: &impl Fn(&Reference) -> Option<Arc<Application>>) -> Result<(), Unmet> {
-    let own = (application.metadata.namespace.clone(), application.metadata.name.clone());
-    let mut open: Vec<(Reference, String)> = of(application).into_iter().map(|next| (next, own.1.clone())).collect();
+fn check_cycle(
+    application: &Application,
+    find: &impl Fn(&ApplicationKey) -> Option<Arc<Application>>,
+) -> Result<(), Unmet> {
+    let own = ApplicationKey::of(&application.metadata);
+    let mut open: Vec<(ApplicationKey, String)> =
+        of(application).into_iter().map(|next| (next, own.name.clone())).collect();
     let mut seen = HashSet::new();
     while let Some((reference, path)) = open.pop() {
-        let path = format!("{path} -> {}", reference.1);
+        let path = format!("{path} -> {}", reference.name);
         if reference == own {
             return Err(Unmet::Cycle(path));
         }
@@ -116,8 +135,7 @@ mod tests {
     #[test]
     fn a_dependency_must_be_healthy_at_the_same_commit_and_not_lead_back() {
         let web = application("web", "db", "c2", "Missing");
-        let verdict =
-            |db: Arc<Application>| check(&web, &["c2".into()], |(_, name)| (name == "db").then(|| db.clone()));
+        let verdict = |db: Arc<Application>| check(&web, &["c2".into()], |key| (key.name == "db").then(|| db.clone()));
         assert_eq!(verdict(application("db", "", "c2", "Healthy")), Ok(()));
         assert!(matches!(verdict(application("db", "", "c1", "Healthy")), Err(Unmet::OtherCommit { .. })));
         assert!(matches!(verdict(application("db", "", "c2", "Progressing")), Err(Unmet::NotReady { .. })));

@@ -9,7 +9,7 @@ use windlass_api::Condition;
 
 use crate::catalog::Catalog;
 use crate::cluster::ClusterSpec;
-use crate::conditions::{self, COMPARISON_ERROR, INVALID_SPEC_ERROR};
+use crate::conditions::{self, ConditionType};
 use crate::diff::{ServerOwned, normalize};
 use crate::directives::{Directives, Role};
 use crate::manifest::{Manifest, Mistake};
@@ -63,7 +63,7 @@ impl Desired {
             if let Some(earlier) = earlier {
                 let (key, first, last) = (&declared.key, &earlier.manifest.origin, &manifest.origin);
                 let message = format!("{key} is declared in {first} and again in {last}, which counts");
-                desired.warnings.push(conditions::new(conditions::REPEATED_RESOURCE_WARNING, message));
+                desired.warnings.push(conditions::new(ConditionType::RepeatedResourceWarning, message));
                 *earlier = Arc::new(declared);
                 continue;
             }
@@ -92,34 +92,44 @@ impl Desired {
         } else if key.namespace.is_empty() {
             key.namespace = placement.namespace.to_owned();
         }
-        let condition = |kind: &str, what: &str| conditions::new(kind, format!("{key} ({}) {what}", manifest.origin));
+        let condition =
+            |kind: ConditionType, what: &str| conditions::new(kind, format!("{key} ({}) {what}", manifest.origin));
         if placement.settings.filter.excludes(&key.group, &key.kind, &placement.cluster.server) {
             let what = "is left out, because resource.exclusions or resource.inclusions rules out its kind";
-            self.warnings.push(condition(conditions::EXCLUDED_RESOURCE_WARNING, what));
+            self.warnings.push(condition(ConditionType::ExcludedResourceWarning, what));
             return Ok(None);
         }
         let (directives, notes) = Directives::read(&object);
         let warn = |note: &String| {
-            condition(conditions::UNSUPPORTED_SETTING_WARNING, &format!("has an annotation without effect: {note}"))
+            condition(ConditionType::UnsupportedSettingWarning, &format!("has an annotation without effect: {note}"))
         };
         self.warnings.extend(notes.iter().map(warn));
         if directives.role != Role::Skipped {
             if crate::sops::is_encrypted(&object) {
-                return Err(condition(COMPARISON_ERROR, &format!("cannot be deployed: {}", Mistake::Encrypted)));
+                return Err(condition(
+                    ConditionType::ComparisonError,
+                    &format!("cannot be deployed: {}", Mistake::Encrypted),
+                ));
             }
             if key.name.is_empty() && directives.role == Role::Resource {
-                return Err(condition(COMPARISON_ERROR, "has no name; only a hook may have generateName alone"));
+                return Err(condition(
+                    ConditionType::ComparisonError,
+                    "has no name; only a hook may have generateName alone",
+                ));
             }
             if is_namespaced == Some(true) && key.namespace.is_empty() {
-                return Err(condition(INVALID_SPEC_ERROR, "has no namespace; set it, or spec.destination.namespace"));
+                return Err(condition(
+                    ConditionType::InvalidSpecError,
+                    "has no namespace; set it, or spec.destination.namespace",
+                ));
             }
             if !placement.cluster.covers(&key.namespace) {
-                let mend = if key.namespace.is_empty() { "set clusterResources" } else { "add it to namespaces" };
+                let fix = if key.namespace.is_empty() { "set clusterResources" } else { "add it to namespaces" };
                 let what = format!(
-                    "is outside what may be managed in {}; {mend} in the cluster's Secret",
+                    "is outside what may be managed in {}; {fix} in the cluster's Secret",
                     placement.cluster.server
                 );
-                return Err(condition(COMPARISON_ERROR, &what));
+                return Err(condition(ConditionType::ComparisonError, &what));
             }
         }
         let mut digest = DefaultHasher::new();

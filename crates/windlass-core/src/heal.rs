@@ -9,7 +9,7 @@ use crate::autosync::selection;
 use crate::item::{Item, Ownership};
 use crate::object::ObjectKey;
 use crate::settings::SelfHeal;
-use crate::sync::{self, Action, Situation, Verb, lifecycle};
+use crate::sync::{self, Action, SyncSnapshot, Verb, lifecycle};
 
 /// This many self-heals in a row start at once: of the same objects, and of any objects.
 const IMMEDIATE_REPEATS: i64 = 3;
@@ -98,15 +98,15 @@ pub fn drift(items: &[Item], state: &OperationState, deployed: &HashMap<ObjectKe
 }
 
 /// The writes that put these objects back, in the order of a sync.
-pub fn actions(situation: &Situation<'_>, drift: &HashSet<ObjectKey>) -> Vec<Action> {
+pub fn actions(snapshot: &SyncSnapshot<'_>, drift: &HashSet<ObjectKey>) -> Vec<Action> {
     let sync = SyncOperation {
         resources: drift.iter().cloned().map(selection).collect(),
-        sync_options: situation.application.spec.sync_options().to_vec(),
+        sync_options: snapshot.application.spec.sync_options().to_vec(),
         ..SyncOperation::default()
     };
     let initiated_by = Initiator { automated: true, ..Initiator::default() };
-    let state = lifecycle::begin(Operation { sync: Some(sync), initiated_by, ..Operation::default() }, situation.now);
-    let actions = sync::outline(&state, situation).into_iter().map(|pending| pending.action);
+    let state = lifecycle::begin(Operation { sync: Some(sync), initiated_by, ..Operation::default() }, snapshot.now);
+    let actions = sync::pending_actions(&state, snapshot).into_iter().map(|pending| pending.action);
     actions.filter(|action| matches!(action.verb, Verb::Apply(_)) && drift.contains(&action.subject.key)).collect()
 }
 

@@ -14,7 +14,7 @@ use windlass_api::{Health, HealthCode, StringMap};
 
 use crate::object::{items, split_api_version, text};
 use scripts::Settings;
-pub use scripts::{ChecksFolder, Script};
+pub use scripts::{ChecksDirectory, Script};
 
 /// The key in `argocd-cm` that gives every other custom kind a check of `Ready` and `observedGeneration`.
 pub const GENERIC_SETTING: &str = "windlass.health.generic";
@@ -33,7 +33,7 @@ pub enum Verdict {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Checks {
     settings: Arc<Settings>,
-    folder: ChecksFolder,
+    directory: ChecksDirectory,
 }
 
 /// The Application's own check, if it is the one to judge this object.
@@ -50,12 +50,12 @@ pub fn own_check(spec: &windlass_api::ApplicationSpec, object: &Value) -> Option
 
 impl Checks {
     /// A setting that can't be read is left out, with a warning.
-    pub fn new(argocd_cm: &StringMap, folder: &ChecksFolder) -> (Checks, Vec<String>) {
+    pub fn new(argocd_cm: &StringMap, directory: &ChecksDirectory) -> (Checks, Vec<String>) {
         let (settings, warnings) = Settings::read(argocd_cm);
-        (Self { settings: Arc::new(settings), folder: folder.clone() }, warnings)
+        (Self { settings: Arc::new(settings), directory: directory.clone() }, warnings)
     }
 
-    /// The first that applies decides: deletion, the settings, the folder, the built-in checks, the general check.
+    /// The first that applies decides: deletion, the settings, the directory, the built-in checks, the general check.
     pub fn judge(&self, object: &Value) -> Verdict {
         let metadata = &object["metadata"];
         let is_held_hook = || items(&metadata["finalizers"]).iter().any(|name| name == HOOK_FINALIZER);
@@ -84,8 +84,8 @@ impl Checks {
     pub fn action_discovery(&self, object: &Value) -> Vec<Script> {
         let key = script_key(group_and_kind(object));
         let configured = self.settings.actions(&key);
-        let from_folder = self.folder.discovery(&key).filter(|_| configured.is_none_or(|actions| actions.merge));
-        configured.and_then(|actions| actions.discovery.clone()).into_iter().chain(from_folder).collect()
+        let from_directory = self.directory.discovery(&key).filter(|_| configured.is_none_or(|actions| actions.merge));
+        configured.and_then(|actions| actions.discovery.clone()).into_iter().chain(from_directory).collect()
     }
 
     /// Actions in `argocd-cm` replace the built-in ones of their kind, unless they set `mergeBuiltinActions`.
@@ -96,12 +96,12 @@ impl Checks {
     pub fn action(&self, object: &Value, name: &str) -> Option<Script> {
         let key = script_key(group_and_kind(object));
         let configured = self.settings.actions(&key).and_then(|actions| actions.definitions.get(name));
-        configured.cloned().or_else(|| self.folder.action(&key, name))
+        configured.cloned().or_else(|| self.directory.action(&key, name))
     }
 
     fn health_script(&self, group: &str, kind: &str) -> Option<Script> {
         let key = script_key((group, kind));
-        self.settings.health(&key).or_else(|| self.folder.health(&key))
+        self.settings.health(&key).or_else(|| self.directory.health(&key))
     }
 
     fn table_for(&self, group: &str, kind: &str) -> Option<&'static catalog::Table> {

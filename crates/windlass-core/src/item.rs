@@ -41,7 +41,7 @@ pub struct Observed {
     pub run: Option<String>,
     pub has_hook_finalizer: bool,
     pub health: Option<Health>,
-    pub comparison: Comparison,
+    pub comparison: DiffResult,
     pub urls: Vec<String>,
     /// When a sync last wrote it, if its status cannot tell whether it is about that write.
     pub written_at: Option<Timestamp>,
@@ -59,7 +59,7 @@ pub enum Ownership {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Comparison {
+pub enum DiffResult {
     #[default]
     Equal,
     Differs(Vec<FieldDifference>),
@@ -154,6 +154,12 @@ impl Item {
         self.declared.is_none() && self.live.as_ref().is_some_and(|live| live.has_owner && live.run.is_none())
     }
 
+    /// Whether it is declared, not skipped, and permitted by its project.
+    pub fn is_applied(&self) -> bool {
+        self.refusal.is_none()
+            && self.declared.as_ref().is_some_and(|declared| declared.directives.role != Role::Skipped)
+    }
+
     /// Whether it counts in the sync status and health. Hooks and skipped objects do not.
     pub fn is_resource(&self) -> bool {
         self.directives().is_some_and(|directives| directives.role == Role::Resource)
@@ -177,8 +183,8 @@ impl Item {
     pub fn sync_code(&self) -> SyncCode {
         match (&self.declared, self.live.as_ref().map(|live| &live.comparison)) {
             _ if self.refusal.is_some() => SyncCode::Unknown,
-            (Some(_), Some(Comparison::Equal)) => SyncCode::Synced,
-            (Some(_), Some(Comparison::Failed(_))) => SyncCode::Unknown,
+            (Some(_), Some(DiffResult::Equal)) => SyncCode::Synced,
+            (Some(_), Some(DiffResult::Failed(_))) => SyncCode::Unknown,
             _ => SyncCode::OutOfSync,
         }
     }

@@ -21,7 +21,7 @@ pub use read::{SKIP_COMMENT, from_value, read_file, read_rendered};
 /// Where an object is declared.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
-    /// The file's path from the repository's root; the source's folder where the tool does not tell.
+    /// The file's path from the repository's root; the source's directory where the tool does not tell.
     pub file: Arc<str>,
     /// The line on which the object starts, counted from 1, where the file holds it literally.
     pub line: Option<u32>,

@@ -39,6 +39,28 @@ pub struct ObjectKey {
     pub name: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ApplicationKey {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl ApplicationKey {
+    pub fn of(metadata: &windlass_api::ObjectMeta) -> Self {
+        Self { namespace: metadata.namespace.clone(), name: metadata.name.clone() }
+    }
+
+    /// None for an object of another kind.
+    pub fn of_object(key: &ObjectKey) -> Option<Self> {
+        key.is(windlass_api::names::GROUP, "Application")
+            .then(|| Self { namespace: key.namespace.clone(), name: key.name.clone() })
+    }
+
+    pub fn object_key(&self) -> ObjectKey {
+        ObjectKey::new(windlass_api::names::GROUP, "Application", &self.namespace, &self.name)
+    }
+}
+
 impl ObjectKey {
     pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
         Self { group: group.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }

@@ -106,7 +106,12 @@ impl<'a> SyncOptions<'a> {
 
     /// Either confirm option holds every kind of deletion.
     pub fn needs_confirmation(self) -> bool {
-        [self.prune(), self.delete()].contains(&Protection::Confirm)
+        self.confirm_option().is_some()
+    }
+
+    pub fn confirm_option(self) -> Option<&'static str> {
+        let options = [(self.prune(), "Prune=confirm"), (self.delete(), "Delete=confirm")];
+        options.into_iter().find(|(protection, _)| *protection == Protection::Confirm).map(|(_, option)| option)
     }
 
     /// Argo CD reads this option only on the Application, so an object cannot override `orphan`.

@@ -7,8 +7,8 @@ use windlass_api::ApplicationSource;
 
 use crate::repo_url;
 
-/// A push that touches more folders than this concerns so many that nobody needs to go first.
-const MAX_FOLDERS: usize = 128;
+/// A push that touches more directories than this concerns so many that nobody needs to go first.
+const MAX_DIRECTORIES: usize = 128;
 const MAX_TEXT_BYTES: usize = 512;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,38 +16,40 @@ const MAX_TEXT_BYTES: usize = 512;
 pub struct Push {
     /// As [`repo_url::identity`] gives them.
     pub repositories: BTreeSet<String>,
-    /// Every folder with a changed file somewhere below it. Empty where that is not known.
-    folders: BTreeSet<String>,
+    /// Every directory with a changed file somewhere below it. Empty where that is not known.
+    #[serde(rename = "folders")]
+    directories: BTreeSet<String>,
 }
 
 impl Push {
     pub fn new<'a>(urls: impl IntoIterator<Item = &'a str>, files: impl IntoIterator<Item = &'a str>) -> Self {
         let is_short = |text: &&str| text.len() <= MAX_TEXT_BYTES;
-        let mut folders = BTreeSet::new();
+        let mut directories = BTreeSet::new();
         for file in files.into_iter().filter(is_short) {
-            folders.extend(file.match_indices('/').map(|(end, _)| &file[..end]).chain([""]));
-            if folders.len() > MAX_FOLDERS {
-                folders.clear();
+            directories.extend(file.match_indices('/').map(|(end, _)| &file[..end]).chain([""]));
+            if directories.len() > MAX_DIRECTORIES {
+                directories.clear();
                 break;
             }
         }
         Self {
             repositories: urls.into_iter().filter(is_short).map(repo_url::identity).collect(),
-            folders: folders.into_iter().map(str::to_owned).collect(),
+            directories: directories.into_iter().map(str::to_owned).collect(),
         }
     }
 
     /// Takes in another push, so that both can be told at once.
     pub fn merge(&mut self, other: &Self) {
-        let room = MAX_FOLDERS.saturating_sub(self.repositories.len());
+        let room = MAX_DIRECTORIES.saturating_sub(self.repositories.len());
         self.repositories.extend(other.repositories.iter().take(room).cloned());
-        self.folders.extend(other.folders.iter().take(MAX_FOLDERS.saturating_sub(self.folders.len())).cloned());
+        self.directories
+            .extend(other.directories.iter().take(MAX_DIRECTORIES.saturating_sub(self.directories.len())).cloned());
     }
 
-    /// Whether a file in the source's own folder has changed. One that it reads from elsewhere may have, too.
+    /// Whether a file in the source's own directory has changed. One that it reads from elsewhere may have, too.
     pub fn touches(&self, source: &ApplicationSource) -> bool {
-        let folder = source.path.trim_start_matches("./").trim_end_matches('/');
-        self.folders.contains(if folder == "." { "" } else { folder })
+        let directory = source.path.trim_start_matches("./").trim_end_matches('/');
+        self.directories.contains(if directory == "." { "" } else { directory })
             && self.repositories.contains(&repo_url::identity(&source.repo_url))
     }
 }
@@ -62,7 +64,7 @@ mod tests {
     }
 
     #[test]
-    fn a_push_touches_the_folders_above_its_files_in_its_own_repository() {
+    fn a_push_touches_the_directories_above_its_files_in_its_own_repository() {
         let push = Push::new(["https://example.com/team/shop"], ["apps/web/templates/a.yaml"]);
         for (path, expected) in [
             ("apps/web", true),
@@ -78,8 +80,8 @@ mod tests {
     }
 
     #[test]
-    fn a_push_to_very_many_folders_singles_none_out() {
-        let files: Vec<String> = (0..=MAX_FOLDERS).map(|number| format!("apps/{number}/a.yaml")).collect();
+    fn a_push_to_very_many_directories_singles_none_out() {
+        let files: Vec<String> = (0..=MAX_DIRECTORIES).map(|number| format!("apps/{number}/a.yaml")).collect();
         let push = Push::new(["https://example.com/shop"], files.iter().map(String::as_str));
         assert!(!push.touches(&source("https://example.com/shop", "apps/1")) && push.repositories.len() == 1);
     }

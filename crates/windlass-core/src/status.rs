@@ -7,18 +7,18 @@ use windlass_api::{
     ResourceStatus, SourceType, Summary, SyncCode, SyncStatus, Time, names,
 };
 
-use crate::conditions::{self, COMPARISON_ERROR};
+use crate::conditions::{self, ConditionType};
 use crate::directives::Role;
-use crate::item::{Comparison, Item, Ownership};
+use crate::item::{DiffResult, Item, Ownership};
 use crate::object::ObjectKey;
 use crate::options;
 
 /// Leaves a third of what etcd takes for annotations and `managedFields`.
 const MAX_APPLICATION_BYTES: usize = 1 << 20;
 
-/// What a pass found.
+/// One version of the sources, compared with the cluster.
 #[derive(Debug, Default)]
-pub struct Findings {
+pub struct Comparison {
     /// Absent where the cluster could not be read.
     pub items: Option<Vec<Item>>,
     /// What the items' declarations come from. After a failed render, that is the last good one.
@@ -44,15 +44,20 @@ pub struct RenderedAt {
 }
 
 /// The status to store. The operation's state and the history are carried over, and the conditions are not yet settled.
-pub fn report(application: &Application, findings: &Findings, control_namespace: &str, now: Time) -> ApplicationStatus {
+pub fn report(
+    application: &Application,
+    comparison: &Comparison,
+    control_namespace: &str,
+    now: Time,
+) -> ApplicationStatus {
     let (spec, stored) = (&application.spec, &application.status);
-    let items = findings.items.as_deref();
+    let items = comparison.items.as_deref();
     let mut status = ApplicationStatus {
         resources: match items {
-            Some(items) => resources(application, items, findings.rendered.is_some()),
+            Some(items) => resources(application, items, comparison.rendered.is_some()),
             None => stored.resources.iter().map(unknown).collect(),
         },
-        conditions: all_conditions(application, findings),
+        conditions: all_conditions(application, comparison),
         resource_health_source: String::new(),
         controller_namespace: control_namespace.to_owned(),
         ..stored.clone()
@@ -61,14 +66,14 @@ pub fn report(application: &Application, findings: &Findings, control_namespace:
         let urls: BTreeSet<&String> =
             items.iter().filter_map(|item| item.live.as_ref()).flat_map(|live| &live.urls).collect();
         status.summary =
-            Summary { images: findings.images.clone(), external_urls: urls.into_iter().cloned().collect() };
+            Summary { images: comparison.images.clone(), external_urls: urls.into_iter().cloned().collect() };
     }
 
     let is_multi = !spec.sources.is_empty();
     // A new destination is what makes an automated sync due, so the old one stays on record until that has started.
     let awaits_sync = spec.automated().is_some()
         && application.operation.is_none()
-        && items.is_none_or(|items| sync_code(findings, items) != SyncCode::Synced);
+        && items.is_none_or(|items| sync_code(comparison, items) != SyncCode::Synced);
     let stored_destination =
         stored.sync.as_ref().and_then(|sync| sync.compared_to.as_ref()).map(|compared| &compared.destination);
     let compared_to = ComparedTo {
@@ -77,14 +82,14 @@ pub fn report(application: &Application, findings: &Findings, control_namespace:
         destination: stored_destination.filter(|_| awaits_sync).unwrap_or(&spec.destination).clone(),
         ignore_differences: spec.ignore_differences.clone(),
     };
-    let revisions = match &findings.rendered {
+    let revisions = match &comparison.rendered {
         Some(rendered) => rendered.revisions.clone(),
         None => last_revisions(application).to_vec(),
     };
     let (revision, revisions) = one_or_many(revisions, is_multi);
-    let code = items.filter(|_| findings.is_current).map_or(SyncCode::Unknown, |items| sync_code(findings, items));
+    let code = items.filter(|_| comparison.is_current).map_or(SyncCode::Unknown, |items| sync_code(comparison, items));
     status.sync = Some(SyncStatus { status: code, compared_to: Some(compared_to), revision, revisions });
-    if let Some(rendered) = &findings.rendered {
+    if let Some(rendered) = &comparison.rendered {
         (status.source_type, status.source_types) =
             one_or_many(rendered.source_types.iter().map(ToString::to_string).collect(), is_multi);
     }
@@ -122,12 +127,12 @@ pub fn one_or_many<T: Default>(mut values: Vec<T>, is_multi: bool) -> (T, Vec<T>
     if is_multi { (T::default(), values) } else { (values.pop().unwrap_or_default(), Vec::new()) }
 }
 
-fn sync_code(findings: &Findings, items: &[Item]) -> SyncCode {
+fn sync_code(comparison: &Comparison, items: &[Item]) -> SyncCode {
     let is_ignored = |item: &&Item| item.extraneous().is_some_and(|live| live.directives.ignores_extraneous());
     let mut counted = items.iter().filter(|item| item.is_resource() && !is_ignored(item));
     if counted.clone().any(|item| item.refusal.is_none() && item.sync_code() == SyncCode::Unknown) {
         SyncCode::Unknown
-    } else if counted.any(|item| item.sync_code() != SyncCode::Synced) || findings.namespace_differs {
+    } else if counted.any(|item| item.sync_code() != SyncCode::Synced) || comparison.namespace_differs {
         SyncCode::OutOfSync
     } else {
         SyncCode::Synced
@@ -191,7 +196,7 @@ fn resource(
             || flagged.contains(&item.key),
         sync_wave: directives.wave,
         differences: match item.live.as_ref().map(|live| &live.comparison) {
-            Some(Comparison::Differs(fields)) => fields.clone(),
+            Some(DiffResult::Differs(fields)) => fields.clone(),
             _ => Vec::new(),
         },
     })
@@ -207,29 +212,35 @@ fn unknown(stored: &ResourceStatus) -> ResourceStatus {
     }
 }
 
-fn all_conditions(application: &Application, findings: &Findings) -> Vec<Condition> {
-    let mut all = findings.conditions.clone();
+fn all_conditions(application: &Application, comparison: &Comparison) -> Vec<Condition> {
+    let mut all = comparison.conditions.clone();
     let unsupported = options::warnings(application.spec.sync_options());
-    all.extend(unsupported.map(|warning| conditions::new(conditions::UNSUPPORTED_SETTING_WARNING, warning)));
-    for item in findings.items.iter().flatten() {
+    all.extend(unsupported.map(|warning| conditions::new(ConditionType::UnsupportedSettingWarning, warning)));
+    for item in comparison.items.iter().flatten() {
         let Some(live) = &item.live else { continue };
-        if let Comparison::Failed(cause) = &live.comparison {
-            all.push(conditions::new(COMPARISON_ERROR, format!("cannot compare {}: {cause}", item.describe())));
+        if let DiffResult::Failed(cause) = &live.comparison {
+            all.push(conditions::new(
+                ConditionType::ComparisonError,
+                format!("cannot compare {}: {cause}", item.describe()),
+            ));
         }
         if let Some(cause) = &live.health_error {
-            all.push(conditions::new(COMPARISON_ERROR, format!("the health check of {} failed: {cause}", item.key)));
+            all.push(conditions::new(
+                ConditionType::ComparisonError,
+                format!("the health check of {} failed: {cause}", item.key),
+            ));
         }
         if let (Ownership::Other(owner), true) = (&live.ownership, item.is_resource()) {
             let message = format!("{} also belongs to the Application {}", item.describe(), owner.replace('_', "/"));
-            all.push(conditions::new(conditions::SHARED_RESOURCE_WARNING, message));
+            all.push(conditions::new(ConditionType::SharedResourceWarning, message));
         }
     }
-    if let (Some(first), true) = (findings.orphans.first(), findings.warns_of_orphans) {
+    if let (Some(first), true) = (comparison.orphans.first(), comparison.warns_of_orphans) {
         let message = format!(
             "Application has {} orphaned resources, which no Application manages, such as {first}",
-            findings.orphans.len()
+            comparison.orphans.len()
         );
-        all.push(conditions::new(conditions::ORPHANED_RESOURCE_WARNING, message));
+        all.push(conditions::new(ConditionType::OrphanedResourceWarning, message));
     }
     all
 }

@@ -5,17 +5,19 @@ mod objects;
 #[cfg(test)]
 mod tests;
 
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use windlass_api::names::annotation::SKIP_RECONCILE;
 use windlass_api::{Application, Condition, HealthCode, OperationPhase, ResourceNode, SyncCode, SyncWindow};
 
-use crate::conditions::{
-    APPROVAL_PENDING_WARNING, COMPARISON_ERROR, DELETION_ERROR, DELETION_PENDING_WARNING, DEPENDENCY_ERROR,
-    DEPENDENCY_WARNING, INVALID_SPEC_ERROR, POLICY_ERROR, SYNC_ERROR,
-};
+use crate::conditions::{self, ConditionType};
 use crate::object::ObjectKey;
 use crate::record::Record;
+use crate::settings::Polling;
 use crate::{autosync, namespace};
+
+/// A poll renews `reconciledAt` only once that is 100 s old, and may itself be slow.
+const POLL_GRACE: SignedDuration = SignedDuration::from_mins(4);
 
 /// The windows that apply to one Application, as the API reports them.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -26,7 +28,7 @@ pub struct Windows {
     pub active_windows: Option<Vec<SyncWindow>>,
 }
 
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Explanation {
     /// Synced and Healthy, with nothing under way and no error.
@@ -36,20 +38,20 @@ pub struct Explanation {
     pub reasons: Vec<Reason>,
 }
 
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reason {
     pub topic: Topic,
     pub message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub object: Option<ObjectKey>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub details: Vec<String>,
     /// What the user can do about it.
-    #[serde(skip_serializing_if = "String::is_empty")]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub advice: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Topic {
     Controller,
@@ -65,6 +67,48 @@ pub enum Topic {
     Automation,
     /// Worth knowing, and not what keeps the Application from settling.
     Warning,
+}
+
+/// What the Leases say of the controller that should be reconciling an Application.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Controller {
+    Running,
+    /// It runs, and has not ruled out that Argo CD's does too.
+    Conflicting,
+    Absent,
+    /// There are no Leases, or they may not be read.
+    Unknown,
+}
+
+impl Controller {
+    /// The reason to doubt the status, if there is one. Without Leases, a status that no poll has renewed tells.
+    pub fn reason(self, application: &Application, polling: Polling, now: Timestamp) -> Option<Reason> {
+        let reconciled_at = application.status.reconciled_at?;
+        let longest = polling.interval.saturating_add(polling.jitter).saturating_add(POLL_GRACE);
+        let is_overdue = polling.interval.is_positive() && now.duration_since(reconciled_at.timestamp()) > longest;
+        let advice = match self {
+            Self::Conflicting => "Stop Argo CD's application controller, and Windlass begins by itself",
+            Self::Running => return None,
+            Self::Unknown if !is_overdue => return None,
+            Self::Absent | Self::Unknown => "Check that a Windlass controller runs, and read its log",
+        };
+        let message =
+            format!("No controller is reconciling it, so its status, from {reconciled_at}, may be out of date");
+        Some(Reason::new(Topic::Controller, message).advising(advice))
+    }
+}
+
+impl Explanation {
+    /// Puts first a reason to doubt the whole status.
+    pub fn doubted(mut self, application: &Application, reason: Option<Reason>) -> Self {
+        if let Some(reason) = reason.filter(|reason| !self.reasons.contains(reason)) {
+            let (status, name) = (&application.status, name_of(application));
+            self.summary = format!("{name} was last seen {} and {}", status.sync_code(), status.health_code());
+            self.settled = false;
+            self.reasons.insert(0, reason);
+        }
+        self
+    }
 }
 
 impl Reason {
@@ -129,13 +173,13 @@ pub fn is_operating(application: &Application) -> bool {
 fn of_condition(condition: &Condition, application: &Application) -> Reason {
     let name = name_of(application);
     let reason = |topic, lead: &str| Reason::new(topic, format!("{lead}: {}", condition.message));
-    match condition.kind.as_str() {
-        COMPARISON_ERROR => reason(Topic::Error, "Its sources cannot be compared with the cluster"),
-        INVALID_SPEC_ERROR => reason(Topic::Error, "Its spec cannot be used"),
-        SYNC_ERROR => reason(Topic::Error, "Automated sync has stopped"),
-        POLICY_ERROR => reason(Topic::Policy, "A policy forbids the sync")
+    match ConditionType::of(condition) {
+        Some(ConditionType::ComparisonError) => reason(Topic::Error, "Its sources cannot be compared with the cluster"),
+        Some(ConditionType::InvalidSpecError) => reason(Topic::Error, "Its spec cannot be used"),
+        Some(ConditionType::SyncError) => reason(Topic::Error, "Automated sync has stopped"),
+        Some(ConditionType::PolicyError) => reason(Topic::Policy, "A policy forbids the sync")
             .advising("Change what the sources declare, or ask whoever keeps that ChangePolicy"),
-        APPROVAL_PENDING_WARNING => match Record::of(application).hold {
+        Some(ConditionType::ApprovalPendingWarning) => match Record::of(application).hold {
             Some(request) => Reason {
                 details: request.changes,
                 ..Reason::new(Topic::Approval, format!("These changes wait for approval, as plan {}", request.digest))
@@ -143,10 +187,12 @@ fn of_condition(condition: &Condition, application: &Application) -> Reason {
             None => reason(Topic::Approval, "Changes wait for approval"),
         }
         .advising(format!("Review and approve them: windlass app approve {name}")),
-        DEPENDENCY_WARNING | DEPENDENCY_ERROR => reason(Topic::Dependency, "A dependency holds automated sync"),
-        DELETION_ERROR => reason(Topic::Deletion, "Its deletion is blocked"),
-        DELETION_PENDING_WARNING => reason(Topic::Deletion, "It is being deleted"),
-        other => reason(if other.ends_with("Error") { Topic::Error } else { Topic::Warning }, other),
+        Some(ConditionType::DependencyWarning | ConditionType::DependencyError) => {
+            reason(Topic::Dependency, "A dependency holds automated sync")
+        }
+        Some(ConditionType::DeletionError) => reason(Topic::Deletion, "Its deletion is blocked"),
+        Some(ConditionType::DeletionPendingWarning) => reason(Topic::Deletion, "It is being deleted"),
+        _ => reason(if conditions::is_error(condition) { Topic::Error } else { Topic::Warning }, &condition.kind),
     }
 }
 
@@ -207,9 +253,12 @@ fn of_operation(application: &Application, tree: &objects::Tree<'_>) -> Option<R
         _ => (Topic::Operation, "The last sync failed"),
     };
     // These conditions repeat the operation's message.
-    let repeats: &[&str] =
-        if state.phase.is_finished() { &[SYNC_ERROR, POLICY_ERROR] } else { &[APPROVAL_PENDING_WARNING] };
-    let is_told = status.conditions.iter().any(|found| repeats.contains(&found.kind.as_str()));
+    let repeats: &[ConditionType] = if state.phase.is_finished() {
+        &[ConditionType::SyncError, ConditionType::PolicyError]
+    } else {
+        &[ConditionType::ApprovalPendingWarning]
+    };
+    let is_told = status.conditions.iter().any(|found| repeats.iter().any(|kind| found.kind == *kind));
     let details = objects::hooks(state, tree);
     let message =
         if is_told || state.message.is_empty() { lead.to_owned() } else { format!("{lead}: {}", state.message) };

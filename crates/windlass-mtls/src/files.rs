@@ -33,17 +33,17 @@ pub(crate) struct Configs {
 }
 
 impl Files {
-    pub fn read(folder: &Path) -> Result<Self, TlsError> {
-        let read = |name| match std::fs::read(folder.join(name)) {
+    pub fn read(directory: &Path) -> Result<Self, TlsError> {
+        let read = |name| match std::fs::read(directory.join(name)) {
             Ok(bytes) => Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec()),
-            Err(cause) => Err(TlsError::Unreadable { file: folder.join(name), cause }),
+            Err(cause) => Err(TlsError::Unreadable { file: directory.join(name), cause }),
         };
         Ok(Self { authorities: read(AUTHORITIES)?, certificate: read(CERTIFICATE)?, key: read(KEY)? })
     }
 
-    pub fn parse(&self, folder: &Path) -> Result<Configs, TlsError> {
+    pub fn parse(&self, directory: &Path) -> Result<Configs, TlsError> {
         let unusable =
-            |name, reason: &dyn Display| TlsError::Unusable { file: folder.join(name), reason: reason.to_string() };
+            |name, reason: &dyn Display| TlsError::Unusable { file: directory.join(name), reason: reason.to_string() };
         let certificates = |name, pem| {
             let all = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>().ok();
             all.filter(|all| !all.is_empty()).ok_or_else(|| unusable(name, &"it must hold certificates in PEM"))

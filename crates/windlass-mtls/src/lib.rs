@@ -28,7 +28,7 @@ const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
-    #[error("{0} needs mutual TLS; set WINDLASS_INTERNAL_TLS_DIR to a folder with ca.crt, tls.crt and tls.key")]
+    #[error("{0} needs mutual TLS; set WINDLASS_INTERNAL_TLS_DIR to a directory with ca.crt, tls.crt and tls.key")]
     NotConfigured(&'static str),
     #[error("cannot read {}: {cause}; WINDLASS_INTERNAL_TLS_DIR must hold ca.crt, tls.crt and tls.key", .file.display())]
     Unreadable { file: PathBuf, cause: io::Error },
@@ -38,13 +38,13 @@ pub enum TlsError {
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct TlsFlags {
-    /// A folder with ca.crt, tls.crt and tls.key, with which separate roles prove themselves to one another
+    /// A directory with ca.crt, tls.crt and tls.key, with which separate roles prove themselves to one another
     #[arg(long, env = "WINDLASS_INTERNAL_TLS_DIR", value_name = "DIR")]
     pub internal_tls_dir: Option<PathBuf>,
 }
 
 impl TlsFlags {
-    /// `purpose` is the subject of the error where no folder is given, such as `the repo role`.
+    /// `purpose` is the subject of the error where no directory is given, such as `the repo role`.
     pub fn load(&self, purpose: &'static str) -> Result<InternalTls, TlsError> {
         InternalTls::load(self.internal_tls_dir.as_deref().ok_or(TlsError::NotConfigured(purpose))?)
     }
@@ -53,16 +53,16 @@ impl TlsFlags {
 /// A cheap handle.
 #[derive(Clone)]
 pub struct InternalTls {
-    folder: Arc<Path>,
+    directory: Arc<Path>,
     /// The files as last read, and the configurations from the last ones that were usable.
     latest: Arc<Mutex<(Option<Files>, Configs)>>,
 }
 
 impl InternalTls {
-    pub fn load(folder: &Path) -> Result<Self, TlsError> {
-        let files = Files::read(folder)?;
-        let configs = files.parse(folder)?;
-        Ok(Self { folder: folder.into(), latest: Arc::new(Mutex::new((Some(files), configs))) })
+    pub fn load(directory: &Path) -> Result<Self, TlsError> {
+        let files = Files::read(directory)?;
+        let configs = files.parse(directory)?;
+        Ok(Self { directory: directory.into(), latest: Arc::new(Mutex::new((Some(files), configs))) })
     }
 
     /// Completes a caller's handshake, and fails unless it is a process of this installation that may call.
@@ -95,12 +95,12 @@ impl InternalTls {
 
     fn current(&self) -> Configs {
         let mut latest = self.latest.lock();
-        let read = Files::read(&self.folder);
+        let read = Files::read(&self.directory);
         if read.as_ref().ok() != latest.0.as_ref() {
             latest.0 = read.as_ref().ok().cloned();
-            match read.and_then(|files| files.parse(&self.folder)) {
+            match read.and_then(|files| files.parse(&self.directory)) {
                 Ok(configs) => {
-                    tracing::info!(folder = %self.folder.display(), "took up new certificates for mutual TLS");
+                    tracing::info!(directory = %self.directory.display(), "took up new certificates for mutual TLS");
                     latest.1 = configs;
                 }
                 Err(error) => tracing::warn!(%error, "the earlier certificates for mutual TLS stay in use"),

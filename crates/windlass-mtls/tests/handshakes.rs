@@ -12,10 +12,10 @@ use windlass_mtls::{InternalTls, NAME, REPO_NAME, TlsFlags};
 use windlass_testbed::{Authority, Identity, Scratch};
 
 fn end(authority: &Authority, names: &[&str]) -> (Scratch, InternalTls) {
-    let folder = Scratch::new("tls").unwrap();
-    authority.write_tls_dir(folder.path(), names).unwrap();
-    let tls = InternalTls::load(folder.path()).unwrap();
-    (folder, tls)
+    let directory = Scratch::new("tls").unwrap();
+    authority.write_tls_dir(directory.path(), names).unwrap();
+    let tls = InternalTls::load(directory.path()).unwrap();
+    (directory, tls)
 }
 
 async fn meet(caller: &InternalTls, server: &InternalTls) -> bool {
@@ -74,20 +74,20 @@ async fn new_files_are_taken_up_and_broken_ones_are_not() {
 #[test]
 fn a_mistake_names_its_file_and_its_mend() {
     let (ours, theirs) = (Authority::new().unwrap(), Authority::new().unwrap());
-    let folder = Scratch::new("tls").unwrap();
+    let directory = Scratch::new("tls").unwrap();
     let outcome = |name: &str, file: &str, edit: &dyn Fn(String) -> String| {
-        ours.write_tls_dir(folder.path(), &[name]).unwrap();
-        fs::write(folder.join(file), edit(fs::read_to_string(folder.join(file)).unwrap())).unwrap();
-        InternalTls::load(folder.path()).err().map(|error| error.to_string()).unwrap_or_default()
+        ours.write_tls_dir(directory.path(), &[name]).unwrap();
+        fs::write(directory.join(file), edit(fs::read_to_string(directory.join(file)).unwrap())).unwrap();
+        InternalTls::load(directory.path()).err().map(|error| error.to_string()).unwrap_or_default()
     };
     assert_eq!(outcome(NAME, "tls.crt", &|pem| format!("\u{feff}{}", pem.replace('\n', "\r\n"))), "");
-    for (error, file, mend) in [
+    for (error, file, fix) in [
         (outcome("other", "tls.crt", &|pem| pem), "tls.crt", "the DNS name windlass-internal"),
         (outcome(NAME, "ca.crt", &|_| theirs.certificate()), "tls.crt", "no authority in ca.crt"),
         (outcome(NAME, "ca.crt", &|_| String::new()), "ca.crt", "certificates in PEM"),
         (outcome(NAME, "tls.key", &|_| ours.server().unwrap().key), "tls.key", "the key of tls.crt"),
     ] {
-        assert!(error.contains(&format!("{file} cannot be used")) && error.contains(mend), "{error}");
+        assert!(error.contains(&format!("{file} cannot be used")) && error.contains(fix), "{error}");
     }
     let unset = TlsFlags::default().load("the repo role").err().unwrap().to_string();
     assert!(unset.contains("set WINDLASS_INTERNAL_TLS_DIR"), "{unset}");

@@ -9,17 +9,19 @@ use futures::StreamExt;
 use serde::Deserialize;
 use serde_json::json;
 use windlass_api::{Application, ApplicationSet, ApplicationSource, ObjectMeta, names};
-use windlass_appset::Forecaster;
+use windlass_appset::SetPlanner;
 use windlass_cluster::ApiError;
-use windlass_controller::{ApplicationKey, Context, HIDDEN, InspectError, Visible};
+use windlass_core::change::ChangeVerb;
+use windlass_core::object::ApplicationKey;
 use windlass_core::object::ObjectKey;
 use windlass_core::{cluster, redact, repo_url};
+use windlass_inspect::{Context, HIDDEN, InspectError, Visible};
 use windlass_policy::Requests;
+use windlass_reconcile::plan::Claims;
 
-use crate::application::{Outcome, Survey, Target};
-use crate::claims::Claims;
+use crate::application::{Inspection, Outcome, Target};
 use crate::proposal::{Fate, Proposal};
-use crate::report::{Owner, Report};
+use crate::report::{ChangeEntry, Owner, Report};
 use crate::set::SetTarget;
 use crate::{Request, quota, rename};
 
@@ -46,13 +48,13 @@ pub enum PlanError {
 
 struct Entry {
     target: Target,
-    survey: Result<Survey, InspectError>,
+    inspection: Result<Inspection, InspectError>,
     outcome: Option<Outcome>,
 }
 
 struct Planner<'a> {
     context: &'a Arc<Context>,
-    forecaster: Forecaster,
+    set_planner: &'a SetPlanner,
     request: &'a Request,
     permits: Permits<'a>,
     visible: OnceLock<Arc<Visible>>,
@@ -83,18 +85,38 @@ pub async fn plan(
     if request.repo.trim().is_empty() || request.revision.trim().is_empty() {
         return Err(PlanError::Incomplete);
     }
-    let forecaster = Forecaster::new(context.clone(), options);
-    let sets = forecaster.stored().await?.into_iter().filter(|set| set.metadata.deletion_timestamp.is_none());
-    let living = context.applications.all().into_iter().filter(|stored| stored.metadata.deletion_timestamp.is_none());
+    let (set_planner, since) = (SetPlanner::new(context.clone(), options), Instant::now());
+    let report = plan_at(context, &set_planner, request, permits, since).await?;
+    let mut report = if report.changes.is_empty() && report.verdicts.is_empty() {
+        report
+    } else {
+        // What the revision replaces may be beyond planning, as a commit that the revision fixes. Everything then counts.
+        let baseline = plan_at(context, &set_planner, &request.baseline(), permits, since).await;
+        report.without(&baseline.unwrap_or_default())
+    };
+    rename::flag(&mut report.changes);
+    Ok(report)
+}
+
+async fn plan_at(
+    context: &Arc<Context>,
+    set_planner: &SetPlanner,
+    request: &Request,
+    permits: Permits<'_>,
+    since: Instant,
+) -> Result<Report, PlanError> {
+    let sets = set_planner.stored().await?.into_iter().filter(|set| set.metadata.deletion_timestamp.is_none());
+    let living =
+        context.store.applications.all().into_iter().filter(|stored| stored.metadata.deletion_timestamp.is_none());
     let mut planner = Planner {
         context,
         request,
         permits,
         visible: OnceLock::new(),
-        since: Instant::now(),
+        since,
         stored: living.map(|stored| (ApplicationKey::of(&stored.metadata), stored)).collect(),
         stored_sets: sets.map(|set| (ApplicationKey::of(&set.metadata), set)).collect(),
-        forecaster,
+        set_planner,
         entries: BTreeMap::new(),
         sets: BTreeMap::new(),
         self_deleting: BTreeSet::new(),
@@ -113,7 +135,7 @@ pub async fn plan(
             return Ok(planner.finish(remarks));
         }
         planner.plan_sets(sets).await;
-        planner.survey(applications).await;
+        planner.inspect(applications).await;
         planner.plan_applications().await;
     }
     Err(PlanError::Unsettled)
@@ -122,7 +144,11 @@ pub async fn plan(
 impl Planner<'_> {
     fn name(&self, metadata: &ObjectMeta) -> String {
         let ObjectMeta { namespace, name, .. } = metadata;
-        if *namespace == self.context.options.namespace { name.clone() } else { format!("{namespace}/{name}") }
+        if *namespace == self.context.store.namespaces.control_plane {
+            name.clone()
+        } else {
+            format!("{namespace}/{name}")
+        }
     }
 
     fn can(&self, action: &str, application: &Application) -> bool {
@@ -143,7 +169,7 @@ impl Planner<'_> {
     }
 
     /// A branch may aim a child at any repository that the project's credentials open. So a reader is shown only the
-    /// repository of the branch, and the folders and charts that an Application of theirs reads.
+    /// repository of the branch, and the directories and charts that an Application of theirs reads.
     fn may_render(&self, application: &Application, stored: Option<&Application>) -> bool {
         let is_known = |source: &ApplicationSource| {
             let url = repo_url::normalize(&source.repo_url);
@@ -231,7 +257,7 @@ impl Planner<'_> {
                 Arc::new(application)
             }
         };
-        if !self.context.options.reconciles(&key.namespace)
+        if !self.context.store.namespaces.reconciles(&key.namespace)
             || !self.sees(&application)
             || stored.is_some_and(|stored| !self.sees(stored))
             || !self.may_render(&application, stored.map(Arc::as_ref))
@@ -255,7 +281,7 @@ impl Planner<'_> {
             (Fate::Becomes(object), _) => (ApplicationSet::deserialize(object)?, "create"),
         };
         set.metadata.uid = stored.map(|stored| stored.metadata.uid.clone()).unwrap_or_default();
-        if !self.forecaster.serves(&key.namespace)
+        if !self.set_planner.serves(&key.namespace)
             || !self.may(action, &set)
             || stored.is_some_and(|stored| !self.may("get", stored))
         {
@@ -271,8 +297,8 @@ impl Planner<'_> {
             if !self.sets.contains_key(&key) {
                 let is_hidden = |key: &ApplicationKey| self.stored.get(key).is_some_and(|stored| !self.sees(stored));
                 let mut outcome =
-                    target.plan(self.context, &self.forecaster, self.request, self.since, is_hidden).await;
-                outcome.report.changes.retain(|change| {
+                    target.plan(self.context, self.set_planner, self.request, self.since, is_hidden).await;
+                outcome.report.changes.retain(|ChangeEntry { change, .. }| {
                     let mut sides = [&change.before, &change.after].into_iter().filter(|side| !side.is_null());
                     sides.all(|side| Application::deserialize(side).is_ok_and(|application| self.sees(&application)))
                 });
@@ -281,32 +307,32 @@ impl Planner<'_> {
         }
     }
 
-    async fn survey(&mut self, mut targets: BTreeMap<ApplicationKey, Target>) {
+    async fn inspect(&mut self, mut targets: BTreeMap<ApplicationKey, Target>) {
         self.entries.retain(|key, entry| targets.get(key) == Some(&entry.target));
         targets.retain(|key, _| !self.entries.contains_key(key));
         let (context, request, since) = (self.context, self.request, self.since);
-        let survey = |(key, target): (ApplicationKey, Target)| {
+        let inspection = |(key, target): (ApplicationKey, Target)| {
             let visible = self.visible(&target);
             async move {
-                let survey = target.survey(context, request, visible, since).await;
-                (key, Entry { target, survey, outcome: None })
+                let inspection = target.inspect(context, request, visible, since).await;
+                (key, Entry { target, inspection, outcome: None })
             }
         };
-        let surveys: Vec<_> = targets.into_iter().map(survey).collect();
-        let entries: Vec<_> = futures::stream::iter(surveys).buffer_unordered(CONCURRENCY).collect().await;
+        let inspections: Vec<_> = targets.into_iter().map(inspection).collect();
+        let entries: Vec<_> = futures::stream::iter(inspections).buffer_unordered(CONCURRENCY).collect().await;
         self.entries.extend(entries);
     }
 
     /// As in the controller, an Application that was not rendered counts with its stored status.
     fn claims(&self) -> Claims {
-        let (mut claims, settings) = (Claims::default(), self.context.settings.borrow().clone());
-        for Entry { target, survey, .. } in self.entries.values().filter(|entry| !entry.target.is_deleted) {
-            if let Ok(survey) = survey {
-                claims.add(survey.server(), &target.owner.application, survey.declared());
+        let (mut claims, settings) = (Claims::default(), self.context.store.settings.borrow().clone());
+        for Entry { target, inspection, .. } in self.entries.values().filter(|entry| !entry.target.is_deleted) {
+            if let Ok(inspection) = inspection {
+                claims.add(inspection.server(), &target.owner.application, inspection.declared());
             }
         }
         for (key, stored) in &self.stored {
-            if self.entries.get(key).is_none_or(|entry| entry.survey.is_err() && !entry.target.is_deleted)
+            if self.entries.get(key).is_none_or(|entry| entry.inspection.is_err() && !entry.target.is_deleted)
                 && let Ok(cluster) = cluster::resolve(&settings.clusters, &stored.spec.destination, &key.namespace)
             {
                 let name = if self.sees(stored) { self.name(&stored.metadata) } else { HIDDEN.into() };
@@ -326,16 +352,16 @@ impl Planner<'_> {
         for entry in self.entries.values_mut() {
             entry.heed(context, &claims).await;
         }
-        let surveyed: Vec<_> = self
+        let inspected: Vec<_> = self
             .entries
             .iter()
-            .filter_map(|(key, entry)| match &entry.survey {
-                Ok(survey) => Some((key, &entry.target, survey.usage.as_ref())),
+            .filter_map(|(key, entry)| match &entry.inspection {
+                Ok(inspection) => Some((key, &entry.target, inspection.usage.as_ref())),
                 Err(_) => None,
             })
             .collect();
         let is_visible = |key: &ApplicationKey| self.stored.get(key).is_some_and(|stored| self.sees(stored));
-        let mut requests = quota::requests(context, &surveyed, is_visible).await;
+        let mut requests = quota::requests(context, &inspected, is_visible).await;
         let plans: Vec<_> =
             self.entries.iter_mut().map(|(key, entry)| entry.plan(context, requests.remove(key))).collect();
         futures::stream::iter(plans).buffer_unordered(CONCURRENCY).count().await;
@@ -349,17 +375,20 @@ impl Planner<'_> {
 
     fn finish(self, remarks: Report) -> Report {
         let outcomes = self.entries.values().filter_map(|entry| entry.outcome.as_ref());
-        let creations = outcomes.flat_map(|outcome| &outcome.report.changes).filter(|change| change.verb == "create");
+        let creations = outcomes
+            .flat_map(|outcome| &outcome.report.changes)
+            .map(|entry| &entry.change)
+            .filter(|change| change.verb == ChangeVerb::Create);
         let new_projects: BTreeSet<String> = creations
             .filter(|change| change.key.is(names::GROUP, "AppProject"))
             .map(|change| change.key.name.clone())
             .collect();
         let mut report = Report::default();
         self.sets.into_values().for_each(|(_, outcome)| report.append(outcome.report));
-        for Entry { target, survey, outcome } in self.entries.into_values() {
+        for Entry { target, inspection, outcome } in self.entries.into_values() {
             let project = target.application.spec.project_name();
             report.append(outcome.map_or_else(|| Report::of(&target.owner), |outcome| outcome.report));
-            match survey {
+            match inspection {
                 Err(InspectError::Spec(_)) if new_projects.contains(project) => {
                     report.note(&target.owner, format!("it cannot be planned before its project {project} exists"));
                 }
@@ -368,29 +397,28 @@ impl Planner<'_> {
             }
         }
         report.append(remarks);
-        rename::flag(&mut report.changes);
         report
     }
 }
 
 impl Entry {
     async fn heed(&mut self, context: &Context, claims: &Claims) {
-        let Ok(survey) = &mut self.survey else { return };
-        if survey.heed(&self.target, claims) || self.outcome.is_none() {
+        let Ok(inspection) = &mut self.inspection else { return };
+        if inspection.heed(&self.target, claims) || self.outcome.is_none() {
             self.outcome = None;
-            if let Err(error) = survey.measure(context, &self.target).await {
-                self.survey = Err(error);
+            if let Err(error) = inspection.measure(context, &self.target).await {
+                self.inspection = Err(error);
             }
         }
     }
 
     async fn plan(&mut self, context: &Context, requests: Option<Requests>) {
-        let Ok(survey) = &mut self.survey else { return };
-        if survey.requests != requests || self.outcome.is_none() {
-            survey.requests = requests;
-            match survey.plan(context, &self.target).await {
+        let Ok(inspection) = &mut self.inspection else { return };
+        if inspection.requests != requests || self.outcome.is_none() {
+            inspection.requests = requests;
+            match inspection.plan(context, &self.target).await {
                 Ok(outcome) => self.outcome = Some(outcome),
-                Err(error) => (self.survey, self.outcome) = (Err(error), None),
+                Err(error) => (self.inspection, self.outcome) = (Err(error), None),
             }
         }
     }

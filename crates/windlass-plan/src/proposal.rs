@@ -1,7 +1,7 @@
 //! What a parent's plan would do to an Application or an ApplicationSet.
 
 use serde_json::Value;
-use windlass_controller::ApplicationKey;
+use windlass_core::object::ApplicationKey;
 
 #[derive(Clone, PartialEq)]
 pub enum Fate {

@@ -3,19 +3,20 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use windlass_controller::{ApplicationKey, Context, Holdings, Usage};
+use windlass_core::object::ApplicationKey;
+use windlass_inspect::{Context, Holdings, Usage};
 use windlass_policy::Requests;
 
 use crate::application::Target;
 
-/// `surveyed` has the usage of those whose project a rule asks about. `is_visible` tells whom a message may name.
+/// `inspected` has the usage of those whose project a rule asks about. `is_visible` tells whom a message may name.
 pub async fn requests(
     context: &Arc<Context>,
-    surveyed: &[(&ApplicationKey, &Target, Option<&Usage>)],
+    inspected: &[(&ApplicationKey, &Target, Option<&Usage>)],
     is_visible: impl Fn(&ApplicationKey) -> bool,
 ) -> BTreeMap<ApplicationKey, Requests> {
     let mut projects: HashMap<&str, Result<Holdings, String>> = HashMap::new();
-    let counted = surveyed.iter().filter(|(_, target, _)| !target.is_deleted);
+    let counted = inspected.iter().filter(|(_, target, _)| !target.is_deleted);
     let counted: Vec<_> =
         counted.filter_map(|(key, target, usage)| Some((*key, target.project(), (*usage)?))).collect();
     for (_, project, _) in &counted {
@@ -24,7 +25,7 @@ pub async fn requests(
         }
     }
     for (project, holdings) in projects.iter_mut().filter_map(|(name, found)| Some((*name, found.as_mut().ok()?))) {
-        for (key, ..) in surveyed {
+        for (key, ..) in inspected {
             holdings.counted.remove(key);
             holdings.uncounted.remove(key);
         }

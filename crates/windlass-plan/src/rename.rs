@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde_json::Value;
+use windlass_core::change::ChangeVerb;
 use windlass_core::object::{items, text};
 
 use crate::ChangeEntry;
@@ -16,7 +17,10 @@ enum Likeness<'a> {
 }
 
 /// What two workloads may have in common, the most telling first. Other objects have nothing.
-fn likenesses<'a>(change: &'a ChangeEntry, object: &'a Value) -> Vec<(&'a str, &'a str, Likeness<'a>)> {
+fn likenesses<'a>(
+    ChangeEntry { server, change, .. }: &'a ChangeEntry,
+    object: &'a Value,
+) -> Vec<(&'a str, &'a str, Likeness<'a>)> {
     let spec = object.pointer("/spec/jobTemplate/spec").unwrap_or(&object["spec"]);
     let containers = items(&spec["template"]["spec"]["containers"]);
     if change.hook || containers.is_empty() {
@@ -25,7 +29,7 @@ fn likenesses<'a>(change: &'a ChangeEntry, object: &'a Value) -> Vec<(&'a str, &
     let mut images: Vec<&str> = containers.iter().map(|container| repository(text(&container["image"]))).collect();
     images.sort_unstable();
     let all = [Likeness::Name(&change.key.name), Likeness::Images(&change.key.namespace, images)];
-    all.into_iter().map(|likeness| (&*change.server, &*change.key.kind, likeness)).collect()
+    all.into_iter().map(|likeness| (&**server, &*change.key.kind, likeness)).collect()
 }
 
 fn repository(image: &str) -> &str {
@@ -34,20 +38,20 @@ fn repository(image: &str) -> &str {
 }
 
 pub fn flag(changes: &mut [ChangeEntry]) {
-    let with_verb = |verb: &'static str| changes.iter().enumerate().filter(move |(_, change)| change.verb == verb);
+    let with_verb = |verb| changes.iter().enumerate().filter(move |(_, entry)| entry.change.verb == verb);
     let mut created: HashMap<_, VecDeque<usize>> = HashMap::new();
-    for (at, change) in with_verb("create") {
-        likenesses(change, &change.after)
+    for (at, entry) in with_verb(ChangeVerb::Create) {
+        likenesses(entry, &entry.change.after)
             .into_iter()
             .for_each(|likeness| created.entry(likeness).or_default().push_back(at));
     }
     let (mut taken, mut pairs) = (HashSet::new(), Vec::new());
-    for (at, change) in with_verb("delete") {
-        let successor = likenesses(change, &change.before).into_iter().find_map(|likeness| {
+    for (at, entry) in with_verb(ChangeVerb::Delete) {
+        let successor = likenesses(entry, &entry.change.before).into_iter().find_map(|likeness| {
             let candidates = created.get_mut(&likeness)?;
             std::iter::from_fn(|| candidates.pop_front()).find(|candidate| taken.insert(*candidate))
         });
-        pairs.extend(successor.map(|successor| (at, changes[successor].key.clone())));
+        pairs.extend(successor.map(|successor| (at, changes[successor].change.key.clone())));
     }
     for (at, successor) in pairs {
         changes[at].likely_renamed_to = Some(successor);

@@ -1,13 +1,9 @@
 //! A plan as people and programs read it. It holds no Secret's value.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use windlass_api::names::annotation::LAST_APPLIED;
-use windlass_core::change::Change;
-use windlass_core::object::{ObjectKey, remove_field};
+use windlass_core::object::ObjectKey;
 use windlass_policy::{PolicyAction, Verdict};
-
-const SERVERS_METADATA: [&str; 5] = ["creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"];
+use windlass_reconcile::plan::PlannedChange;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,10 +15,20 @@ pub struct Report {
     pub verdicts: Vec<VerdictEntry>,
     pub notes: Vec<Finding>,
     pub errors: Vec<Finding>,
+    /// What a sync would change without the revision too. It is in none of the other lists.
+    pub drift: Vec<Drift>,
+}
+
+/// How many changes one Application has anyway.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Drift {
+    #[serde(flatten)]
+    pub owner: Owner,
+    pub changes: usize,
 }
 
 /// An Application or an ApplicationSet.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Owner {
     /// `NAMESPACE/NAME` outside the control plane's namespace.
@@ -36,20 +42,11 @@ pub struct Owner {
 pub struct ChangeEntry {
     #[serde(flatten)]
     pub owner: Owner,
-    pub verb: String,
-    #[serde(flatten)]
-    pub key: ObjectKey,
     pub server: String,
-    pub uid: String,
-    pub reason: String,
-    pub hook: bool,
-    /// Whether `Prune=confirm` or `Delete=confirm` would hold it.
-    pub needs_approval: bool,
+    #[serde(flatten)]
+    pub change: PlannedChange,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub likely_renamed_to: Option<ObjectKey>,
-    /// The two sides of the diff. One that does not exist is `null`.
-    pub before: Value,
-    pub after: Value,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,34 +92,7 @@ impl Report {
 }
 
 impl ChangeEntry {
-    /// `sides` are masked already.
-    pub(crate) fn new(owner: &Owner, server: &str, change: &Change, sides: [Value; 2]) -> Self {
-        let [before, after] = sides.map(without_bookkeeping);
-        Self {
-            owner: owner.clone(),
-            verb: change.verb.to_string(),
-            key: change.key.clone(),
-            server: windlass_core::redact::url(server),
-            uid: change.uid.clone(),
-            reason: change.reason.clone(),
-            hook: change.is_hook,
-            needs_approval: false,
-            likely_renamed_to: None,
-            before,
-            after,
-        }
+    pub(crate) fn new(owner: &Owner, server: &str, change: PlannedChange) -> Self {
+        Self { owner: owner.clone(), server: windlass_core::redact::url(server), change, likely_renamed_to: None }
     }
-}
-
-/// Leaves out what the API server writes, which is noise in a diff.
-pub fn without_bookkeeping(mut object: Value) -> Value {
-    for field in SERVERS_METADATA {
-        remove_field(&mut object, &["metadata", field]);
-    }
-    remove_field(&mut object, &["status"]);
-    remove_field(&mut object, &["metadata", "annotations", LAST_APPLIED]);
-    if object["metadata"]["annotations"].as_object().is_some_and(|annotations| annotations.is_empty()) {
-        remove_field(&mut object, &["metadata", "annotations"]);
-    }
-    object
 }

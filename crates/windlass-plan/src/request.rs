@@ -16,6 +16,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// The same Applications, each at the revision that it follows.
+    pub(crate) fn baseline(&self) -> Self {
+        Self { revision: String::new(), ..self.clone() }
+    }
+
     fn moves(&self, url: &str, target: &str) -> bool {
         fn short(revision: &str) -> &str {
             Some(revision.trim().trim_start_matches("refs/heads/")).filter(|name| !name.is_empty()).unwrap_or("HEAD")
@@ -39,7 +44,7 @@ impl Request {
     }
 
     pub(crate) fn concerns(&self, application: &Application) -> bool {
-        self.revisions(application).iter().any(|revision| !revision.is_empty())
+        application.spec.all_sources().iter().any(|source| self.moves(&source.repo_url, &source.target_revision))
     }
 
     /// Moves the Git generators, at any depth, to the revision. Returns whether there was one to move.
@@ -50,7 +55,9 @@ impl Request {
                 .get_mut("git")
                 .filter(|git| git.is_object() && self.moves(text(&git["repoURL"]), text(&git["revision"])))
             {
-                git["revision"] = self.revision.trim().into();
+                if !self.revision.is_empty() {
+                    git["revision"] = self.revision.trim().into();
+                }
                 has_moved = true;
             }
             for inner in ["/matrix/generators", "/merge/generators"] {

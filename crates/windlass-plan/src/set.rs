@@ -4,11 +4,13 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 use windlass_api::{Application, ApplicationSet, names};
-use windlass_appset::Forecaster;
-use windlass_controller::{ApplicationKey, Context};
+use windlass_appset::SetPlanner;
 use windlass_core::applicationset::plan::Plan;
 use windlass_core::change::{Change, ChangeVerb};
+use windlass_core::object::ApplicationKey;
 use windlass_core::object::{ObjectKey, items, text};
+use windlass_inspect::Context;
+use windlass_reconcile::plan::PlannedChange;
 
 use crate::Request;
 use crate::application::Outcome;
@@ -32,7 +34,7 @@ impl SetTarget {
     pub async fn plan(
         &self,
         context: &Context,
-        forecaster: &Forecaster,
+        set_planner: &SetPlanner,
         request: &Request,
         since: Instant,
         is_hidden: impl Fn(&ApplicationKey) -> bool,
@@ -40,11 +42,11 @@ impl SetTarget {
         let mut outcome = Outcome { report: Report::of(&self.owner), proposals: Vec::new() };
         if !self.is_deleted && self.would_call_unreviewed() {
             let message =
-                "its Applications are not foreseen, because the revision decides where its generators send a token";
+                "its Applications are not planned, because the revision decides where its generators send a token";
             outcome.report.note(&self.owner, message);
             return outcome;
         }
-        match self.forecast(forecaster, request, since).await {
+        match self.predict(set_planner, request, since).await {
             Ok(mut plan) => {
                 for (name, reason) in &mut plan.refused {
                     let key = ApplicationKey { namespace: self.set.metadata.namespace.clone(), name: name.clone() };
@@ -59,14 +61,14 @@ impl SetTarget {
         outcome
     }
 
-    async fn forecast(&self, forecaster: &Forecaster, request: &Request, since: Instant) -> Result<Plan, String> {
+    async fn predict(&self, set_planner: &SetPlanner, request: &Request, since: Instant) -> Result<Plan, String> {
         if self.is_deleted {
-            return forecaster.deletion_plan(&self.set).map_err(|fault| fault.message);
+            return set_planner.deletion_plan(&self.set).map_err(|fault| fault.message);
         }
         let (mut set, mut generators) = (self.set.clone(), json!(self.set.spec.generators));
         request.redirect(&mut generators);
         set.spec.generators = serde_json::from_value(generators).map_err(|error| error.to_string())?;
-        forecaster.plan(&set, since).await.map_err(|fault| fault.message)
+        set_planner.plan(&set, since).await.map_err(|fault| fault.message)
     }
 
     /// Planning a branch that nobody has reviewed must not send a Secret to an address of its author's choice.
@@ -94,18 +96,14 @@ impl SetTarget {
                 object: None,
                 old_object: None,
             };
-            outcome.report.changes.push(ChangeEntry::new(
-                &self.owner,
-                names::IN_CLUSTER_SERVER,
-                &change,
-                [before, after],
-            ));
+            let planned = PlannedChange::new(change, [before, after]);
+            outcome.report.changes.push(ChangeEntry::new(&self.owner, names::IN_CLUSTER_SERVER, planned));
         };
         for created in plan.create {
             add(ChangeVerb::Create, "it is generated, and does not exist", Value::Null, created);
         }
         for (name, patch) in &plan.update {
-            let Some(stored) = context.applications.get(&key(name)) else { continue };
+            let Some(stored) = context.store.applications.get(&key(name)) else { continue };
             let mut after = object(&stored);
             proposal::patch(&mut after, patch);
             add(ChangeVerb::Update, "it differs from what is generated", object(&stored), after);
@@ -118,7 +116,7 @@ impl SetTarget {
             outcome.report.note(&self.owner, format!("the Application {name} is left alone: {reason}"));
         }
         if plan.withheld > 0 {
-            outcome.report.note(&self.owner, format!("{} deletions follow once that is mended", plan.withheld));
+            outcome.report.note(&self.owner, format!("{} deletions follow once that is fixed", plan.withheld));
         }
     }
 }

@@ -175,7 +175,7 @@ pub fn problems(policy: &ChangePolicy) -> Vec<String> {
 pub fn status(policy: &ChangePolicy, now: Time) -> ChangePolicyStatus {
     let (status, reason, message) = match problems(policy).as_slice() {
         [] => ("True", "InForce", "every rule is in force".to_owned()),
-        problems => ("False", "Invalid", format!("the policy denies until it is mended: {}", problems.join("; "))),
+        problems => ("False", "Invalid", format!("the policy denies until it is fixed: {}", problems.join("; "))),
     };
     let earlier = policy.status.conditions.iter().find(|earlier| earlier.kind == "Ready" && earlier.status == status);
     let ready = PolicyCondition {

@@ -66,7 +66,7 @@ impl Amounts {
         pod.0.into_iter().map(|(name, amount)| (name, amount.saturating_mul(pods))).collect()
     }
 
-    /// The sum over those of the objects that are workloads. Each is paired with its namesake in `live`.
+    /// The sum over those of the objects that are workloads. Each is paired with the one of the same name in `live`.
     pub fn of_objects(objects: &[Value], live: &[Value]) -> Self {
         let live: BTreeMap<ObjectKey, &Value> = live.iter().map(|object| (ObjectKey::of(object), object)).collect();
         let keyed = objects.iter().map(|object| (ObjectKey::of(object), object));

@@ -10,7 +10,7 @@ pub struct JsonnetProgram {
     /// Used only if the program is a function.
     pub tlas: Vec<JsonnetVariable>,
     /// An import is looked for beside the importing file, then in these, the last first.
-    /// For Argo CD's order, give the Application's folder and then its `libs`.
+    /// For Argo CD's order, give the Application's directory and then its `libs`.
     pub library_paths: Vec<String>,
 }
 
@@ -22,13 +22,13 @@ pub struct JsonnetVariable {
     pub code: bool,
 }
 
-/// `path` as seen from `folder`, with no `.` or `..` left; none if it is absolute or leaves the repository.
-pub(crate) fn path_inside(folder: &str, path: &str) -> Option<String> {
+/// `path` as seen from `directory`, with no `.` or `..` left; none if it is absolute or leaves the repository.
+pub(crate) fn path_inside(directory: &str, path: &str) -> Option<String> {
     if path.starts_with('/') {
         return None;
     }
     let mut parts = Vec::new();
-    for part in folder.split('/').chain(path.split('/')) {
+    for part in directory.split('/').chain(path.split('/')) {
         match part {
             "" | "." => {}
             ".." => parts.truncate(parts.len().checked_sub(1)?),

@@ -1,7 +1,7 @@
 //! Runs users' scripts and child tools under limits.
 
 mod checks_dir;
-mod conduct;
+mod circuit_breaker;
 mod error;
 mod jsonnet;
 mod pool;

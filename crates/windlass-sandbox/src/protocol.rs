@@ -22,7 +22,7 @@ pub(crate) struct LuaJob<'a> {
     pub object: Cow<'a, Value>,
     pub parameters: Cow<'a, BTreeMap<String, String>>,
     /// The script has overrun lately, and gets only a small allowance.
-    pub on_probation: bool,
+    pub has_small_allowance: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -13,7 +13,7 @@ use serde_json::Value;
 use windlass_api::Health;
 use windlass_core::health::Script;
 
-use crate::conduct::{Conduct, Standing};
+use crate::circuit_breaker::{BreakerState, CircuitBreakers};
 use crate::jsonnet::path_inside;
 use crate::pool::Pool;
 use crate::process::Budget;
@@ -35,7 +35,7 @@ struct Shared {
     scripts: Pool,
     /// Apart, so that long renders never keep a health check waiting.
     renders: Pool,
-    conduct: Conduct,
+    breakers: CircuitBreakers,
 }
 
 impl Sandbox {
@@ -45,7 +45,7 @@ impl Sandbox {
         Self(Arc::new(Shared {
             scripts: Pool::new(worker_command.clone(), SCRIPT_WORKERS),
             renders: Pool::new(worker_command, cores.clamp(3, 8)),
-            conduct: Conduct::default(),
+            breakers: CircuitBreakers::default(),
         }))
     }
 
@@ -129,7 +129,7 @@ impl Sandbox {
                 use_open_libs: script.use_open_libs,
                 object: Cow::Borrowed(object),
                 parameters: Cow::Borrowed(parameters),
-                on_probation: standing == Standing::OnProbation,
+                has_small_allowance: standing == BreakerState::HalfOpen,
             })
         };
         self.run(script, (object, parameters), request).await
@@ -139,18 +139,18 @@ impl Sandbox {
         &self,
         script: impl Hash,
         input: impl Hash,
-        request: impl FnOnce(Standing) -> Request<'a>,
+        request: impl FnOnce(BreakerState) -> Request<'a>,
     ) -> Result<Value, SandboxError> {
-        let Shared { scripts, conduct, .. } = &*self.0;
-        let record = conduct.record(script, Instant::now());
+        let Shared { scripts, breakers, .. } = &*self.0;
+        let record = breakers.record(script, Instant::now());
         let _turn = record.share.acquire().await;
-        let standing = record.standing(|| conduct.fingerprint(&input), Instant::now())?;
+        let standing = record.standing(|| breakers.fingerprint(&input), Instant::now())?;
         let mut lease = scripts.lease().await?;
         let mut budget = Budget::new(SCRIPT_TIME, SCRIPT_MEMORY);
         let result = lease.process.exchange(&request(standing), &mut budget).await.and_then(outcome);
         match &result {
             Ok(_) | Err(SandboxError::Script(_) | SandboxError::HeldBack) => lease.give_back(),
-            Err(overrun) => record.note_overrun(conduct.fingerprint(&input), overrun.clone(), Instant::now()),
+            Err(overrun) => record.note_overrun(breakers.fingerprint(&input), overrun.clone(), Instant::now()),
         }
         result
     }

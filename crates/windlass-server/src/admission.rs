@@ -53,8 +53,8 @@ pub async fn answer(server: &Arc<Server>, request: Request) -> Result<Response, 
         let review = review.filter(|review| review.api_version == API_VERSION && !review.request.uid.is_empty());
         let submission =
             review.ok_or_else(|| Error::invalid(format!("the body is no AdmissionReview of {API_VERSION}")))?.request;
-        let (settings, policies) = (context.settings.borrow().clone(), context.policies.borrow().clone());
-        let is_ours = context.options.reconciles(&submission.namespace);
+        let (settings, policies) = (context.store.settings.borrow().clone(), context.store.policies.borrow().clone());
+        let is_ours = context.store.namespaces.reconciles(&submission.namespace);
         let verdicts = if is_ours { submission.verdicts(&policies, &settings.clusters) } else { Ok(Vec::new()) };
         Ok::<_, Error>(reply(&submission.uid, verdicts))
     });

@@ -9,14 +9,15 @@ use secrecy::SecretString;
 use serde_json::json;
 use windlass_api::{ObjectMeta, Time, names};
 use windlass_cluster::Resource;
-use windlass_controller::Context;
+use windlass_inspect::Context;
+use windlass_store::Store;
 
 use crate::auth::accounts::ADMIN;
 use crate::auth::{Identity, Token};
-use crate::rbac::{Policy, Question};
+use crate::rbac::{AccessRequest, Policy};
 use crate::{Code, Error, Server};
 
-/// One call's view of the server. Every question is answered from the policy of that moment, so a stream that keeps
+/// One call's view of the server. Every request is answered from the policy of that moment, so a stream that keeps
 /// its caller follows changes to the policy.
 #[derive(Clone)]
 pub struct Caller {
@@ -54,6 +55,10 @@ impl Caller {
         &self.server.context
     }
 
+    pub fn store(&self) -> &Store {
+        &self.server.context.store
+    }
+
     /// The name to record, as in `initiatedBy.username`.
     pub fn name(&self) -> &str {
         match &self.identity {
@@ -81,7 +86,7 @@ impl Caller {
         if let Identity::Bearer(token) = &self.identity { Some(token) } else { None }
     }
 
-    /// Names the object in the call's audit record. Otherwise it is that of the first question about a change.
+    /// Names the object in the call's audit record. Otherwise it is that of the first request about a change.
     pub fn note(&self, object: &str) {
         *self.record.object.lock() = Some(object.to_owned());
     }
@@ -90,21 +95,21 @@ impl Caller {
         without_login(self.record.object.lock().as_deref().unwrap_or_default())
     }
 
-    /// The RBAC question, such as `("applications", "sync", "PROJECT/NAME")`. The roles of the project that the
+    /// The RBAC request, such as `("applications", "sync", "PROJECT/NAME")`. The roles of the project that the
     /// object names count too.
     pub fn can(&self, resource: &str, action: &str, object: &str) -> bool {
         self.record.has_asked.store(true, Ordering::Relaxed);
         if action != "get" {
             self.record.object.lock().get_or_insert_with(|| object.to_owned());
         }
-        let (question, config) = (Question { resource, action, object }, self.server.config());
+        let (request, config) = (AccessRequest { resource, action, object }, self.server.config());
         match &self.identity {
             _ if self.is_locked_out(&config.policy) => false,
             Identity::Operator(_) => true,
-            Identity::Anonymous => config.allows_anonymous && config.policy.allows("", &[], question, None),
+            Identity::Anonymous => config.allows_anonymous && config.policy.allows("", &[], request, None),
             Identity::Bearer(token) => {
-                let project = question.project().and_then(|name| self.context().projects.get(name));
-                config.policy.allows(token.subject(), &self.record.groups, question, project)
+                let project = request.project().and_then(|name| self.context().store.projects.get(name));
+                config.policy.allows(token.subject(), &self.record.groups, request, project)
             }
         }
     }
@@ -120,7 +125,7 @@ impl Caller {
             Identity::Bearer(token) => {
                 let allows =
                     |project| config.policy.allows_somewhere(token.subject(), &self.record.groups, words, project);
-                let projects = || self.context().projects.all().into_iter();
+                let projects = || self.context().store.projects.all().into_iter();
                 allows(None) || projects().any(|project| !project.spec.roles.is_empty() && allows(Some(project)))
             }
         }
@@ -177,7 +182,9 @@ impl Caller {
             "firstTimestamp": now,
             "lastTimestamp": now,
         });
-        if let Err(error) = self.context().api.create(&Resource::core("events", &metadata.namespace), &event).await {
+        if let Err(error) =
+            self.context().store.api.create(&Resource::core("events", &metadata.namespace), &event).await
+        {
             tracing::warn!(%error, "cannot create an Event");
         }
     }

@@ -7,15 +7,15 @@ use jiff::SignedDuration;
 use rustls::sign::CertifiedKey;
 use secrecy::{ExposeSecret, SecretString};
 use windlass_api::{StringMap, names};
-use windlass_controller::seen;
 use windlass_core::secret::SettingsSecret;
+use windlass_store::seen;
 
 use crate::auth::{Account, Key, Provider, accounts};
 use crate::rbac::Policy;
 use crate::transport::tls;
 
 pub const SERVER_SECRET: &str = seen::SERVER_SECRET.name;
-pub const TLS_SECRET: &str = "argocd-server-tls";
+pub const TLS_SECRET: &str = names::SERVER_TLS_SECRET;
 /// Its keys are the digests of tokens that were logged out, and its values say when they expire.
 pub const REVOKED_SECRET: &str = seen::REVOKED_TOKENS.name;
 
@@ -59,11 +59,6 @@ pub fn flag(text: &str) -> Option<bool> {
 }
 
 impl Secrets {
-    pub fn is_wanted(secret: &SettingsSecret) -> bool {
-        [SERVER_SECRET, TLS_SECRET, REVOKED_SECRET].contains(&secret.metadata.name.as_str())
-            || secret.metadata.labels.get(names::label::PART_OF).is_some_and(|owner| owner == "argocd")
-    }
-
     pub fn get(&self, secret: &str, key: &str) -> Option<&SecretString> {
         self.0.get(secret)?.data.get(key).filter(|value| !value.expose_secret().is_empty())
     }

@@ -1,4 +1,4 @@
-//! The API over the controller's in-memory state: protocols, log-in, RBAC and webhooks. It does not know how a sync works.
+//! The API over the controller's in-memory state: protocols, login, RBAC and webhooks. It does not know how a sync works.
 //!
 //! `wire/` names every call of Argo CD's API, with its messages and REST routes. A service gives a call its one
 //! handler in the [`Registry`], which then serves gRPC, gRPC-web and REST. A call without a handler is Unimplemented.
@@ -7,13 +7,13 @@ mod admission;
 mod auth;
 mod caller;
 mod config;
+mod config_sync;
 mod error;
 mod rbac;
 mod registry;
 mod review;
 mod server;
 mod services;
-mod store;
 mod transport;
 mod webhook;
 mod wire;

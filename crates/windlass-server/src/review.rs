@@ -7,7 +7,7 @@ use crate::config::{Config, Secrets};
 
 /// What a server would warn of in its accounts, single sign-on, RBAC and certificate.
 pub fn setting_problems(argocd_cm: &StringMap, rbac: &StringMap, secrets: &[SettingsSecret]) -> Vec<String> {
-    let wanted = secrets.iter().filter(|secret| Secrets::is_wanted(secret));
+    let wanted = secrets.iter().filter(|secret| windlass_store::is_for_server(secret));
     let secrets = Secrets(wanted.map(|secret| (secret.metadata.name.clone(), secret.clone())).collect());
     // The settings as a whole warn of this key already.
     let mut argocd_cm = argocd_cm.clone();

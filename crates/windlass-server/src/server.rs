@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::sync::{Semaphore, watch};
 use tracing::Instrument;
 use tracing::field::Empty;
-use windlass_controller::Context;
+use windlass_inspect::Context;
 
 use crate::auth::Identity;
 use crate::auth::passwords::Passwords;

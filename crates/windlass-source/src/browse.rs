@@ -13,8 +13,8 @@ use crate::address::Address;
 use crate::error::{Result, SourceError};
 use crate::git_tree::Revision;
 use crate::job::Job;
-use crate::question::{Question, Topic};
 use crate::render::{self, Fetched};
+use crate::request::{SourceRequest, Topic};
 use crate::{Freshness, Sources, git};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -55,7 +55,7 @@ impl Sources {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Resolve(ApplicationSource);
 
-impl Question for Resolve {
+impl SourceRequest for Resolve {
     const NAME: &'static str = "Resolve";
     type Answer = String;
 
@@ -74,7 +74,7 @@ impl Question for Resolve {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct DescribeCommit(Revision);
 
-impl Question for DescribeCommit {
+impl SourceRequest for DescribeCommit {
     const NAME: &'static str = "DescribeCommit";
     type Answer = Commit;
 
@@ -91,7 +91,7 @@ impl Question for DescribeCommit {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ListRefs(String);
 
-impl Question for ListRefs {
+impl SourceRequest for ListRefs {
     const NAME: &'static str = "ListRefs";
     type Answer = RefNames;
 
@@ -108,7 +108,7 @@ impl Question for ListRefs {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct DescribeChart(ApplicationSource);
 
-impl Question for DescribeChart {
+impl SourceRequest for DescribeChart {
     const NAME: &'static str = "DescribeChart";
     type Answer = Value;
 

@@ -10,8 +10,8 @@ use crate::address::{Address, Scheme};
 use crate::credentials::Remote;
 use crate::error::{Result, SourceError};
 use crate::job::Job;
-use crate::question::{Question, Topic};
 use crate::remote::wire::ExposedSecret;
+use crate::request::{SourceRequest, Topic};
 use crate::{Backend, ConnectionState, Freshness, Sources, git, published};
 
 impl Sources {
@@ -76,7 +76,7 @@ async fn probe(job: &Arc<Job>, remote: &Arc<Remote>) -> Result<()> {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct CheckAll;
 
-impl Question for CheckAll {
+impl SourceRequest for CheckAll {
     const NAME: &'static str = "CheckAll";
     type Answer = Vec<ConnectionState>;
 
@@ -101,7 +101,7 @@ impl Question for CheckAll {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct CheckAccess(ExposedSecret);
 
-impl Question for CheckAccess {
+impl SourceRequest for CheckAccess {
     const NAME: &'static str = "CheckAccess";
     type Answer = ();
 
@@ -118,7 +118,7 @@ impl Question for CheckAccess {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct CheckConnection(ExposedSecret);
 
-impl Question for CheckConnection {
+impl SourceRequest for CheckConnection {
     const NAME: &'static str = "CheckConnection";
     type Answer = ConnectionState;
 
@@ -136,7 +136,7 @@ impl Question for CheckConnection {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct RecallConnection(String);
 
-impl Question for RecallConnection {
+impl SourceRequest for RecallConnection {
     const NAME: &'static str = "RecallConnection";
     type Answer = Option<ConnectionState>;
 

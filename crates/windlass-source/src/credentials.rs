@@ -140,7 +140,7 @@ fn unsupported_key(data: &BTreeMap<String, SecretString>) -> Option<&'static str
 /// The settings of one connection, under the keys of a repository Secret.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Credentials {
-    /// The Secrets that they come from. It outlasts a change of password.
+    /// The Secrets that they come from. It survives a change of password.
     owner: String,
     data: BTreeMap<String, SecretString>,
 }

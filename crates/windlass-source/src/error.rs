@@ -18,7 +18,7 @@ pub enum SourceError {
     #[error("'{url}' is no usable repository address: {reason}")]
     Address { url: String, reason: String },
     #[error(
-        "the local repository '{0}' does not exist or is not in a folder that the operator allows in WINDLASS_ALLOW_LOCAL"
+        "the local repository '{0}' does not exist or is not in a directory that the operator allows in WINDLASS_ALLOW_LOCAL"
     )]
     LocalRepository(String),
     #[error("could not fetch {url}: {reason}")]

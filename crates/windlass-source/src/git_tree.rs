@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use crate::address::Address;
 use crate::error::Result;
 use crate::job::Job;
-use crate::question::{Question, Topic};
 use crate::remote::wire::Base64;
+use crate::request::{SourceRequest, Topic};
 use crate::tree::{Entry, Tree};
 use crate::{Freshness, SourceError, Sources, git};
 
-/// Paths are relative to the repository's root and have no leading `./`. Submodules count as folders.
+/// Paths are relative to the repository's root and have no leading `./`. Submodules count as directories.
 #[derive(Clone)]
 pub struct GitTree {
     sources: Sources,
@@ -23,7 +23,7 @@ pub struct GitTree {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Listing {
-    /// Every folder but the root, hidden ones too.
+    /// Every directory but the root, hidden ones too.
     Directories,
     /// Every file, and every symlink to a file inside the repository.
     Files,
@@ -74,8 +74,8 @@ impl GitTree {
         Ok(self.ask(ReadFile { at: self.at.clone(), path: path.to_owned() }).await?.0)
     }
 
-    async fn ask<Q: Question>(&self, question: Q) -> Result<Q::Answer> {
-        self.sources.ask(question, &self.project, Freshness::Cached).await
+    async fn ask<Q: SourceRequest>(&self, request: Q) -> Result<Q::Answer> {
+        self.sources.ask(request, &self.project, Freshness::Cached).await
     }
 }
 
@@ -103,7 +103,7 @@ impl Revision {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct OpenTree(Revision);
 
-impl Question for OpenTree {
+impl SourceRequest for OpenTree {
     const NAME: &'static str = "OpenTree";
     type Answer = String;
 
@@ -122,7 +122,7 @@ pub(crate) struct ReadFile {
     path: String,
 }
 
-impl Question for ReadFile {
+impl SourceRequest for ReadFile {
     const NAME: &'static str = "ReadFile";
     type Answer = Base64;
 
@@ -141,7 +141,7 @@ pub(crate) struct ListTree {
     listing: Listing,
 }
 
-impl Question for ListTree {
+impl SourceRequest for ListTree {
     const NAME: &'static str = "ListTree";
     type Answer = Vec<String>;
 
@@ -150,20 +150,23 @@ impl Question for ListTree {
     }
 
     async fn answer(&self, job: Job) -> Result<Vec<String>> {
-        let (tree, folders, mut paths) = (self.at.open(job).await?, self.listing == Listing::Directories, Vec::new());
+        let (tree, directories, mut paths) =
+            (self.at.open(job).await?, self.listing == Listing::Directories, Vec::new());
         let enters_links = self.listing == Listing::FilesAndBrokenLinks { through_linked_directories: true };
         let mut walk = tree.walk("").await?;
         while let Some(found) = walk.next() {
             let is_wanted = match &found.entry {
-                Entry::Folder(folder) => walk.enter(&found, folder).await.map(|()| folders)?,
-                Entry::File(_) => !folders,
-                Entry::Link(_) if folders => false,
+                Entry::Directory(directory) => walk.enter(&found, directory).await.map(|()| directories)?,
+                Entry::File(_) => !directories,
+                Entry::Link(_) if directories => false,
                 Entry::Link(_) => match tree.find(&found.path).await {
                     Err(SourceError::Outside(_) | SourceError::Limit { .. }) | Ok(None) => {
                         self.listing != Listing::Files
                     }
-                    Ok(Some((target, Entry::Folder(folder)))) if enters_links && !lies_in(&found.path, &target) => {
-                        walk.enter(&found, &folder).await.map(|()| false)?
+                    Ok(Some((target, Entry::Directory(directory))))
+                        if enters_links && !lies_in(&found.path, &target) =>
+                    {
+                        walk.enter(&found, &directory).await.map(|()| false)?
                     }
                     target => matches!(target?, Some((_, Entry::File(_)))),
                 },

@@ -19,7 +19,7 @@ use crate::credentials::{Credentials, Remote};
 use crate::error::{Result, SourceError};
 use crate::local::Local;
 use crate::metrics::Metrics;
-use crate::remote::Sightings;
+use crate::remote::ResolvedRefs;
 use crate::settings::Settings;
 use crate::{Config, Freshness, Storage, git, http, limits, published, render};
 
@@ -41,7 +41,7 @@ pub(crate) struct Shared {
 impl Shared {
     pub fn open(config: Config, storage: Storage) -> Result<Self> {
         let unusable = |error| SourceError::storage(&config.data_dir, error);
-        private_folder(&config.data_dir).map_err(unusable)?;
+        private_directory(&config.data_dir).map_err(unusable)?;
         let data_dir = config.data_dir.canonicalize().map_err(unusable)?;
         // Only a process that was killed leaves anything here.
         let _ = fs::remove_dir_all(data_dir.join("scratch"));
@@ -61,15 +61,15 @@ impl Shared {
         })
     }
 
-    /// A new, empty folder that is removed when it is dropped.
+    /// A new, empty directory that is removed when it is dropped.
     pub fn scratch(&self) -> Result<TempDir> {
         let parent = self.data_dir.join("scratch");
-        let made = private_folder(&parent).and_then(|()| tempfile::Builder::new().prefix("").tempdir_in(&parent));
+        let made = private_directory(&parent).and_then(|()| tempfile::Builder::new().prefix("").tempdir_in(&parent));
         made.map_err(|error| SourceError::storage(&parent, error))
     }
 }
 
-pub(crate) fn private_folder(path: &Path) -> std::io::Result<()> {
+pub(crate) fn private_directory(path: &Path) -> std::io::Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
@@ -88,7 +88,7 @@ pub(crate) struct Job {
     /// Use nothing from the cache.
     pub hard: bool,
     /// Kept only for a caller in another process.
-    pub sightings: Option<Arc<Sightings>>,
+    pub resolved_refs: Option<Arc<ResolvedRefs>>,
 }
 
 impl Job {
@@ -97,7 +97,7 @@ impl Job {
         project_name: &str,
         parameters: SourceParameters,
         freshness: Freshness,
-        sightings: Option<Arc<Sightings>>,
+        resolved_refs: Option<Arc<ResolvedRefs>>,
     ) -> Self {
         let settings = local.settings.lock().clone();
         let project_name = project_name.to_owned();
@@ -111,13 +111,13 @@ impl Job {
             freshness,
             asked: Instant::now(),
             hard: false,
-            sightings,
+            resolved_refs,
         }
     }
 
     /// Notes what a name that can move, such as a branch of a repository, has come to.
     pub fn saw(&self, name: &[&str], value: &str) {
-        self.sightings.iter().for_each(|sightings| sightings.add(name, value));
+        self.resolved_refs.iter().for_each(|resolved_refs| resolved_refs.add(name, value));
     }
 
     /// The earliest start of a reading that may tell this request that something does not exist.

@@ -20,9 +20,9 @@ mod limits;
 mod local;
 mod metrics;
 mod published;
-mod question;
 mod remote;
 mod render;
+mod request;
 mod settings;
 mod tree;
 
@@ -51,7 +51,7 @@ pub use crate::settings::SourceSettings;
 pub struct Config {
     /// Holds the repositories and the render cache. It may be deleted at any time.
     pub data_dir: PathBuf,
-    /// Repositories on this machine are refused unless they lie in one of these folders.
+    /// Repositories on this machine are refused unless they lie in one of these directories.
     pub allowed_local_roots: Vec<PathBuf>,
     pub cache_limit_bytes: u64,
     /// The cache is encrypted and authenticated with keys derived from this. With another, every entry is a miss.
@@ -127,11 +127,11 @@ pub struct Rendered {
     pub warnings: Vec<String>,
 }
 
-/// A folder on this machine that stands in for a Git repository, at any revision.
+/// A directory on this machine that stands in for a Git repository, at any revision.
 #[derive(Clone, Debug)]
 pub struct WorkingTree {
     pub repo_url: String,
-    pub folder: PathBuf,
+    pub directory: PathBuf,
 }
 
 /// A cheap handle. Every future that it returns may be dropped at any time.

@@ -14,9 +14,9 @@ pub const INPUT_BYTES: usize = 256 * MIB;
 pub const DIRECTORY_BYTES: usize = 128 * MIB;
 /// A tool's output.
 pub const OUTPUT_BYTES: usize = windlass_core::yaml::MAX_BYTES;
-/// The files and folders that one walk visits, or that one archive holds.
+/// The files and directories that one walk visits, or that one archive holds.
 pub const ENTRIES: usize = 200_000;
-pub const FOLDER_DEPTH: usize = 100;
+pub const DIRECTORY_DEPTH: usize = 100;
 pub const SYMLINK_HOPS: usize = 40;
 pub const SYMLINK_BYTES: usize = 4096;
 /// Submodules in submodules, tags of tags, and archives in archives.

@@ -13,8 +13,8 @@ use windlass_core::settings::parameters::SourceParameters;
 use crate::cache::Seal;
 use crate::error::{Result, SourceError};
 use crate::job::{Job, Shared};
-use crate::question::Question;
-use crate::remote::Sightings;
+use crate::remote::ResolvedRefs;
+use crate::request::SourceRequest;
 use crate::settings::Settings;
 use crate::{Config, Freshness, SourceSettings, Storage};
 
@@ -39,7 +39,7 @@ impl Local {
         })
     }
 
-    /// The same data folder and threads, under another process's settings and cache key.
+    /// The same data directory and threads, under another process's settings and cache key.
     pub fn for_caller(&self, settings: SourceSettings, cache_key: &SecretString) -> Result<Self> {
         Ok(Self {
             shared: self.shared.clone(),
@@ -58,20 +58,20 @@ impl Local {
         changed
     }
 
-    pub async fn answer<Q: Question>(
+    pub async fn answer<Q: SourceRequest>(
         &self,
-        question: Q,
+        request: Q,
         project: &str,
         parameters: SourceParameters,
         freshness: Freshness,
-        sightings: Option<Arc<Sightings>>,
+        resolved_refs: Option<Arc<ResolvedRefs>>,
     ) -> Result<Q::Answer> {
-        let job = Job::new(self, project, parameters, freshness, sightings);
+        let job = Job::new(self, project, parameters, freshness, resolved_refs);
         let answer = async move {
-            match question.answer(job.clone()).await {
+            match request.answer(job.clone()).await {
                 // The copy on disk was deleted or evicted, and only a new fetch restores it.
                 Err(error) if error.is_damage() => {
-                    Box::pin(question.answer(Job { freshness: Freshness::Since(Instant::now()), ..job })).await
+                    Box::pin(request.answer(Job { freshness: Freshness::Since(Instant::now()), ..job })).await
                 }
                 outcome => outcome,
             }

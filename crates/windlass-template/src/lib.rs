@@ -14,6 +14,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use regex::Regex;
 use windlass_core::applicationset::Parameters;
@@ -37,9 +38,18 @@ enum MissingKey {
     Error,
 }
 
+/// What `now` and the random functions draw on, so that this crate reads no clock and no generator itself.
+#[derive(Clone, Copy)]
+pub struct Ambient {
+    pub now: Timestamp,
+    /// Fills the buffer with random bytes. Templates make passwords from them.
+    pub fill_random: fn(&mut [u8]) -> Result<()>,
+}
+
 /// Renders the templates of one generation of one ApplicationSet. Each is parsed once.
 pub struct Engine {
     missing_key: MissingKey,
+    ambient: Ambient,
     programs: Mutex<HashMap<String, Arc<Program>>>,
     patterns: Mutex<HashMap<String, Regex>>,
     steps_used: AtomicUsize,
@@ -47,7 +57,7 @@ pub struct Engine {
 
 impl Engine {
     /// `options` are the ApplicationSet's `goTemplateOptions`.
-    pub fn new(options: &[String]) -> Result<Self> {
+    pub fn new(options: &[String], ambient: Ambient) -> Result<Self> {
         let mut missing_key = MissingKey::Invalid;
         for option in options {
             missing_key = match option.as_str() {
@@ -59,6 +69,7 @@ impl Engine {
         }
         Ok(Self {
             missing_key,
+            ambient,
             programs: Mutex::default(),
             patterns: Mutex::default(),
             steps_used: AtomicUsize::new(0),

@@ -21,7 +21,7 @@ pub struct ArgoCd {
 
 struct Setup {
     programs: Programs,
-    folder: Scratch,
+    directory: Scratch,
     kubeconfig: String,
     namespace: String,
     redis_port: u16,
@@ -39,7 +39,7 @@ impl ArgoCd {
         }
         let setup = Setup {
             programs: programs.clone(),
-            folder: Scratch::new("argocd")?,
+            directory: Scratch::new("argocd")?,
             kubeconfig: kubeconfig.display().to_string(),
             namespace: namespace.to_owned(),
             redis_port: free_port()?,
@@ -76,7 +76,7 @@ impl ArgoCd {
 
     /// Everything that the components have printed. They are one program, so they share one log.
     pub fn log(&self) -> String {
-        read_log(&self.setup.folder.join("argocd.log"))
+        read_log(&self.setup.directory.join("argocd.log"))
     }
 
     /// The `HOST:PORT` of gRPC and REST.
@@ -92,10 +92,10 @@ impl Setup {
             .env("ARGOCD_BINARY_NAME", format!("argocd-{name}"))
             .env("KUBECONFIG", &self.kubeconfig)
             .envs([("ARGOCD_FAKE_IN_CLUSTER", "true"), ("ARGOCD_GPG_ENABLED", "false")])
-            .env("ARGOCD_ASK_PASS_SOCK", self.folder.join("ask.sock"))
+            .env("ARGOCD_ASK_PASS_SOCK", self.directory.join("ask.sock"))
             .arg(format!("--redis=127.0.0.1:{}", self.redis_port));
         for variable in ["TMPDIR", "ARGOCD_TLS_DATA_PATH", "ARGOCD_SSH_DATA_PATH", "ARGOCD_PLUGINSOCKFILEPATH"] {
-            command.env(variable, self.folder.path());
+            command.env(variable, self.directory.path());
         }
         command
     }
@@ -122,7 +122,7 @@ impl Setup {
     }
 
     fn spawn(&self, command: &mut Command, port: u16) -> Result<Process> {
-        let mut process = Process::spawn(command.current_dir(self.folder.path()), &self.folder)?;
+        let mut process = Process::spawn(command.current_dir(self.directory.path()), &self.directory)?;
         process.await_ready(|| TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok())?;
         Ok(process)
     }

@@ -31,7 +31,7 @@ pub struct ControlPlane {
 /// What stays the same when the API server restarts.
 struct Setup {
     programs: Programs,
-    folder: Scratch,
+    directory: Scratch,
     authority: Authority,
     etcd_port: u16,
     api_port: u16,
@@ -55,7 +55,7 @@ impl ControlPlane {
     /// As [`Self::start`], and the audit log has the bodies of the requests for Pods, Jobs and Applications.
     pub fn start_recording_bodies(programs: &Programs) -> Result<Self> {
         let setup = Setup::new(programs)?;
-        setup.folder.write("audit-policy.json", audit::policy(true).to_string())?;
+        setup.directory.write("audit-policy.json", audit::policy(true).to_string())?;
         Self::start_with(setup)
     }
 
@@ -112,7 +112,7 @@ impl ControlPlane {
 
     /// The requests from now on.
     pub fn audit(&self) -> AuditLog {
-        AuditLog::from_now(self.setup.folder.join("audit.log"))
+        AuditLog::from_now(self.setup.directory.join("audit.log"))
     }
 
     /// Runs etcdctl, which also works while the API server is stopped.
@@ -146,7 +146,7 @@ impl Setup {
     fn new(programs: &Programs) -> Result<Self> {
         let setup = Self {
             programs: programs.clone(),
-            folder: Scratch::new("cluster")?,
+            directory: Scratch::new("cluster")?,
             authority: Authority::new()?,
             etcd_port: free_port()?,
             api_port: free_port()?,
@@ -161,14 +161,14 @@ impl Setup {
 
     fn write_files(&self) -> Result<()> {
         let server = self.authority.server()?;
-        self.folder.write("ca.crt", self.authority.certificate())?;
-        self.folder.write("server.crt", server.certificate)?;
-        self.folder.write("server.key", server.key)?;
+        self.directory.write("ca.crt", self.authority.certificate())?;
+        self.directory.write("server.crt", server.certificate)?;
+        self.directory.write("server.key", server.key)?;
         let signer = rcgen::KeyPair::generate()?;
-        self.folder.write("accounts.key", signer.serialize_pem())?;
-        self.folder.write("accounts.pub", signer.public_key_pem())?;
-        self.folder.write("audit-policy.json", audit::policy(false).to_string())?;
-        self.folder.write("audit.log", "")?;
+        self.directory.write("accounts.key", signer.serialize_pem())?;
+        self.directory.write("accounts.pub", signer.public_key_pem())?;
+        self.directory.write("audit-policy.json", audit::policy(false).to_string())?;
+        self.directory.write("audit.log", "")?;
 
         let users = [
             (ADMIN_USER, &self.admin_token),
@@ -176,7 +176,7 @@ impl Setup {
             (WINDLASS_USER, &self.windlass_token),
         ];
         let rows = users.map(|(user, token)| format!("{token},{user},{user},system:masters\n"));
-        self.folder.write("tokens.csv", rows.concat())?;
+        self.directory.write("tokens.csv", rows.concat())?;
         for (user, token) in users {
             let cluster = json!({"server": self.url(), "certificate-authority-data": self.ca_data()});
             let config = json!({
@@ -200,7 +200,7 @@ impl Setup {
             .arg(format!("--advertise-client-urls={}", self.etcd_url()))
             .arg(format!("--listen-peer-urls=http://127.0.0.1:{}", free_port()?))
             .arg("--unsafe-no-fsync");
-        let mut etcd = Process::spawn(&mut command, &self.folder)?;
+        let mut etcd = Process::spawn(&mut command, &self.directory)?;
         etcd.await_ready(|| TcpStream::connect((Ipv4Addr::LOCALHOST, self.etcd_port)).is_ok())?;
         Ok(etcd)
     }
@@ -224,7 +224,7 @@ impl Setup {
             // The size is in megabytes, and large enough that the log is never rotated.
             .args(["--audit-policy-file=audit-policy.json", "--audit-log-path=audit.log", "--audit-log-maxsize=8192"])
             .args(&self.api_server_flags);
-        let mut api_server = Process::spawn(&mut command, &self.folder)?;
+        let mut api_server = Process::spawn(&mut command, &self.directory)?;
         api_server.await_ready(|| kube.is_ready())?;
         Ok(api_server)
     }
@@ -238,9 +238,9 @@ impl Setup {
             .args(["--root-ca-file=ca.crt", "--service-account-private-key-file=accounts.key"])
             // It would find that the Node sends no heartbeats, and evict its Pods.
             .arg("--controllers=*,-node-lifecycle-controller")
-            // The default is a system folder, which it would create.
+            // The default is a system directory, which it would create.
             .arg("--flex-volume-plugin-dir=volume-plugins");
-        let mut manager = Process::spawn(&mut command, &self.folder)?;
+        let mut manager = Process::spawn(&mut command, &self.directory)?;
         manager
             .await_ready(|| kube.request("GET", "/api/v1/namespaces/default/serviceaccounts/default", None).is_ok())?;
         Ok(manager)
@@ -249,7 +249,7 @@ impl Setup {
     fn command(&self, program: &str) -> Command {
         let mut command = self.programs.command(program);
         // Collecting garbage less often trades memory for the CPU time that tests are short of.
-        command.current_dir(self.folder.path()).env("GOGC", "300");
+        command.current_dir(self.directory.path()).env("GOGC", "300");
         command
     }
 
@@ -266,7 +266,7 @@ impl Setup {
     }
 
     fn kubeconfig(&self, user: &str) -> PathBuf {
-        self.folder.join(format!("{user}.kubeconfig"))
+        self.directory.join(format!("{user}.kubeconfig"))
     }
 }
 

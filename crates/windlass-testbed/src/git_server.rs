@@ -15,7 +15,7 @@ use crate::{Repo, Result, Scratch};
 /// Serves its repositories for fetching, to anyone, until it is dropped.
 pub struct GitServer {
     address: SocketAddr,
-    folder: Scratch,
+    directory: Scratch,
     state: Arc<Mutex<State>>,
 }
 
@@ -30,8 +30,8 @@ struct State {
 impl GitServer {
     pub fn start() -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        let server = Self { address: listener.local_addr()?, folder: Scratch::new("git")?, state: Arc::default() };
-        let (root, state) = (server.folder.path().to_owned(), server.state.clone());
+        let server = Self { address: listener.local_addr()?, directory: Scratch::new("git")?, state: Arc::default() };
+        let (root, state) = (server.directory.path().to_owned(), server.state.clone());
         std::thread::spawn(move || {
             for stream in listener.incoming().take_while(|_| !state.lock().stopped).flatten() {
                 let (root, state) = (root.clone(), state.clone());
@@ -44,12 +44,12 @@ impl GitServer {
 
     /// Makes an empty repository.
     pub fn repo(&self, name: &str) -> Result<Repo> {
-        Repo::served_at(&self.folder, name, format!("http://{}/{name}", self.address))
+        Repo::served_at(&self.directory, name, format!("http://{}/{name}", self.address))
     }
 
-    /// Any repository in this folder is served, under its name.
-    pub fn folder(&self) -> &Path {
-        self.folder.path()
+    /// Any repository in this directory is served, under its name.
+    pub fn directory(&self) -> &Path {
+        self.directory.path()
     }
 
     pub fn url(&self) -> String {

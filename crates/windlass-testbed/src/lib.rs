@@ -3,7 +3,7 @@
 //! Whatever starts something returns a [`Result`], so that the demo can explain a failure. What a test does afterwards,
 //! such as [`Kube::create`] or [`Repo::commit`], panics at the caller's line instead, as an assertion would.
 //!
-//! No process or folder outlives the process that made it, even when that one is killed or never runs a destructor.
+//! No process or directory outlives the process that made it, even when that one is killed or never runs a destructor.
 
 mod argo_cd;
 mod audit;

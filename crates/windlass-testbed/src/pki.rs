@@ -46,13 +46,13 @@ impl Authority {
         self.issue(params, &[ExtendedKeyUsagePurpose::ClientAuth])
     }
 
-    /// Fills a folder for `WINDLASS_INTERNAL_TLS_DIR`, with a new certificate for these DNS names.
-    pub fn write_tls_dir(&self, folder: &Path, names: &[&str]) -> Result<()> {
+    /// Fills a directory for `WINDLASS_INTERNAL_TLS_DIR`, with a new certificate for these DNS names.
+    pub fn write_tls_dir(&self, directory: &Path, names: &[&str]) -> Result<()> {
         let params = CertificateParams::new(names.iter().map(ToString::to_string).collect::<Vec<_>>())?;
         let own = self.issue(params, &[ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth])?;
-        fs::create_dir_all(folder)?;
+        fs::create_dir_all(directory)?;
         for (file, pem) in [("ca.crt", self.certificate()), ("tls.crt", own.certificate), ("tls.key", own.key)] {
-            fs::write(folder.join(file), pem)?;
+            fs::write(directory.join(file), pem)?;
         }
         Ok(())
     }

@@ -27,9 +27,9 @@ impl Programs {
         Self { path: std::env::var_os("PATH").unwrap_or_default() }
     }
 
-    /// Looks in `folder` first, then on `PATH`.
-    pub fn in_folder(folder: &Path) -> Self {
-        let mut path = folder.as_os_str().to_owned();
+    /// Looks in `directory` first, then on `PATH`.
+    pub fn in_directory(directory: &Path) -> Self {
+        let mut path = directory.as_os_str().to_owned();
         path.push(":");
         path.push(Self::on_path().path);
         Self { path }
@@ -49,25 +49,25 @@ pub struct Process {
     log: PathBuf,
     child: Child,
     watchdog: Child,
-    _folder: Scratch,
+    _directory: Scratch,
 }
 
 impl Process {
-    /// Starts a program that appends its output to `NAME.log` in `folder`.
-    pub fn spawn(command: &mut Command, folder: &Scratch) -> Result<Self> {
-        Self::start(command, folder, Stdio::from)
+    /// Starts a program that appends its output to `NAME.log` in `directory`.
+    pub fn spawn(command: &mut Command, directory: &Scratch) -> Result<Self> {
+        Self::start(command, directory, Stdio::from)
     }
 
     /// Starts a program whose standard output the caller reads.
-    pub fn spawn_piped(command: &mut Command, folder: &Scratch) -> Result<(Self, ChildStdout)> {
-        let mut process = Self::start(command, folder, |_| Stdio::piped())?;
+    pub fn spawn_piped(command: &mut Command, directory: &Scratch) -> Result<(Self, ChildStdout)> {
+        let mut process = Self::start(command, directory, |_| Stdio::piped())?;
         let output = process.child.stdout.take().ok_or_else(|| io::Error::from(io::ErrorKind::BrokenPipe))?;
         Ok((process, output))
     }
 
-    fn start(command: &mut Command, folder: &Scratch, stdout: impl FnOnce(File) -> Stdio) -> Result<Self> {
+    fn start(command: &mut Command, directory: &Scratch, stdout: impl FnOnce(File) -> Stdio) -> Result<Self> {
         let name = name_of(command);
-        let log = folder.join(format!("{name}.log"));
+        let log = directory.join(format!("{name}.log"));
         let file = File::options().create(true).append(true).open(&log)?;
         command.stdin(Stdio::null()).stderr(file.try_clone()?).stdout(stdout(file));
 
@@ -75,12 +75,12 @@ impl Process {
         let mut watchdog = Command::new("sh")
             .args(["-c", WATCHDOG, "watchdog"])
             .stdin(Stdio::piped())
-            .stdout(folder.lease()?)
+            .stdout(directory.lease()?)
             .stderr(Stdio::null())
             .process_group(0)
             .spawn()?;
         match spawn(command.process_group(watchdog.id().cast_signed())) {
-            Ok(child) => Ok(Self { name, log, child, watchdog, _folder: folder.clone() }),
+            Ok(child) => Ok(Self { name, log, child, watchdog, _directory: directory.clone() }),
             Err(error) => {
                 watchdog.wait()?;
                 Err(error)

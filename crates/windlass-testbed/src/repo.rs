@@ -14,17 +14,17 @@ use crate::{Result, Scratch};
 pub struct Repo {
     path: PathBuf,
     url: String,
-    _folder: Scratch,
+    _directory: Scratch,
 }
 
 impl Repo {
-    /// Makes the repository `name` in `folder`, to be fetched by its path.
-    pub fn init(folder: &Scratch, name: &str) -> Result<Self> {
-        Self::served_at(folder, name, folder.join(name).to_string_lossy().into_owned())
+    /// Makes the repository `name` in `directory`, to be fetched by its path.
+    pub fn init(directory: &Scratch, name: &str) -> Result<Self> {
+        Self::served_at(directory, name, directory.join(name).to_string_lossy().into_owned())
     }
 
-    pub(crate) fn served_at(folder: &Scratch, name: &str, url: String) -> Result<Self> {
-        let repo = Self { path: folder.join(name), url, _folder: folder.clone() };
+    pub(crate) fn served_at(directory: &Scratch, name: &str, url: String) -> Result<Self> {
+        let repo = Self { path: directory.join(name), url, _directory: directory.clone() };
         fs::create_dir_all(&repo.path)?;
         repo.git(&["init", "--quiet", "--initial-branch=main"])?;
         // In the repository's own settings, so that a commit by hand works too, whatever the user's settings are.

@@ -1,4 +1,4 @@
-//! Temporary folders that go even when no destructor runs.
+//! Temporary directories that go even when no destructor runs.
 
 use std::io::{self, PipeWriter};
 use std::os::unix::process::CommandExt;
@@ -8,18 +8,18 @@ use std::sync::Arc;
 
 use crate::Result;
 
-/// When this variable is set, folders stay, with their logs.
+/// When this variable is set, directories stay, with their logs.
 const KEEP: &str = "TESTBED_KEEP";
 
 /// `read` returns once every holder of the pipe has ended. A process that was just killed may still finish a write,
 /// hence the second try.
 const JANITOR: &str = r#"trap '' HUP INT TERM; read -r _; rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }"#;
 
-/// A private temporary folder. It goes after its last clone and every process started in it, or with this process.
+/// A private temporary directory. It goes after its last clone and every process started in it, or with this process.
 #[derive(Clone)]
-pub struct Scratch(Arc<Folder>);
+pub struct Scratch(Arc<Directory>);
 
-struct Folder {
+struct Directory {
     path: PathBuf,
     janitor: Option<(Child, PipeWriter)>,
 }
@@ -28,21 +28,21 @@ impl Scratch {
     pub fn new(purpose: &str) -> Result<Self> {
         let mut builder = tempfile::Builder::new();
         let prefix = format!("windlass-{purpose}-");
-        let folder =
+        let directory =
             builder.prefix(&prefix).permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700)).tempdir()?;
         if std::env::var_os(KEEP).is_some() {
-            return Ok(Self(Arc::new(Folder { path: folder.keep(), janitor: None })));
+            return Ok(Self(Arc::new(Directory { path: directory.keep(), janitor: None })));
         }
         let (reader, writer) = io::pipe()?;
         let janitor = Command::new("sh")
             .args(["-c", JANITOR, "janitor"])
-            .arg(folder.path())
+            .arg(directory.path())
             .stdin(reader)
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .process_group(0)
             .spawn()?;
-        Ok(Self(Arc::new(Folder { path: folder.keep(), janitor: Some((janitor, writer)) })))
+        Ok(Self(Arc::new(Directory { path: directory.keep(), janitor: Some((janitor, writer)) })))
     }
 
     pub fn path(&self) -> &Path {
@@ -53,14 +53,14 @@ impl Scratch {
         self.0.path.join(name)
     }
 
-    /// Writes a file in the folder and returns its path.
+    /// Writes a file in the directory and returns its path.
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<PathBuf> {
         let path = self.join(name);
         std::fs::write(&path, content)?;
         Ok(path)
     }
 
-    /// A stream that keeps the folder for as long as some process has it open.
+    /// A stream that keeps the directory for as long as some process has it open.
     pub(crate) fn lease(&self) -> io::Result<Stdio> {
         match &self.0.janitor {
             Some((_, pipe)) => pipe.try_clone().map(Stdio::from),
@@ -69,7 +69,7 @@ impl Scratch {
     }
 }
 
-impl Drop for Folder {
+impl Drop for Directory {
     fn drop(&mut self) {
         if let Some((mut janitor, pipe)) = self.janitor.take() {
             drop(pipe);

@@ -9,19 +9,19 @@ use ureq::Agent;
 use crate::process::{name_of, read_log};
 use crate::{Error, Process, Programs, Result, Scratch, free_port, wait};
 
-/// One installation of `windlass run`. Its data folder, port and log stay the same from one start to the next.
+/// One installation of `windlass run`. Its data directory, port and log stay the same from one start to the next.
 pub struct Windlass {
     process: Option<Process>,
     command: Command,
     api_address: String,
     metrics_address: String,
-    folder: Scratch,
+    directory: Scratch,
 }
 
 impl Windlass {
     /// Prepares an installation whose Applications and settings live in `namespace`, without starting it.
     pub fn new(programs: &Programs, binary: &Path, kubeconfig: &Path, namespace: &str) -> Result<Self> {
-        let folder = Scratch::new("run")?;
+        let directory = Scratch::new("run")?;
         let api_address = format!("127.0.0.1:{}", free_port()?);
         let metrics_address = format!("127.0.0.1:{}", free_port()?);
         let mut command = programs.command(binary);
@@ -33,14 +33,14 @@ impl Windlass {
         }
         command
             .arg("run")
-            .current_dir(folder.path())
-            .env("TMPDIR", folder.path())
+            .current_dir(directory.path())
+            .env("TMPDIR", directory.path())
             .env("KUBECONFIG", kubeconfig)
             .env("WINDLASS_NAMESPACE", namespace)
             .env("WINDLASS_LISTEN", &api_address)
             .env("WINDLASS_METRICS_LISTEN", &metrics_address)
-            .env("WINDLASS_DATA_DIR", folder.join("data"));
-        Ok(Self { process: None, command, api_address, metrics_address, folder })
+            .env("WINDLASS_DATA_DIR", directory.join("data"));
+        Ok(Self { process: None, command, api_address, metrics_address, directory })
     }
 
     /// Sets a variable for every later start.
@@ -52,7 +52,7 @@ impl Windlass {
     /// Starts the program, after killing it if it runs, and waits until it says that it is ready.
     pub fn start(&mut self) -> Result<()> {
         self.kill();
-        let mut process = Process::spawn(&mut self.command, &self.folder)?;
+        let mut process = Process::spawn(&mut self.command, &self.directory)?;
         process.await_ready(|| self.get("/readyz").is_ok())?;
         self.process = Some(process);
         Ok(())
@@ -61,7 +61,7 @@ impl Windlass {
     /// Starts the program where it is expected to give up, and waits for that.
     pub fn run_to_exit(&mut self) -> Result<ExitStatus> {
         self.kill();
-        Process::spawn(&mut self.command, &self.folder)?.await_exit()
+        Process::spawn(&mut self.command, &self.directory)?.await_exit()
     }
 
     /// Ends the program with SIGKILL.
@@ -105,11 +105,11 @@ impl Windlass {
     }
 
     pub fn log_path(&self) -> PathBuf {
-        self.folder.join(format!("{}.log", name_of(&self.command)))
+        self.directory.join(format!("{}.log", name_of(&self.command)))
     }
 
     pub fn data_dir(&self) -> PathBuf {
-        self.folder.join("data")
+        self.directory.join("data")
     }
 }
 

@@ -70,26 +70,26 @@ export function hook(name, phase) {
 export class Case {
   constructor(name) {
     this.name = unique(name);
-    this.folder = join(process.env.E2E_GIT_DIR, this.name);
+    this.directory = join(process.env.E2E_GIT_DIR, this.name);
     this.repoURL = `${process.env.E2E_GIT_URL}/${this.name}`;
     this.path = `applications/${CONTROL_PLANE}/${this.name}`;
-    execFileSync('git', ['init', '-q', '-b', 'main', this.folder]);
+    execFileSync('git', ['init', '-q', '-b', 'main', this.directory]);
   }
 
-  /** Makes these objects, or these files by name, all that the folder `deploy` holds. */
+  /** Makes these objects, or these files by name, all that the directory `deploy` holds. */
   commit(content, message = 'Change the manifests', author = 'Test Author') {
     const files = Array.isArray(content)
       ? { 'all.yaml': content.map((object) => JSON.stringify(object)).join('\n---\n') }
       : content;
-    rmSync(join(this.folder, 'deploy'), { recursive: true, force: true });
+    rmSync(join(this.directory, 'deploy'), { recursive: true, force: true });
     for (const [name, text] of Object.entries(files)) {
-      const file = join(this.folder, 'deploy', name);
+      const file = join(this.directory, 'deploy', name);
       mkdirSync(dirname(file), { recursive: true });
       writeFileSync(file, text);
     }
     const git = (...args) =>
       execFileSync('git', ['-c', `user.name=${author}`, '-c', 'user.email=author@example.com', ...args], {
-        cwd: this.folder,
+        cwd: this.directory,
         encoding: 'utf8',
       });
     git('add', '-A');

@@ -57,7 +57,7 @@ export async function addAccount(page, name, rights) {
   return account;
 }
 
-/** Checks the page's accessibility in both themes, and that it fits a phone. E2E_SCREENSHOTS names a folder for pictures. */
+/** Checks the page's accessibility in both themes, and that it fits a phone. E2E_SCREENSHOTS names a directory for pictures. */
 export async function checkPage(page, name) {
   const wide = page.viewportSize();
   const settle = () => expect(page.locator('.loading, [aria-busy=true]')).toHaveCount(0);

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 
-/** A relay on loopback to the server at `url`, which a test can cut and mend. */
+/** A relay on loopback to the server at `url`, which a test can cut and fix. */
 export async function startWire(url) {
   const target = new URL(url);
   const sockets = new Set();
@@ -20,6 +20,6 @@ export async function startWire(url) {
       isCut = true;
       sockets.forEach((socket) => socket.destroy());
     },
-    mend: () => (isCut = false),
+    fix: () => (isCut = false),
   };
 }

@@ -1966,6 +1966,7 @@ export interface PlanReport {
   verdicts?: unknown[];
   notes?: unknown[];
   errors?: unknown[];
+  drift?: unknown[];
 }
 
 export interface PlanRequest {
@@ -2412,6 +2413,20 @@ export interface SourceRepoAppDetailsResponse {
   plugin?: SourcePluginAppSpec;
 }
 
+export interface TasksList {
+  items?: TasksTask[] | null;
+}
+
+export interface TasksTask {
+  group: string;
+  kind: string;
+  namespace: string;
+  name: string;
+  generateName?: string;
+  wave: number;
+  hooks?: string[];
+}
+
 export interface VersionMessage {
   Version?: string;
   BuildDate?: string;
@@ -2510,6 +2525,7 @@ export interface Calls {
   "gpgkey.Delete": { request: GpgkeyGnuPGPublicKeyQuery; reply: Empty };
   "insight.Why": { request: ApplicationRef; reply: WhyExplanation };
   "insight.History": { request: ApplicationRef; reply: HistoryList };
+  "insight.SyncTasks": { request: ApplicationRef; reply: TasksList };
   "insight.SyncPlan": { request: PreviewSyncQuery; reply: PreviewPlan };
   "insight.DeletionPlan": { request: PreviewDeletionQuery; reply: PreviewDeletionPlan };
   "notification.ListTriggers": { request: Empty; reply: NotificationTriggerList };
@@ -2635,6 +2651,7 @@ export const routes = {
   "gpgkey.Delete": { verb: "DELETE", path: "/api/v1/gpgkeys" },
   "insight.Why": { verb: "GET", path: "/api/v1/applications/{name}/why" },
   "insight.History": { verb: "GET", path: "/api/v1/applications/{name}/history" },
+  "insight.SyncTasks": { verb: "GET", path: "/api/v1/applications/{name}/sync-tasks" },
   "insight.SyncPlan": { verb: "POST", path: "/api/v1/applications/{name}/sync-plan", body: "*" },
   "insight.DeletionPlan": { verb: "GET", path: "/api/v1/applications/{name}/deletion-plan" },
   "notification.ListTriggers": { verb: "GET", path: "/api/v1/notifications/triggers" },

@@ -9,7 +9,7 @@ import {
 import { call, type CallName, type Reply, type Request } from './client';
 import { hasStatus, isUnreachable } from './error';
 
-/** Reading the settings again leads to the log-in page if the session has ended. */
+/** Reading the settings again leads to the login page if the session has ended. */
 export function noticeEndedSession(error: unknown) {
   if (hasStatus(error, 401))
     void queryClient.refetchQueries(

@@ -14,7 +14,7 @@ export class Boundary extends Component<{ children: ReactNode }, { error?: unkno
     return (
       <div className="page">
         <Notice tone="bad" role="alert" action={<Button onClick={() => location.reload()}>Reload</Button>}>
-          <strong>This page cannot be shown. If Windlass was just upgraded, reloading mends it.</strong>
+          <strong>This page cannot be shown. If Windlass was just upgraded, reloading fixes it.</strong>
           <p className="text">{messageOf(this.state.error)}</p>
         </Notice>
       </div>

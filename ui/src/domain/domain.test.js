@@ -33,7 +33,7 @@ test("a commit's page is known on the large hosts, and carries no login", () => 
   expect(commitUrl('https://git.example.com/shop.git', 'abc')).toBeUndefined();
 });
 
-test("a log-in returns only to the UI's own pages", () => {
+test("a login returns only to the UI's own pages", () => {
   const base = 'https://example.com/cd/';
   expect(returnUrl(`${base}approvals?a=b`, base)).toBe(`${base}approvals?a=b`);
   for (const asked of [

@@ -95,7 +95,7 @@ impl Stand {
         std::thread::scope(|scope| (0..WRITERS).for_each(|_| drop(scope.spawn(work))));
     }
 
-    /// An automated Application that deploys the folder `apps/NAME`.
+    /// An automated Application that deploys the directory `apps/NAME`.
     pub fn application(&self, name: &str, namespace: &str) -> Value {
         let spec = json!({
             "project": "default",

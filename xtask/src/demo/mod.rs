@@ -169,19 +169,19 @@ pub fn catch_interrupts() -> Result<Arc<AtomicBool>> {
 
 fn example_repository(git: &GitServer) -> Result<Repo> {
     let repo = git.repo("demo")?;
-    copy_folder(&cargo::root().join("examples"), repo.path())?;
+    copy_directory(&cargo::root().join("examples"), repo.path())?;
     repo.git(&["add", "--all"])?;
     repo.git(&["commit", "--message=Add the example"])?;
     println!("    {} is served at {}", repo.path().display(), repo.url());
     Ok(repo)
 }
 
-fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
+fn copy_directory(from: &Path, to: &Path) -> std::io::Result<()> {
     fs::create_dir_all(to)?;
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         if entry.file_type()?.is_dir() {
-            copy_folder(&entry.path(), &to.join(entry.file_name()))?;
+            copy_directory(&entry.path(), &to.join(entry.file_name()))?;
         } else {
             fs::copy(entry.path(), to.join(entry.file_name()))?;
         }

@@ -39,7 +39,7 @@ pub struct Strike {
     pub last: usize,
     controller: usize,
     /// Whether the controller stays away until others have taken its clusters.
-    outlasts_lease: bool,
+    outlives_lease: bool,
     began: Instant,
 }
 
@@ -67,9 +67,9 @@ pub fn plan(round: usize, controllers: usize, rng: &mut Rng) -> Vec<Strike> {
     let strike = |fault| {
         let first = rng.usize(1..CHANGES_PER_ROUND);
         let length = if matches!(fault, ApiRestart | ExpiredWatch | Wipe) { 0 } else { rng.usize(..4) };
-        let (controller, outlasts_lease) = (rng.usize(..controllers), rng.bool() && controllers > 1);
+        let (controller, outlives_lease) = (rng.usize(..controllers), rng.bool() && controllers > 1);
         let last = (first + length).min(CHANGES_PER_ROUND - 1);
-        Strike { fault, first, last, controller, outlasts_lease, began: Instant::now() }
+        Strike { fault, first, last, controller, outlives_lease, began: Instant::now() }
     };
     faults.into_iter().map(strike).collect()
 }
@@ -83,7 +83,7 @@ impl Fault {
             Self::ExpiredWatch => "expired watch",
             Self::GitOutage => "Git outage",
             Self::FullDisk => "full disk",
-            Self::Wipe => "wiped data folder",
+            Self::Wipe => "wiped data directory",
         }
     }
 }
@@ -121,7 +121,7 @@ impl Soak<'_> {
     }
 
     pub(super) fn end(&mut self, strike: &Strike) -> Result<()> {
-        if strike.outlasts_lease && matches!(strike.fault, Fault::Kill | Fault::Pause) {
+        if strike.outlives_lease && matches!(strike.fault, Fault::Kill | Fault::Pause) {
             std::thread::sleep(TAKEOVER.saturating_sub(strike.began.elapsed()));
         }
         let controller = &mut self.world.controllers[strike.controller];

@@ -21,8 +21,8 @@ pub struct Journal {
 pub struct Tally(BTreeMap<&'static str, usize>);
 
 impl Journal {
-    pub fn new(folder: &Path) -> Result<Self> {
-        let file = File::create(folder.join("steps.log"))?;
+    pub fn new(directory: &Path) -> Result<Self> {
+        let file = File::create(directory.join("steps.log"))?;
         Ok(Self { file, last: VecDeque::new(), changes: Tally::default(), faults: Tally::default() })
     }
 

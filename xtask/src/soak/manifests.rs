@@ -20,7 +20,7 @@ pub fn namespace(cluster: &str) -> String {
     format!("soak-{cluster}")
 }
 
-fn folder(name: &str, app: &App) -> String {
+fn directory(name: &str, app: &App) -> String {
     let top = if app.maker == Maker::ApplicationSet { "generated" } else { "written" };
     format!("{top}/{}/{name}", app.cluster)
 }
@@ -30,12 +30,12 @@ pub fn files(model: &Model, url: &str) -> BTreeMap<String, Vec<Value>> {
     let never_empty = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": PARENT}});
     let mut files = BTreeMap::from([(format!("{PARENT}/anchor.yaml"), vec![never_empty])]);
     for (name, app) in &model.apps {
-        let folder = folder(name, app);
+        let directory = directory(name, app);
         files.extend(
-            model.declared_by(name).map(|(name, it)| (format!("{folder}/{name}.yaml"), vec![object(name, it)])),
+            model.declared_by(name).map(|(name, it)| (format!("{directory}/{name}.yaml"), vec![object(name, it)])),
         );
         if app.has_hooks {
-            files.insert(format!("{folder}/hooks.yaml"), hooks(name));
+            files.insert(format!("{directory}/hooks.yaml"), hooks(name));
         }
         if app.maker == Maker::Parent {
             files.insert(format!("{PARENT}/{name}.yaml"), vec![application(name, app, url)]);
@@ -114,7 +114,7 @@ fn of_kind(kind: &str, mut object: Value) -> Value {
 }
 
 pub fn application(name: &str, app: &App, url: &str) -> Value {
-    let mut application = cascading(name, url, &folder(name, app), app.cluster, &namespace(app.cluster));
+    let mut application = cascading(name, url, &directory(name, app), app.cluster, &namespace(app.cluster));
     if app.is_server_side {
         application["spec"]["syncPolicy"]["syncOptions"] = json!(["ServerSideApply=true"]);
     }
@@ -128,8 +128,9 @@ pub fn parent(url: &str) -> Value {
 pub fn application_set(url: &str) -> Value {
     let cluster = "{{index .path.segments 1}}";
     let template = cascading("{{.path.basename}}", url, "{{.path.path}}", cluster, &namespace(cluster));
-    let folders = json!([{"path": "generated/*/*"}]);
-    let git = json!({"repoURL": url, "revision": "main", "directories": folders, "requeueAfterSeconds": POLL_SECONDS});
+    let directories = json!([{"path": "generated/*/*"}]);
+    let git =
+        json!({"repoURL": url, "revision": "main", "directories": directories, "requeueAfterSeconds": POLL_SECONDS});
     let spec = json!({"goTemplate": true, "generators": [{"git": git}], "template": template});
     of_kind("ApplicationSet", json!({"metadata": {"name": "generated"}, "spec": spec}))
 }

@@ -43,15 +43,15 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let programs = programs::install()?.programs();
-    let folder = cargo::root().canonicalize()?.join("target/soak");
+    let directory = cargo::root().canonicalize()?.join("target/soak");
     let binary = options.binary.as_deref().map_or_else(|| cargo::build_windlass(&programs), demo::absolute)?;
     if options.disk.is_none() {
-        fs::create_dir_all(folder.join("disk"))?;
-        let cause = disk::restart_with_own(&folder.join("disk"));
+        fs::create_dir_all(directory.join("disk"))?;
+        let cause = disk::restart_with_own(&directory.join("disk"));
         eprintln!("warning: the disk will never be full, since that needs user namespaces and util-linux: {cause}");
     }
     let (seed, controllers) = (options.seed.unwrap_or_else(|| fastrand::u64(..1_000_000)), options.controllers);
-    let logs = folder.join(format!("seed-{seed}-controllers-{controllers}"));
+    let logs = directory.join(format!("seed-{seed}-controllers-{controllers}"));
     disk::wipe(&logs)?;
     fs::create_dir_all(&logs)?;
 

@@ -135,15 +135,15 @@ impl World {
     }
 
     /// Copies what would otherwise go with the processes.
-    pub fn save_logs(&self, folder: &Path) -> Result<()> {
+    pub fn save_logs(&self, directory: &Path) -> Result<()> {
         for (index, controller) in self.controllers.iter().enumerate() {
-            fs::write(folder.join(format!("controller-{index}.log")), controller.windlass.log())?;
+            fs::write(directory.join(format!("controller-{index}.log")), controller.windlass.log())?;
         }
-        fs::copy(self.plane.audit().path(), folder.join("audit.log"))?;
+        fs::copy(self.plane.audit().path(), directory.join("audit.log"))?;
         let history = self.repo.git(&["log", "--name-status", "--format=%n%H %cI"])?;
-        fs::write(folder.join("git.log"), history)?;
+        fs::write(directory.join("git.log"), history)?;
         if let Ok(applications) = self.plane.kube().request("GET", APPLICATIONS, None) {
-            fs::write(folder.join("applications.json"), format!("{applications:#}"))?;
+            fs::write(directory.join("applications.json"), format!("{applications:#}"))?;
         }
         Ok(())
     }

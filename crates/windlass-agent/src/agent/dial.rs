@@ -75,7 +75,7 @@ impl Dialer {
         url.ok().filter(|url| url.scheme() == "https" && is_plain(url)).ok_or(DialError::Address)
     }
 
-    /// Finds at the start what no further attempt would mend.
+    /// Finds at the start what no further attempt would fix.
     pub fn check(&self) -> Result<(), DialError> {
         self.authorization().and(self.client()).map(drop)
     }

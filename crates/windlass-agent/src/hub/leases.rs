@@ -67,7 +67,7 @@ impl Leases {
     }
 
     /// The addresses of the servers that claim the agent, the latest claim first, and whether each is current. An
-    /// expired one may still be true: tunnels outlast an outage of the cluster that holds the Leases.
+    /// expired one may still be true: tunnels survive an outage of the cluster that holds the Leases.
     pub fn holders(&self, agent: &str) -> Vec<(String, bool)> {
         let known = self.known.lock();
         let mut claims: Vec<&Lease> = known.values().filter(|lease| lease.agents.contains(agent)).collect();

@@ -75,7 +75,7 @@ impl Converger {
 
     async fn patch_set(&self, set: &ApplicationSet, patch: &Value) -> Result<(), Unwritten> {
         let sets = Resource::argo("applicationsets", &set.metadata.namespace);
-        match self.shared.context.api.merge_patch(&sets, &set.metadata.name, patch).await {
+        match self.shared.context.store.api.merge_patch(&sets, &set.metadata.name, patch).await {
             Ok(reply) => {
                 self.inbox.offer(Stored::read(&reply));
                 Ok(())

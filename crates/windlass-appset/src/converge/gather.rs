@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 use windlass_api::{Application, ApplicationSet, ApplicationTemplate};
-use windlass_controller::Context;
 use windlass_core::applicationset::ignored::Ignored;
 use windlass_core::applicationset::plan::{self, Live, Plan};
 use windlass_core::applicationset::status::{Fault, Stage};
 use windlass_core::cluster;
+use windlass_inspect::Context;
 
 use crate::generate::literal_project;
 
@@ -19,9 +19,9 @@ pub fn invalid_targets(
     desired: &[ApplicationTemplate],
     live: &Live,
 ) -> BTreeMap<String, String> {
-    let settings = context.settings.borrow().clone();
+    let settings = context.store.settings.borrow().clone();
     let check = |ApplicationTemplate { metadata, spec }: &ApplicationTemplate| {
-        let reason = if context.project(&spec.project).is_none() {
+        let reason = if context.store.projects.get(&spec.project).is_none() {
             format!("it references project {} which does not exist", spec.project)
         } else {
             let unknown = cluster::resolve(&settings.clusters, &spec.destination, &set.metadata.namespace).err()?;
@@ -43,7 +43,7 @@ pub fn invalid_targets(
 
 /// An ApplicationSet has no plan to approve, so whoever may approve makes such an edit on the Application itself.
 pub fn refuse_exits(context: &Context, plan: &mut Plan, live: &Live) {
-    let (settings, policies) = (context.settings.borrow().clone(), context.policies.borrow().clone());
+    let (settings, policies) = (context.store.settings.borrow().clone(), context.store.policies.borrow().clone());
     if policies.is_empty() {
         return;
     }
@@ -56,10 +56,10 @@ pub fn refuse_exits(context: &Context, plan: &mut Plan, live: &Live) {
 
 /// Why nothing may be deleted, although the generators gave a whole answer.
 pub fn reason_to_keep(context: &Context, set: &ApplicationSet) -> Option<String> {
-    if let Some(error) = context.settings.borrow().errors.first() {
+    if let Some(error) = context.store.settings.borrow().errors.first() {
         return Some(error.to_string());
     }
-    let missing = literal_project(set).filter(|name| context.project(name).is_none())?;
+    let missing = literal_project(set).filter(|name| context.store.projects.get(name).is_none())?;
     Some(format!("the template references project {missing} which does not exist"))
 }
 

@@ -155,7 +155,7 @@ impl Converger {
             outcome.faults.push(Fault::new(Stage::Validate, reason));
         }
         if let Some(first) = outcome.faults.first_mut().filter(|_| plan.withheld > 0) {
-            first.message += &format!("; until this is mended, {} that would be deleted are kept", plan.withheld);
+            first.message += &format!("; until this is fixed, {} that would be deleted are kept", plan.withheld);
         }
         if parameters.dry_run {
             outcome.faults.extend(plan.has_writes().then(|| Fault::new(Stage::DryRun, left_out(&plan))));
@@ -205,7 +205,7 @@ impl Converger {
     /// taking back an Application that `kubectl delete --cascade=orphan` has just let go would get it deleted.
     async fn confirm(&self, set: &ApplicationSet) -> Result<(), Unwritten> {
         let sets = Resource::argo("applicationsets", &set.metadata.namespace);
-        let found = self.shared.context.api.get(&sets, &set.metadata.name).await;
+        let found = self.shared.context.store.api.get(&sets, &set.metadata.name).await;
         let found = found.map_err(|error| Unwritten::Failed(Fault::new(Stage::Update, error)))?;
         let found = Stored::read(&found.ok_or(Unwritten::Outdated)?);
         let (now, planned) = (&found.set.metadata, &set.metadata);
@@ -217,7 +217,7 @@ impl Converger {
 
     async fn create(&self, set: &ApplicationSet, application: &Value) -> Result<(), Unwritten> {
         let name = text(&application["metadata"]["name"]);
-        let reply = self.shared.context.api.create(&applications(set), application).await;
+        let reply = self.shared.context.store.api.create(&applications(set), application).await;
         self.absorb(set, name, Stage::Create, reply).await?;
         tracing::info!("created the Application {name}");
         Ok(())
@@ -230,20 +230,24 @@ impl Converger {
     }
 
     async fn patch(&self, set: &ApplicationSet, name: &str, stage: Stage, patch: &Value) -> Result<(), Unwritten> {
-        let reply = self.shared.context.api.merge_patch(&applications(set), name, patch).await;
+        let reply = self.shared.context.store.api.merge_patch(&applications(set), name, patch).await;
         self.absorb(set, name, stage, reply).await
     }
 
     async fn delete(&self, set: &ApplicationSet, application: &Application) -> Result<(), Unwritten> {
         let (context, metadata) = (&self.shared.context, &application.metadata);
-        let has_cluster =
-            cluster::resolve(&context.settings.borrow().clusters, &application.spec.destination, &metadata.namespace)
-                .is_ok();
+        let has_cluster = cluster::resolve(
+            &context.store.settings.borrow().clusters,
+            &application.spec.destination,
+            &metadata.namespace,
+        )
+        .is_ok();
         // Its finalizer would wait until the destination means some cluster again, and then delete objects there.
         if !has_cluster && let Some(patch) = plan::without_cascade(metadata) {
             self.patch(set, &metadata.name, Stage::Delete, &patch).await?;
         }
-        match context.api.delete(&applications(set), &metadata.name, &metadata.uid, Propagation::Background).await {
+        match context.store.api.delete(&applications(set), &metadata.name, &metadata.uid, Propagation::Background).await
+        {
             Err(error) if error.is_not_found() => {}
             // One without finalizers is gone at once, and the reply is a Status.
             Ok(reply) if reply["kind"] != "Application" => tracing::info!("deleted the Application {}", metadata.name),
@@ -271,7 +275,7 @@ impl Converger {
                 Ok(())
             }
             Err(error) if error.is_conflict() || (error.is_not_found() && stage != Stage::Create) => {
-                let found = self.shared.context.api.get(&applications(set), name).await.map_err(failed)?;
+                let found = self.shared.context.store.api.get(&applications(set), name).await.map_err(failed)?;
                 found.into_iter().for_each(|object| self.observe(object));
                 Err(Unwritten::Outdated)
             }

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use windlass_api::{Application, ApplicationSet, ApplicationTemplate};
 use windlass_cluster::watch::ordinal;
-use windlass_controller::ApplicationKey;
 use windlass_core::applicationset::plan::{self, Live};
+use windlass_core::object::ApplicationKey;
 
 use super::Converger;
 
@@ -28,7 +28,7 @@ pub struct Reply {
 impl Converger {
     pub(super) fn observe(&self, object: Value) {
         let Ok(application) = serde_json::from_value::<Application>(object) else { return };
-        let is_known = self.shared.context.applications.get(&ApplicationKey::of(&application.metadata)).is_some();
+        let is_known = self.shared.context.store.applications.get(&ApplicationKey::of(&application.metadata)).is_some();
         let (name, awaited_since) = (application.metadata.name.clone(), (!is_known).then(Instant::now));
         self.replies.lock().insert(name, Reply { application: Arc::new(application), awaited_since });
     }
@@ -58,7 +58,7 @@ impl Converger {
     }
 
     fn view(&self, set: &ApplicationSet, is_wanted: impl Fn(&Application) -> bool) -> Live {
-        let (store, mut replies) = (&self.shared.context.applications, self.replies.lock());
+        let (store, mut replies) = (&self.shared.context.store.applications, self.replies.lock());
         replies.retain(|_, Reply { application, awaited_since }| {
             match store.get(&ApplicationKey::of(&application.metadata)) {
                 Some(stored) => {

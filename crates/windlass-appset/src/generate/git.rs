@@ -11,18 +11,18 @@ use windlass_source::{Freshness, GitTree, Listing};
 use super::tree::Bounded;
 use super::{Answer, GeneratorError, Result, Run};
 
-/// The folders or files of each repository and revision. A matrix may ask for them once for each of its rows, and
+/// The directories or files of each repository and revision. A matrix may ask for them once for each of its rows, and
 /// must see one commit throughout.
 pub type Listings = HashMap<(String, String, bool), (GitTree, Vec<String>)>;
 
 impl Run<'_> {
     pub(super) async fn git(&mut self, generator: &GitGenerator) -> Result<Answer> {
-        let wants_folders = !generator.directories.is_empty();
-        let selection = match (wants_folders, generator.files.is_empty()) {
+        let wants_directories = !generator.directories.is_empty();
+        let selection = match (wants_directories, generator.files.is_empty()) {
             (true, _) if self.request.parameters.hidden_directories => {
-                Selection::new(&generator.directories, Globbing::Folders)?.with_hidden_directories()
+                Selection::new(&generator.directories, Globbing::Directories)?.with_hidden_directories()
             }
-            (true, _) => Selection::new(&generator.directories, Globbing::Folders)?,
+            (true, _) => Selection::new(&generator.directories, Globbing::Directories)?,
             (false, true) => return Err(GeneratorError::malformed("has neither directories nor files")),
             _ if self.generators.options.new_git_file_globbing => {
                 Selection::new(&generator.files, Globbing::DoubleStar)?
@@ -32,7 +32,7 @@ impl Run<'_> {
         let project = self.project_for_credentials()?;
         self.needs.repositories.insert(generator.repo_url.clone());
         let (tree, paths) =
-            match self.listings.entry((generator.repo_url.clone(), generator.revision.clone(), wants_folders)) {
+            match self.listings.entry((generator.repo_url.clone(), generator.revision.clone(), wants_directories)) {
                 Entry::Occupied(listed) => listed.into_mut(),
                 Entry::Vacant(slot) => {
                     let (sources, freshness) = (&self.generators.sources, Freshness::Since(self.request.since));
@@ -41,14 +41,14 @@ impl Run<'_> {
                     // The new globbing looks at a checkout, where a symlink leads on; the old one asks Git.
                     let through_linked_directories = self.generators.options.new_git_file_globbing;
                     let files = Listing::FilesAndBrokenLinks { through_linked_directories };
-                    let paths = tree.list(if wants_folders { Listing::Directories } else { files }).await?;
+                    let paths = tree.list(if wants_directories { Listing::Directories } else { files }).await?;
                     slot.insert((tree, paths))
                 }
             };
         let (prefix, mut found) = (&generator.path_param_prefix, Bounded::default());
         for path in paths.iter().filter(|path| selection.selects(path)) {
-            if wants_folders {
-                found.push(git::folder(path, prefix, &self.renderer))?;
+            if wants_directories {
+                found.push(git::directory(path, prefix, &self.renderer))?;
             } else {
                 let content = tree.read(path).await?;
                 git::file(path, &content, prefix, &self.renderer)?.into_iter().try_for_each(|one| found.push(one))?;

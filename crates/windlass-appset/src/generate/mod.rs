@@ -22,7 +22,7 @@ use windlass_core::applicationset::{self, MAX_APPLICATIONS, Parameters};
 use windlass_core::cluster::ClusterSpec;
 use windlass_core::settings::parameters::ApplicationSetParameters;
 use windlass_source::Sources;
-use windlass_template::Engine;
+use windlass_template::{Ambient, Engine};
 
 use self::error::GeneratorError;
 use crate::options::GeneratorOptions;
@@ -110,7 +110,9 @@ impl Generators {
         memory: &mut Memory,
     ) -> (std::result::Result<Generated, Fault>, Needs) {
         let spec = &request.set.spec;
-        let renderer = match spec.go_template.then(|| Engine::new(&spec.go_template_options)).transpose() {
+        let fill_random = |bytes: &mut [u8]| getrandom::fill(bytes).map_err(|error| error.to_string());
+        let ambient = Ambient { now: jiff::Timestamp::now(), fill_random };
+        let renderer = match spec.go_template.then(|| Engine::new(&spec.go_template_options, ambient)).transpose() {
             Ok(engine) => engine.map_or(Renderer::Plain, |engine| Renderer::Go(Arc::new(engine))),
             Err(reason) => return (Err(Fault::new(Stage::Render, reason)), Needs::default()),
         };

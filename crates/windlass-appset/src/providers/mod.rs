@@ -161,7 +161,7 @@ impl Scan<'_> {
         if exists(&["files", path]).await?.is_some() {
             return Ok(true);
         }
-        // For a folder that is not there, GitLab answers 404; older versions give an empty list.
+        // For a directory that is not there, GitLab answers 404; older versions give an empty list.
         let tree = self.url(repository, &["tree"], &[("ref", branch), ("path", path)]);
         Ok(self.service.find::<Vec<IgnoredAny>>(tree).await?.is_some_and(|entries| !entries.is_empty()))
     }

@@ -58,7 +58,7 @@ impl WebError {
     }
 }
 
-/// Without the log-in and the query, either of which may hold a secret.
+/// Without the login and the query, either of which may hold a secret.
 fn shown(url: &Url) -> String {
     url.origin().ascii_serialization() + url.path()
 }

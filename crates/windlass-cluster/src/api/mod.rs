@@ -219,7 +219,7 @@ impl Api {
         self.send(Call::write(method, target, content_type, body, names::STATUS_MANAGER)).await?.value()
     }
 
-    /// Deletes the object with this UID. A namesake gives a conflict.
+    /// Deletes the object with this UID. A recreated object gives a conflict.
     pub async fn delete(
         &self,
         resource: &Resource,

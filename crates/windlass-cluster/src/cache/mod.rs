@@ -5,7 +5,7 @@
 
 mod entry;
 mod lineage;
-mod onlookers;
+mod subscribers;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use windlass_core::object::{GroupKind, ObjectKey};
 
 pub use self::entry::{Arrival, Live};
 use self::lineage::Lineage;
-pub use self::onlookers::Family;
+pub use self::subscribers::Family;
 
 type Instance = Arc<str>;
 
@@ -24,9 +24,9 @@ pub struct Cache {
     kinds: HashMap<GroupKind, KindCache>,
     tracked: HashMap<Instance, HashSet<ObjectKey>>,
     wanted: HashMap<ObjectKey, Vec<Instance>>,
-    subscribers: HashMap<Instance, Subscriber>,
+    declarations: HashMap<Instance, Declaration>,
     /// Those who look at an Application from outside its task, and are told of changes to its descendants too.
-    onlookers: HashMap<Instance, Vec<Arc<Notify>>>,
+    subscribers: HashMap<Instance, Vec<Arc<Notify>>>,
     lineage: Lineage,
     serial: u64,
 }
@@ -42,7 +42,8 @@ struct KindCache {
     events: u64,
 }
 
-struct Subscriber {
+/// What an Application's own task has asked to be woken for.
+struct Declaration {
     wake: Arc<Notify>,
     wanted: Vec<ObjectKey>,
     /// The namespace whose unmanaged objects it wants to hear of.
@@ -52,7 +53,7 @@ struct Subscriber {
 
 /// What one Application sees of its cluster.
 #[derive(Default)]
-pub struct Snapshot {
+pub struct LiveState {
     /// The objects that it declares or tracks.
     pub objects: BTreeMap<ObjectKey, Live>,
     pub images: Vec<String>,
@@ -69,7 +70,7 @@ impl Cache {
         namespace: Option<&str>,
     ) {
         if self
-            .subscribers
+            .declarations
             .get(instance)
             .is_some_and(|old| old.wanted == wanted && old.namespace.as_deref() == namespace)
         {
@@ -77,14 +78,14 @@ impl Cache {
         }
         self.unsubscribe(instance);
         wanted.iter().for_each(|key| self.wanted.entry(key.clone()).or_default().push(instance.clone()));
-        self.subscribers.insert(
+        self.declarations.insert(
             instance.clone(),
-            Subscriber { wake: wake.clone(), wanted, namespace: namespace.map(str::to_owned), is_blocked: false },
+            Declaration { wake: wake.clone(), wanted, namespace: namespace.map(str::to_owned), is_blocked: false },
         );
     }
 
     pub fn unsubscribe(&mut self, instance: &str) {
-        for key in self.subscribers.remove(instance).into_iter().flat_map(|subscriber| subscriber.wanted) {
+        for key in self.declarations.remove(instance).into_iter().flat_map(|declaration| declaration.wanted) {
             let instances = self.wanted.entry(key.clone()).or_default();
             instances.retain(|other| **other != *instance);
             if instances.is_empty() {
@@ -98,22 +99,22 @@ impl Cache {
     }
 
     pub fn wake_all(&self) {
-        self.subscribers.values().for_each(|subscriber| subscriber.wake.notify_one());
-        self.onlookers.values().flatten().for_each(|wake| wake.notify_one());
+        self.declarations.values().for_each(|declaration| declaration.wake.notify_one());
+        self.subscribers.values().flatten().for_each(|wake| wake.notify_one());
     }
 
     pub fn wake_users_of(&self, kind: &GroupKind) {
         let is_of_kind = |key: &ObjectKey| key.is(&kind.group, &kind.kind);
-        for (instance, subscriber) in &self.subscribers {
-            if subscriber.is_blocked || subscriber.wanted.iter().chain(self.tracked_by(instance)).any(is_of_kind) {
-                subscriber.wake.notify_one();
+        for (instance, declaration) in &self.declarations {
+            if declaration.is_blocked || declaration.wanted.iter().chain(self.tracked_by(instance)).any(is_of_kind) {
+                declaration.wake.notify_one();
             }
         }
     }
 
     /// Notes whether an Application's last look failed. The kind that it waits for may be none that it still declares.
     pub fn set_blocked(&mut self, instance: &str, is_blocked: bool) {
-        self.subscribers.get_mut(instance).into_iter().for_each(|subscriber| subscriber.is_blocked = is_blocked);
+        self.declarations.get_mut(instance).into_iter().for_each(|declaration| declaration.is_blocked = is_blocked);
     }
 
     pub fn get(&self, key: &ObjectKey) -> Option<&Live> {
@@ -134,16 +135,16 @@ impl Cache {
         self.tracked.get(instance).into_iter().flatten()
     }
 
-    pub fn snapshot(&self, instance: &str) -> Snapshot {
-        let Some(subscriber) = self.subscribers.get(instance) else { return Snapshot::default() };
-        let keys = subscriber.wanted.iter().chain(self.tracked_by(instance));
+    pub fn snapshot(&self, instance: &str) -> LiveState {
+        let Some(declaration) = self.declarations.get(instance) else { return LiveState::default() };
+        let keys = declaration.wanted.iter().chain(self.tracked_by(instance));
         let objects: BTreeMap<ObjectKey, Live> =
             keys.filter_map(|key| Some((key.clone(), self.get(key)?.clone()))).collect();
         let images = self.lineage.images_under(objects.values().map(|live| &live.uid));
-        Snapshot {
+        LiveState {
             objects,
             images,
-            unmanaged: subscriber.namespace.as_deref().map(|namespace| self.unmanaged(namespace)).unwrap_or_default(),
+            unmanaged: declaration.namespace.as_deref().map(|namespace| self.unmanaged(namespace)).unwrap_or_default(),
         }
     }
 
@@ -154,7 +155,8 @@ impl Cache {
                 cache.objects.get(namespace).into_iter().flatten().filter(|(_, live)| live.parent.is_none())
             {
                 let key = ObjectKey::new(&kind.group, &kind.kind, namespace, name);
-                if self.is_wanted(&key) || live.owner.as_ref().is_some_and(|owner| self.subscribers.contains_key(owner))
+                if self.is_wanted(&key)
+                    || live.owner.as_ref().is_some_and(|owner| self.declarations.contains_key(owner))
                 {
                     seen.insert(&live.uid);
                 } else {
@@ -307,16 +309,16 @@ impl Cache {
     fn wake(&self, key: &ObjectKey, live: &Live, is_structural: bool) {
         let above = self.lineage.application_above(live);
         let shown = self.wanted.get(key).into_iter().flatten().chain(&live.owner).chain(&above);
-        shown.filter_map(|instance| self.onlookers.get(instance)).flatten().for_each(|wake| wake.notify_one());
+        shown.filter_map(|instance| self.subscribers.get(instance)).flatten().for_each(|wake| wake.notify_one());
         let above = above.filter(|_| is_structural);
         let concerned = self.wanted.get(key).into_iter().flatten().chain(&live.owner).chain(&above);
         concerned
-            .filter_map(|instance| self.subscribers.get(instance))
-            .for_each(|subscriber| subscriber.wake.notify_one());
+            .filter_map(|instance| self.declarations.get(instance))
+            .for_each(|declaration| declaration.wake.notify_one());
         if is_structural && live.parent.is_none() && live.owner.is_none() && !key.namespace.is_empty() {
             let neighbours =
-                self.subscribers.values().filter(|subscriber| subscriber.namespace.as_ref() == Some(&key.namespace));
-            neighbours.for_each(|subscriber| subscriber.wake.notify_one());
+                self.declarations.values().filter(|declaration| declaration.namespace.as_ref() == Some(&key.namespace));
+            neighbours.for_each(|declaration| declaration.wake.notify_one());
         }
     }
 }

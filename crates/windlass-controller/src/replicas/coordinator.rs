@@ -1,4 +1,4 @@
-//! Takes and gives up shares, and lets the tasks of those that it holds run.
+//! Takes and gives up shards, and lets the tasks of those that it holds run.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,16 +10,16 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use windlass_cluster::{ApiError, Fence};
 use windlass_core::redact;
-use windlass_core::shares::{self, Holder, Member, Step, View};
+use windlass_core::shards::{self, Holder, Member, Step, View};
 
-use super::Share;
-use super::lease::{self, ClusterReport, Kind, Lease, Notes};
 use super::membership::Term;
-use crate::Context;
+use crate::Controller;
+use windlass_store::Shard;
+use windlass_store::leases::{ClusterReport, Kind, Lease, Notes};
 
 const TICK: Duration = Duration::from_millis(500);
 
-/// Between the end of the work on a share and the deletion of its Lease, for requests on their way.
+/// Between the end of the work on a shard and the deletion of its Lease, for requests on their way.
 const DRAIN: Duration = Duration::from_secs(1);
 const WRITES_IN_FLIGHT: usize = 8;
 
@@ -37,52 +37,62 @@ enum Write {
 }
 
 struct Coordinator {
-    context: Arc<Context>,
+    controller: Arc<Controller>,
     identity: String,
     /// By the names of their Leases.
     held: BTreeMap<String, Held>,
     last_failure: Option<String>,
 }
 
-pub async fn run(context: Arc<Context>, identity: String) {
-    let mut coordinator = Coordinator { context: context.clone(), identity, held: BTreeMap::new(), last_failure: None };
-    let replicas = &context.replicas;
-    while !context.stop.is_cancelled() {
-        let (term, needed) = (replicas.membership.term(), replicas.all_needed());
+pub async fn run(controller: Arc<Controller>, identity: String) {
+    let mut coordinator =
+        Coordinator { controller: controller.clone(), identity, held: BTreeMap::new(), last_failure: None };
+    let replicas = &controller.replicas;
+    while !controller.store.stop.is_cancelled() {
+        let (term, needed) = (replicas.membership.term(), needed_shards(&controller));
         let writes = coordinator.plan(term.as_ref(), &needed);
-        for (name, share) in &needed {
+        for (name, shard) in &needed {
             let is_held = coordinator.held.get(name).is_some_and(|held| held.given_at.is_none());
-            admit(&context, share, term.as_ref().filter(|_| is_held).map(|term| &term.fence));
+            admit(&controller, shard, term.as_ref().filter(|_| is_held).map(|term| &term.fence));
         }
-        let notes = Notes { is_wary: !replicas.rival.is_ruled_out(), ..replicas.inquiries.notes(&context, &needed) };
+        let notes = Notes {
+            is_wary: !replicas.conflicting.is_ruled_out(),
+            exchange: controller.exchange(),
+            ..Notes::default()
+        };
         replicas.membership.publish(notes);
         drop(needed);
         match term.filter(|term| term.fence.is_open() && !writes.is_empty()) {
             Some(term) if coordinator.write(&term, writes).await => {}
             Some(_) => tokio::time::sleep(TICK / 5).await,
-            None => drop(tokio::time::timeout(TICK, replicas.changed.notified()).await),
+            None => drop(tokio::time::timeout(TICK, controller.store.shards.changed.notified()).await),
         }
     }
 }
 
-/// Without Leases, every share is this controller's.
-pub async fn run_alone(context: Arc<Context>) {
+/// By their names.
+fn needed_shards(controller: &Controller) -> BTreeMap<String, Arc<Shard>> {
+    controller.store.shards.all().into_iter().map(|shard| (shards::name(&shard.server), shard)).collect()
+}
+
+/// Without Leases, every shard is this controller's.
+pub async fn run_alone(controller: Arc<Controller>) {
     let forever = watch::Sender::new(tokio::time::Instant::now() + Duration::from_secs(u32::MAX.into()));
     let fence = Fence::new(forever.subscribe(), CancellationToken::new());
     loop {
-        context.replicas.all_needed().values().for_each(|share| admit(&context, share, Some(&fence)));
-        context.replicas.changed.notified().await;
+        controller.store.shards.all().iter().for_each(|shard| admit(&controller, shard, Some(&fence)));
+        controller.store.shards.changed.notified().await;
     }
 }
 
-/// `leased` is the term's fence, if the share is this controller's.
-fn admit(context: &Context, share: &Share, leased: Option<&Fence>) {
-    share.is_leased.store(leased.is_some(), Ordering::Relaxed);
-    let cluster = redact::url(&share.server);
-    match (share.fence(), leased.filter(|term| !term.is_revoked() && context.replicas.rival.is_ruled_out())) {
+/// `leased` is the term's fence, if the shard is this controller's.
+fn admit(controller: &Controller, shard: &Shard, leased: Option<&Fence>) {
+    shard.is_leased.store(leased.is_some(), Ordering::Relaxed);
+    let cluster = redact::url(&shard.server);
+    match (shard.fence(), leased.filter(|term| !term.is_revoked() && controller.replicas.conflicting.is_ruled_out())) {
         (None, Some(term)) => {
             tracing::info!(%cluster, "this controller now reconciles the cluster's Applications");
-            share.fence.send_replace(Some(term.child()));
+            shard.open(term.child());
         }
         (Some(fence), None) => {
             tracing::info!(%cluster, "this controller no longer reconciles the cluster's Applications");
@@ -93,16 +103,16 @@ fn admit(context: &Context, share: &Share, leased: Option<&Fence>) {
 }
 
 impl Coordinator {
-    fn plan(&mut self, term: Option<&Term>, needed: &BTreeMap<String, Arc<Share>>) -> Vec<Write> {
+    fn plan(&mut self, term: Option<&Term>, needed: &BTreeMap<String, Arc<Shard>>) -> Vec<Write> {
         let Some(term) = term else {
             self.held.clear();
             return Vec::new();
         };
-        let (replicas, now) = (&self.context.replicas, Instant::now());
-        let watched: Vec<_> = self.context.clusters.in_use().iter().map(|cluster| cluster.info()).collect();
+        let (replicas, now) = (&self.controller.replicas, Instant::now());
+        let watched: Vec<_> = self.controller.context.clusters.in_use().iter().map(|cluster| cluster.info()).collect();
         self.held.iter_mut().filter(|(name, _)| needed.contains_key(*name)).for_each(|(_, held)| held.needed_at = now);
         let unused: Vec<_> = self.held.iter().map(|(name, held)| (name.clone(), now - held.needed_at)).collect();
-        let leases = replicas.leases.lock();
+        let leases = self.controller.store.leases.known();
         let view = View {
             me: Holder { identity: &self.identity, term: &term.id },
             valid_for: term.open_since.elapsed(),
@@ -116,7 +126,7 @@ impl Coordinator {
         }
         let version = |name: &str| leases.get(name).map(|lease| lease.version);
         let delete = |name: &str| Some(Write::Delete { name: name.to_owned(), version: version(name)? });
-        let (steps, mut writes) = (shares::steps(&view), Vec::new());
+        let (steps, mut writes) = (shards::steps(&view), Vec::new());
         for step in &steps {
             match *step {
                 Step::Forget(name) => _ = self.held.remove(name),
@@ -126,16 +136,16 @@ impl Coordinator {
                 }
                 Step::Give(name) => match self.held.get_mut(name).map(|held| *held.given_at.get_or_insert(now)) {
                     Some(given_at) if now - given_at < DRAIN => {}
-                    // Forgotten first: a deletion whose reply is lost must be undone by a write, should the share stay.
+                    // Forgotten first: a deletion whose reply is lost must be undone by a write, should the shard stay.
                     _ => writes.extend(delete(name).inspect(|_| _ = self.held.remove(name))),
                 },
             }
         }
         for (name, held) in self.held.iter_mut().filter(|(name, _)| !steps.contains(&Step::Give(name))) {
             held.given_at = None;
-            let Some((share, lease)) = needed.get(name).zip(leases.get(name)) else { continue };
+            let Some((shard, lease)) = needed.get(name).zip(leases.get(name)) else { continue };
             let clusters: Vec<ClusterReport> =
-                watched.iter().filter(|info| info.server == share.server).map(ClusterReport::of).collect();
+                watched.iter().filter(|info| info.server == shard.server).map(ClusterReport::of).collect();
             let is_same =
                 clusters.iter().map(ClusterReport::state).eq(lease.notes.clusters.iter().map(ClusterReport::state));
             if lease.seen_at.elapsed() > if is_same { REPORT_INTERVAL } else { TICK } {
@@ -147,13 +157,18 @@ impl Coordinator {
 
     /// Returns whether all succeeded.
     async fn write(&mut self, term: &Term, writes: Vec<Write>) -> bool {
-        let (context, identity) = (&*self.context, self.identity.as_str());
+        let (controller, identity) = (&*self.controller, self.identity.as_str());
         let send = |write| async move {
             match write {
-                Write::Delete { name, version } => lease::delete(context, &name, version).await.map(|()| None),
+                Write::Delete { name, version } => controller.store.leases.delete(&name, version).await.map(|()| None),
                 Write::Claim { name, version, clusters } => {
                     let notes = Notes { term: term.id.clone(), clusters, ..Notes::default() };
-                    Kind::Cluster.write(context, &name, version, identity, &notes).await.map(|_| Some(name))
+                    controller
+                        .store
+                        .leases
+                        .write(Kind::Cluster, &name, version, identity, &notes)
+                        .await
+                        .map(|_| Some(name))
                 }
             }
         };

@@ -8,10 +8,10 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use windlass_cluster::{ApiError, Fence};
-use windlass_core::shares::{LEASE_DURATION, RENEWAL_DEADLINE, RENEWAL_INTERVAL};
+use windlass_core::shards::{self, LEASE_DURATION, RENEWAL_DEADLINE, RENEWAL_INTERVAL};
 
-use super::lease::{self, Kind, Lease, Notes};
-use crate::Context;
+use crate::Controller;
+use windlass_store::leases::{self, Kind, Lease, Notes};
 
 const RETRY: Duration = Duration::from_millis(500);
 
@@ -53,19 +53,24 @@ impl Membership {
 
     pub async fn resign(&self) {
         self.resigning.cancel();
-        let _ = tokio::time::timeout(lease::TIMEOUT, self.resigned.cancelled()).await;
+        let _ = tokio::time::timeout(leases::TIMEOUT, self.resigned.cancelled()).await;
     }
 }
 
-pub async fn keep(context: Arc<Context>, identity: String) {
-    let (membership, name) = (&context.replicas.membership, Kind::Controller.name(&identity));
+pub async fn keep(controller: Arc<Controller>, identity: String) {
+    let (membership, name) = (&controller.replicas.membership, shards::controller_lease(&identity));
     let mut is_first = true;
     while !membership.resigning.is_cancelled() {
-        let known = context.replicas.leases.lock().get(&name).cloned();
-        // At the start, a Lease in this name is that of the process before. Later, it is that of a namesake.
+        let known = controller.store.leases.known().get(&name).cloned();
+        // At the start, a Lease in this name is that of the process before. Later, it is that of another process of the same name.
         let is_taken = |lease: &Lease| !lease.identity.is_empty() && lease.seen_at.elapsed() < LEASE_DURATION;
         if is_first || !known.as_ref().is_some_and(is_taken) {
-            let keeper = Keeper { context: &context, name: &name, identity: &identity, term: lease::new_id() };
+            let keeper = Keeper {
+                controller: &controller,
+                name: &name,
+                identity: &identity,
+                term: format!("{:016x}", fastrand::u64(..)),
+            };
             is_first &= !keeper.serve(known.map(|lease| lease.version)).await;
         }
         let _ = tokio::time::timeout(RETRY, membership.resigning.cancelled()).await;
@@ -74,7 +79,7 @@ pub async fn keep(context: Arc<Context>, identity: String) {
 }
 
 struct Keeper<'a> {
-    context: &'a Context,
+    controller: &'a Controller,
     name: &'a str,
     identity: &'a str,
     term: String,
@@ -83,7 +88,7 @@ struct Keeper<'a> {
 impl Keeper<'_> {
     /// Returns when the term is over, and says whether it ever began.
     async fn serve(&self, mut version: Option<u64>) -> bool {
-        let replicas = &self.context.replicas;
+        let replicas = &self.controller.replicas;
         let (membership, open_until) = (&replicas.membership, watch::Sender::new(Instant::now()));
         let fence = Fence::new(open_until.subscribe(), CancellationToken::new());
         let (mut open_since, mut has_failed) = (None, false);
@@ -96,7 +101,7 @@ impl Keeper<'_> {
                     open_until.send_replace(sent + RENEWAL_DEADLINE);
                     *membership.term.lock() =
                         Some(Term { id: self.term.clone(), fence: fence.clone(), open_since: since });
-                    replicas.changed.notify_one();
+                    self.controller.store.shards.changed.notify_one();
                     has_failed = false;
                     RENEWAL_INTERVAL
                 }
@@ -119,7 +124,7 @@ impl Keeper<'_> {
         if membership.resigning.is_cancelled() {
             // It stays, without a holder, to show when a controller was last at work.
             let notes = Notes { is_wary: membership.notes.lock().is_wary, ..Notes::default() };
-            let _ = Kind::Controller.write(self.context, self.name, version, "", &notes).await;
+            let _ = self.controller.store.leases.write(Kind::Controller, self.name, version, "", &notes).await;
         } else if open_since.is_some() {
             tracing::warn!(
                 identity = self.identity,
@@ -127,16 +132,16 @@ impl Keeper<'_> {
             );
         }
         *membership.term.lock() = None;
-        replicas.changed.notify_one();
+        self.controller.store.shards.changed.notify_one();
         open_since.is_some()
     }
 
     /// False where the Lease has become someone else's, or is gone.
     async fn renew(&self, version: &mut Option<u64>) -> Result<bool, ApiError> {
-        let context = self.context;
-        let notes = Notes { term: self.term.clone(), ..context.replicas.membership.notes.lock().clone() };
+        let controller = self.controller;
+        let notes = Notes { term: self.term.clone(), ..controller.replicas.membership.notes.lock().clone() };
         loop {
-            match Kind::Controller.write(context, self.name, *version, self.identity, &notes).await {
+            match controller.store.leases.write(Kind::Controller, self.name, *version, self.identity, &notes).await {
                 Ok(written) => {
                     *version = Some(written.version);
                     return Ok(true);
@@ -146,12 +151,9 @@ impl Keeper<'_> {
                 Err(error) => return Err(error),
             }
             // A renewal whose reply was lost may have been stored.
-            let found = context.api.unqueued(lease::TIMEOUT).get(&lease::resource(context), self.name).await?;
-            let Some(found) = found.as_ref().map(Lease::read) else { return Ok(false) };
-            let is_mine = found.notes.term == self.term;
+            let Some(found) = controller.store.leases.fetch(self.name).await? else { return Ok(false) };
             *version = Some(found.version);
-            context.replicas.leases.lock().insert(found);
-            if !is_mine {
+            if found.notes.term != self.term {
                 return Ok(false);
             }
         }

@@ -1,4 +1,4 @@
-//! Which folders and files a Git generator selects, and their parameters.
+//! Which directories and files a Git generator selects, and their parameters.
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde_json::{Value, json};
@@ -12,9 +12,9 @@ use crate::yaml;
 /// The three dialects of pattern that Argo CD's Git generator knows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Globbing {
-    /// For folders: `*` stops at `/`, and `**` means no more than `*`.
-    Folders,
-    /// For files, as in `git ls-files`: `*` crosses `/`, and a folder's name selects everything in it.
+    /// For directories: `*` stops at `/`, and `**` means no more than `*`.
+    Directories,
+    /// For files, as in `git ls-files`: `*` crosses `/`, and a directory's name selects everything in it.
     Pathspec,
     /// For files, by choice: `*` stops at `/`, `**` does not, and `{a,b}` gives alternatives.
     DoubleStar,
@@ -43,7 +43,7 @@ impl Selection {
             }
             set.build().map_err(|error| invalid("", error))
         };
-        Ok(Self { include: compile(false)?, exclude: compile(true)?, skips_hidden: globbing == Globbing::Folders })
+        Ok(Self { include: compile(false)?, exclude: compile(true)?, skips_hidden: globbing == Globbing::Directories })
     }
 
     /// Lets a directory be selected although its name, or that of one above it, begins with a dot.
@@ -65,11 +65,11 @@ fn globs(written: &str, globbing: Globbing, excludes: bool) -> Result<Vec<String
     let pattern = clean(written);
     match globbing {
         // See https://pkg.go.dev/path#Match.
-        Globbing::Folders if pattern.contains("[!") => {
+        Globbing::Directories if pattern.contains("[!") => {
             refuse("Argo CD reads the ! after [ as itself; write [^ to negate, or move the ! further back")
         }
-        Globbing::Folders if excludes && pattern != written => Ok(Vec::new()),
-        Globbing::Folders => Ok(vec![without_extensions(&pattern)]),
+        Globbing::Directories if excludes && pattern != written => Ok(Vec::new()),
+        Globbing::Directories => Ok(vec![without_extensions(&pattern)]),
         Globbing::DoubleStar => Ok(vec![pattern]),
         // See "pathspec" in https://git-scm.com/docs/gitglossary.
         Globbing::Pathspec if written.starts_with(':') => refuse("Git's pathspec magic is not supported"),
@@ -113,7 +113,7 @@ fn without_extensions(pattern: &str) -> String {
     glob
 }
 
-pub fn folder(path: &str, prefix: &str, renderer: &Renderer) -> Parameters {
+pub fn directory(path: &str, prefix: &str, renderer: &Renderer) -> Parameters {
     path_parameters(path, None, prefix, renderer)
 }
 
@@ -126,8 +126,8 @@ pub fn file(path: &str, content: &[u8], prefix: &str, renderer: &Renderer) -> Re
         Value::Array(items) => items,
         one => vec![one],
     };
-    let (folder, name) = path.rsplit_once('/').unwrap_or((".", path));
-    let place = path_parameters(folder, Some(name), prefix, renderer);
+    let (directory, name) = path.rsplit_once('/').unwrap_or((".", path));
+    let place = path_parameters(directory, Some(name), prefix, renderer);
     let one = |object| {
         let mut parameters = renderer.shape(as_parameters(object, || format!("an entry of {path}"))?);
         parameters.extend(place.clone());
@@ -136,19 +136,20 @@ pub fn file(path: &str, content: &[u8], prefix: &str, renderer: &Renderer) -> Re
     objects.into_iter().map(one).collect()
 }
 
-fn path_parameters(folder: &str, file: Option<&str>, prefix: &str, renderer: &Renderer) -> Parameters {
-    let basename = folder.rsplit('/').next().unwrap_or(folder);
+fn path_parameters(directory: &str, file: Option<&str>, prefix: &str, renderer: &Renderer) -> Parameters {
+    let basename = directory.rsplit('/').next().unwrap_or(directory);
     let mut parts = fields([("basename", json!(basename)), ("basenameNormalized", json!(normalize(basename)))]);
     if let Some(file) = file {
         parts.extend(fields([("filename", json!(file)), ("filenameNormalized", json!(normalize(file)))]));
     }
     if renderer.is_go() {
-        parts.extend(fields([("path", json!(folder)), ("segments", folder.split('/').collect())]));
+        parts.extend(fields([("path", json!(directory)), ("segments", directory.split('/').collect())]));
         let path = fields([("path", parts.into())]);
         return if prefix.is_empty() { path } else { fields([(prefix, path.into())]) };
     }
     let name = if prefix.is_empty() { "path".to_owned() } else { format!("{prefix}.path") };
     let parts = parts.into_iter().map(|(part, value)| (format!("{name}.{part}"), value));
-    let segments = folder.split('/').enumerate().map(|(index, segment)| (format!("{name}[{index}]"), json!(segment)));
-    parts.chain(segments).chain([(name.clone(), json!(folder))]).collect()
+    let segments =
+        directory.split('/').enumerate().map(|(index, segment)| (format!("{name}[{index}]"), json!(segment)));
+    parts.chain(segments).chain([(name.clone(), json!(directory))]).collect()
 }

@@ -90,7 +90,7 @@ pub struct Plan {
     pub delete: Vec<Arc<Application>>,
     /// The generated Applications that are left alone, and why.
     pub refused: BTreeMap<String, String>,
-    /// How many deletions wait until what is wrong is mended.
+    /// How many deletions wait until what is wrong is fixed.
     pub withheld: usize,
 }
 

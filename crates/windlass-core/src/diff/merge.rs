@@ -15,12 +15,12 @@ use crate::object::items;
 pub struct Difference {
     pub path: FieldPath,
     /// Set where only the API server can tell whether this is drift, or its own default or omission.
-    pub doubt: Option<Doubt>,
+    pub possible_default: Option<PossibleDefault>,
 }
 
 /// Stands for "in this kind and namespace, this declared value at this field is stored as that one".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Doubt(u64);
+pub struct PossibleDefault(u64);
 
 /// What was declared the last time.
 #[derive(Clone, Debug, Default)]
@@ -52,7 +52,7 @@ pub fn merge(
     desired: &Value,
     previous: &Previous,
     live: &Value,
-    is_harmless: &dyn Fn(Doubt) -> bool,
+    is_harmless: &dyn Fn(PossibleDefault) -> bool,
 ) -> Merged {
     let mut scope = DefaultHasher::new();
     (&desired["apiVersion"], &desired["kind"], &desired["metadata"]["namespace"]).hash(&mut scope);
@@ -78,7 +78,7 @@ struct Merger<'a> {
     in_atomic: bool,
     previous_is_exact: bool,
     scope: DefaultHasher,
-    is_harmless: &'a dyn Fn(Doubt) -> bool,
+    is_harmless: &'a dyn Fn(PossibleDefault) -> bool,
 }
 
 impl Merger<'_> {
@@ -96,7 +96,7 @@ impl Merger<'_> {
                 Value::Null
             }
             _ if scalar::equal(kind.scalar(), desired, live) => live.clone(),
-            _ if may_be_rewritten(kind, desired, live) => self.doubt(&sendable(kind, desired), live),
+            _ if may_be_rewritten(kind, desired, live) => self.differ_unless_default(&sendable(kind, desired), live),
             _ => self.change(&sendable(kind, desired)),
         }
     }
@@ -142,7 +142,7 @@ impl Merger<'_> {
                     merger.displaces = true;
                     Value::Null
                 } else if merger.in_atomic && !found.is_null() && kind.default_of(name) != Some(found) {
-                    merger.doubt(&Value::Null, found)
+                    merger.differ_unless_default(&Value::Null, found)
                 } else {
                     found.clone()
                 }
@@ -163,7 +163,7 @@ impl Merger<'_> {
             Some(Value::Null) => Value::Null,
             // An operator that rewrites the object drops nulls each time, and writing them back would never end.
             None if self.previous_is_exact && previous.is_some_and(Value::is_null) => Value::Null,
-            found => self.doubt(&Value::Null, found.unwrap_or(&Value::Null)),
+            found => self.differ_unless_default(&Value::Null, found.unwrap_or(&Value::Null)),
         }
     }
 
@@ -196,11 +196,11 @@ impl Merger<'_> {
             }
             // An empty declaration, such as `resources: {}`, may have been filled by the server.
             _ if self.previous_is_exact && !is_zero(previous) => return self.change(&Value::Null),
-            _ => return self.doubt(&Value::Null, live),
+            _ => return self.differ_unless_default(&Value::Null, live),
         };
         // It would be drift as soon as the declaration that it came from is forgotten.
         if self.in_atomic && rest == *live && is_zero(live) {
-            return self.doubt(&Value::Null, live);
+            return self.differ_unless_default(&Value::Null, live);
         }
         let is_emptied = rest != *live && (rest == Value::Object(Map::new()) || rest == Value::Array(Vec::new()));
         if is_emptied { Value::Null } else { rest }
@@ -215,7 +215,7 @@ impl Merger<'_> {
                 (Some(wanted), Some(found)) => merger.value(kind.item(), wanted, earlier, found),
                 // Admission appends to some lists, such as a Pod's tolerations.
                 (None, Some(found)) if earlier.is_null() || !merger.previous_is_exact => {
-                    merger.doubt(&Value::Null, found)
+                    merger.differ_unless_default(&Value::Null, found)
                 }
                 _ => merger.change(&Value::Null),
             });
@@ -271,7 +271,7 @@ impl Merger<'_> {
                 self.displaces = true;
                 self.step(step.clone(), |merger| merger.change(&Value::Null));
             } else if self.in_atomic {
-                merged.push(self.step(step.clone(), |merger| merger.doubt(&Value::Null, item)));
+                merged.push(self.step(step.clone(), |merger| merger.differ_unless_default(&Value::Null, item)));
             } else {
                 merged.push(item.clone());
             }
@@ -284,7 +284,7 @@ impl Merger<'_> {
     }
 
     fn is_certain_since(&self, count: usize) -> bool {
-        self.differences.get(count..).unwrap_or_default().iter().any(|found| found.doubt.is_none())
+        self.differences.get(count..).unwrap_or_default().iter().any(|found| found.possible_default.is_none())
     }
 
     fn field(&mut self, name: &str, merge: impl FnOnce(&mut Self) -> Value) -> Value {
@@ -299,20 +299,21 @@ impl Merger<'_> {
     }
 
     fn change(&mut self, desired: &Value) -> Value {
-        self.differences.push(Difference { path: FieldPath(self.path.clone()), doubt: None });
+        self.differences.push(Difference { path: FieldPath(self.path.clone()), possible_default: None });
         desired.clone()
     }
 
-    fn doubt(&mut self, desired: &Value, live: &Value) -> Value {
+    fn differ_unless_default(&mut self, desired: &Value, live: &Value) -> Value {
         let mut hasher = self.scope.clone();
         // List positions are left out, so that one answer serves every item.
         self.path.iter().filter(|step| matches!(step, Step::Field(_))).for_each(|step| step.hash(&mut hasher));
         (desired, live).hash(&mut hasher);
-        let doubt = Doubt(hasher.finish());
-        if (self.is_harmless)(doubt) {
+        let possible_default = PossibleDefault(hasher.finish());
+        if (self.is_harmless)(possible_default) {
             return live.clone();
         }
-        self.differences.push(Difference { path: FieldPath(self.path.clone()), doubt: Some(doubt) });
+        self.differences
+            .push(Difference { path: FieldPath(self.path.clone()), possible_default: Some(possible_default) });
         desired.clone()
     }
 }

@@ -1,7 +1,7 @@
 //! Comparing a declared object with a live one, and working out the write that closes the gap.
 //!
 //! Lists are matched by the keys in the cluster's schema and values by their type. Where the schema cannot tell a
-//! server's default from drift, the difference is a [`Doubt`], which the caller settles with one dry run.
+//! server's default from drift, the difference is a [`PossibleDefault`], which the caller settles with one dry run.
 
 mod ignore;
 mod known_types;
@@ -25,7 +25,7 @@ use windlass_api::FieldDifference;
 pub use self::ignore::{IgnoreRules, JqPath};
 pub use self::known_types::{KnownTypeField, UnknownType};
 use self::merge::Previous;
-pub use self::merge::{Difference, Doubt};
+pub use self::merge::{Difference, PossibleDefault};
 pub use self::normalize::{ServerOwned, normalize};
 use self::path::FieldPath;
 pub use self::preview::Preview;
@@ -133,7 +133,7 @@ pub struct CompareOptions<'a> {
     pub known_types: &'a [KnownTypeField],
     /// The cluster's schema of the core group, where there are known types.
     pub core: &'a Schemas,
-    pub is_harmless: &'a (dyn Fn(Doubt) -> bool + Sync),
+    pub is_harmless: &'a (dyn Fn(PossibleDefault) -> bool + Sync),
 }
 
 /// A hash of the fields of a live object whose change calls for a new comparison. `rules` are the `ignoreResourceUpdates`.

@@ -70,9 +70,9 @@ fn respell(live: &mut Value, desired: &Value) {
         (Value::Array(live), Value::Array(desired)) => {
             let mut found = std::mem::take(live);
             for (position, declared) in desired.iter().enumerate() {
-                let is_namesake = |item: &Value| declared["name"].is_string() && item["name"] == declared["name"];
+                let has_same_name = |item: &Value| declared["name"].is_string() && item["name"] == declared["name"];
                 let same_place = (found.len() == desired.len() && declared["name"].is_null()).then_some(position);
-                let counterpart = same_place.or_else(|| found.iter().position(is_namesake));
+                let counterpart = same_place.or_else(|| found.iter().position(has_same_name));
                 let mut item = counterpart.and_then(|index| found.get_mut(index)).map(Value::take).unwrap_or_default();
                 respell(&mut item, declared);
                 live.push(item);

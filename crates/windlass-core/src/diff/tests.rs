@@ -38,7 +38,7 @@ fn live(declared: Value, spec: Value) -> Value {
     object
 }
 
-/// The paths that differ. A doubtful one ends in `?`.
+/// The paths that differ. One that may be a server default ends in `?`.
 fn differences(desired: &Value, live: &Value, rules: &IgnoreRules) -> Vec<String> {
     let mut sides = Sides::new(&SCHEMA, desired, live, &Method::ClientSide, ServerOwned::default());
     sides.ignore(rules, &[]);
@@ -47,7 +47,9 @@ fn differences(desired: &Value, live: &Value, rules: &IgnoreRules) -> Vec<String
     let found = sides.compare(&options).unwrap();
     found
         .iter()
-        .map(|difference| format!("{}{}", difference.path, if difference.doubt.is_some() { "?" } else { "" }))
+        .map(|difference| {
+            format!("{}{}", difference.path, if difference.possible_default.is_some() { "?" } else { "" })
+        })
         .collect()
 }
 

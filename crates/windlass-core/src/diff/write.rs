@@ -5,7 +5,7 @@ use windlass_api::names::FIELD_MANAGER;
 use windlass_api::names::annotation::LAST_APPLIED;
 
 use super::managed_fields::{self, is_entry_of};
-use super::merge::{Doubt, Previous, merge};
+use super::merge::{PossibleDefault, Previous, merge};
 use super::normalize::{ServerOwned, last_applied, previous};
 use super::nulls::{json_patch, sendable, sets_null, without_nulls};
 use super::path::{Step, item_steps};
@@ -62,7 +62,7 @@ pub struct Writer<'a> {
     pub root: Type<'a>,
     pub method: &'a Method,
     pub owned: ServerOwned,
-    pub is_harmless: &'a (dyn Fn(Doubt) -> bool + Sync),
+    pub is_harmless: &'a (dyn Fn(PossibleDefault) -> bool + Sync),
 }
 
 impl Writer<'_> {

@@ -1,4 +1,4 @@
-//! Users' Lua scripts, from `argocd-cm` and from a folder, by `GROUP/KIND` (or `KIND` in the core group).
+//! Users' Lua scripts, from `argocd-cm` and from a directory, by `GROUP/KIND` (or `KIND` in the core group).
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -26,17 +26,17 @@ impl Script {
     }
 }
 
-/// The scripts of a folder laid out like Argo CD's `resource_customizations`. Cheap to clone.
+/// The scripts of a directory laid out like Argo CD's `resource_customizations`. Cheap to clone.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct ChecksFolder {
-    /// By path from the folder.
+pub struct ChecksDirectory {
+    /// By path from the directory.
     files: Arc<BTreeMap<String, Script>>,
-    /// The health checks whose folders have `_` for `*`.
+    /// The health checks whose directories have `_` for `*`.
     wildcards: Arc<[(String, Script)]>,
 }
 
-impl ChecksFolder {
-    /// Takes each script's path from the folder, such as `example.com/Gadget/health.lua`, and its text.
+impl ChecksDirectory {
+    /// Takes each script's path from the directory, such as `example.com/Gadget/health.lua`, and its text.
     pub fn new(files: impl IntoIterator<Item = (String, String)>) -> Self {
         let files: BTreeMap<_, _> = files.into_iter().map(|(path, text)| (path, Script::new(&text, true))).collect();
         let wildcards = files.iter().filter_map(|(path, script)| {
@@ -80,7 +80,7 @@ pub(super) struct Settings {
 pub(super) struct Actions {
     pub discovery: Option<Script>,
     pub definitions: BTreeMap<String, Script>,
-    /// Whether the folder's actions are offered as well.
+    /// Whether the directory's actions are offered as well.
     pub merge: bool,
 }
 

@@ -34,7 +34,7 @@ fn verdict(checks: &Checks, type_name: &str, fields: Value) -> String {
 
 fn checks(settings: &[(&str, &str)], files: &[(&str, &str)]) -> (Checks, Vec<String>) {
     let owned = |(key, value): &(&str, &str)| (key.to_string(), value.to_string());
-    Checks::new(&settings.iter().map(owned).collect(), &ChecksFolder::new(files.iter().map(owned)))
+    Checks::new(&settings.iter().map(owned).collect(), &ChecksDirectory::new(files.iter().map(owned)))
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn the_general_check_is_for_custom_kinds_that_report_anything() {
 }
 
 #[test]
-fn settings_come_before_the_folder_and_exact_names_before_wildcards() {
+fn settings_come_before_the_directory_and_exact_names_before_wildcards() {
     let combined = "\
         a.io/Old: {health.lua: combined, health.lua.useOpenLibs: true}\n\
         a.io/New: {health.lua: overridden}\n\
@@ -127,10 +127,10 @@ fn a_bad_setting_is_named_and_costs_no_other() {
 }
 
 #[test]
-fn the_folders_actions_are_offered_beside_configured_ones_only_when_merged() {
-    let files = [("a.io/G/actions/discovery.lua", "folder"), ("a.io/G/actions/stop/action.lua", "stop")];
+fn the_directories_actions_are_offered_beside_configured_ones_only_when_merged() {
+    let files = [("a.io/G/actions/discovery.lua", "directory"), ("a.io/G/actions/stop/action.lua", "stop")];
     let gadget = object("a.io/v1 G", json!({}));
-    for (merge, expected) in [(false, vec!["own"]), (true, vec!["own", "folder"])] {
+    for (merge, expected) in [(false, vec!["own"]), (true, vec!["own", "directory"])] {
         let actions = format!(
             "{{discovery.lua: own, mergeBuiltinActions: {merge}, definitions: [{{name: go, action.lua: go}}]}}"
         );

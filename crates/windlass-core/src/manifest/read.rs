@@ -94,12 +94,12 @@ pub fn from_value(value: Value, origin: Origin) -> Result<Vec<Manifest>, Manifes
 }
 
 /// The line of each `# Source: CHART/PATH` comment, and the file that it names.
-fn templates(chart_folder: &str, text: &str) -> Vec<(u32, Arc<str>)> {
+fn templates(chart_directory: &str, text: &str) -> Vec<(u32, Arc<str>)> {
     let comments = (1..=u32::MAX).zip(text.lines()).filter_map(|(line, text)| {
         let (_chart_name, path) = text.strip_prefix("# Source: ")?.split_once('/')?;
-        Some(match chart_folder.trim_end_matches('/') {
+        Some(match chart_directory.trim_end_matches('/') {
             "" | "." => (line, path.into()),
-            folder => (line, format!("{folder}/{path}").into()),
+            directory => (line, format!("{directory}/{path}").into()),
         })
     });
     comments.collect()

@@ -30,7 +30,7 @@ pub struct Inventory<'a> {
 /// In the order of their topics, the gravest first.
 pub fn gaps(inventory: &Inventory<'_>) -> Vec<Gap> {
     let settings = inventory.settings;
-    let stops = |error| format!("{error}; no Application is compared until that is mended");
+    let stops = |error| format!("{error}; no Application is compared until that is fixed");
     let messages = settings.errors.iter().map(stops).chain(settings.warnings.iter().cloned());
     let mut gaps: Vec<Gap> = messages.map(|message| Gap::new(Topic::Settings, message)).collect();
     gaps.extend(inventory.features().into_iter().flatten());

@@ -4,12 +4,13 @@ use serde_json::{Value, json};
 use windlass_api::{ApplicationStatus, StringMap};
 
 use super::*;
-use crate::health::ChecksFolder;
+use crate::health::ChecksDirectory;
 use crate::settings::{Installation, Settings};
 
 fn gaps_of(config: &[(&str, &str)], application: Value, workloads: &[Value]) -> Vec<Gap> {
     let config = config.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
-    let installation = Installation { namespace: "", allowed_commands: &[], checks_folder: &ChecksFolder::default() };
+    let installation =
+        Installation { namespace: "", allowed_commands: &[], checks_directory: &ChecksDirectory::default() };
     gaps(&Inventory {
         namespace: "",
         settings: &Settings::read(&config, &[], &installation),

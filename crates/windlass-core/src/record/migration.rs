@@ -6,7 +6,7 @@ use windlass_api::names::annotation::{DELETION_APPROVED, RECORD};
 
 use super::{EndReason, Ended, Record, fingerprint};
 use crate::approval::{Hold, Scope};
-use crate::conditions::APPROVAL_PENDING_WARNING;
+use crate::conditions::ConditionType;
 
 const DIGEST_LENGTH: usize = 32;
 
@@ -25,7 +25,9 @@ pub fn migrate(application: &Application) -> Option<Record> {
         conditions().filter_map(|found| found.message.rsplit_once(" (failing since commit ")?.1.strip_suffix(')'));
     let record = Record {
         ended,
-        hold: conditions().find(|found| found.kind == APPROVAL_PENDING_WARNING).and_then(|found| hold(&found.message)),
+        hold: conditions()
+            .find(|found| found.kind == ConditionType::ApprovalPendingWarning)
+            .and_then(|found| hold(&found.message)),
         broke_at: commits.flat_map(|commits| commits.split(", ")).map(str::to_owned).collect(),
         plan_warnings: conditions()
             .filter(|found| found.message.starts_with("in the last sync: "))

@@ -20,7 +20,7 @@ pub use self::filter::KindFilter;
 pub use self::parameters::SelfHeal;
 use self::parameters::{ApplicationSetParameters, ControllerParameters, Refusal, SourceParameters};
 use crate::cluster::ClusterSpec;
-use crate::health::{Checks, ChecksFolder};
+use crate::health::{Checks, ChecksDirectory};
 use crate::secret::SettingsSecret;
 use crate::tracking::{Tracking, TrackingMethod};
 use crate::{duration, yaml};
@@ -74,7 +74,7 @@ pub struct GlobalProject {
 pub struct Installation<'a> {
     pub namespace: &'a str,
     pub allowed_commands: &'a [String],
-    pub checks_folder: &'a ChecksFolder,
+    pub checks_directory: &'a ChecksDirectory,
 }
 
 impl SettingError {
@@ -91,7 +91,7 @@ impl Default for Polling {
 
 impl Settings {
     pub fn read(config: &StringMap, secrets: &[SettingsSecret], installation: &Installation<'_>) -> Self {
-        let (checks, mut warnings) = Checks::new(config, installation.checks_folder);
+        let (checks, mut warnings) = Checks::new(config, installation.checks_directory);
         warnings.extend(config.iter().filter_map(|(key, value)| keys::warning(key, value)));
         let mut period = |key: &str, default| match config.get(key).map(|text| duration::parse(text)) {
             Some(Ok(period)) => period,
@@ -231,7 +231,7 @@ mod tests {
         Settings::read(
             &config,
             &[],
-            &Installation { namespace: "argocd", allowed_commands: &[], checks_folder: &ChecksFolder::default() },
+            &Installation { namespace: "argocd", allowed_commands: &[], checks_directory: &ChecksDirectory::default() },
         )
     }
 

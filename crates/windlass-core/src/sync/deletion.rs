@@ -13,7 +13,7 @@ use windlass_api::{Application, HookType, OperationPhase, SyncPhase};
 use super::action::{Action, Apply, Force, Verb};
 use super::guard::{DeletionGuard, Kept, Permit, Route};
 use super::hooks;
-use super::plan::{Pending, Restraint};
+use super::plan::{Guardrails, Pending};
 use super::results::listed;
 use super::tasks::{Task, Work, hooks_of};
 use crate::approval::{Hold, Scope};
@@ -46,7 +46,7 @@ pub enum Next {
     /// The part of this finalizer is done.
     Remove(&'static str),
     Wait(String),
-    /// Waits for someone to mend what the message names.
+    /// Waits for someone to fix what the message names.
     Blocked(String),
     /// What finalizers remain are someone else's.
     Done,
@@ -92,7 +92,7 @@ fn hooks<'a>(application: &Application, items: &'a [Item], hook_type: HookType) 
 }
 
 /// Every action that the deletion has yet to take, in order.
-pub fn outline(application: &Application, items: &[Item]) -> Vec<Pending> {
+pub fn pending_actions(application: &Application, items: &[Item]) -> Vec<Pending> {
     let guard = DeletionGuard::of_deletion(items, application);
     let hook_actions = |finalizer, hook_type| {
         let tasks = if remaining(application).any(|name| name == finalizer) {
@@ -115,13 +115,13 @@ pub fn outline(application: &Application, items: &[Item]) -> Vec<Pending> {
 }
 
 /// `is_rendered` says whether the items have their declarations. Objects can be deleted without, but hooks cannot run.
-pub fn plan(application: &Application, items: &[Item], is_rendered: bool, restraint: &Restraint) -> Next {
+pub fn plan(application: &Application, items: &[Item], is_rendered: bool, guardrails: &Guardrails) -> Next {
     let Some(finalizer) = remaining(application).next() else { return Next::Done };
     let hooks = |hook_type| hooks(application, items, hook_type);
     let guard = &DeletionGuard::of_deletion(items, application);
-    let run_hooks = |hook_type| run_hooks(application, guard, &hooks(hook_type), restraint.hold.as_ref());
-    let next = match (finalizer, &restraint.hold, &restraint.clearance) {
-        _ if let Some(denial) = &restraint.denial => {
+    let run_hooks = |hook_type| run_hooks(application, guard, &hooks(hook_type), guardrails.hold.as_ref());
+    let next = match (finalizer, &guardrails.hold, &guardrails.clearance) {
+        _ if let Some(denial) = &guardrails.denial => {
             Some(Next::Wait(format!("a policy denies the deletion: {denial}")))
         }
         (_, _, Clearance::CatchingUp(_)) => {
@@ -129,7 +129,7 @@ pub fn plan(application: &Application, items: &[Item], is_rendered: bool, restra
         }
         (_, Some(hold @ Hold { scope: Scope::Everything, .. }), _) => Some(Next::Wait(hold.message(application))),
         (PRE_DELETE | POST_DELETE, ..) if !is_rendered => Some(Next::Blocked(format!(
-            "the delete hooks cannot be rendered; mend the source, or remove the finalizer {finalizer} to skip them"
+            "the delete hooks cannot be rendered; fix the source, or remove the finalizer {finalizer} to skip them"
         ))),
         (PRE_DELETE, ..) => run_hooks(HookType::PreDelete),
         (POST_DELETE, ..) => run_hooks(HookType::PostDelete),

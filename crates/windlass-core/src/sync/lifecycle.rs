@@ -6,7 +6,7 @@ use windlass_api::{
     RevisionHistory, SyncOperation, SyncResult,
 };
 
-use super::plan::Ending;
+use super::plan::OperationResult;
 use super::tasks::runs_hooks;
 use crate::desired::Desired;
 use crate::duration::{self, InvalidDuration};
@@ -34,15 +34,20 @@ pub fn current(application: &Application, unsaved: Option<OperationState>, now: 
     let Some(stored) = application.status.operation_state.as_ref().filter(|state| !state.phase.is_finished()) else {
         return application.operation.as_deref().map(|request| begin(request.clone(), now));
     };
-    let is_same = |state: &OperationState| {
-        (state.started_at, state.retry_count, &state.operation)
-            == (stored.started_at, stored.retry_count, &stored.operation)
-    };
-    let mut state = unsaved.filter(is_same).unwrap_or_else(|| stored.clone());
+    let mut state = unsaved.filter(|state| is_stored(application, state)).unwrap_or_else(|| stored.clone());
     if is_withdrawn(application) {
         state.phase = OperationPhase::Terminating;
     }
     Some(state)
+}
+
+/// Whether this is the attempt that the status has as running.
+pub fn is_stored(application: &Application, state: &OperationState) -> bool {
+    application.status.operation_state.as_ref().is_some_and(|stored| {
+        !stored.phase.is_finished()
+            && (state.started_at, state.retry_count, &state.operation)
+                == (stored.started_at, stored.retry_count, &stored.operation)
+    })
 }
 
 pub fn begin(operation: Operation, now: Timestamp) -> OperationState {
@@ -88,6 +93,11 @@ pub fn target<'a>(application: &'a Application, state: &'a OperationState) -> Ta
             revisions: sync.filter(|_| !follows_head(state)).map_or(&[], |sync| sync.all_revisions()),
         },
     }
+}
+
+/// Whether the operation has written anything, or tried to.
+pub fn has_begun(state: &OperationState) -> bool {
+    state.sync_result.as_ref().is_some_and(|result| !result.resources.is_empty())
 }
 
 /// Whether this attempt is a retry that takes the newest revision.
@@ -158,7 +168,7 @@ pub fn advance(state: &mut OperationState, deadline: Option<Timestamp>, now: Tim
 }
 
 /// Ends an operation for good, whatever its retry strategy.
-pub fn abandon(state: &mut OperationState, Ending { phase, message, .. }: Ending, now: Timestamp) {
+pub fn abandon(state: &mut OperationState, OperationResult { phase, message, .. }: OperationResult, now: Timestamp) {
     (state.phase, state.message, state.finished_at) = (phase, message, Some(now.into()));
 }
 
@@ -169,10 +179,10 @@ pub fn deadline(state: &OperationState, timeout: Option<SignedDuration>) -> Opti
     state.started_at.timestamp().checked_add(timeout?).ok()
 }
 
-/// Says so in the ending of an operation that its deadline has terminated.
-pub fn note_timeout(ending: &mut Ending, state: &OperationState, deadline: Option<Timestamp>, now: Timestamp) {
+/// Says so in the result of an operation that its deadline has terminated.
+pub fn note_timeout(result: &mut OperationResult, state: &OperationState, deadline: Option<Timestamp>, now: Timestamp) {
     if state.phase == OperationPhase::Terminating && deadline.is_some_and(|deadline| now >= deadline) {
-        ending.message = format!("{}: {TIMED_OUT}", ending.message);
+        result.message = format!("{}: {TIMED_OUT}", result.message);
     }
 }
 
@@ -184,11 +194,11 @@ pub fn is_withdrawn(application: &Application) -> bool {
 }
 
 /// Ends the attempt. The operation stays `Running` if another attempt follows.
-pub fn finish(state: &mut OperationState, ending: Ending, now: Timestamp) {
-    if ending.reason.is_some() {
-        return abandon(state, ending, now);
+pub fn finish(state: &mut OperationState, result: OperationResult, now: Timestamp) {
+    if result.reason.is_some() {
+        return abandon(state, result, now);
     }
-    let Ending { phase, mut message, .. } = ending;
+    let OperationResult { phase, mut message, .. } = result;
     let retry = &state.operation.retry;
     let may_retry = phase.is_failure()
         && state.phase == OperationPhase::Running

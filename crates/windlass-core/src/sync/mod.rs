@@ -18,5 +18,6 @@ mod tests;
 pub use self::action::{Action, Apply, Force, Subject, Verb};
 pub use self::guard::{DeletionGuard, Kept, Permit, Route};
 pub use self::hooks::stray_releases;
-pub use self::plan::{Ending, Pending, Restraint, Situation, Step, Wait, outline, plan};
+pub use self::plan::{Guardrails, OperationResult, Pending, Step, SyncSnapshot, Wait, pending_actions, plan};
 pub use self::results::{Outcome, record};
+pub use self::tasks::is_chosen;

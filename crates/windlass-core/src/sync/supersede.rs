@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use windlass_api::{OperationPhase, OperationState, SyncCode};
 
 use super::guard::{DeletionGuard, Route};
-use super::plan::{Ending, Wait};
+use super::plan::{OperationResult, Wait};
 use super::tasks;
 use crate::approval::{Hold, Scope};
 use crate::item::Item;
@@ -29,7 +29,7 @@ pub struct Versions<'a> {
 }
 
 /// How the operation ends, if it should not go on.
-pub fn ending(state: &OperationState, versions: &Versions<'_>) -> Option<Ending> {
+pub fn result(state: &OperationState, versions: &Versions<'_>) -> Option<OperationResult> {
     let results = state.sync_result.iter().flat_map(|result| &result.resources);
     let runs_hook = results
         .filter(|result| result.hook_type.is_some())
@@ -46,9 +46,12 @@ pub fn ending(state: &OperationState, versions: &Versions<'_>) -> Option<Ending>
     }
     let revisions = versions.revisions.join(", ");
     if state.operation.initiated_by.automated && versions.is_automated {
-        Some(Ending { reason: Some(EndReason::Superseded), ..Ending::failed(format!("superseded by {revisions}")) })
+        Some(OperationResult {
+            reason: Some(EndReason::Superseded),
+            ..OperationResult::failed(format!("superseded by {revisions}"))
+        })
     } else if (versions.began_at_newest || !is_rollback(state)) && holds_unwanted(state, versions) {
-        Some(Ending::failed(format!(
+        Some(OperationResult::failed(format!(
             "withdrawn, because {revisions} no longer needs the changes that were waiting for approval"
         )))
     } else {

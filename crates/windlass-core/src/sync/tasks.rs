@@ -8,7 +8,7 @@ use windlass_api::{HookType, SyncOperation, SyncPhase};
 
 use super::action::Subject;
 use super::hooks;
-use super::plan::Situation;
+use super::plan::SyncSnapshot;
 use crate::desired::Declared;
 use crate::directives::Hook;
 use crate::item::{Item, Observed};
@@ -99,8 +99,8 @@ pub(super) fn kind_rank(key: &ObjectKey) -> usize {
 }
 
 /// `attempt` is unique to this attempt of this operation.
-pub(super) fn list<'a>(situation: &Situation<'a>, sync: &SyncOperation, attempt: &str) -> Vec<Task<'a>> {
-    let items = situation.items;
+pub(super) fn list<'a>(snapshot: &SyncSnapshot<'a>, sync: &SyncOperation, attempt: &str) -> Vec<Task<'a>> {
+    let items = snapshot.items;
     let chosen: BTreeSet<(&str, &str, &str, &str)> =
         sync.resources.iter().map(|r| (&*r.group, &*r.kind, &*r.namespace, &*r.name)).collect();
     let is_chosen = |key: &ObjectKey| {
@@ -139,14 +139,14 @@ pub(super) fn list<'a>(situation: &Situation<'a>, sync: &SyncOperation, attempt:
         tasks.extend(phases.into_iter().flat_map(|(hook_type, phase)| hooks_of(items, hook_type, phase, attempt)));
     }
     order_prunes(&mut tasks, SyncOptions::of_application(&sync.sync_options));
-    tasks.extend(namespace(situation, sync));
+    tasks.extend(namespace(snapshot, sync));
     move_namespaces_forward(&mut tasks);
     tasks.sort_by(|a, b| (a.stage(), a.rank(), &a.subject.key.name).cmp(&(b.stage(), b.rank(), &b.subject.key.name)));
     tasks
 }
 
-/// Whether a sync covers this object. [`list`] asks the same of every object at once.
-pub(super) fn is_chosen(sync: &SyncOperation, key: &ObjectKey) -> bool {
+/// Whether a sync covers this object.
+pub fn is_chosen(sync: &SyncOperation, key: &ObjectKey) -> bool {
     let mut chosen = sync.resources.iter().filter(|one| [key.namespace.as_str(), ""].contains(&&*one.namespace));
     sync.resources.is_empty()
         || chosen.any(|one| (&one.group, &one.kind, &one.name) == (&key.group, &key.kind, &key.name))
@@ -232,12 +232,12 @@ fn move_namespaces_forward(tasks: &mut [Task<'_>]) {
 }
 
 /// The task for `CreateNamespace=true`.
-fn namespace<'a>(situation: &Situation<'a>, sync: &SyncOperation) -> Option<Task<'a>> {
-    let spec = &situation.application.spec;
+fn namespace<'a>(snapshot: &SyncSnapshot<'a>, sync: &SyncOperation) -> Option<Task<'a>> {
+    let spec = &snapshot.application.spec;
     let key = namespace::key(spec);
     let is_wanted = SyncOptions::of_application(&sync.sync_options).creates_namespace() && !key.name.is_empty();
-    let is_complete = situation.has_namespace && namespace::managed_metadata(spec).is_none();
-    if !is_wanted || is_complete || namespace::is_declared(spec, situation.items) {
+    let is_complete = snapshot.has_namespace && namespace::managed_metadata(spec).is_none();
+    if !is_wanted || is_complete || namespace::is_declared(spec, snapshot.items) {
         return None;
     }
     let subject = Subject { key, version: "v1".into(), phase: SyncPhase::PreSync, hook_type: None };

@@ -15,13 +15,13 @@ use crate::autosync::{self, Decision};
 use crate::catalog::Catalog;
 use crate::cluster::ClusterSpec;
 use crate::desired::{Desired, Placement};
-use crate::item::{Comparison, Item, Observed, Ownership};
+use crate::item::{DiffResult, Item, Observed, Ownership};
 use crate::manifest::Manifest;
 use crate::moves::{Blocker, Clearance};
 use crate::object::ObjectKey;
 use crate::project::Bounds;
 use crate::settings::Settings;
-use crate::status::{self, Findings, RenderedAt};
+use crate::status::{self, Comparison, RenderedAt};
 
 struct World {
     application: Application,
@@ -95,7 +95,7 @@ impl World {
         let mut world = Self::new(&declared, json!({"source": {"repoURL": "https://host/shop"}, "syncPolicy": policy}));
         for name in (0..8).map(|n| format!("r{n}")).filter(|_| random.bool()).collect::<Vec<_>>() {
             let owner = [Some("shop"), Some("shop"), Some("shop"), Some("other"), None][random.usize(..5)];
-            world.put(&resource(random, &name), owner).comparison = Comparison::Differs(Vec::new());
+            world.put(&resource(random, &name), owner).comparison = DiffResult::Differs(Vec::new());
             world.claimed.extend((random.u8(..8) == 0).then_some(name));
         }
         world
@@ -135,15 +135,15 @@ impl World {
         Bounds { project: &self.project, cluster: &self.cluster }
     }
 
-    fn plan(&self, state: &mut OperationState, restraint: &Restraint) -> Step {
-        let situation = Situation {
+    fn plan(&self, state: &mut OperationState, guardrails: &Guardrails) -> Step {
+        let snapshot = SyncSnapshot {
             application: &self.application,
             bounds: self.bounds(),
             items: &self.items(),
             has_namespace: true,
             now: self.now,
         };
-        plan(state, &situation, restraint)
+        plan(state, &snapshot, guardrails)
     }
 
     fn begin(&self, operation: Operation) -> OperationState {
@@ -155,12 +155,12 @@ impl World {
 
     fn decide(&self) -> Decision {
         let rendered = Some(RenderedAt { revisions: vec!["c1".into()], source_types: Vec::new() });
-        let findings = Findings { items: Some(self.items()), rendered, is_current: true, ..Findings::default() };
-        let status = status::report(&self.application, &findings, "argocd", self.now.into());
+        let comparison = Comparison { items: Some(self.items()), rendered, is_current: true, ..Comparison::default() };
+        let status = status::report(&self.application, &comparison, "argocd", self.now.into());
         autosync::decide(
             &self.application,
             &status,
-            &findings,
+            &comparison,
             None,
             &Settings::default().self_heal(),
             self.bounds(),
@@ -220,16 +220,16 @@ fn run(world: &mut World, operation: Operation, random: &mut Rng, is_rough: bool
     let mut unsaved = None;
     for _ in 0..1000 {
         let is_held = is_rough && random.bool();
-        let restraint = Restraint {
+        let guardrails = Guardrails {
             hold: is_held.then(|| Hold { digest: String::new(), scope: Scope::Deletions, changes: Vec::new() }),
-            ..Restraint::default()
+            ..Guardrails::default()
         };
         let mut state = unsaved.take().unwrap_or_else(|| stored.clone());
-        let step = world.plan(&mut state, &restraint);
+        let step = world.plan(&mut state, &guardrails);
         stored = state.clone();
         step.housekeeping.iter().for_each(|action| world.carry_out(action));
-        if let Some(ending) = step.ending {
-            lifecycle::finish(&mut state, ending, world.now);
+        if let Some(result) = step.result {
+            lifecycle::finish(&mut state, result, world.now);
             assert!(stages.is_sorted() && pruned_waves.is_sorted(), "out of order: {log:?}");
             return (state, log);
         }
@@ -360,12 +360,12 @@ fn retries_back_off_up_to_their_limit() {
     let retry = json!({"limit": 4, "backoff": {"duration": "2s", "factor": 3, "maxDuration": "30"}});
     let (mut state, mut waits) =
         (lifecycle::begin(serde_json::from_value(json!({"retry": retry})).unwrap(), now), Vec::new());
-    lifecycle::finish(&mut state, Ending::error("no"), now);
+    lifecycle::finish(&mut state, OperationResult::error("no"), now);
     while let Some(due) = lifecycle::advance(&mut state, None, now) {
         waits.push(due.duration_since(now).as_secs());
         now = due;
         assert_eq!(lifecycle::advance(&mut state, None, now), None);
-        lifecycle::finish(&mut state, Ending::error("no"), now);
+        lifecycle::finish(&mut state, OperationResult::error("no"), now);
     }
     assert_eq!(
         (waits, state.phase, state.message.as_str()),
@@ -388,7 +388,7 @@ fn a_cascade_goes_backwards_and_spares_what_is_protected_or_anothers() {
         };
         let (spared, mut waves): (Vec<ObjectKey>, _) = (world.live.iter().filter_map(is_spared).collect(), Vec::new());
         loop {
-            match deletion::plan(&world.application, &world.items(), true, &Restraint::default()) {
+            match deletion::plan(&world.application, &world.items(), true, &Guardrails::default()) {
                 deletion::Next::Act(batches) => batches.iter().flatten().for_each(|action| {
                     waves.push(-world.live[&action.subject.key].directives.wave);
                     world.carry_out(action);
@@ -409,17 +409,17 @@ fn a_prune_that_waits_for_another_application_holds_up_no_later_wave() {
     world.put(&object("old", json!({})), Some("shop"));
     let mut state = world.begin(automated(&world));
     let clearance = Clearance::Waiting(Blocker::Unrendered("blog".into()));
-    let mut step = |restraint: &Restraint| {
-        let step = world.plan(&mut state, restraint);
+    let mut step = |guardrails: &Guardrails| {
+        let step = world.plan(&mut state, guardrails);
         let actions: Vec<&Action> = step.batches.iter().flatten().collect();
         actions.iter().for_each(|action| world.carry_out(action));
         record(&mut state, actions.iter().map(|action| (*action, Outcome::Done(String::new()))));
         (actions.iter().map(|action| action.subject.key.name.clone()).collect::<String>(), step.wait)
     };
-    let waiting = Restraint { clearance, ..Restraint::default() };
+    let waiting = Guardrails { clearance, ..Guardrails::default() };
     assert_eq!(step(&waiting), ("later".into(), None));
     assert_eq!(step(&waiting), (String::new(), Some(Wait::OtherApplications)));
-    assert_eq!(step(&Restraint::default()), ("old".into(), None));
+    assert_eq!(step(&Guardrails::default()), ("old".into(), None));
 }
 
 #[test]
@@ -427,14 +427,14 @@ fn the_next_wave_starts_only_after_the_delay() {
     let objects = [object("first", json!({})), object("second", json!({SYNC_WAVE: "1"}))];
     let mut world = World::new(&objects, json!({"syncPolicy": {"automated": {}}}));
     let (mut state, due) = (world.begin(automated(&world)), world.now + SignedDuration::from_secs(5));
-    let restraint = Restraint { next_wave_at: Some(due), ..Restraint::default() };
-    let first = world.plan(&mut state, &restraint).batches.concat();
+    let guardrails = Guardrails { next_wave_at: Some(due), ..Guardrails::default() };
+    let first = world.plan(&mut state, &guardrails).batches.concat();
     world.put(&objects[0], Some("shop"));
     record(&mut state, [(&first[0], Outcome::Done(String::new()))]);
-    let step = world.plan(&mut state, &restraint);
+    let step = world.plan(&mut state, &guardrails);
     assert_eq!((step.batches.len(), step.wake_at), (0, Some(due)));
     world.now = due;
-    assert_eq!(world.plan(&mut state, &restraint).batches.concat()[0].subject.key.name, "second");
+    assert_eq!(world.plan(&mut state, &guardrails).batches.concat()[0].subject.key.name, "second");
 }
 
 #[test]
@@ -443,7 +443,7 @@ fn a_protected_object_that_is_turned_into_a_hook_is_updated_in_place() {
         let mut world = World::new(&[object("a", json!({HOOK: "PreDelete"}))], json!({}));
         world.application.metadata.finalizers.push(windlass_api::names::finalizer::PRE_DELETE.into());
         world.put(&object("a", json!({SYNC_OPTIONS: options})), Some("shop"));
-        let next = deletion::plan(&world.application, &world.items(), true, &Restraint::default());
+        let next = deletion::plan(&world.application, &world.items(), true, &Guardrails::default());
         let deletion::Next::Act(batches) = next else { panic!("{next:?}") };
         assert_eq!(matches!(batches[0][0].verb, Verb::DeleteHook { .. }), is_replaced, "{options}");
     }

@@ -110,8 +110,8 @@ fn a_hold_is_told_once_and_says_what_to_run_for_a_tenants_application() {
     let message = format!("waiting for approval of plan {}: delete A; delete B. Approve it with: x", "0f".repeat(16));
     let mut held = drifted(json!({}), json!({"phase": "Running", "message": message}));
     held.status.conditions = vec![
-        crate::conditions::new(DEPENDENCY_WARNING, "db"),
-        crate::conditions::new(APPROVAL_PENDING_WARNING, &message),
+        crate::conditions::new(ConditionType::DependencyWarning, "db"),
+        crate::conditions::new(ConditionType::ApprovalPendingWarning, &message),
     ];
     let (name, text) = crate::record::migrate(&held).unwrap().edit(&held).unwrap();
     held.metadata.annotations.insert(name.into(), text.unwrap());
@@ -128,4 +128,17 @@ fn many_objects_are_counted_and_not_listed() {
     let status = json!({"sync": {"status": "OutOfSync"}, "resources": (0..500).map(extra).collect::<Vec<_>>()});
     let lines = told(&application(json!({"syncPolicy": {"automated": {}}}), status), json!([]), json!({}));
     assert_eq!(lines[10..12], ["And 490 more not Synced", "Automated sync does not prune"]);
+}
+
+#[test]
+fn a_status_that_no_controller_keeps_is_not_settled() {
+    let application = application(json!({}), json!({"reconciledAt": "2026-03-01T10:00:00Z"}));
+    let is_settled = |controller: Controller, now: &str| {
+        let reason = controller.reason(&application, Polling::default(), now.parse().unwrap());
+        explain(&application, &[], &Windows::default()).doubted(&application, reason).settled
+    };
+    let (soon, late) = ("2026-03-01T10:03:00Z", "2026-03-01T11:00:00Z");
+    assert!(is_settled(Controller::Running, late) && is_settled(Controller::Unknown, soon));
+    assert!(!is_settled(Controller::Absent, soon) && !is_settled(Controller::Conflicting, soon));
+    assert!(!is_settled(Controller::Unknown, late));
 }

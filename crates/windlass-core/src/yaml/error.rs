@@ -1,4 +1,4 @@
-//! Why a text is no YAML, in the words of someone who has to mend it. No message quotes a value: it may be a Secret's.
+//! Why a text is no YAML, in the words of someone who has to fix it. No message quotes a value: it may be a Secret's.
 
 use granit_parser::{ErrorKind, ScanError};
 

@@ -10,8 +10,8 @@ pub(super) use platform::{limit_resources, spawn};
 pub struct Confinement {
     /// The program itself, and those that it may start.
     pub programs: Vec<PathBuf>,
-    /// The folder in which it may read and write.
-    pub folder: PathBuf,
+    /// The directory in which it may read and write.
+    pub directory: PathBuf,
 }
 
 #[cfg(target_os = "linux")]
@@ -35,7 +35,7 @@ mod platform {
     /// Whether this kernel has Landlock.
     pub fn kernel_confines() -> bool {
         static ANSWER: LazyLock<bool> = LazyLock::new(|| {
-            let nothing = Confinement { programs: Vec::new(), folder: "/dev/null".into() };
+            let nothing = Confinement { programs: Vec::new(), directory: "/dev/null".into() };
             let status = std::thread::spawn(move || restrict_thread(&nothing)).join();
             matches!(status, Ok(Ok(RulesetStatus::FullyEnforced | RulesetStatus::PartiallyEnforced)))
         });
@@ -66,7 +66,7 @@ mod platform {
             .add_rules(path_beneath_rules(LIBRARIES, AccessFs::from_read(abi)))?
             .add_rules(path_beneath_rules(SYSTEM_DATA, data))?
             .add_rules(path_beneath_rules(["/dev/null"], AccessFs::ReadFile | AccessFs::WriteFile))?
-            .add_rules(path_beneath_rules([&confinement.folder], data | AccessFs::from_write(abi)))?;
+            .add_rules(path_beneath_rules([&confinement.directory], data | AccessFs::from_write(abi)))?;
         Ok(ruleset.restrict_self()?.ruleset)
     }
 

@@ -3,8 +3,8 @@ use super::*;
 const LIMITS: Limits =
     Limits { time: Duration::from_secs(60), output_bytes: 1 << 20, memory_bytes: 1 << 30, file_bytes: 1 << 20 };
 
-fn shell(folder: &Path, script: &str, limits: Limits) -> Tool {
-    Tool::new(&locate("bash").unwrap(), folder, limits).args(["--norc", "-c", script])
+fn shell(directory: &Path, script: &str, limits: Limits) -> Tool {
+    Tool::new(&locate("bash").unwrap(), directory, limits).args(["--norc", "-c", script])
 }
 
 #[tokio::test]
@@ -47,15 +47,15 @@ async fn a_stopped_tool_takes_its_children_with_it() {
 }
 
 #[tokio::test]
-async fn a_confined_tool_reads_only_its_folder_where_the_kernel_has_landlock() {
+async fn a_confined_tool_reads_only_its_directory_where_the_kernel_has_landlock() {
     let (inside, outside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    for folder in [&inside, &outside] {
-        std::fs::write(folder.path().join("file"), "text\n").unwrap();
+    for directory in [&inside, &outside] {
+        std::fs::write(directory.path().join("file"), "text\n").unwrap();
     }
     let core = Core::acquire().await;
-    let confinement = Confinement { programs: vec![locate("bash").unwrap()], folder: inside.path().into() };
-    for (folder, readable) in [(&inside, true), (&outside, !kernel_confines())] {
-        let script = format!("read -r line <{}/file", folder.path().display());
+    let confinement = Confinement { programs: vec![locate("bash").unwrap()], directory: inside.path().into() };
+    for (directory, readable) in [(&inside, true), (&outside, !kernel_confines())] {
+        let script = format!("read -r line <{}/file", directory.path().display());
         let outcome = shell(inside.path(), &script, LIMITS).run_confined(confinement.clone(), &core).await;
         assert_eq!(outcome.is_ok(), readable, "{outcome:?}");
     }

@@ -106,9 +106,9 @@ impl<'p> Files<'_, '_, 'p> {
 
     fn find(&mut self, program: &Program<'p>, from: SpanId, path: &str) -> Result<(String, Rc<[u8]>), ImportError> {
         let importer = self.sources.get(&program.span_manager().get_span(from).0).map_or("", |(name, _)| name);
-        let beside = importer.rsplit_once('/').map_or("", |(folder, _)| folder);
-        let folders = [beside].into_iter().chain(self.job.library_paths.iter().rev().map(String::as_str));
-        let candidates: Vec<_> = folders.filter_map(|folder| path_inside(folder, path)).collect();
+        let beside = importer.rsplit_once('/').map_or("", |(directory, _)| directory);
+        let directories = [beside].into_iter().chain(self.job.library_paths.iter().rev().map(String::as_str));
+        let candidates: Vec<_> = directories.filter_map(|directory| path_inside(directory, path)).collect();
         let cause = if candidates.is_empty() { "it is outside the repository" } else { "there is no such file" };
         let found = candidates.into_iter().find_map(|path| self.content(&path).map(|content| (path, content)));
         found.ok_or_else(|| self.fail(self.located(program, &[from], &format!("cannot import {path:?}: {cause}"))))

@@ -13,8 +13,8 @@ use crate::protocol::{Failure, LuaJob};
 
 /// On top of what the object takes.
 pub(crate) const LUA_MEMORY: usize = 64 << 20;
-const PROBATION_MEMORY: usize = 2 << 20;
-const PROBATION_INSTRUCTIONS: u32 = 200_000;
+const SMALL_MEMORY: usize = 2 << 20;
+const SMALL_INSTRUCTIONS: u32 = 200_000;
 
 pub(super) fn run(job: &LuaJob<'_>) -> Result<Value, Failure> {
     let exhausted = Rc::new(Cell::new(false));
@@ -22,7 +22,7 @@ pub(super) fn run(job: &LuaJob<'_>) -> Result<Value, Failure> {
         // Even with a result: the script may have caught the error that was to stop it.
         _ if exhausted.get() => Err(Failure::OutOfAllowance),
         Ok(value) => Ok(value),
-        Err(mlua::Error::MemoryError(_)) if job.on_probation => Err(Failure::OutOfAllowance),
+        Err(mlua::Error::MemoryError(_)) if job.has_small_allowance => Err(Failure::OutOfAllowance),
         Err(mlua::Error::MemoryError(_)) => Err(Failure::OutOfMemory),
         Err(error) => Err(Failure::Script(describe(&error, job.use_open_libs))),
     }
@@ -37,9 +37,9 @@ fn execute(job: &LuaJob<'_>, exhausted: Rc<Cell<bool>>) -> mlua::Result<Value> {
     let parameters = job.parameters.iter().map(|(name, value)| (name.as_str(), value.as_str()));
     lua.globals().set("actionParams", lua.create_table_from(parameters)?)?;
 
-    lua.set_memory_limit(lua.used_memory() + if job.on_probation { PROBATION_MEMORY } else { LUA_MEMORY })?;
-    if job.on_probation {
-        lua.set_hook(HookTriggers::new().every_nth_instruction(PROBATION_INSTRUCTIONS), move |_, _| {
+    lua.set_memory_limit(lua.used_memory() + if job.has_small_allowance { SMALL_MEMORY } else { LUA_MEMORY })?;
+    if job.has_small_allowance {
+        lua.set_hook(HookTriggers::new().every_nth_instruction(SMALL_INSTRUCTIONS), move |_, _| {
             exhausted.set(true);
             Err(mlua::Error::runtime("stopped"))
         })?;

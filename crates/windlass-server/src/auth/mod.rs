@@ -94,7 +94,7 @@ impl Server {
     }
 
     pub(crate) fn check(&self, token: &Token) -> Result<(), Refusal> {
-        let project = token.project_role().and_then(|(project, _)| self.context.projects.get(project));
+        let project = token.project_role().and_then(|(project, _)| self.context.store.projects.get(project));
         token.check(&self.config(), project.as_deref(), now())
     }
 
@@ -124,7 +124,7 @@ impl Server {
             tokio::select! {
                 _ = changes.changed() => {}
                 () = tokio::time::sleep(pause.unwrap_or_default()), if pause.is_some() => {}
-                () = self.context.stop.cancelled() => return Error::new(Code::Unavailable, "the server is stopping"),
+                () = self.context.store.stop.cancelled() => return Error::new(Code::Unavailable, "the server is stopping"),
             }
         }
     }

@@ -34,7 +34,7 @@ impl Throttle {
         self.0.retain(|_, (_, last)| now.saturating_sub(*last) < FAILURE_WINDOW_SECONDS);
         let failures = self.0.get(account).map_or(0, |(count, _)| *count);
         if failures >= MAX_FAILURES {
-            tracing::warn!(account, "a log-in is refused: the account is locked after {MAX_FAILURES} failures");
+            tracing::warn!(account, "a login is refused: the account is locked after {MAX_FAILURES} failures");
             return false;
         }
         if is_right {
@@ -76,7 +76,7 @@ impl Passwords {
     }
 
     async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, Error> {
-        let busy = |_| Error::new(Code::ResourceExhausted, "too many log-ins at once; try again");
+        let busy = |_| Error::new(Code::ResourceExhausted, "too many logins at once; try again");
         let _place = self.waiting.try_acquire().map_err(busy)?;
         let _turn = self.hashing.acquire().await.map_err(Error::internal)?;
         tokio::task::spawn_blocking(work).await.map_err(Error::internal)

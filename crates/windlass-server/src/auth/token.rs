@@ -92,7 +92,7 @@ impl Token {
         project_role(text(&self.claims["sub"])).filter(|_| self.is_local())
     }
 
-    /// Whether it came from a log-in, and so ends with a log-out.
+    /// Whether it came from a login, and so ends with a log-out.
     pub fn is_session(&self) -> bool {
         !self.is_local() || (self.account().is_some() && text(&self.claims["sub"]).ends_with(":login"))
     }

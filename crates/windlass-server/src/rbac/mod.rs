@@ -52,7 +52,7 @@ const BUILT_IN_BINDINGS: [(&str, &str); 2] = [("role:admin", "role:readonly"), (
 const MAX_ROLE_DEPTH: usize = 10;
 
 #[derive(Clone, Copy)]
-pub struct Question<'a> {
+pub struct AccessRequest<'a> {
     pub resource: &'a str,
     pub action: &'a str,
     pub object: &'a str,
@@ -90,7 +90,7 @@ pub fn project_role(subject: &str) -> Option<(&str, &str)> {
     subject.strip_prefix("proj:")?.split_once(':').filter(|(_, role)| !role.contains(':'))
 }
 
-/// Refuses a question whose words no policy can mean.
+/// Refuses a request whose words no policy can mean.
 pub fn check_words(resource: &str, action: &str) -> Result<(), String> {
     let verb = action.split('/').next().unwrap_or_default();
     for (known, given) in [(&RESOURCES[..], resource), (&ACTIONS[..], verb)] {
@@ -101,7 +101,7 @@ pub fn check_words(resource: &str, action: &str) -> Result<(), String> {
     Ok(())
 }
 
-impl Question<'_> {
+impl AccessRequest<'_> {
     /// The project whose roles have a say.
     pub fn project(&self) -> Option<&str> {
         match self.resource {
@@ -175,15 +175,15 @@ impl Policy {
     }
 
     /// As in Argo CD, the default role, the subject and each group are asked one by one, and one yes is enough.
-    /// `project` is the one that the question names.
+    /// `project` is the one that the request names.
     pub fn allows(
         &self,
         subject: &str,
         groups: &[String],
-        question: Question<'_>,
+        request: AccessRequest<'_>,
         project: Option<Arc<AppProject>>,
     ) -> bool {
-        self.decide(subject, groups, &|rule| rule.answers(question), project)
+        self.decide(subject, groups, &|rule| rule.answers(request), project)
     }
 
     /// Whether there may be some object on which the action is allowed. It is a hint for clients, and guards nothing.

@@ -9,7 +9,7 @@ use regex::Regex;
 use windlass_api::{AppProject, ProjectRole};
 use windlass_core::glob;
 
-use super::Question;
+use super::AccessRequest;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum MatchMode {
@@ -144,10 +144,10 @@ impl Rule {
         Self { resource, action, object, allows }
     }
 
-    pub fn answers(&self, question: Question<'_>) -> bool {
-        self.resource.matches(question.resource)
-            && self.action.matches(question.action)
-            && self.object.matches(question.object)
+    pub fn answers(&self, request: AccessRequest<'_>) -> bool {
+        self.resource.matches(request.resource)
+            && self.action.matches(request.action)
+            && self.object.matches(request.object)
     }
 }
 

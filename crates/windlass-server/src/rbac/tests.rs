@@ -23,8 +23,8 @@ fn assert_answers(policy: &Policy, cases: &[&str]) {
     for case in cases {
         let [answer, who, resource, action, object] = *case.split(' ').collect::<Vec<_>>() else { panic!("{case}") };
         let (subject, group) = who.split_once('+').unwrap_or((who, ""));
-        let question = Question { resource, action, object };
-        let is_allowed = policy.allows(subject, &[group.to_owned()], question, question.project().map(project));
+        let request = AccessRequest { resource, action, object };
+        let is_allowed = policy.allows(subject, &[group.to_owned()], request, request.project().map(project));
         assert_eq!(is_allowed, answer == "yes", "{case}");
     }
 }
@@ -158,7 +158,7 @@ fn a_role_of_a_project_that_cannot_be_read_lifts_no_denial() {
         let project = json!({"metadata": {"name": "team"}, "spec": {"roles": roles}});
         let project: Arc<AppProject> = serde_json::from_value(project).unwrap();
         let allows = |subject, groups: &[String], resource, action, object| {
-            policy.allows(subject, groups, Question { resource, action, object }, Some(project.clone()))
+            policy.allows(subject, groups, AccessRequest { resource, action, object }, Some(project.clone()))
         };
         let staff = ["staff".to_owned()];
         assert_eq!(allows("proj:team:ci", &[], "applications", "sync", "team/dev"), is_valid, "{line}");

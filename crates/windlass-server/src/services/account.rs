@@ -100,8 +100,8 @@ async fn create_token(
     AccountRequest { name, id, expires_in, .. }: AccountRequest,
 ) -> Result<Value, Error> {
     if !reach(&caller, "update", &name)?.may_have_tokens {
-        let mend = format!("add it to the key accounts.{name} of argocd-cm");
-        return Err(Error::precondition(format!("account '{name}' does not have apiKey capability; {mend}")));
+        let fix = format!("add it to the key accounts.{name} of argocd-cm");
+        return Err(Error::precondition(format!("account '{name}' does not have apiKey capability; {fix}")));
     }
     if id.len() > MAX_TOKEN_ID_BYTES {
         return Err(Error::invalid(format!("a token's id may have at most {MAX_TOKEN_ID_BYTES} bytes")));

@@ -59,7 +59,7 @@ fn options(caller: &Caller) -> &Options {
 }
 
 fn is_served(caller: &Caller, namespace: &str) -> bool {
-    namespace == caller.context().options.namespace
+    namespace == caller.store().namespaces.control_plane
         || options(caller).namespaces.iter().any(|pattern| matches_namespace(pattern, namespace))
 }
 
@@ -77,7 +77,7 @@ impl Query {
     /// One that is missing and one that is forbidden give the same error.
     async fn find(&self, caller: &Caller, action: &str) -> Result<ApplicationSet, Error> {
         let namespace = stored::namespace_or_own(caller.context(), &self.appset_namespace);
-        let found = match caller.context().api.get(&Resource::argo(SETS, namespace), &self.name).await {
+        let found = match caller.store().api.get(&Resource::argo(SETS, namespace), &self.name).await {
             Err(ApiError::InvalidName(_)) => None,
             found => found?.filter(|_| is_served(caller, namespace)).and_then(|object| known(&object).ok()),
         };
@@ -88,7 +88,7 @@ impl Query {
         // could have one of this name in any project.
         let name_in = |project: &str| stored::rbac_name(caller.context(), project, namespace, &self.name);
         let could_have = caller
-            .context()
+            .store()
             .projects
             .all()
             .iter()
@@ -98,7 +98,7 @@ impl Query {
     }
 
     fn collection(&self, caller: &Caller) -> Resource {
-        let own = &caller.context().options.namespace;
+        let own = &caller.store().namespaces.control_plane;
         Resource::argo(SETS, if options(caller).namespaces.is_empty() { own } else { &self.appset_namespace })
     }
 
@@ -119,7 +119,7 @@ impl Query {
 
 async fn list(caller: Caller, query: Query) -> Result<Value, Error> {
     let (resource, shows) = (query.collection(&caller), query.into_filter(&caller)?);
-    let all = match caller.context().api.list(&resource, "").await {
+    let all = match caller.store().api.list(&resource, "").await {
         // The CRD is optional.
         Err(error) if error.is_not_found() => Vec::new(),
         all => all?,
@@ -134,7 +134,7 @@ type Sets = BTreeMap<String, std::sync::Arc<ApplicationSet>>;
 /// Each stream has a watch of its own. The client is sent the difference from what it has, so nothing queues up.
 async fn watch(caller: Caller, query: Query) -> Result<impl Stream<Item = Result<Value, Error>>, Error> {
     let since = if query.name.is_empty() { ordinal(&query.resource_version) } else { 0 };
-    let (api, resource, shows) = (caller.context().api.clone(), query.collection(&caller), query.into_filter(&caller)?);
+    let (api, resource, shows) = (caller.store().api.clone(), query.collection(&caller), query.into_filter(&caller)?);
     let (mirror, changes) = channel::channel(Sets::new());
     let task = AbortOnDropHandle::new(tokio::spawn(async move {
         let parse = |json: &str| {
@@ -191,7 +191,7 @@ async fn tree(caller: Caller, query: Query) -> Result<Value, Error> {
 
 async fn events(caller: Caller, query: Query) -> Result<Value, Error> {
     let metadata = query.find(&caller, "get").await?.metadata;
-    stored::events(&caller.context().api, &metadata.namespace, &metadata.uid).await
+    stored::events(&caller.store().api, &metadata.namespace, &metadata.uid).await
 }
 
 /// What a client may choose of an ApplicationSet, if the caller may create that.
@@ -222,7 +222,7 @@ async fn admit(caller: &Caller, given: ApplicationSet) -> Result<ApplicationSet,
         let missing =
             || Error::invalid(format!("the ApplicationSet names the project {project}, which does not exist"));
         let project =
-            caller.context().effective_project(&*caller.context().find_project(project).await?.ok_or_else(missing)?);
+            caller.store().effective_project(&*caller.store().find_project(project).await?.ok_or_else(missing)?);
         match reach_beyond(&json!(set.spec.generators), &project.spec).filter(|_| !caller.can(SETS, "create", "*/*")) {
             Some(what) => Err(Error::new(
                 Code::PermissionDenied,
@@ -308,7 +308,7 @@ async fn create(caller: Caller, request: Request) -> Result<ApplicationSet, Erro
         Ok(())
     };
     let resource = Resource::argo(SETS, &given.metadata.namespace);
-    let set = known(&stored::modify(&caller.context().api, &resource, &given.metadata.name, change).await?)?;
+    let set = known(&stored::modify(&caller.store().api, &resource, &given.metadata.name, change).await?)?;
     if let Some((reason, action)) = record {
         caller.audit(KIND, &set.metadata, reason, action).await;
     }
@@ -318,7 +318,7 @@ async fn create(caller: Caller, request: Request) -> Result<ApplicationSet, Erro
 async fn delete(caller: Caller, query: Query) -> Result<Empty, Error> {
     let metadata = query.find(&caller, "delete").await?.metadata;
     let resource = Resource::argo(SETS, &metadata.namespace);
-    caller.context().api.delete(&resource, &metadata.name, &metadata.uid, Propagation::Background).await?;
+    caller.store().api.delete(&resource, &metadata.name, &metadata.uid, Propagation::Background).await?;
     caller.audit(KIND, &metadata, "ResourceDeleted", "deleted ApplicationSet").await;
     Ok(Empty {})
 }

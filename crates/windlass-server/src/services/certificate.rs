@@ -116,7 +116,7 @@ fn stored_tls(host: &str, pem: &str) -> Vec<Certificate> {
 }
 
 fn config_maps(caller: &Caller) -> Resource {
-    Resource::core("configmaps", &caller.context().options.namespace)
+    Resource::core("configmaps", &caller.store().namespaces.control_plane)
 }
 
 async fn change(
@@ -125,12 +125,12 @@ async fn change(
     mut edit: impl FnMut(&mut Value) -> Result<(), Error> + Send,
 ) -> Result<(), Error> {
     let (context, mut has_changed) = (caller.context(), false);
-    let mut settings = context.settings.subscribe();
+    let mut settings = context.store.settings.subscribe();
     let noted = |object: &mut Value| {
         let before = object.clone();
         edit(object).map(|()| has_changed = *object != before)
     };
-    stored::modify(&context.api, &config_maps(caller), name, noted).await?;
+    stored::modify(&context.store.api, &config_maps(caller), name, noted).await?;
     if has_changed {
         let _ = tokio::time::timeout(stored::CATCH_UP, settings.changed()).await;
     }
@@ -139,7 +139,7 @@ async fn change(
 
 async fn list(caller: Caller, query: Query) -> Result<Value, Error> {
     caller.require(CERTIFICATES, "get", "")?;
-    let (api, resource) = (&caller.context().api, config_maps(&caller));
+    let (api, resource) = (&caller.store().api, config_maps(&caller));
     let (ssh, tls) =
         (api.get(&resource, SSH).await?.unwrap_or_default(), api.get(&resource, TLS).await?.unwrap_or_default());
     let keys = text(&ssh["data"][KNOWN_HOSTS]).lines().filter_map(host_key);

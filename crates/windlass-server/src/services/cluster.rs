@@ -13,12 +13,13 @@ use windlass_api::names::annotation::{LAST_APPLIED, REFRESH};
 use windlass_api::names::label::SECRET_TYPE;
 use windlass_api::{StringMap, Time};
 use windlass_cluster::ClusterInfo;
-use windlass_controller::{Context, Part};
 use windlass_core::cluster::{self, Access, ClusterSpec};
 use windlass_core::object::ObjectKey;
 use windlass_core::redact;
 use windlass_core::secret::SettingsSecret;
+use windlass_inspect::Context;
 use windlass_policy::{Exit, Fleet};
+use windlass_store::Role;
 
 use super::{secrets, stored};
 use crate::{Caller, Code, Empty, Error, Registry};
@@ -112,7 +113,7 @@ impl Query {
 }
 
 fn registered(context: &Context) -> Vec<Arc<ClusterSpec>> {
-    context.settings.borrow().clusters.iter().filter(|cluster| !cluster.is_tenants).cloned().collect()
+    context.store.settings.borrow().clusters.iter().filter(|cluster| !cluster.is_tenants).cloned().collect()
 }
 
 fn rbac_name(cluster: &ClusterSpec) -> String {
@@ -120,9 +121,9 @@ fn rbac_name(cluster: &ClusterSpec) -> String {
 }
 
 fn shown(context: &Context, clusters: &[Arc<ClusterSpec>]) -> Vec<Value> {
-    let (all, watched) = (context.settings.borrow().clusters.clone(), context.watched_clusters());
+    let (all, watched) = (context.store.settings.borrow().clusters.clone(), context.watched_clusters());
     let mut uses: HashMap<_, usize> = HashMap::new();
-    for application in context.applications.all() {
+    for application in context.store.applications.all() {
         let windlass_api::Destination { server, name, .. } = application.spec.destination.clone();
         *uses.entry((server, name, application.metadata.namespace.clone())).or_default() += 1;
     }
@@ -142,7 +143,7 @@ fn shown(context: &Context, clusters: &[Arc<ClusterSpec>]) -> Vec<Value> {
 
 /// Of the credentials nothing is shown, nor the command that makes them, whose arguments may be secret.
 fn described(context: &Context, cluster: &ClusterSpec, info: Option<&ClusterInfo>, applications: usize) -> Value {
-    let has_tunnel = |agent: &str| context.clusters().tunnels.get().map(|tunnels| tunnels.is_connected(agent));
+    let has_tunnel = |agent: &str| context.clusters.tunnels.get().map(|tunnels| tunnels.is_connected(agent));
     let (status, message) = match (&cluster.access, info) {
         (Access::Broken(cause), _) => ("Failed", cause.clone()),
         (Access::Agent(agent), _) if agent.token_hash.is_none() => {
@@ -155,7 +156,7 @@ fn described(context: &Context, cluster: &ClusterSpec, info: Option<&ClusterInfo
         (_, Some(ClusterInfo { failure: Some(cause), .. })) => ("Failed", cause.to_string()),
         (_, Some(ClusterInfo { connected_for: Some(_), .. })) => ("Successful", String::new()),
         (_, Some(_)) => ("Unknown", "connecting".to_owned()),
-        (_, None) if context.part == Part::Command => ("Unknown", "only a server knows this".to_owned()),
+        (_, None) if context.store.role == Role::Command => ("Unknown", "only a server knows this".to_owned()),
         (_, None) => ("Unknown", "no Application uses this cluster, so it is not watched".to_owned()),
     };
     let state =
@@ -273,7 +274,11 @@ async fn secret_of(context: &Context, server: &str) -> Result<(Option<SettingsSe
 }
 
 fn spec_of(context: &Context, secret: &SettingsSecret) -> Arc<ClusterSpec> {
-    Arc::new(ClusterSpec::from_secret(secret, &context.options.namespace, &context.options.allowed_commands))
+    Arc::new(ClusterSpec::from_secret(
+        secret,
+        &context.store.namespaces.control_plane,
+        &context.store.options.allowed_commands,
+    ))
 }
 
 /// The right to update a cluster must not be enough to take its Applications out of a policy. `after` is absent for a deletion.
@@ -283,11 +288,14 @@ fn require_approval_of_exits(
     after: Option<&SettingsSecret>,
 ) -> Result<(), Error> {
     let context = caller.context();
-    let (settings, policies) = (context.settings.borrow().clone(), context.policies.borrow().clone());
-    let applications = context.applications.all();
-    let fleet =
-        Fleet { applications: &applications, clusters: &settings.clusters, namespace: &context.options.namespace };
-    let key = ObjectKey::new("", "Secret", &context.options.namespace, &secret.metadata.name);
+    let (settings, policies) = (context.store.settings.borrow().clone(), context.store.policies.borrow().clone());
+    let applications = context.store.applications.all();
+    let fleet = Fleet {
+        applications: &applications,
+        clusters: &settings.clusters,
+        namespace: &context.store.namespaces.control_plane,
+    };
+    let key = ObjectKey::new("", "Secret", &context.store.namespaces.control_plane, &secret.metadata.name);
     let exits = policies.exits_by_secret(fleet, &key, after);
     match exits.iter().find(|exit| !super::application::may(caller, "approve", &exit.application)) {
         Some(Exit { policy, .. }) => Err(Error::new(

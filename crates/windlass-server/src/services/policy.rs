@@ -14,8 +14,9 @@ pub fn register(registry: &mut Registry) {
 
 async fn list(caller: Caller, _: Empty) -> Result<Value, Error> {
     let (context, readable) = (caller.context(), caller.filter("changepolicies", "get"));
-    let resource = Resource::new(names::WINDLASS_GROUP, names::VERSION, "changepolicies", &context.options.namespace);
-    let objects = match context.api.list(&resource, "").await {
+    let resource =
+        Resource::new(names::WINDLASS_GROUP, names::VERSION, "changepolicies", &context.store.namespaces.control_plane);
+    let objects = match context.store.api.list(&resource, "").await {
         // A cluster without the CRD has none.
         Err(error) if error.is_not_found() => Vec::new(),
         listed => listed?,

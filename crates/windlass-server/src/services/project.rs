@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use windlass_api::{AppProject, Application, JwtToken, ProjectSpec, names};
 use windlass_cluster::Resource;
 use windlass_cluster::watch::ordinal;
-use windlass_controller::Context;
 use windlass_core::options::Propagation;
 use windlass_core::project::{self, Bounds, validate, windows};
+use windlass_inspect::Context;
 
 use super::stored::{self, CATCH_UP};
 use super::{application, cluster, repository};
@@ -62,7 +62,7 @@ struct TokenRequest {
 }
 
 fn resource(context: &Context) -> Resource {
-    Resource::argo("appprojects", &context.options.namespace)
+    Resource::argo("appprojects", &context.store.namespaces.control_plane)
 }
 
 fn missing(name: &str) -> Error {
@@ -75,20 +75,20 @@ fn shown(mut project: AppProject) -> AppProject {
 }
 
 async fn list(caller: Caller, _: Query) -> Result<Value, Error> {
-    let (readable, projects) = (caller.filter(PROJECTS, "get"), caller.context().projects.all());
+    let (readable, projects) = (caller.filter(PROJECTS, "get"), caller.store().projects.all());
     Ok(stored::list_of(projects.into_iter().filter(|project| readable.allows(&project.metadata.name)).collect()))
 }
 
 /// From the API server, since clients change what they get and send it back with its resource version.
 async fn get(caller: Caller, Query { name }: Query) -> Result<AppProject, Error> {
     caller.require(PROJECTS, "get", &name)?;
-    let found = caller.context().api.get(&resource(caller.context()), &name).await?;
+    let found = caller.store().api.get(&resource(caller.context()), &name).await?;
     stored::parse(&found.ok_or_else(|| missing(&name))?).map(shown)
 }
 
 fn globals(context: &Context, project: &AppProject) -> Vec<Arc<AppProject>> {
-    let settings = context.settings.borrow().clone();
-    project::globals(project, &settings).filter_map(|name| context.projects.get(name)).collect()
+    let settings = context.store.settings.borrow().clone();
+    project::globals(project, &settings).filter_map(|name| context.store.projects.get(name)).collect()
 }
 
 async fn detailed(caller: Caller, query: Query) -> Result<Value, Error> {
@@ -113,7 +113,7 @@ async fn open_windows(caller: Caller, query: Query) -> Result<Value, Error> {
 
 async fn events(caller: Caller, query: Query) -> Result<Value, Error> {
     let metadata = get(caller.clone(), query).await?.metadata;
-    stored::events(&caller.context().api, &metadata.namespace, &metadata.uid).await
+    stored::events(&caller.store().api, &metadata.namespace, &metadata.uid).await
 }
 
 /// `edit` is given the stored project, if any, and returns the one to store. The policy knows it once this returns.
@@ -131,7 +131,8 @@ async fn save(
         stored::carry_over(object, &old, &new);
         Ok(())
     };
-    let saved: AppProject = stored::parse(&stored::modify(&context.api, &resource(context), name, change).await?)?;
+    let saved: AppProject =
+        stored::parse(&stored::modify(&context.store.api, &resource(context), name, change).await?)?;
     if has_changed {
         caller.audit("AppProject", &saved.metadata, reason, action).await;
     }
@@ -142,9 +143,10 @@ async fn save(
 }
 
 async fn catch_up(context: &Context, name: &str, is_current: impl Fn(Option<&AppProject>) -> bool) {
-    let mut changes = context.project_changes();
+    let mut changes = context.store.projects.subscribe();
     let _ =
-        tokio::time::timeout(CATCH_UP, changes.wait_for(|()| is_current(context.projects.get(name).as_deref()))).await;
+        tokio::time::timeout(CATCH_UP, changes.wait_for(|()| is_current(context.store.projects.get(name).as_deref())))
+            .await;
 }
 
 fn check(project: &AppProject) -> Result<(), Error> {
@@ -160,7 +162,7 @@ async fn create(caller: Caller, Request { project: given, upsert }: Request) -> 
             return Ok(AppProject {
                 api_version: names::API_VERSION.into(),
                 kind: "AppProject".into(),
-                metadata: stored::chosen_metadata(&given.metadata, &caller.context().options.namespace),
+                metadata: stored::chosen_metadata(&given.metadata, &caller.store().namespaces.control_plane),
                 spec: given.spec.clone(),
                 ..AppProject::default()
             });
@@ -201,7 +203,7 @@ async fn update(caller: Caller, Request { project: given, .. }: Request) -> Resu
 fn check_change(caller: &Caller, old: &AppProject, new: &AppProject) -> Result<(), Error> {
     caller.require(PROJECTS, "update", &new.metadata.name)?;
     let (context, before, after) = (caller.context(), &old.spec, &new.spec);
-    let settings = context.settings.borrow().clone();
+    let settings = context.store.settings.borrow().clone();
     let clusters = |spec: &ProjectSpec| -> BTreeSet<String> {
         let server = |rule: &windlass_api::Destination| {
             let named = settings.clusters.iter().find(|cluster| !cluster.is_tenants && cluster.name == rule.name);
@@ -224,7 +226,7 @@ fn check_change(caller: &Caller, old: &AppProject, new: &AppProject) -> Result<(
         .iter()
         .try_for_each(|url| caller.require("repositories", "update", url))?;
 
-    let [old, new] = [old, new].map(|project| context.effective_project(project));
+    let [old, new] = [old, new].map(|project| context.store.effective_project(project));
     let is_stranded = |application: &Application| {
         let found = windlass_core::cluster::resolve(
             &settings.clusters,
@@ -233,7 +235,9 @@ fn check_change(caller: &Caller, old: &AppProject, new: &AppProject) -> Result<(
         );
         found.is_ok_and(|cluster| {
             let fits = |project| {
-                Bounds { project, cluster }.check_application(application, &context.options.namespace).is_empty()
+                Bounds { project, cluster }
+                    .check_application(application, &context.store.namespaces.control_plane)
+                    .is_empty()
             };
             fits(&old) && !fits(&new)
         })
@@ -248,7 +252,7 @@ fn refuse_if_any(
     is_in_the_way: impl Fn(&Application) -> bool,
     why: &str,
 ) -> Result<(), Error> {
-    let mut found = caller.context().applications.all();
+    let mut found = caller.store().applications.all();
     found.retain(|application| application.spec.project_name() == project && is_in_the_way(application));
     if found.is_empty() {
         return Ok(());
@@ -266,9 +270,9 @@ async fn delete(caller: Caller, Query { name }: Query) -> Result<Empty, Error> {
         return Err(Error::invalid("the project default is reserved, and cannot be deleted"));
     }
     let context = caller.context();
-    let project = context.find_project(&name).await?.ok_or_else(|| missing(&name))?;
+    let project = context.store.find_project(&name).await?.ok_or_else(|| missing(&name))?;
     refuse_if_any(&caller, &name, |_| true, "the project still has")?;
-    context.api.delete(&resource(context), &name, &project.metadata.uid, Propagation::Background).await?;
+    context.store.api.delete(&resource(context), &name, &project.metadata.uid, Propagation::Background).await?;
     caller.audit("AppProject", &project.metadata, "ResourceDeleted", "deleted project").await;
     catch_up(context, &name, |known| known.is_none_or(|known| known.metadata.deletion_timestamp.is_some())).await;
     Ok(Empty {})

@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 use windlass_api::names;
 use windlass_cluster::{ApiError, Resource};
-use windlass_controller::Context;
 use windlass_core::options::Propagation;
 use windlass_core::secret::SettingsSecret;
+use windlass_inspect::Context;
 
 use super::stored;
 use crate::Error;
@@ -18,12 +18,12 @@ use crate::Error;
 pub const MANAGED_BY: (&str, &str) = ("managed-by", "argocd.argoproj.io");
 
 fn resource(context: &Context) -> Resource {
-    Resource::core("secrets", &context.options.namespace)
+    Resource::core("secrets", &context.store.namespaces.control_plane)
 }
 
 pub async fn list(context: &Context, secret_type: &str) -> Result<Vec<SettingsSecret>, Error> {
     let selector = format!("{}={secret_type}", names::label::SECRET_TYPE);
-    Ok(context.api.list(&resource(context), &selector).await?.iter().map(SettingsSecret::from_object).collect())
+    Ok(context.store.api.list(&resource(context), &selector).await?.iter().map(SettingsSecret::from_object).collect())
 }
 
 /// An empty Secret. Its name follows from `identity`, so two calls at once cannot register one thing twice.
@@ -31,7 +31,7 @@ pub fn new(context: &Context, secret_type: &str, identity: &str) -> SettingsSecr
     let mut secret = SettingsSecret::default();
     let digest = hex::encode(Sha256::digest(identity));
     secret.metadata.name = format!("{secret_type}-{}", digest.get(..16).unwrap_or_default());
-    secret.metadata.namespace.clone_from(&context.options.namespace);
+    secret.metadata.namespace.clone_from(&context.store.namespaces.control_plane);
     secret.metadata.labels.insert(names::label::SECRET_TYPE.into(), secret_type.into());
     secret.metadata.annotations.insert(MANAGED_BY.0.into(), MANAGED_BY.1.into());
     secret
@@ -58,7 +58,7 @@ pub fn are_equal(one: &SettingsSecret, other: &SettingsSecret) -> bool {
 
 /// Stores `new` in place of `old`, unless that has changed since it was read.
 pub async fn store(context: &Context, old: Option<&SettingsSecret>, new: &SettingsSecret) -> Result<(), Error> {
-    let (api, resource, name) = (&context.api, resource(context), &new.metadata.name);
+    let (api, resource, name) = (&context.store.api, resource(context), &new.metadata.name);
     let write = async {
         let written = match old {
             None => api.post(&resource, &object(new), false).await,
@@ -87,7 +87,7 @@ pub async fn remove(context: &Context, secret: &SettingsSecret) -> Result<(), Er
         return store(context, Some(secret), &unlabelled).await;
     }
     let delete = async {
-        Ok(context.api.delete(&resource(context), &metadata.name, &metadata.uid, Propagation::Background).await?)
+        Ok(context.store.api.delete(&resource(context), &metadata.name, &metadata.uid, Propagation::Background).await?)
     };
     stored::change_settings(context, delete).await.map(drop)
 }

@@ -14,7 +14,7 @@ pub fn register(registry: &mut Registry) {
 
 async fn get(caller: Caller, _: Empty) -> Result<Value, Error> {
     let (config, context) = (caller.server.config(), caller.context());
-    let settings = context.settings.borrow().clone();
+    let settings = context.store.settings.borrow().clone();
     let mut reply = json!({
         "url": config.text("url"),
         "additionalUrls": config.urls.iter().skip(1).collect::<Vec<_>>(),
@@ -27,7 +27,7 @@ async fn get(caller: Caller, _: Empty) -> Result<Value, Error> {
         },
         "installationID": settings.tracking.installation_id,
         "kustomizeOptions": {"BuildOptions": config.text("kustomize.buildOptions"), "BinaryPath": ""},
-        "appsInAnyNamespaceEnabled": !context.options.application_namespaces.is_empty(),
+        "appsInAnyNamespaceEnabled": !context.store.namespaces.applications.is_empty(),
         "impersonationEnabled": settings.impersonates,
         "syncWithReplaceAllowed": settings.allows_replace(),
     });
@@ -43,7 +43,7 @@ async fn get(caller: Caller, _: Empty) -> Result<Value, Error> {
         });
     }
     if caller.is_signed_in() || config.allows_anonymous {
-        reply["controllerNamespace"] = context.options.namespace.as_str().into();
+        reply["controllerNamespace"] = context.store.namespaces.control_plane.as_str().into();
     }
     if caller.is_signed_in() {
         reply["passwordPattern"] = config.password_pattern().into();

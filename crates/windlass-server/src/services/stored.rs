@@ -7,8 +7,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use windlass_api::ObjectMeta;
 use windlass_cluster::{Api, Resource};
-use windlass_controller::Context;
 use windlass_core::object::{items, set_field};
+use windlass_inspect::Context;
 
 use crate::{Code, Error};
 
@@ -52,7 +52,7 @@ pub async fn modify(
 
 /// Runs a write to a ConfigMap or Secret of the settings, and waits for the controller to take it in.
 pub async fn change_settings<T>(context: &Context, write: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-    let mut settings = context.settings.subscribe();
+    let mut settings = context.store.settings.subscribe();
     let written = write.await?;
     let _ = tokio::time::timeout(CATCH_UP, settings.changed()).await;
     Ok(written)
@@ -113,13 +113,13 @@ pub fn merged_metadata(stored: &ObjectMeta, given: &ObjectMeta) -> ObjectMeta {
 
 /// The namespace that a request means.
 pub fn namespace_or_own<'a>(context: &'a Context, given: &'a str) -> &'a str {
-    if given.is_empty() { &context.options.namespace } else { given }
+    if given.is_empty() { &context.store.namespaces.control_plane } else { given }
 }
 
 /// What the policy calls an Application or ApplicationSet.
 pub fn rbac_name(context: &Context, project: &str, namespace: &str, name: &str) -> String {
     let project = if project.is_empty() { windlass_api::names::DEFAULT_PROJECT } else { project };
-    if namespace_or_own(context, namespace) == context.options.namespace {
+    if namespace_or_own(context, namespace) == context.store.namespaces.control_plane {
         format!("{project}/{name}")
     } else {
         format!("{project}/{namespace}/{name}")
@@ -165,7 +165,7 @@ pub fn entries(config_map: &Value) -> impl Iterator<Item = (&str, &str)> {
 
 /// A switch in `argocd-cm`.
 pub fn switch(context: &Context, key: &str) -> Option<bool> {
-    let settings = context.settings.borrow();
+    let settings = context.store.settings.borrow();
     let given = settings.argocd_cm.get(key).map(|text| text.trim().to_lowercase()).filter(|text| !text.is_empty());
     // Each switch is stricter when it is on, so a value that cannot be read counts as on.
     given.map(|text| !matches!(text.as_str(), "false" | "f" | "0"))

@@ -32,7 +32,7 @@ struct Pending {
     expires_at: i64,
 }
 
-/// A person in a browser is sent to the UI's log-in page with whatever went wrong.
+/// A person in a browser is sent to the UI's login page with whatever went wrong.
 pub async fn answer(server: &Server, request: Request) -> Result<Response, Error> {
     let (site, is_navigation) = (server.site(), site::is_navigation(&request));
     let is_first_step = request.uri().path() == "/auth/login";
@@ -90,7 +90,7 @@ async fn finish(server: &Server, request: Request) -> Result<Response, Error> {
         .and_then(|claims| Pending::deserialize(claims).ok())
         .filter(|pending| pending.expires_at > now())
         .filter(|pending| is_same_secret(pending.state.as_bytes(), parameter("state").as_bytes()))
-        .ok_or_else(|| Error::invalid("this log-in was not begun in this browser, or took too long; begin it again"))?;
+        .ok_or_else(|| Error::invalid("this login was not begun in this browser, or took too long; begin it again"))?;
     if !parameter("error").is_empty() {
         let (error, description) = (parameter("error"), parameter("error_description"));
         return Err(Error::unauthenticated(format!("the identity provider refused: {error} {description}")));
@@ -104,13 +104,13 @@ async fn finish(server: &Server, request: Request) -> Result<Response, Error> {
     })?;
     let token = server.verify(&id_token).await?;
     if token.is_local() || token.claims["nonce"] != pending.nonce {
-        return Err(Error::unauthenticated("the identity provider's token belongs to another log-in"));
+        return Err(Error::unauthenticated("the identity provider's token belongs to another login"));
     }
-    tracing::info!(audit = true, user = token.name(), issuer = token.issuer(), "a log-in");
+    tracing::info!(audit = true, user = token.name(), issuer = token.issuer(), "a login");
     let claims = &config.policy.scopes;
     if !claims.is_empty() && claims.iter().all(|claim| token.claims[claim].is_null()) {
-        let mend = "ask for them with requestedIDTokenClaims in oidc.config, or have the provider include them";
-        tracing::warn!(user = token.name(), ?claims, "the ID token has none of the claims that name groups; {mend}");
+        let fix = "ask for them with requestedIDTokenClaims in oidc.config, or have the provider include them";
+        tracing::warn!(user = token.name(), ?claims, "the ID token has none of the claims that name groups; {fix}");
     }
     let mut response = redirect(StatusCode::SEE_OTHER, &pending.return_url)?;
     jar.set(&mut response, cookies::SIGN_ON, "");

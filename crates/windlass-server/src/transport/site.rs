@@ -16,7 +16,7 @@ use crate::Error;
 
 const INDEX: &str = "index.html";
 /// Each file in it has a hash of its content in its name.
-const HASHED_FOLDER: &str = "assets/";
+const HASHED_DIRECTORY: &str = "assets/";
 const NO_UI: &str = "This windlass was built without its web UI. Build it with Node.js, or set WINDLASS_UI_DIR.";
 
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
@@ -48,7 +48,7 @@ pub enum UiFiles {
     /// Each path with its content, compressed with gzip.
     Embedded(&'static [(&'static str, &'static [u8])]),
     /// It is read at each request.
-    Folder(PathBuf),
+    Directory(PathBuf),
 }
 
 impl Default for UiFiles {
@@ -103,7 +103,7 @@ impl Site {
     /// A file of the UI. Any other path is one of the UI's own pages, unless it looks like a file that is missing.
     pub(super) async fn serve(&self, request: Request) -> Result<Response, Error> {
         let (path, headers) = (request.uri().path().trim_start_matches('/'), request.headers());
-        let is_hashed = path.starts_with(HASHED_FOLDER);
+        let is_hashed = path.starts_with(HASHED_DIRECTORY);
         let is_page = !is_hashed && (path == INDEX || !path.contains('.') || is_navigation(&request));
         let takes_gzip = takes_gzip(header_text(headers, header::ACCEPT_ENCODING));
         let mut response = match self.files.read(path, takes_gzip).await?.filter(|_| path != INDEX) {
@@ -174,10 +174,10 @@ impl UiFiles {
     /// The content, and whether it is compressed.
     async fn read(&self, path: &str, may_compress: bool) -> Result<Option<(Bytes, bool)>, Error> {
         Ok(match self {
-            Self::Folder(folder) if path.split('/').all(is_plain) => {
-                tokio::fs::read(folder.join(path)).await.ok().map(|content| (content.into(), false))
+            Self::Directory(directory) if path.split('/').all(is_plain) => {
+                tokio::fs::read(directory.join(path)).await.ok().map(|content| (content.into(), false))
             }
-            Self::Folder(_) => None,
+            Self::Directory(_) => None,
             Self::Embedded(files) => match files.iter().find(|(name, _)| *name == path) {
                 Some((_, compressed)) if may_compress => Some((Bytes::from_static(compressed), true)),
                 Some((_, compressed)) => {

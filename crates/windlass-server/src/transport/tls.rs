@@ -53,7 +53,8 @@ fn parse(certificate: &str, key: &str) -> Option<Arc<CertifiedKey>> {
 pub async fn acceptor(server: &Server) -> Result<TlsAcceptor, Error> {
     let (mut fallback, parameters) = (None, &server.site().parameters.tls);
     if server.config().certificate.is_none() {
-        let (certificate, key) = self_signed(&server.context.options.namespace).map_err(Error::internal)?;
+        let (certificate, key) =
+            self_signed(&server.context.store.namespaces.control_plane).map_err(Error::internal)?;
         fallback = parse(&certificate, &key);
         let store = server.change_secret(SERVER_SECRET, |stored| {
             let pair = [(CERTIFICATE, &certificate), (KEY, &key)];

@@ -81,7 +81,7 @@ pub async fn answer(server: &Server, request: Request) -> Result<Response, Error
         .map_err(Error::internal)?
         .inspect_err(|error| tracing::warn!(?host, %error, "a webhook is refused"))?;
     tracing::info!(?host, repository = push.repositories.first(), "a webhook");
-    server.context.pushed(push);
+    server.context.store.pushed(&push);
     Ok(text(StatusCode::OK, "ok"))
 }
 

@@ -1,4 +1,4 @@
-//! Sealed entries in a folder, bounded in size.
+//! Sealed entries in a directory, bounded in size.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -11,22 +11,22 @@ use parking_lot::Mutex;
 const USE_PRECISION: Duration = Duration::from_secs(600);
 
 pub(crate) struct Disk {
-    folder: PathBuf,
+    directory: PathBuf,
     limit_bytes: u64,
     /// At least the size of all entries. Made exact by each eviction.
     used_bytes: Mutex<u64>,
 }
 
 impl Disk {
-    pub fn open(folder: PathBuf, limit_bytes: u64) -> io::Result<Self> {
-        fs::create_dir_all(&folder)?;
-        let disk = Self { folder, limit_bytes, used_bytes: Mutex::new(0) };
+    pub fn open(directory: PathBuf, limit_bytes: u64) -> io::Result<Self> {
+        fs::create_dir_all(&directory)?;
+        let disk = Self { directory, limit_bytes, used_bytes: Mutex::new(0) };
         *disk.used_bytes.lock() = disk.evict_down_to(limit_bytes);
         Ok(disk)
     }
 
     pub fn get(&self, name: &str) -> Option<Vec<u8>> {
-        let mut file = File::open(self.folder.join(name)).ok()?;
+        let mut file = File::open(self.directory.join(name)).ok()?;
         let metadata = file.metadata().ok().filter(|metadata| metadata.len() <= self.limit_bytes)?;
         let mut entry = Vec::new();
         file.read_to_end(&mut entry).ok()?;
@@ -38,12 +38,12 @@ impl Disk {
 
     pub fn put(&self, name: &str, entry: &[u8]) {
         if let Err(error) = self.write(name, entry) {
-            return tracing::warn!(folder = %self.folder.display(), %error, "could not write to the render cache");
+            return tracing::warn!(directory = %self.directory.display(), %error, "could not write to the render cache");
         }
         let mut used = self.used_bytes.lock();
         *used = used.saturating_add(entry.len() as u64);
         if *used > self.limit_bytes {
-            // Making room for more than one entry spreads the cost of listing the folder.
+            // Making room for more than one entry spreads the cost of listing the directory.
             *used = self.evict_down_to(self.limit_bytes / 5 * 4);
         }
     }
@@ -52,10 +52,10 @@ impl Disk {
         if entry.len() as u64 > self.limit_bytes {
             return Err(io::Error::other("the entry is larger than the whole cache may be"));
         }
-        fs::create_dir_all(&self.folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        fs::create_dir_all(&self.directory)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
         file.write_all(entry)?;
-        file.persist(self.folder.join(name))?;
+        file.persist(self.directory.join(name))?;
         Ok(())
     }
 
@@ -66,11 +66,11 @@ impl Disk {
             let metadata = entry.metadata().ok()?;
             Some((metadata.modified().ok()?, metadata.len(), entry.file_name()))
         };
-        let mut entries: Vec<_> = fs::read_dir(&self.folder).into_iter().flatten().filter_map(describe).collect();
+        let mut entries: Vec<_> = fs::read_dir(&self.directory).into_iter().flatten().filter_map(describe).collect();
         entries.sort_unstable();
         let mut total: u64 = entries.iter().map(|(_, size, _)| size).sum();
         for (_, size, name) in entries {
-            if total > target_bytes && fs::remove_file(self.folder.join(name)).is_ok() {
+            if total > target_bytes && fs::remove_file(self.directory.join(name)).is_ok() {
                 total -= size;
             }
         }
@@ -84,12 +84,12 @@ mod tests {
 
     #[test]
     fn the_entries_unused_for_longest_make_room() {
-        let folder = tempfile::tempdir().unwrap();
-        let disk = Disk::open(folder.path().into(), 3500).unwrap();
+        let directory = tempfile::tempdir().unwrap();
+        let disk = Disk::open(directory.path().into(), 3500).unwrap();
         for (age, name) in (1..).zip(["a", "b", "c"]) {
             disk.put(name, &[0; 1000]);
             let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(age);
-            File::open(folder.path().join(name)).unwrap().set_modified(long_ago).unwrap();
+            File::open(directory.path().join(name)).unwrap().set_modified(long_ago).unwrap();
         }
         disk.get("a").unwrap();
         disk.put("d", &[0; 1000]);

@@ -13,7 +13,7 @@ pub(crate) use self::seal::Seal;
 use crate::digest::Digest;
 use crate::job::Job;
 
-/// For a download, which stays in this process's data folder.
+/// For a download, which stays in this process's data directory.
 pub(crate) fn get(job: &Job, key: &Digest) -> Option<Vec<u8>> {
     job.seal.open(key, job.shared.disk.get(&job.seal.name(key))?)
 }

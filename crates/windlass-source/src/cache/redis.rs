@@ -49,7 +49,7 @@ pub struct Redis(Arc<State>);
 
 struct State {
     lifetime: Duration,
-    /// `None` while Redis is away. Nothing but the checks ever waits for a connection.
+    /// `None` while Redis is unreachable. Nothing but the checks ever waits for a connection.
     connection: Mutex<Option<MultiplexedConnection>>,
     unsent_bytes: Arc<Semaphore>,
     has_warned: AtomicBool,

@@ -72,8 +72,8 @@ impl<'a> Git<'a> {
                 .collect(),
             private: None,
         };
-        git.export("GIT_DIR", &repository.mirror.folder);
-        git.export("HOME", &repository.mirror.folder);
+        git.export("GIT_DIR", &repository.mirror.directory);
+        git.export("HOME", &repository.mirror.directory);
         git.export("GIT_TERMINAL_PROMPT", "0");
         let mut url = OsString::from(&remote.address.url);
         let protocols = match remote.address.scheme {
@@ -83,7 +83,7 @@ impl<'a> Git<'a> {
             Scheme::Git => "git",
             Scheme::Local => {
                 url = remote.address.local_path(&repository.job.shared.allowed_local_roots)?.into();
-                // The operator has vouched for the folder, whoever owns it.
+                // The operator has vouched for the directory, whoever owns it.
                 let trusting = git.private_file("config", "[safe]\n\tdirectory = *")?;
                 git.export("GIT_CONFIG_GLOBAL", trusting);
                 "file"
@@ -99,7 +99,7 @@ impl<'a> Git<'a> {
         let config = self.config.iter().enumerate().flat_map(|(number, (key, value))| {
             [(format!("GIT_CONFIG_KEY_{number}"), key.into()), (format!("GIT_CONFIG_VALUE_{number}"), value.clone())]
         });
-        let tool = Tool::new(&self.program, &self.repository.mirror.folder, limits::GIT)
+        let tool = Tool::new(&self.program, &self.repository.mirror.directory, limits::GIT)
             .args(arguments)
             .envs(self.environment.iter().cloned().chain(config))
             .envs([("GIT_CONFIG_COUNT", self.config.len().to_string())]);
@@ -127,12 +127,12 @@ impl<'a> Git<'a> {
     fn private_file(&mut self, name: &str, text: &str) -> Result<PathBuf> {
         use std::os::unix::fs::PermissionsExt;
         let only_owner = |mode| std::fs::Permissions::from_mode(mode);
-        let folder = match self.private.take() {
-            Some(folder) => folder,
+        let directory = match self.private.take() {
+            Some(directory) => directory,
             None => (tempfile::Builder::new().permissions(only_owner(0o700)).tempdir_in("/dev/shm"))
                 .or_else(|_| self.repository.job.shared.scratch())?,
         };
-        let path = self.private.insert(folder).path().join(name);
+        let path = self.private.insert(directory).path().join(name);
         // OpenSSH refuses a key with Windows line ends, or without a final line end.
         let written = std::fs::write(&path, text.replace("\r\n", "\n") + "\n");
         written

@@ -18,7 +18,7 @@ use crate::error::Result;
 use crate::http::Request;
 use crate::job::Job;
 
-/// A token is replaced this long before it expires, so that it outlasts the fetch that it is used for.
+/// A token is replaced this long before it expires, so that it lasts through the fetch that it is used for.
 const MARGIN: SignedDuration = SignedDuration::from_mins(15);
 
 pub(super) type TokenSlot = tokio::sync::Mutex<Option<InstallationToken>>;

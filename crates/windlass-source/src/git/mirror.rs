@@ -18,7 +18,7 @@ use super::{Repository, space};
 use crate::credentials::Remote;
 use crate::digest::Digest;
 use crate::error::{Result, SourceError};
-use crate::job::private_folder;
+use crate::job::private_directory;
 
 /// Full names, and `HEAD`.
 pub(super) type Refs = BTreeMap<String, ObjectId>;
@@ -31,9 +31,9 @@ const UNUSED_TIME: Duration = Duration::from_secs(7 * 24 * 3600);
 
 pub(super) struct Mirror {
     pub identity: Digest,
-    pub folder: PathBuf,
+    pub directory: PathBuf,
     url: String,
-    /// Held by whoever runs `git` in the folder. Readers need no lock.
+    /// Held by whoever runs `git` in the directory. Readers need no lock.
     pub writer: tokio::sync::Mutex<()>,
     objects: Mutex<Option<Arc<Objects>>>,
     damaged: AtomicBool,
@@ -43,7 +43,7 @@ impl Mirror {
     pub fn new(data_dir: &Path, identity: &Digest, remote: &Remote) -> Self {
         Self {
             identity: *identity,
-            folder: data_dir.join("git").join(hex::encode(identity)),
+            directory: data_dir.join("git").join(hex::encode(identity)),
             url: remote.address.shown().to_owned(),
             writer: tokio::sync::Mutex::default(),
             objects: Mutex::default(),
@@ -56,7 +56,7 @@ impl Mirror {
         if let Some(objects) = &*slot {
             return Ok(objects.clone());
         }
-        let objects = Objects::open(&self.folder).map_err(|error| self.damage(error))?;
+        let objects = Objects::open(&self.directory).map_err(|error| self.damage(error))?;
         Ok(slot.insert(Arc::new(objects)).clone())
     }
 
@@ -76,7 +76,7 @@ impl Mirror {
         SourceError::Damaged { url: self.url.clone(), reason: reason.to_string() }
     }
 
-    /// For when its folder has been removed.
+    /// For when its directory has been removed.
     pub fn forget(&self) {
         *self.objects.lock() = None;
         self.damaged.store(true, Ordering::Relaxed);
@@ -86,26 +86,28 @@ impl Mirror {
         self.damaged.load(Ordering::Relaxed)
     }
 
-    /// Leaves a repository in the folder that `git` can write to.
+    /// Leaves a repository in the directory that `git` can write to.
     fn prepare(&self) -> std::io::Result<()> {
-        let state = self.folder.join(STATE_FILE);
-        let is_whole = ["HEAD", "config", "objects", "refs"].iter().all(|name| self.folder.join(name).exists());
+        let state = self.directory.join(STATE_FILE);
+        let is_whole = ["HEAD", "config", "objects", "refs"].iter().all(|name| self.directory.join(name).exists());
         if self.damaged.swap(false, Ordering::Relaxed) || !is_whole {
-            let _ = fs::remove_dir_all(&self.folder);
+            let _ = fs::remove_dir_all(&self.directory);
             self.remove_unused_neighbours();
-            private_folder(&self.folder.join("objects"))?;
-            private_folder(&self.folder.join("refs"))?;
+            private_directory(&self.directory.join("objects"))?;
+            private_directory(&self.directory.join("refs"))?;
             // HEAD leads nowhere, so that git-lfs finds no `.lfsconfig` that could send it to another host.
-            fs::write(self.folder.join("HEAD"), "ref: refs/heads/windlass/none\n")?;
-            fs::write(self.folder.join("config"), "[core]\n\trepositoryformatversion = 0\n\tbare = true\n")?;
+            fs::write(self.directory.join("HEAD"), "ref: refs/heads/windlass/none\n")?;
+            fs::write(self.directory.join("config"), "[core]\n\trepositoryformatversion = 0\n\tbare = true\n")?;
         } else if fs::read(&state).ok().as_deref() != Some(b"idle") {
-            remove_leftovers(&self.folder)?;
+            remove_leftovers(&self.directory)?;
         }
         fs::write(state, "busy")
     }
 
     fn remove_unused_neighbours(&self) {
-        for entry in self.folder.parent().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten() {
+        for entry in
+            self.directory.parent().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten()
+        {
             let used = entry.path().join(STATE_FILE).metadata().and_then(|metadata| metadata.modified());
             if used.is_ok_and(|used| used.elapsed().is_ok_and(|age| age > UNUSED_TIME)) {
                 let _ = fs::remove_dir_all(entry.path());
@@ -115,8 +117,8 @@ impl Mirror {
 }
 
 /// Removes the locks and half-received packs of a `git` that was killed.
-fn remove_leftovers(folder: &Path) -> std::io::Result<()> {
-    for entry in fs::read_dir(folder)? {
+fn remove_leftovers(directory: &Path) -> std::io::Result<()> {
+    for entry in fs::read_dir(directory)? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
         if entry.file_type()?.is_dir() {
@@ -152,7 +154,7 @@ impl Repository {
         let _writer = self.mirror.writer.lock().await;
         let git = Git::new(&self).await?;
         let _permit = self.job.shared.fetches.acquire().await;
-        self.mirror.prepare().map_err(|error| SourceError::storage(&self.mirror.folder, error))?;
+        self.mirror.prepare().map_err(|error| SourceError::storage(&self.mirror.directory, error))?;
         git.run(&["ls-remote", "--heads", "origin"], Vec::new()).await.map(drop)
     }
 
@@ -160,7 +162,7 @@ impl Repository {
     pub(super) async fn fetch_single(self, wanted: String) -> Result<ObjectId> {
         let _writer = self.mirror.writer.lock().await;
         self.fetch(&Git::new(&self).await?, &[&wanted]).await?;
-        let path = self.mirror.folder.join("FETCH_HEAD");
+        let path = self.mirror.directory.join("FETCH_HEAD");
         let listing = fs::read(&path).map_err(|error| SourceError::storage(&path, error))?;
         let id = listing.split(u8::is_ascii_whitespace).next().unwrap_or_default();
         ObjectId::from_hex(id).map_err(|error| SourceError::storage(&path, error))
@@ -169,9 +171,9 @@ impl Repository {
     async fn fetch(&self, git: &Git<'_>, refspecs: &[&str]) -> Result<()> {
         let (mirror, shared) = (&self.mirror, &self.job.shared);
         let _permit = shared.fetches.acquire().await;
-        mirror.prepare().map_err(|error| SourceError::storage(&mirror.folder, error))?;
+        mirror.prepare().map_err(|error| SourceError::storage(&mirror.directory, error))?;
         let depth = match self.remote.credentials.expose("depth") {
-            "" | "0" => mirror.folder.join("shallow").exists().then(|| "--unshallow".to_owned()),
+            "" | "0" => mirror.directory.join("shallow").exists().then(|| "--unshallow".to_owned()),
             depth => Some(format!("--depth={depth}")),
         };
         let options = ["fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules"];
@@ -187,7 +189,7 @@ impl Repository {
         outcome?;
         let measure = (shared.clone(), mirror.clone());
         let _ = tokio::task::spawn_blocking(move || space::after_fetch(&measure.0, &measure.1)).await;
-        let state = mirror.folder.join(STATE_FILE);
+        let state = mirror.directory.join(STATE_FILE);
         fs::write(&state, "idle").map_err(|error| SourceError::storage(&state, error))
     }
 }

@@ -16,7 +16,7 @@ use windlass_core::version::Range;
 
 pub(crate) use self::history::{commit, ref_names};
 use self::mirror::{Mirror, Refs};
-pub(crate) use self::view::{File, Folder};
+pub(crate) use self::view::{Directory, File};
 use crate::Freshness;
 use crate::credentials::Remote;
 use crate::error::{Result, SourceError};
@@ -49,7 +49,7 @@ impl State {
 pub(crate) async fn open(job: &Arc<Job>, remote: Arc<Remote>, revision: &str) -> Result<Tree> {
     let repository = Repository::new(job, remote.clone());
     let commit = repository.resolve(revision.trim()).await?;
-    let root = tree::Folder::Git(Folder::root(repository, commit, 0)?);
+    let root = tree::Directory::Git(Directory::root(repository, commit, 0)?);
     let (wanted, revision) = (revision.trim(), commit.to_string());
     if wanted != revision {
         job.saw(&[remote.address.shown(), wanted], &revision);

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use crate::limits;
 use crate::tree::path;
 
-/// Every render passes through the same few folders, such as the root and the one that holds all Applications.
+/// Every render passes through the same few directories, such as the root and the one that holds all Applications.
 const KEPT_TREES: usize = 16;
 const SHORTEST_ID: usize = 7;
 

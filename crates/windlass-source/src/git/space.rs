@@ -17,7 +17,7 @@ const RECENTLY: Duration = Duration::from_secs(3600);
 pub(super) struct Space {
     /// 0 means none.
     limit_bytes: u64,
-    /// Each mirror's size and last fetch. `None` until the first fetch has had the folder read.
+    /// Each mirror's size and last fetch. `None` until the first fetch has had the directory read.
     mirrors: Mutex<Option<HashMap<Digest, (u64, SystemTime)>>>,
 }
 
@@ -33,7 +33,7 @@ pub(super) fn after_fetch(shared: &Shared, fetched: &Mirror) {
     if space.limit_bytes == 0 {
         return;
     }
-    let measured = (size(&fetched.folder), SystemTime::now());
+    let measured = (size(&fetched.directory), SystemTime::now());
     let mut mirrors = space.mirrors.lock();
     let mirrors = mirrors.get_or_insert_with(|| survey(&parent));
     mirrors.insert(fetched.identity, measured);
@@ -72,10 +72,10 @@ fn survey(parent: &Path) -> HashMap<Digest, (u64, SystemTime)> {
     fs::read_dir(parent).into_iter().flatten().flatten().filter_map(describe).collect()
 }
 
-fn size(folder: &Path) -> u64 {
+fn size(directory: &Path) -> u64 {
     let of = |entry: fs::DirEntry| match entry.metadata() {
         Ok(metadata) if metadata.is_dir() => size(&entry.path()),
         metadata => metadata.map_or(0, |metadata| metadata.len()),
     };
-    fs::read_dir(folder).into_iter().flatten().flatten().map(of).sum()
+    fs::read_dir(directory).into_iter().flatten().flatten().map(of).sum()
 }

@@ -1,4 +1,4 @@
-//! The folders and files of one commit. A submodule or an LFS object is fetched only when something looks into it.
+//! The directories and files of one commit. A submodule or an LFS object is fetched only when something looks into it.
 
 use std::sync::Arc;
 
@@ -26,13 +26,13 @@ struct Commit {
 }
 
 #[derive(Clone)]
-pub(crate) struct Folder {
+pub(crate) struct Directory {
     commit: Arc<Commit>,
     path: String,
     /// A tree, or the commit of a submodule.
     id: ObjectId,
     /// For a submodule: its root, once that has been fetched.
-    submodule: Option<Arc<OnceCell<Folder>>>,
+    submodule: Option<Arc<OnceCell<Directory>>>,
 }
 
 #[derive(Clone)]
@@ -42,7 +42,7 @@ pub(crate) struct File {
     id: ObjectId,
 }
 
-impl Folder {
+impl Directory {
     pub(super) fn root(repository: Repository, commit: ObjectId, nesting: usize) -> Result<Self> {
         let tree = repository.mirror.objects()?.tree_of(commit).map_err(|error| repository.mirror.damage(error))?;
         Ok(Self {
@@ -54,8 +54,8 @@ impl Folder {
     }
 
     pub async fn list(&self) -> Result<Vec<(String, Entry)>> {
-        let folder = self.entered().await?;
-        Ok(folder.entries()?.iter().map(|entry| (entry.name.clone(), folder.child(entry))).collect())
+        let directory = self.entered().await?;
+        Ok(directory.entries()?.iter().map(|entry| (entry.name.clone(), directory.child(entry))).collect())
     }
 
     pub async fn get(&self, name: &str) -> Result<Option<Entry>> {
@@ -78,11 +78,11 @@ impl Folder {
         match entry.kind {
             // A checkout without submodules leaves an empty directory in the place of each.
             EntryKind::Commit if commit.repository.job.parameters.skips_submodules => {
-                Entry::Folder(tree::Folder::Memory(Arc::default()))
+                Entry::Directory(tree::Directory::Memory(Arc::default()))
             }
             EntryKind::Tree | EntryKind::Commit => {
                 let submodule = (entry.kind == EntryKind::Commit).then(Arc::default);
-                Entry::Folder(tree::Folder::Git(Self { commit, path, id, submodule }))
+                Entry::Directory(tree::Directory::Git(Self { commit, path, id, submodule }))
             }
             EntryKind::Link => Entry::Link(tree::File::Git(File { commit, path, id })),
             EntryKind::Blob | EntryKind::BlobExecutable => Entry::File(tree::File::Git(File { commit, path, id })),

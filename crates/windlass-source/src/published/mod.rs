@@ -93,8 +93,8 @@ pub(crate) async fn chart(
     let release = index.find(name, version).ok_or_else(not_found)?;
     job.saw(&[remote.address.shown(), name, version], &release.version);
 
-    let url = folder_url(remote)?.join(&release.url).map_err(|error| remote.failed(error))?;
-    let is_own_origin = url.origin() == folder_url(remote)?.origin();
+    let url = directory_url(remote)?.join(&release.url).map_err(|error| remote.failed(error))?;
+    let is_own_origin = url.origin() == directory_url(remote)?.origin();
     let key = remote.key("chart").with(url.as_str()).with(&*release.digest).finish();
     let archive = if url.scheme() == "oci" {
         let elsewhere =
@@ -131,7 +131,7 @@ pub(crate) async fn indirect_chart(
 }
 
 /// The repository's address with a final slash, so that relative addresses resolve inside it.
-fn folder_url(remote: &Remote) -> Result<Url> {
+fn directory_url(remote: &Remote) -> Result<Url> {
     let mut url = Url::parse(&remote.address.url).map_err(|error| remote.failed(error))?;
     url.set_path(&format!("{}/", url.path().trim_end_matches('/')));
     Ok(url)
@@ -147,7 +147,7 @@ pub(crate) async fn probe(job: &Arc<Job>, remote: &Arc<Remote>) -> Result<()> {
 }
 
 async fn download_index(job: &Job, remote: &Remote) -> Result<Bytes> {
-    let mut url = folder_url(remote)?;
+    let mut url = directory_url(remote)?;
     url.set_path(&format!("{}index.yaml", url.path()));
     let request = Request { authorization: http::authorization(remote), ..Request::get(remote, url.as_str())? };
     request.send(job).await?.success(remote)

@@ -22,7 +22,7 @@ use super::timeline::Moment;
 use super::wire::{self, ExposedSecret, Introduction, Reply, Request};
 use crate::digest::{Digest, Key};
 use crate::error::{Result, SourceError};
-use crate::question::{Question, Topic};
+use crate::request::{SourceRequest, Topic};
 use crate::{ConnectionState, Freshness, SourceSettings, limits};
 
 /// A render that takes its replica down must not be handed to all the others.
@@ -46,7 +46,7 @@ pub(crate) struct Client {
     cache_key: SecretString,
     origin: Instant,
     ledger: Mutex<Ledger>,
-    /// The repositories about which a question went unanswered.
+    /// The repositories about which a request went unanswered.
     missed: Mutex<BTreeSet<String>>,
     pub connection_states: Mutex<Vec<ConnectionState>>,
     calls: Family<[(&'static str, &'static str); 2], Counter>,
@@ -100,36 +100,36 @@ impl Client {
         }
     }
 
-    pub async fn ask<Q: Question>(
+    pub async fn ask<Q: SourceRequest>(
         &self,
-        question: &Q,
+        request: &Q,
         project: &str,
         parameters: SourceParameters,
         mut freshness: Freshness,
     ) -> Result<Q::Answer> {
-        let request = wire::encode(&Request { project: project.to_owned(), parameters, question })
+        let message = wire::encode(&Request { project: project.to_owned(), parameters, request })
             .map_err(SourceError::Protocol)?;
         for _ in 0..MOST_ROUNDS {
-            let reply = self.call(Q::NAME, question.topic(), &request, freshness).await?;
-            let Reply { sightings, outcome } = wire::decode(&reply).map_err(SourceError::Protocol)?;
+            let reply = self.call(Q::NAME, request.topic(), &message, freshness).await?;
+            let Reply { resolved_refs, outcome } = wire::decode(&reply).map_err(SourceError::Protocol)?;
             let mut ledger = self.ledger.lock();
-            match ledger.admit(sightings, freshness, Instant::now()) {
+            match ledger.admit(resolved_refs, freshness, Instant::now()) {
                 Ok(()) => return outcome,
                 Err(since) => freshness = Freshness::Since(since),
             }
         }
-        Err(self.unanswered(question.topic(), "its replicas keep finding different revisions".into()))
+        Err(self.unanswered(request.topic(), "its replicas keep finding different revisions".into()))
     }
 
     /// The answers of the replicas that give one.
-    pub async fn ask_each<Q: Question>(&self, question: &Q) -> Vec<Q::Answer> {
-        let request =
-            wire::encode(&Request { project: String::new(), parameters: SourceParameters::default(), question })
+    pub async fn ask_each<Q: SourceRequest>(&self, request: &Q) -> Vec<Q::Answer> {
+        let message =
+            wire::encode(&Request { project: String::new(), parameters: SourceParameters::default(), request })
                 .unwrap_or_default();
-        let replicas = self.replicas.ranked(question.topic()).await.unwrap_or_default();
+        let replicas = self.replicas.ranked(request.topic()).await.unwrap_or_default();
         let answers = replicas.iter().filter(|replica| !replica.is_away()).map(|replica| async {
             let channel = self.replicas.channel(replica).await.ok()?;
-            let reply = self.send(&channel, Q::NAME, &request, Freshness::Cached).await.ok()?;
+            let reply = self.send(&channel, Q::NAME, &message, Freshness::Cached).await.ok()?;
             wire::decode::<Reply<Q::Answer>>(&reply).ok()?.outcome.ok()
         });
         futures::future::join_all(answers).await.into_iter().flatten().collect()

@@ -16,22 +16,22 @@ use crate::digest::Key;
 const FORGET_AFTER: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Sighting {
+pub(crate) struct ResolvedRef {
     name: String,
     value: String,
 }
 
 /// What one request has read.
 #[derive(Default)]
-pub(crate) struct Sightings(Mutex<Vec<Sighting>>);
+pub(crate) struct ResolvedRefs(Mutex<Vec<ResolvedRef>>);
 
-impl Sightings {
+impl ResolvedRefs {
     pub fn add(&self, name: &[&str], value: &str) {
-        let name = name.iter().fold(Key::new("sighting"), Key::with).finish();
-        self.0.lock().push(Sighting { name: hex::encode(name), value: value.to_owned() });
+        let name = name.iter().fold(Key::new("ref"), Key::with).finish();
+        self.0.lock().push(ResolvedRef { name: hex::encode(name), value: value.to_owned() });
     }
 
-    pub fn take(&self) -> Vec<Sighting> {
+    pub fn take(&self) -> Vec<ResolvedRef> {
         std::mem::take(&mut self.0.lock())
     }
 }
@@ -50,15 +50,20 @@ pub(super) struct Ledger {
 
 impl Ledger {
     /// Records an answer to a request with this freshness, or gives the instant with which to ask again.
-    pub fn admit(&mut self, sightings: Vec<Sighting>, freshness: Freshness, now: Instant) -> Result<(), Instant> {
+    pub fn admit(
+        &mut self,
+        resolved_refs: Vec<ResolvedRef>,
+        freshness: Freshness,
+        now: Instant,
+    ) -> Result<(), Instant> {
         let differing =
-            sightings.iter().filter_map(|new| self.entries.get(&new.name).filter(|old| old.value != new.value));
+            resolved_refs.iter().filter_map(|new| self.entries.get(&new.name).filter(|old| old.value != new.value));
         if let Some(needed) = differing.map(|old| old.first_seen).max()
             && !matches!(freshness, Freshness::Since(since) if since >= needed)
         {
             return Err(needed);
         }
-        for Sighting { name, value } in sightings {
+        for ResolvedRef { name, value } in resolved_refs {
             let first_seen = self.entries.get(&name).filter(|old| old.value == value).map_or(now, |old| old.first_seen);
             self.entries.insert(name, Entry { value, first_seen, last_seen: now });
         }
@@ -80,7 +85,7 @@ mod tests {
         let at = |seconds| origin + Duration::from_secs(seconds);
         let mut admit = |commit: &str, since: Option<u64>, now| {
             let freshness = since.map_or(Freshness::Cached, |since| Freshness::Since(at(since)));
-            ledger.admit(vec![Sighting { name: "main".into(), value: commit.into() }], freshness, at(now))
+            ledger.admit(vec![ResolvedRef { name: "main".into(), value: commit.into() }], freshness, at(now))
         };
         assert_eq!(admit("two", None, 10), Ok(()));
         assert_eq!(admit("two", Some(0), 20), Ok(()));

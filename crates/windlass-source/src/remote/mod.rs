@@ -12,4 +12,4 @@ pub(crate) mod wire;
 
 pub(crate) use self::client::Client;
 pub use self::client::RepoServer;
-pub(crate) use self::ledger::Sightings;
+pub(crate) use self::ledger::ResolvedRefs;

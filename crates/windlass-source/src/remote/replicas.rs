@@ -16,7 +16,7 @@ use windlass_mtls::InternalTls;
 
 use super::wire;
 use crate::digest::{Digest, Key};
-use crate::question::Topic;
+use crate::request::Topic;
 
 /// How often the names are looked up, and the replicas that are away are tried.
 pub(super) const CHECK_INTERVAL: Duration = Duration::from_secs(3);
@@ -64,7 +64,7 @@ impl Replicas {
         loop {
             let mut failure = String::new();
             for (name, addresses) in self.names.iter().zip(&mut addresses) {
-                // A name keeps its last addresses while DNS is away.
+                // A name keeps its last addresses while DNS is unreachable.
                 match timeout(LOOKUP_TIME, lookup_host(name)).await.unwrap_or_else(|late| Err(late.into())) {
                     Ok(found) => *addresses = found.collect(),
                     Err(error) => failure = format!("{name}: {error}"),

@@ -15,15 +15,15 @@ use tracing::Instrument;
 use windlass_grpc::{CallError, Handler};
 use windlass_mtls::InternalTls;
 
-use super::Sightings;
+use super::ResolvedRefs;
 use super::timeline::Timeline;
 use super::wire::{self, Introduction, Reply, Request};
 use crate::browse::{DescribeChart, DescribeCommit, ListRefs, Resolve};
 use crate::connections::{CheckAccess, CheckAll, CheckConnection, RecallConnection};
 use crate::git_tree::{ListTree, OpenTree, ReadFile};
 use crate::local::Local;
-use crate::question::Question;
 use crate::render::Render;
+use crate::request::SourceRequest;
 use crate::{Backend, Freshness, SourceSettings, Sources, limits};
 
 /// Strangers can't use up the process's files, nor end a connection that has proved itself.
@@ -125,13 +125,13 @@ impl Session {
         Ok(())
     }
 
-    async fn answer<Q: Question>(&self, head: &Parts, message: Bytes) -> Result<Vec<u8>, CallError> {
+    async fn answer<Q: SourceRequest>(&self, head: &Parts, message: Bytes) -> Result<Vec<u8>, CallError> {
         let (local, freshness) = self.terms(head)?;
-        let Request::<Q> { project, parameters, question } = wire::decode(&message).map_err(invalid)?;
+        let Request::<Q> { project, parameters, request } = wire::decode(&message).map_err(invalid)?;
         drop(message);
-        let sightings = Arc::new(Sightings::default());
-        let outcome = local.answer(question, &project, parameters, freshness, Some(sightings.clone())).await;
-        wire::encode(&Reply { sightings: sightings.take(), outcome }).map_err(invalid)
+        let resolved_refs = Arc::new(ResolvedRefs::default());
+        let outcome = local.answer(request, &project, parameters, freshness, Some(resolved_refs.clone())).await;
+        wire::encode(&Reply { resolved_refs: resolved_refs.take(), outcome }).map_err(invalid)
     }
 
     fn terms(&self, head: &Parts) -> Result<(Arc<Local>, Freshness), CallError> {

@@ -12,14 +12,14 @@ use windlass_api::{ObjectMeta, StringMap};
 use windlass_core::secret::SettingsSecret;
 use windlass_core::settings::parameters::SourceParameters;
 
-use super::ledger::Sighting;
+use super::ledger::ResolvedRef;
 use super::timeline::Moment;
 use crate::SourceError;
 
 pub const SERVICE: &str = "/windlass.repo.v1.Repo/";
 pub const INTRODUCE: &str = "Introduce";
 pub const CONTENT_TYPE: &str = "application/grpc+json";
-/// In headers, so that a question is encoded once however often it is sent.
+/// In headers, so that a request is encoded once however often it is sent.
 pub const SINCE_HEADER: &str = "windlass-since";
 pub const SENT_HEADER: &str = "windlass-sent";
 pub const TRACE_HEADER: &str = "traceparent";
@@ -37,14 +37,13 @@ pub struct Introduction {
 pub struct Request<Q> {
     pub project: String,
     /// The repo role cannot read `argocd-cmd-params-cm` itself.
-    #[serde(default)]
     pub parameters: SourceParameters,
-    pub question: Q,
+    pub request: Q,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Reply<A> {
-    pub sightings: Vec<Sighting>,
+    pub resolved_refs: Vec<ResolvedRef>,
     pub outcome: Result<A, SourceError>,
 }
 

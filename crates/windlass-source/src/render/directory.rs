@@ -1,4 +1,4 @@
-//! A folder of YAML, JSON and Jsonnet files.
+//! A directory of YAML, JSON and Jsonnet files.
 
 use windlass_api::{DirectorySource, SourceType};
 use windlass_core::{glob, manifest};
@@ -43,8 +43,8 @@ async fn read(subject: &Subject<'_>, files: &[(String, File)], evaluator: Option
         size += bytes.len();
         manifest_file_bytes += if is_program(path) { 0 } else { bytes.len() };
         if let Some(max_bytes) = subject.job.parameters.max_directory_bytes.filter(|max| manifest_file_bytes > *max) {
-            let folder = path::shown(&subject.folder);
-            let what = format!("the directory '{folder}', under reposerver.max.combined.directory.manifests.size,");
+            let directory = path::shown(&subject.directory);
+            let what = format!("the directory '{directory}', under reposerver.max.combined.directory.manifests.size,");
             return Err(SourceError::too_large(what, max_bytes));
         }
         let manifests = match evaluator.filter(|_| is_program(path)) {
@@ -55,7 +55,8 @@ async fn read(subject: &Subject<'_>, files: &[(String, File)], evaluator: Option
         // Both are counted, because aliases and programs make much of little.
         size += manifests.iter().map(|manifest| manifest.json().len()).sum::<usize>();
         if size > limits::DIRECTORY_BYTES {
-            let what = format!("the folder '{}', with its files and their manifests,", path::shown(&subject.folder));
+            let what =
+                format!("the directory '{}', with its files and their manifests,", path::shown(&subject.directory));
             return Err(SourceError::too_large(what, limits::DIRECTORY_BYTES));
         }
         output.manifests.extend(manifests);
@@ -66,7 +67,7 @@ async fn read(subject: &Subject<'_>, files: &[(String, File)], evaluator: Option
 
 /// The files that count, by their paths from the repository's root.
 async fn select_files(subject: &Subject<'_>, options: &DirectorySource) -> Result<Vec<(String, File)>> {
-    // Here `**` is no more than `*`: `**/a.yaml` needs its slash, and so does not match the folder's own `a.yaml`.
+    // Here `**` is no more than `*`: `**/a.yaml` needs its slash, and so does not match the directory's own `a.yaml`.
     let [include, exclude] =
         [&options.include, &options.exclude].map(|text| glob::Pattern::new(&text.replace("**", "*")));
     for (field, pattern) in [("directory.include", &include), ("directory.exclude", &exclude)] {
@@ -82,11 +83,11 @@ async fn select_files(subject: &Subject<'_>, options: &DirectorySource) -> Resul
             && !exclude.matches(path)
     };
     let mut files = Vec::new();
-    let mut walk = subject.tree.walk(&subject.folder).await?;
+    let mut walk = subject.tree.walk(&subject.directory).await?;
     while let Some(found) = walk.next() {
-        let path = path::join(&subject.folder, &found.path);
+        let path = path::join(&subject.directory, &found.path);
         match &found.entry {
-            Entry::Folder(folder) if options.recurse => walk.enter(&found, folder).await?,
+            Entry::Directory(directory) if options.recurse => walk.enter(&found, directory).await?,
             Entry::File(file) if counts(&found.path) => files.push((path, file.clone())),
             Entry::Link(_) if counts(&found.path) => match subject.tree.find(&path).await? {
                 Some((_, Entry::File(file))) => files.push((path, file)),
@@ -94,7 +95,7 @@ async fn select_files(subject: &Subject<'_>, options: &DirectorySource) -> Resul
                 // Passing over it would prune what it used to declare.
                 None => return Err(SourceError::file(path, "it is a symlink to a file that does not exist")),
             },
-            // It may be meant to bring in a folder, which silence would hide.
+            // It may be meant to bring in a directory, which silence would hide.
             Entry::Link(_) => {
                 if let Err(outside @ SourceError::Outside(_)) = subject.tree.find(&path).await {
                     return Err(outside);

@@ -27,7 +27,7 @@ pub(super) struct Evaluator<'a> {
     subject: &'a Subject<'a>,
     /// All but the file.
     settings: JsonnetProgram,
-    /// The folder's own files and the settings.
+    /// The directory's own files and the settings.
     known_inputs: Key,
     looked_at: Mutex<Paths>,
 }
@@ -44,7 +44,7 @@ impl<'a> Evaluator<'a> {
             file: String::new(),
             ext_vars: options.ext_vars.iter().map(expand).collect(),
             tlas: options.tlas.iter().map(expand).collect(),
-            library_paths: [Ok(subject.folder.clone())].into_iter().chain(libraries).collect::<Result<_>>()?,
+            library_paths: [Ok(subject.directory.clone())].into_iter().chain(libraries).collect::<Result<_>>()?,
         };
         let known_inputs = files.with("jsonnet").with(serde_json::json!(settings).to_string());
         Ok(Self { subject, settings, known_inputs, looked_at: Mutex::default() })

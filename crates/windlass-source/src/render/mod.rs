@@ -25,8 +25,8 @@ use crate::address::{Address, Scheme};
 use crate::error::{Result, SourceError};
 use crate::job::Job;
 use crate::published::{self, Package};
-use crate::question::{Question, Topic};
-use crate::tree::{File, Folder, Tree, path};
+use crate::request::{SourceRequest, Topic};
+use crate::tree::{Directory, File, Tree, path};
 use crate::{RenderRequest, Rendered, WorkingTree, git};
 
 /// What one source renders to. This is what the cache holds.
@@ -43,8 +43,8 @@ struct Subject<'a> {
     /// With the overrides from the repository applied.
     source: ApplicationSource,
     tree: &'a Tree,
-    /// The source's folder in `tree`, without symlinks.
-    folder: String,
+    /// The source's directory in `tree`, without symlinks.
+    directory: String,
     environment: BuildEnvironment,
     /// The sources that have a `ref`, by that name.
     references: &'a BTreeMap<&'a str, &'a Tree>,
@@ -58,12 +58,12 @@ pub(crate) enum Fetched {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Render {
     pub request: RenderRequest,
-    /// No caller can name a folder of the repo role's.
+    /// No caller can name a directory of the repo role's.
     #[serde(skip)]
     pub working_trees: Vec<WorkingTree>,
 }
 
-impl Question for Render {
+impl SourceRequest for Render {
     const NAME: &'static str = "Render";
     type Answer = Rendered;
 
@@ -127,8 +127,9 @@ pub(crate) async fn fetch(
 ) -> Result<Fetched> {
     let url = source.repo_url.trim();
     let is_this = |tree: &&WorkingTree| repo_url::normalize(&tree.repo_url) == repo_url::normalize(url);
-    if let Some(WorkingTree { folder, .. }) = working_trees.iter().find(is_this).filter(|_| source.chart.is_empty()) {
-        let (root, name) = (Folder::Disk(folder.clone()), folder.display().to_string());
+    if let Some(WorkingTree { directory, .. }) = working_trees.iter().find(is_this).filter(|_| source.chart.is_empty())
+    {
+        let (root, name) = (Directory::Disk(directory.clone()), directory.display().to_string());
         let remote = Address::parse(url).ok().map(|address| job.remote(address));
         return Ok(Fetched::Tree(Tree { root, revision: revision.to_owned(), name, remote }));
     }
@@ -183,11 +184,11 @@ async fn render_source(
         return Err(SourceError::Spec { field: "path", reason });
     }
     let wanted = if source.chart.is_empty() { path::resolve("", &source.path)? } else { String::new() };
-    let (folder, entries) = tree.folder(&wanted).await?;
+    let (directory, entries) = tree.directory(&wanted).await?;
     let environment = BuildEnvironment::new(request, source, &tree.revision);
-    let source = overrides::apply(source, tree, &folder, &request.app_name).await?;
+    let source = overrides::apply(source, tree, &directory, &request.app_name).await?;
     let source_type = detect(job, &source, &entries).await?;
-    let subject = Subject { job, request, source, tree, folder, environment, references };
+    let subject = Subject { job, request, source, tree, directory, environment, references };
     let output = match source_type {
         SourceType::Directory => directory::render(&subject).await?,
         SourceType::Helm => Box::pin(helm::render(&subject)).await?,
@@ -199,8 +200,8 @@ async fn render_source(
     Ok((source_type, output))
 }
 
-/// The tool that the source names, or else the one that the folder's files call for.
-async fn detect(job: &Job, source: &ApplicationSource, folder: &Folder) -> Result<SourceType> {
+/// The tool that the source names, or else the one that the directory's files call for.
+async fn detect(job: &Job, source: &ApplicationSource, directory: &Directory) -> Result<SourceType> {
     let is_enabled = |tool: &SourceType| job.settings.enables(&tool.as_str().to_lowercase());
     // Argo CD drops these sections when they are empty. An empty `plugin` asks for a plugin all the same.
     fn is_set<T: Default + PartialEq>(section: Option<&T>) -> bool {
@@ -222,7 +223,7 @@ async fn detect(job: &Job, source: &ApplicationSource, folder: &Folder) -> Resul
     }
     let markers = kustomize::FILE_NAMES.map(|name| (name, SourceType::Kustomize));
     for (name, tool) in markers.into_iter().chain([("Chart.yaml", SourceType::Helm)]) {
-        if is_enabled(&tool) && folder.get(name).await?.is_some() {
+        if is_enabled(&tool) && directory.get(name).await?.is_some() {
             return Ok(tool);
         }
     }

@@ -15,12 +15,12 @@ pub(super) fn is_override_file(name: &str) -> bool {
 pub(super) async fn apply(
     source: &ApplicationSource,
     tree: &Tree,
-    folder: &str,
+    directory: &str,
     app_name: &str,
 ) -> Result<ApplicationSource> {
     let mut merged = source.clone();
     for name in [".argocd-source.yaml".to_owned(), format!(".argocd-source-{app_name}.yaml")] {
-        let path = path::join(folder, &name);
+        let path = path::join(directory, &name);
         let Some(file) = tree.optional_file(&path).await? else { continue };
         let patch = read_yaml(&path, &file).await?;
         if patch.is_null() {

@@ -1,4 +1,4 @@
-//! The files that a tool is given. It gets copies in an empty folder: no symlinks, and nothing that is not in the key.
+//! The files that a tool is given. It gets copies in an empty directory: no symlinks, and nothing that is not in the key.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -39,16 +39,16 @@ impl Stage {
         self.files.iter().map(|(path, file)| (path.as_str(), file))
     }
 
-    /// Copies `folder` of `tree` to `target`, following symlinks. `skip` is given each path below the folder, and
-    /// whether that is a folder.
-    pub async fn add_folder(
+    /// Copies `directory` of `tree` to `target`, following symlinks. `skip` is given each path below the directory, and
+    /// whether that is a directory.
+    pub async fn add_directory(
         &mut self,
         target: &str,
         tree: &Tree,
-        folder: &str,
+        directory: &str,
         skip: impl Fn(&str, bool) -> bool,
     ) -> Result<()> {
-        let mut walk = tree.walk(folder).await?;
+        let mut walk = tree.walk(directory).await?;
         while let Some(found) = walk.next() {
             let mut entry = found.entry.clone();
             if matches!(entry, Entry::Link(_)) && !skip(&found.path, false) {
@@ -57,7 +57,7 @@ impl Stage {
                 entry = tree.find(&link).await?.ok_or_else(dangling)?.1;
             }
             match entry {
-                Entry::Folder(folder) if !skip(&found.path, true) => walk.enter(&found, &folder).await?,
+                Entry::Directory(directory) if !skip(&found.path, true) => walk.enter(&found, &directory).await?,
                 Entry::File(file) if !skip(&found.path, false) => self.add(path::join(target, &found.path), file),
                 _ => {}
             }
@@ -95,7 +95,7 @@ impl Stage {
     }
 }
 
-/// A program to run on a stage, with the stage as its working folder.
+/// A program to run on a stage, with the stage as its working directory.
 pub(super) struct Invocation {
     program: PathBuf,
     /// Programs that it may start.
@@ -134,27 +134,27 @@ impl Invocation {
         let (root, home) = (scratch.path(), scratch.path().join("home"));
         std::fs::create_dir(&home).map_err(|error| SourceError::storage(&home, error))?;
         stage.write(root).await?;
-        let confinement = Confinement { programs: self.programs().cloned().collect(), folder: root.into() };
+        let confinement = Confinement { programs: self.programs().cloned().collect(), directory: root.into() };
         let tool = Tool::new(&self.program, root, limits::RENDERER)
             .args(&self.arguments)
-            // With an empty folder for PATH, a tool finds no `git` and no plugin.
+            // With an empty directory for PATH, a tool finds no `git` and no plugin.
             .envs(["HOME", "TMPDIR", "PATH"].map(|name| (name, home.clone())))
             // Both tools are Go programs that live for milliseconds, a quarter of which they would spend collecting garbage.
             .envs([("GOGC", "800"), ("GOMEMLIMIT", "256MiB")]);
-        let folder = path::shown(&subject.folder);
+        let directory = path::shown(&subject.directory);
         let output = tool.run_confined(confinement, core).await.map_err(|error| match error {
             ToolError::Failed { program, status, stderr } => {
                 let stderr = stderr.replace(&format!("{}/", root.display()), "").replace(&format!("'{SOURCE}/"), "'");
-                SourceError::tool(folder, ToolError::Failed { program, status, stderr })
+                SourceError::tool(directory, ToolError::Failed { program, status, stderr })
             }
-            error => SourceError::tool(folder, error),
+            error => SourceError::tool(directory, error),
         })?;
-        manifest::read_rendered(folder, &output).map_err(|error| SourceError::Manifest(error.to_string()))
+        manifest::read_rendered(directory, &output).map_err(|error| SourceError::Manifest(error.to_string()))
     }
 }
 
 fn locate(subject: &Subject<'_>, program: &str) -> Result<PathBuf> {
-    tool::locate(program).map_err(|error| SourceError::tool(path::shown(&subject.folder), error))
+    tool::locate(program).map_err(|error| SourceError::tool(path::shown(&subject.directory), error))
 }
 
 /// The destination's version and APIs, unless the source gives its own.

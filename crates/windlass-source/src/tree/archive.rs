@@ -7,11 +7,11 @@ use std::sync::Arc;
 use flate2::read::MultiGzDecoder;
 use tar::EntryType;
 
-use super::{Entry, File, Folder, path};
+use super::{Directory, Entry, File, path};
 use crate::error::{Result, SourceError};
 use crate::limits;
 
-/// The files, folders and links of an archive, in its order and under the paths that it gives them.
+/// The files, directories and links of an archive, in its order and under the paths that it gives them.
 /// `name` is what messages call the archive.
 pub fn members(name: &str, archive: &[u8], gzipped: bool, max_bytes: usize) -> Result<Vec<(String, Entry)>> {
     let stream: Box<dyn Read> = if gzipped { Box::new(MultiGzDecoder::new(archive)) } else { Box::new(archive) };
@@ -32,14 +32,14 @@ fn read_members(name: &str, archive: &mut tar::Archive<impl Read>) -> Result<Vec
         let refuse = |reason: &str| SourceError::file(name, format!("'{written}' {reason}"));
         let path = path::resolve("", &written).map_err(|_| refuse("lies outside the archive"))?;
         if members.len() >= limits::ENTRIES {
-            return Err(SourceError::too_many(name, limits::ENTRIES, "files and folders"));
+            return Err(SourceError::too_many(name, limits::ENTRIES, "files and directories"));
         }
-        if path.split('/').count() > limits::FOLDER_DEPTH {
-            return Err(SourceError::too_many(name, limits::FOLDER_DEPTH, "levels"));
+        if path.split('/').count() > limits::DIRECTORY_DEPTH {
+            return Err(SourceError::too_many(name, limits::DIRECTORY_DEPTH, "levels"));
         }
         let target = String::from_utf8_lossy(&member.link_name_bytes().unwrap_or_default()).into_owned();
         let entry = match member.header().entry_type() {
-            EntryType::Directory => Entry::Folder(Folder::Memory(Arc::default())),
+            EntryType::Directory => Entry::Directory(Directory::Memory(Arc::default())),
             EntryType::Symlink => Entry::Link(File::from_text(target)),
             EntryType::Link => {
                 let target = path::resolve("", &target).map_err(|_| refuse("links outside the archive"))?;
@@ -51,46 +51,46 @@ fn read_members(name: &str, archive: &mut tar::Archive<impl Read>) -> Result<Vec
                 Entry::File(File::Memory(contents.into()))
             }
             EntryType::XGlobalHeader => continue,
-            _ => return Err(refuse("is neither a file, a folder nor a link")),
+            _ => return Err(refuse("is neither a file, a directory nor a link")),
         };
         members.push((path, entry));
     }
     Ok(members)
 }
 
-pub fn unpack(name: &str, archive: &[u8], gzipped: bool, max_bytes: usize) -> Result<Folder> {
+pub fn unpack(name: &str, archive: &[u8], gzipped: bool, max_bytes: usize) -> Result<Directory> {
     let mut root = BTreeMap::new();
     for (path, entry) in members(name, archive, gzipped, max_bytes)? {
         if path.split('/').all(path::is_plain_name) && insert(&mut root, &path, entry).is_none() {
-            return Err(SourceError::file(name, format!("'{path}' lies under something that is no folder")));
+            return Err(SourceError::file(name, format!("'{path}' lies under something that is no directory")));
         }
     }
-    Ok(Folder::Memory(Arc::new(root)))
+    Ok(Directory::Memory(Arc::new(root)))
 }
 
-fn insert(folder: &mut BTreeMap<String, Entry>, path: &str, entry: Entry) -> Option<()> {
+fn insert(directory: &mut BTreeMap<String, Entry>, path: &str, entry: Entry) -> Option<()> {
     let Some((name, rest)) = path.split_once('/') else {
-        if !matches!((&entry, folder.get(path)), (Entry::Folder(_), Some(Entry::Folder(_)))) {
-            folder.insert(path.to_owned(), entry);
+        if !matches!((&entry, directory.get(path)), (Entry::Directory(_), Some(Entry::Directory(_)))) {
+            directory.insert(path.to_owned(), entry);
         }
         return Some(());
     };
-    match folder.entry(name.to_owned()).or_insert_with(|| Entry::Folder(Folder::Memory(Arc::default()))) {
-        Entry::Folder(Folder::Memory(entries)) => insert(Arc::make_mut(entries), rest, entry),
+    match directory.entry(name.to_owned()).or_insert_with(|| Entry::Directory(Directory::Memory(Arc::default()))) {
+        Entry::Directory(Directory::Memory(entries)) => insert(Arc::make_mut(entries), rest, entry),
         _ => None,
     }
 }
 
-/// Unpacks a packaged chart, and returns the one folder that it holds.
-pub fn unpack_chart(name: &str, archive: &[u8], max_bytes: usize) -> Result<Folder> {
-    if let Folder::Memory(root) = unpack(name, archive, true, max_bytes)? {
-        let mut folders = root.values().filter_map(|entry| match entry {
-            Entry::Folder(folder) => Some(folder.clone()),
+/// Unpacks a packaged chart, and returns the one directory that it holds.
+pub fn unpack_chart(name: &str, archive: &[u8], max_bytes: usize) -> Result<Directory> {
+    if let Directory::Memory(root) = unpack(name, archive, true, max_bytes)? {
+        let mut directories = root.values().filter_map(|entry| match entry {
+            Entry::Directory(directory) => Some(directory.clone()),
             _ => None,
         });
-        if let (Some(chart), None) = (folders.next(), folders.next()) {
+        if let (Some(chart), None) = (directories.next(), directories.next()) {
             return Ok(chart);
         }
     }
-    Err(SourceError::file(name, "a packaged chart holds exactly one folder"))
+    Err(SourceError::file(name, "a packaged chart holds exactly one directory"))
 }

@@ -22,7 +22,7 @@ use crate::{git, limits};
 
 #[derive(Clone)]
 pub(crate) struct Tree {
-    pub root: Folder,
+    pub root: Directory,
     /// A commit, a chart's version or an artifact's digest.
     pub revision: String,
     /// What messages call it.
@@ -33,15 +33,15 @@ pub(crate) struct Tree {
 
 #[derive(Clone)]
 pub(crate) enum Entry {
-    Folder(Folder),
+    Directory(Directory),
     File(File),
     /// The file holds the link's target.
     Link(File),
 }
 
 #[derive(Clone)]
-pub(crate) enum Folder {
-    Git(git::Folder),
+pub(crate) enum Directory {
+    Git(git::Directory),
     Memory(Arc<BTreeMap<String, Entry>>),
     Disk(PathBuf),
 }
@@ -53,16 +53,16 @@ pub(crate) enum File {
     Disk(PathBuf),
 }
 
-impl Folder {
+impl Directory {
     /// The entries, by name.
     pub async fn list(&self) -> Result<Vec<(String, Entry)>> {
         match self {
-            Self::Git(folder) => folder.list().await,
+            Self::Git(directory) => directory.list().await,
             Self::Memory(entries) => Ok(entries.iter().map(|(name, entry)| (name.clone(), entry.clone())).collect()),
-            Self::Disk(folder) => {
-                let unreadable = |error| SourceError::storage(folder, error);
+            Self::Disk(directory) => {
+                let unreadable = |error| SourceError::storage(directory, error);
                 let mut entries = BTreeMap::new();
-                for entry in std::fs::read_dir(folder).map_err(unreadable)? {
+                for entry in std::fs::read_dir(directory).map_err(unreadable)? {
                     let name = entry.map_err(unreadable)?.file_name().to_string_lossy().into_owned();
                     entries.extend(self.get(&name).await?.map(|entry| (name, entry)));
                 }
@@ -74,10 +74,10 @@ impl Folder {
     pub async fn get(&self, name: &str) -> Result<Option<Entry>> {
         match self {
             _ if !path::is_plain_name(name) => Ok(None),
-            Self::Git(folder) => folder.get(name).await,
+            Self::Git(directory) => directory.get(name).await,
             Self::Memory(entries) => Ok(entries.get(name).cloned()),
-            Self::Disk(folder) => {
-                let path = folder.join(name);
+            Self::Disk(directory) => {
+                let path = directory.join(name);
                 disk_entry(path.clone()).map_err(|error| SourceError::storage(&path, error))
             }
         }
@@ -94,7 +94,7 @@ fn disk_entry(path: PathBuf) -> std::io::Result<Option<Entry>> {
         return Ok(Some(Entry::Link(File::Memory(target.into()))));
     }
     Ok(if kind.is_dir() {
-        Some(Entry::Folder(Folder::Disk(path)))
+        Some(Entry::Directory(Directory::Disk(path)))
     } else {
         kind.is_file().then_some(Entry::File(File::Disk(path)))
     })
@@ -140,15 +140,15 @@ impl Tree {
         let mut trail: Vec<(String, Entry)> = Vec::new();
         let mut hops = 0;
         while let Some(name) = remaining.pop() {
-            let (folder_path, folder) = match trail.last() {
+            let (directory_path, directory) = match trail.last() {
                 None => ("", &self.root),
-                Some((path, Entry::Folder(folder))) => (path.as_str(), folder),
+                Some((path, Entry::Directory(directory))) => (path.as_str(), directory),
                 Some(_) => return Ok(None),
             };
             match name.as_str() {
                 "" | "." => {}
                 ".." => drop(trail.pop().ok_or_else(|| SourceError::Outside(path.to_owned()))?),
-                _ => match folder.get(&name).await? {
+                _ => match directory.get(&name).await? {
                     None => return Ok(None),
                     Some(Entry::Link(link)) => {
                         hops += 1;
@@ -161,11 +161,11 @@ impl Tree {
                         }
                         remaining.extend(String::from_utf8_lossy(&target).rsplit('/').map(str::to_owned));
                     }
-                    Some(entry) => trail.push((path::join(folder_path, &name), entry)),
+                    Some(entry) => trail.push((path::join(directory_path, &name), entry)),
                 },
             }
         }
-        Ok(Some(trail.pop().unwrap_or_else(|| (String::new(), Entry::Folder(self.root.clone())))))
+        Ok(Some(trail.pop().unwrap_or_else(|| (String::new(), Entry::Directory(self.root.clone())))))
     }
 
     pub async fn optional_file(&self, path: &str) -> Result<Option<File>> {
@@ -179,17 +179,17 @@ impl Tree {
         self.optional_file(path).await?.ok_or_else(|| self.missing("file", path))
     }
 
-    /// The folder at `path`, and its path without symlinks.
-    pub async fn folder(&self, path: &str) -> Result<(String, Folder)> {
+    /// The directory at `path`, and its path without symlinks.
+    pub async fn directory(&self, path: &str) -> Result<(String, Directory)> {
         match self.find(path).await? {
-            Some((real, Entry::Folder(folder))) => Ok((real, folder)),
-            _ => Err(self.missing("folder", path)),
+            Some((real, Entry::Directory(directory))) => Ok((real, directory)),
+            _ => Err(self.missing("directory", path)),
         }
     }
 
     pub async fn walk(&self, path: &str) -> Result<Walk> {
-        let (real, folder) = self.folder(path).await?;
-        Walk::start(&real, &folder).await
+        let (real, directory) = self.directory(path).await?;
+        Walk::start(&real, &directory).await
     }
 
     pub fn missing(&self, expected: &'static str, path: &str) -> SourceError {

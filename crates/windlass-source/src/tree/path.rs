@@ -2,10 +2,10 @@
 
 use crate::error::{Result, SourceError};
 
-pub fn join(folder: &str, name: &str) -> String {
-    match (folder, name) {
+pub fn join(directory: &str, name: &str) -> String {
+    match (directory, name) {
         ("", only) | (only, "") => only.to_owned(),
-        _ => format!("{folder}/{name}"),
+        _ => format!("{directory}/{name}"),
     }
 }
 
@@ -17,14 +17,14 @@ pub fn name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
-/// Follows `reference` from `folder` by its text alone. An absolute path, or one that climbs past the root, is refused.
-pub fn resolve(folder: &str, reference: &str) -> Result<String> {
+/// Follows `reference` from `directory` by its text alone. An absolute path, or one that climbs past the root, is refused.
+pub fn resolve(directory: &str, reference: &str) -> Result<String> {
     let outside = || SourceError::Outside(reference.to_owned());
     if reference.starts_with('/') {
         return Err(outside());
     }
     let mut names = Vec::new();
-    for name in folder.split('/').chain(reference.split('/')) {
+    for name in directory.split('/').chain(reference.split('/')) {
         match name {
             "" | "." => {}
             ".." => drop(names.pop().ok_or_else(outside)?),
@@ -34,15 +34,15 @@ pub fn resolve(folder: &str, reference: &str) -> Result<String> {
     Ok(names.join("/"))
 }
 
-/// The way from `folder` to `path`. It starts with `./` or `../`, so no tool takes it for an address or an option.
-pub fn relative(folder: &str, path: &str) -> String {
-    let [from, to] = [folder, path].map(|path| path.split('/').filter(|name| !name.is_empty()).collect::<Vec<_>>());
+/// The way from `directory` to `path`. It starts with `./` or `../`, so no tool takes it for an address or an option.
+pub fn relative(directory: &str, path: &str) -> String {
+    let [from, to] = [directory, path].map(|path| path.split('/').filter(|name| !name.is_empty()).collect::<Vec<_>>());
     let shared = from.iter().zip(&to).take_while(|(left, right)| left == right).count();
     let climb = if from.len() == shared { "./".to_owned() } else { "../".repeat(from.len() - shared) };
     climb + &to.into_iter().skip(shared).collect::<Vec<_>>().join("/")
 }
 
-/// Whether a folder's entry may have this name. Git's own checks don't keep the others out of a repository.
+/// Whether a directory's entry may have this name. Git's own checks don't keep the others out of a repository.
 pub fn is_plain_name(name: &str) -> bool {
     !matches!(name, "" | "." | ".." | ".git") && !name.contains(['/', '\0'])
 }
@@ -63,10 +63,10 @@ mod tests {
             let mut path = |names: &[&'static str]| {
                 (0..random.usize(0..5)).map(|_| names[random.usize(..names.len())]).collect::<Vec<_>>().join("/")
             };
-            let (folder, reference) = (path(&["a", "b"]), path(&["a", "b", "..", ".", ""]));
-            if let Ok(resolved) = resolve(&folder, &reference) {
-                assert!(resolved.is_empty() || resolved.split('/').all(is_plain_name), "{folder} + {reference}");
-                assert_eq!(resolve(&folder, &relative(&folder, &resolved)).unwrap(), resolved);
+            let (directory, reference) = (path(&["a", "b"]), path(&["a", "b", "..", ".", ""]));
+            if let Ok(resolved) = resolve(&directory, &reference) {
+                assert!(resolved.is_empty() || resolved.split('/').all(is_plain_name), "{directory} + {reference}");
+                assert_eq!(resolve(&directory, &relative(&directory, &resolved)).unwrap(), resolved);
             }
         }
         assert!(resolve("a", "../../a").is_err() && resolve("a", "/a").is_err());

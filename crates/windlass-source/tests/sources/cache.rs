@@ -27,7 +27,7 @@ async fn renders_after(lab: &Lab, sources: &[Value], file: &str, contents: &str)
 }
 
 #[tokio::test]
-async fn among_a_thousand_applications_a_commit_to_one_folder_costs_one_fetch_and_one_render() {
+async fn among_a_thousand_applications_a_commit_to_one_directory_costs_one_fetch_and_one_render() {
     let lab = Lab::new();
     let sources: Vec<Value> = (0..1000).map(|number| json!({"path": format!("apps/{number}")})).collect();
     for number in 0..1000 {
@@ -61,8 +61,8 @@ async fn a_commit_to_a_base_or_component_renders_the_overlays_that_read_it() {
 #[tokio::test]
 async fn a_commit_to_a_values_file_or_subchart_renders_the_releases_that_read_it() {
     let lab = Lab::new();
-    for (folder, name) in [("app", "web"), ("parent", "parent"), ("db", "db")] {
-        write_chart(&lab.repo, folder, name, "");
+    for (directory, name) in [("app", "web"), ("parent", "parent"), ("db", "db")] {
+        write_chart(&lab.repo, directory, name, "");
     }
     lab.repo.write(
         "parent/Chart.yaml",
@@ -139,7 +139,7 @@ async fn the_cache_survives_a_restart_holds_nothing_in_clear_and_misses_where_da
     lab.restart();
     assert_eq!((&lab.render(json!({})).await.manifests, lab.renders()), (&first, 0));
 
-    let entry = fs::read_dir(lab.folder.join("data/cache")).unwrap().next().unwrap().unwrap().path();
+    let entry = fs::read_dir(lab.directory.join("data/cache")).unwrap().next().unwrap().unwrap().path();
     let mut bytes = fs::read(&entry).unwrap();
     assert!(!String::from_utf8_lossy(&bytes).contains("hunter2"));
     bytes[40] ^= 1;
@@ -161,14 +161,14 @@ async fn a_hard_refresh_renders_again() {
 }
 
 #[tokio::test]
-async fn the_data_folder_may_be_deleted_or_damaged_at_any_time() {
+async fn the_data_directory_may_be_deleted_or_damaged_at_any_time() {
     let mut lab = Lab::new();
     lab.repo.write("app/a.yaml", config_map("a")).commit();
     lab.render(json!({})).await;
-    fs::remove_dir_all(lab.folder.join("data")).unwrap();
+    fs::remove_dir_all(lab.directory.join("data")).unwrap();
     assert_eq!(lab.names(json!({})).await, ["a"]);
 
-    let mirror = fs::read_dir(lab.folder.join("data/git")).unwrap().next().unwrap().unwrap().path();
+    let mirror = fs::read_dir(lab.directory.join("data/git")).unwrap().next().unwrap().unwrap().path();
     fs::remove_dir_all(mirror.join("objects/pack")).unwrap();
     lab.restart();
     assert_eq!(lab.names(json!({})).await, ["a"]);

@@ -8,7 +8,7 @@ use crate::support::*;
 
 const REFUSAL: &str = "leads outside the repository";
 
-/// Makes a folder beside the repository that is a manifest, a kustomization and a chart.
+/// Makes a directory beside the repository that is a manifest, a kustomization and a chart.
 /// Returns its absolute path, and a relative one that reaches it from anywhere.
 fn outside(lab: &Lab) -> [String; 2] {
     let repo = lab.another_repo("outside");
@@ -22,16 +22,16 @@ fn outside(lab: &Lab) -> [String; 2] {
 async fn symlinks_and_paths_stay_inside() {
     let lab = Lab::new();
     write_chart(&lab.repo, "chart", "web", "");
-    lab.repo.write("overlay/kustomization.yaml", "resources: [../folder]");
+    lab.repo.write("overlay/kustomization.yaml", "resources: [../directory]");
     for target in outside(&lab) {
         symlink(&lab.repo, "app/link.yaml", format!("{target}/a.yaml"));
         symlink(&lab.repo, "chart/templates/link.yaml", format!("{target}/a.yaml"));
-        symlink(&lab.repo, "folder", &target);
+        symlink(&lab.repo, "directory", &target);
         // Each step of this one stays inside by its text.
         symlink(&lab.repo, "deep/er/root", "../..");
         symlink(&lab.repo, "sly/link.yaml", "../deep/er/root/../outside/a.yaml");
         lab.repo.commit();
-        for path in ["app", ".", "chart", "folder", "overlay", "sly", "../outside"] {
+        for path in ["app", ".", "chart", "directory", "overlay", "sly", "../outside"] {
             lab.refuses(json!({"path": path}), REFUSAL).await;
         }
     }
@@ -94,18 +94,18 @@ async fn a_kustomization_stays_inside_even_with_no_load_restrictions() {
         "--load-restrictor LoadRestrictionsNone --enable-helm --enable-alpha-plugins --enable-exec",
     );
     write_chart(&lab.repo, "app/charts/web", "web", "");
-    for folder in outside(&lab) {
-        let file = format!("{folder}/a.yaml");
+    for directory in outside(&lab) {
+        let file = format!("{directory}/a.yaml");
         let plugin = |field: &str| {
             json!({"apiVersion": "builtin", "kind": "PatchTransformer", "metadata": {"name": "a"}, field: file})
                 .to_string()
         };
         lab.repo.write("plugins/kustomization.yaml", "resources: [a.yaml]").write("plugins/a.yaml", plugin("path"));
         for kustomization in [
-            json!({"resources": [folder]}),
+            json!({"resources": [directory]}),
             json!({"reſources": [file]}),
-            json!({"bases": [folder]}),
-            json!({"components": [folder]}),
+            json!({"bases": [directory]}),
+            json!({"components": [directory]}),
             json!({"crds": [file]}),
             json!({"openapi": {"path": file}}),
             json!({"patches": [{"PATH": file}]}),
@@ -118,7 +118,7 @@ async fn a_kustomization_stays_inside_even_with_no_load_restrictions() {
             json!({"transformers": ["../plugins"]}),
             json!({"helmCharts": [{"name": "web", "valuesFile": file}]}),
             json!({"helmCharts": [{"name": "web", "additionalValuesFiles": [file]}]}),
-            json!({"helmCharts": [{"name": "outside"}], "helmGlobals": {"chartHome": format!("{folder}/..")}}),
+            json!({"helmCharts": [{"name": "outside"}], "helmGlobals": {"chartHome": format!("{directory}/..")}}),
         ] {
             lab.repo.write("app/kustomization.yaml", kustomization.to_string()).commit();
             lab.refuses(json!({}), REFUSAL).await;
@@ -131,7 +131,7 @@ async fn a_kustomization_stays_inside_even_with_no_load_restrictions() {
         (json!({"generators": [exec.to_string()]}), "plugin 'a/v1 Run'"),
         (json!({"transformers": ["../plugins"]}), "'patches' in a kustomization of generators"),
         (
-            json!({"resources": [format!("file://{}//?ref=main", lab.folder.join("outside").display())]}),
+            json!({"resources": [format!("file://{}//?ref=main", lab.directory.join("outside").display())]}),
             "operator allows",
         ),
         (json!({"helmCharts": [{"name": "web", "releaseName": "--post-renderer=x"}]}), "may not start with '-'"),
@@ -144,7 +144,7 @@ async fn a_kustomization_stays_inside_even_with_no_load_restrictions() {
 }
 
 #[tokio::test]
-async fn a_local_repository_or_submodule_must_be_in_an_allowed_folder() {
+async fn a_local_repository_or_submodule_must_be_in_an_allowed_directory() {
     let lab = Lab::new();
     let [_, absolute] = outside(&lab);
     let allowed = lab.another_repo("allowed/own");
@@ -164,15 +164,17 @@ async fn a_local_repository_or_submodule_must_be_in_an_allowed_folder() {
 async fn an_archive_can_t_name_anything_outside_itself() {
     let lab = Lab::new();
     let [_, absolute] = outside(&lab);
-    lab.folder.write("index.yaml", "entries: {web: [{version: 1.0.0, urls: [web.tgz]}]}").unwrap();
+    lab.directory.write("index.yaml", "entries: {web: [{version: 1.0.0, urls: [web.tgz]}]}").unwrap();
     let chart = chart_file("web", json!([]));
     for (members, words) in [
         (vec![("../../escaped.yaml", "text")], "lies outside the archive"),
         (vec![("/escaped.yaml", "text")], "lies outside the archive"),
         (vec![("web/templates/a.yaml", &*format!("-> {absolute}/a.yaml"))], REFUSAL),
-        (vec![("web/link", &*format!("-> {absolute}")), ("web/link/escaped.yaml", "text")], "no folder"),
+        (vec![("web/link", &*format!("-> {absolute}")), ("web/link/escaped.yaml", "text")], "no directory"),
     ] {
-        lab.folder.write("web.tgz", tar_gz(&[&[("web/Chart.yaml", chart.as_str())], &members[..]].concat())).unwrap();
+        lab.directory
+            .write("web.tgz", tar_gz(&[&[("web/Chart.yaml", chart.as_str())], &members[..]].concat()))
+            .unwrap();
         let mut request = lab.request(json!({"repoURL": lab.web.url, "chart": "web", "targetRevision": "1.0.0"}));
         request.hard = true;
         let message = lab.send(&request).await.unwrap_err();
@@ -205,7 +207,7 @@ async fn what_passes_a_limit_is_refused_by_name() {
         std::io::Write::write_all(&mut encoder, bytes).unwrap();
         encoder.finish().unwrap()
     };
-    lab.folder.write("web.tgz", [gzip(header.as_bytes()), gzip(&vec![0; 1 << 20]).repeat(1024)].concat()).unwrap();
-    lab.folder.write("index.yaml", "entries: {web: [{version: 1.0.0, urls: [web.tgz]}]}").unwrap();
+    lab.directory.write("web.tgz", [gzip(header.as_bytes()), gzip(&vec![0; 1 << 20]).repeat(1024)].concat()).unwrap();
+    lab.directory.write("index.yaml", "entries: {web: [{version: 1.0.0, urls: [web.tgz]}]}").unwrap();
     lab.refuses(json!({"repoURL": lab.web.url, "chart": "web"}), "once unpacked, passes the limit of 256 MiB").await;
 }

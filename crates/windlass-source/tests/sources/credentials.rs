@@ -85,7 +85,7 @@ async fn a_token_or_a_forced_login_is_sent_unasked() {
 async fn credentials_follow_no_redirect_to_another_host() {
     let mut lab = private_lab();
     let url = lab.publish("web", &["1.0.0"]);
-    let other = Web::start(lab.folder.path());
+    let other = Web::start(lab.directory.path());
     other.demand("nothing will do".into());
     let target = other.url.clone();
     lab.web.intercept(move |request| {
@@ -103,9 +103,9 @@ async fn credentials_follow_no_redirect_to_another_host() {
 #[tokio::test]
 async fn a_chart_on_another_host_gets_the_credentials_only_if_they_are_passed() {
     let mut lab = private_lab();
-    let (url, other) = (lab.publish("web", &["1.0.0"]), Web::start(lab.folder.path()));
+    let (url, other) = (lab.publish("web", &["1.0.0"]), Web::start(lab.directory.path()));
     other.demand(basic("ann", PASSWORD));
-    run(lab.folder.path(), "helm", &["repo", "index", "charts", "--url", &format!("{}/charts", other.url)]);
+    run(lab.directory.path(), "helm", &["repo", "index", "charts", "--url", &format!("{}/charts", other.url)]);
     log_in(&mut lab, "repository", "charts", &[("type", "helm")]);
     lab.refuses(json!({"repoURL": url, "chart": "web"}), "401").await;
     assert!(!other.saw_credentials());
@@ -120,7 +120,7 @@ async fn a_submodule_inherits_credentials_only_on_its_host_and_has_its_own_only_
     commit_submodule(&lab.repo, "lib", "../library.git", &commit);
     assert_eq!(lab.names(json!({"path": "lib"})).await, ["b"]);
 
-    let other = Web::start(lab.folder.path());
+    let other = Web::start(lab.directory.path());
     other.demand(basic("ann", PASSWORD));
     commit_submodule(&lab.repo, "lib", &format!("{}/library.git", other.url), &commit);
     lab.refuses(json!({"path": "lib"}), "credentials").await;
@@ -146,7 +146,7 @@ async fn tls_takes_a_custom_authority_and_a_client_certificate() {
     let mut lab = private_lab();
     let authority = Authority::new().unwrap();
     let (server, client) =
-        (Web::start_tls(lab.folder.path(), &authority, true), authority.client("ann", "team").unwrap());
+        (Web::start_tls(lab.directory.path(), &authority, true), authority.client("ann", "team").unwrap());
     let sources = both_kinds(&lab, &server.url);
     let certificate =
         [("url", server.url.as_str()), ("tlsClientCertData", &client.certificate), ("tlsClientCertKey", &client.key)];
@@ -170,7 +170,7 @@ async fn tls_takes_a_custom_authority_and_a_client_certificate() {
 #[tokio::test]
 async fn a_proxy_is_used_unless_the_host_is_excepted() {
     let mut lab = private_lab();
-    let (closed, proxy) = (ClosedPort::reserve().unwrap(), Web::start(lab.folder.path()));
+    let (closed, proxy) = (ClosedPort::reserve().unwrap(), Web::start(lab.directory.path()));
     let unreachable = closed.https_url().replace("https", "http");
     let sources = both_kinds(&lab, &unreachable);
     for (no_proxy, opens) in [("", true), ("127.0.0.1", false)] {
@@ -185,24 +185,24 @@ async fn a_proxy_is_used_unless_the_host_is_excepted() {
 #[tokio::test]
 async fn ssh_needs_the_key_and_a_known_host() {
     let mut lab = private_lab();
-    let folder = lab.folder.clone();
-    let read = |name: &str| fs::read_to_string(folder.join(name)).unwrap();
+    let directory = lab.directory.clone();
+    let read = |name: &str| fs::read_to_string(directory.join(name)).unwrap();
     for name in ["host", "user", "stranger"] {
-        run(folder.path(), "ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f", name]);
+        run(directory.path(), "ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f", name]);
     }
-    // Only an sshd that runs as root wants its empty folder and its account, and only then can they be made.
+    // Only an sshd that runs as root wants its empty directory and its account, and only then can they be made.
     let _ = (fs::create_dir("/run/sshd"), fs::create_dir("/var/empty"));
     let _ = Command::new("/usr/sbin/useradd").args(["--system", "--shell", "/usr/sbin/nologin", "sshd"]).output();
-    let (port, root) = (free_port().unwrap(), folder.path().display());
+    let (port, root) = (free_port().unwrap(), directory.path().display());
     let config = format!(
         "ListenAddress 127.0.0.1:{port}\nHostKey {root}/host\nAuthorizedKeysFile {root}/user.pub\nStrictModes no\nPidFile none\n"
     );
     let mut command = Command::new(windlass_sandbox::tool::locate("sshd").unwrap());
-    command.args(["-D", "-e", "-f"]).arg(folder.write("sshd_config", config).unwrap());
-    let mut sshd = Process::spawn(&mut command, &folder).unwrap();
+    command.args(["-D", "-e", "-f"]).arg(directory.write("sshd_config", config).unwrap());
+    let mut sshd = Process::spawn(&mut command, &directory).unwrap();
     sshd.await_ready(|| TcpStream::connect(("127.0.0.1", port)).is_ok()).unwrap();
 
-    let user = String::from_utf8(run(folder.path(), "id", &["-un"])).unwrap();
+    let user = String::from_utf8(run(directory.path(), "id", &["-un"])).unwrap();
     let url = format!("ssh://{}@127.0.0.1:{port}{root}/shop.git", user.trim());
     let source = json!({"repoURL": url, "path": "app"});
     lab.refuses(source.clone(), "sshPrivateKey").await;
@@ -239,12 +239,12 @@ async fn a_github_app_buys_one_token_for_many_fetches() {
     let mut lab = Lab::new();
     lab.another_repo("team/shop.git").write("a.yaml", config_map("a")).commit();
     lab.web.demand(basic("x-access-token", "ghs_token"));
-    run(lab.folder.path(), "ssh-keygen", &["-q", "-t", "rsa", "-b", "2048", "-m", "PEM", "-N", "", "-f", "app"]);
-    let key = fs::read_to_string(lab.folder.join("app")).unwrap();
+    run(lab.directory.path(), "ssh-keygen", &["-q", "-t", "rsa", "-b", "2048", "-m", "PEM", "-N", "", "-f", "app"]);
+    let key = fs::read_to_string(lab.directory.join("app")).unwrap();
     let pair =
         signature::RsaKeyPair::from_der(PrivatePkcs1KeyDer::from_pem_slice(key.as_bytes()).unwrap().secret_pkcs1_der())
             .unwrap();
-    let github = Web::start(lab.folder.path());
+    let github = Web::start(lab.directory.path());
     github.intercept(move |request| {
         let token = json!({"token": "ghs_token", "expires_at": Timestamp::now() + SignedDuration::from_hours(1)});
         Some(match (is_from_app(request, pair.public_key().as_ref()), request.method.as_str(), request.path.as_str()) {

@@ -1,4 +1,4 @@
-//! Which files of a folder count, and which tool a folder gets.
+//! Which files of a directory count, and which tool a directory gets.
 
 use serde_json::json;
 use windlass_api::SourceType;
@@ -36,7 +36,7 @@ async fn what_can_t_be_read_is_an_error_and_never_an_empty_result() {
         .commit();
     for (source, words) in [
         (json!({"path": "nowhere"}), "'nowhere' does not exist"),
-        (json!({"path": "app/a.yaml"}), "the folder 'app/a.yaml'"),
+        (json!({"path": "app/a.yaml"}), "the directory 'app/a.yaml'"),
         (json!({"path": "/app"}), "must be relative"),
         (json!({"path": "broken"}), "broken/a.yaml, line"),
         (json!({"path": "dangling"}), "dangling/a.yaml"),

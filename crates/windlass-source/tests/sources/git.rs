@@ -139,7 +139,7 @@ async fn a_file_in_lfs_is_downloaded_where_the_secret_enables_that() {
         .commit();
     lab.refuses(json!({}), "LFS").await;
 
-    lab.folder.write("object", &contents).unwrap();
+    lab.directory.write("object", &contents).unwrap();
     let batch = json!({"objects": [{"oid": oid, "size": size, "actions": {"download": {"href": lab.url("object")}}}]});
     lab.web.intercept(move |request| {
         let answer = || Reply::new(200, &[("Content-Type", "application/vnd.git-lfs+json")], batch.to_string());

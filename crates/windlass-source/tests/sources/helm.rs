@@ -44,7 +44,7 @@ async fn value_files_may_be_globs_addresses_or_in_another_source() {
         lab.repo.write(&format!("env/{file}.yaml"), format!("last: {file}"));
     }
     lab.repo.commit();
-    lab.folder.write("remote.yaml", "last: remote").unwrap();
+    lab.directory.write("remote.yaml", "last: remote").unwrap();
     lab.another_repo("values.git").write("shop.yaml", "last: other").commit();
     let with = |files| json!([{"helm": {"valueFiles": files}}, {"repoURL": lab.url("values.git"), "ref": "values"}]);
     for (files, last) in [
@@ -144,7 +144,7 @@ async fn dependencies_follow_the_lock_an_alias_and_the_project() {
     depend(&lab, "~1.2.0", "@ours");
     lab.refuses(json!({}), "helm dependency update").await;
 
-    lab.repo.write("app/charts/db-1.2.0.tgz", std::fs::read(lab.folder.join("charts/db-1.2.0.tgz")).unwrap());
+    lab.repo.write("app/charts/db-1.2.0.tgz", std::fs::read(lab.directory.join("charts/db-1.2.0.tgz")).unwrap());
     depend(&lab, "~1.2.0", &lab.url("gone"));
     assert_eq!(data(&lab.render(json!({})).await, "db")["version"], "1.2.0", "a vendored chart needs no repository");
 }

@@ -166,7 +166,7 @@ async fn remote_bases_and_files_are_fetched_beforehand_and_followed() {
         .write("web/kustomization.yaml", "resources: [../common]")
         .write("common/kustomization.yaml", "resources: [a.yaml]");
     library.write("common/a.yaml", config_map("a")).commit();
-    lab.folder.write("release.yaml", config_map("file")).unwrap();
+    lab.directory.write("release.yaml", config_map("file")).unwrap();
     let resources = [lab.url("library.git//web?ref=main"), lab.url("release.yaml")];
     lab.repo.write("app/kustomization.yaml", json!({"resources": resources}).to_string()).commit();
     assert_eq!(lab.names(json!({})).await, ["a", "file"]);
@@ -175,7 +175,7 @@ async fn remote_bases_and_files_are_fetched_beforehand_and_followed() {
     lab.render(json!({})).await;
     assert_eq!(lab.renders(), 1);
     library.write("common/a.yaml", config_map("b")).commit();
-    lab.folder.write("release.yaml", config_map("newer")).unwrap();
+    lab.directory.write("release.yaml", config_map("newer")).unwrap();
     assert_eq!(lab.names(json!({})).await, ["b", "newer"]);
 }
 

@@ -8,9 +8,9 @@ use crate::support::*;
 #[tokio::test]
 async fn a_token_is_fetched_once_and_stays_with_the_registry_and_a_layer_must_match_its_digest() {
     let mut lab = Lab::new();
-    let storage = Web::start(lab.folder.path());
+    let storage = Web::start(lab.directory.path());
     let layer = tar_gz(&[("./app/a.yaml", &config_map("a"))]);
-    lab.folder.write("layer", &layer).unwrap();
+    lab.directory.write("layer", &layer).unwrap();
     let layers = json!([{"mediaType": "application/vnd.oci.image.layer.v1.tar+gzip", "digest": format!("sha256:{}", sha256(&layer))}]);
     let manifest = json!({"layers": layers}).to_string();
     let digest = format!("sha256:{}", sha256(manifest.as_bytes()));
@@ -46,7 +46,7 @@ async fn a_token_is_fetched_once_and_stays_with_the_registry_and_a_layer_must_ma
     assert_eq!((lab.web.count("/token"), storage.saw_credentials()), (1, false));
     lab.refuses(json!({"repoURL": url, "targetRevision": "3.0.0"}), "no revision '3.0.0'").await;
 
-    lab.folder.write("layer", tar_gz(&[("app/a.yaml", &config_map("forged"))])).unwrap();
+    lab.directory.write("layer", tar_gz(&[("app/a.yaml", &config_map("forged"))])).unwrap();
     request.hard = true;
     assert!(lab.send(&request).await.unwrap_err().contains("does not match its digest"));
 }

@@ -42,7 +42,7 @@ async fn an_artifact_must_be_of_a_listed_type_and_within_the_limit() {
     let mut lab = Lab::new();
     let layer = tar_gz(&[("a.yaml", &config_map("a"))]);
     let digest = format!("sha256:{}", sha256(&layer));
-    lab.folder.write("layer", &layer).unwrap();
+    lab.directory.write("layer", &layer).unwrap();
     let layer_url = lab.url("layer");
     lab.web.intercept(move |request| {
         let manifest = |kind: &str| Reply::ok(json!({"layers": [{"mediaType": kind, "digest": digest}]}).to_string());

@@ -22,19 +22,19 @@ struct Registry {
 fn start(lab: &mut Lab) -> Registry {
     let authority = Authority::new().unwrap();
     let identity = authority.server().unwrap();
-    let write = |name: &str, text: &str| lab.folder.write(name, text).unwrap();
+    let write = |name: &str, text: &str| lab.directory.write(name, text).unwrap();
     let host = format!("127.0.0.1:{}", free_port().unwrap());
     let tls = json!({"certificate": write("tls.crt", &identity.certificate), "key": write("tls.key", &identity.key)});
     let config = json!({
         "version": "0.1",
-        "storage": {"filesystem": {"rootdirectory": lab.folder.join("registry")}},
+        "storage": {"filesystem": {"rootdirectory": lab.directory.join("registry")}},
         "http": {"addr": host, "tls": tls},
         "auth": {"htpasswd": {"realm": "test", "path": write("users", USERS)}},
     });
     write("ca.crt", &authority.certificate());
     let mut command = Command::new("docker-registry");
     let mut process =
-        Process::spawn(command.arg("serve").arg(write("registry.yaml", &config.to_string())), &lab.folder).unwrap();
+        Process::spawn(command.arg("serve").arg(write("registry.yaml", &config.to_string())), &lab.directory).unwrap();
     process.await_ready(|| TcpStream::connect(&host).is_ok()).unwrap();
     lab.settings.tls_certs.insert("127.0.0.1".into(), authority.certificate());
     lab.sources.configure(lab.settings.clone());
@@ -50,7 +50,7 @@ async fn a_chart_is_pulled_by_version_by_range_as_an_artifact_and_as_a_dependenc
     for version in versions {
         let (archive, target) = (format!("charts/db-{version}.tgz"), format!("oci://{charts}"));
         run(
-            lab.folder.path(),
+            lab.directory.path(),
             "helm",
             &["push", &archive, &target, "--ca-file=ca.crt", "--username=ann", "--password=hunter2"],
         );

@@ -59,11 +59,12 @@ async fn one_instant_costs_each_replica_one_fetch_and_a_later_one_another() {
     let replicas = [Replica::start(), Replica::start()];
     let lab = lab_on(&[&replicas[0], &replicas[1]]);
     for round in 1..=2 {
-        for folder in 0..60 {
-            lab.repo.write(&format!("{folder}/a.yaml"), config_map(&format!("a-{folder}-{round}")));
+        for directory in 0..60 {
+            lab.repo.write(&format!("{directory}/a.yaml"), config_map(&format!("a-{directory}-{round}")));
         }
         let (commit, freshness) = (lab.repo.commit(), Freshness::Since(Instant::now()));
-        let request = |folder: u8| RenderRequest { freshness, ..lab.request(json!({"path": folder.to_string()})) };
+        let request =
+            |directory: u8| RenderRequest { freshness, ..lab.request(json!({"path": directory.to_string()})) };
         let requests: Vec<_> = (0..60).map(request).collect();
         // The late ones come when the fetch is over.
         for wave in requests.chunks(30) {
@@ -157,7 +158,7 @@ async fn a_call_under_way_moves_to_another_replica_and_ends_in_time() {
 async fn another_installation_and_too_large_a_request_are_refused() {
     let replica = Replica::start();
     let lab = lab_on(&[&replica]);
-    let (_folder, tls) = role::installation();
+    let (_directory, tls) = role::installation();
     let stranger = role::connect(RepoServer { tls, ..role::server(&[&replica]) });
     let error = stranger.render(&lab.request(json!({}))).await.unwrap_err().to_string();
     assert!(error.contains("invalid peer certificate"), "{error}");

@@ -16,33 +16,34 @@ const PASSWORD: &str = "p@ss word";
 struct Server {
     process: Process,
     url: String,
-    folder: Scratch,
+    directory: Scratch,
 }
 
 impl Server {
     fn start(scheme: &str, port: u16) -> Self {
-        let (folder, authority) = (Scratch::new("redis").unwrap(), Authority::new().unwrap());
+        let (directory, authority) = (Scratch::new("redis").unwrap(), Authority::new().unwrap());
         let identity = authority.server().unwrap();
         for (name, pem) in
             [("ca", authority.certificate()), ("certificate", identity.certificate), ("key", identity.key)]
         {
-            folder.write(name, pem).unwrap();
+            directory.write(name, pem).unwrap();
         }
         let listen = match scheme {
             "redis" => format!("port {port}"),
             _ => format!("port 0\ntls-port {port}\ntls-cert-file certificate\ntls-key-file key\ntls-auth-clients no"),
         };
         let settings = format!("{listen}\nbind 127.0.0.1\nunixsocket socket\nsave ''\nrequirepass '{PASSWORD}'\n");
-        let settings = folder.write("redis.conf", settings).unwrap();
+        let settings = directory.write("redis.conf", settings).unwrap();
         let mut process =
-            Process::spawn(Command::new("redis-server").arg(settings).current_dir(folder.path()), &folder).unwrap();
-        process.await_ready(|| folder.join("socket").exists()).unwrap();
-        Self { process, url: format!("{scheme}://127.0.0.1:{port}/2"), folder }
+            Process::spawn(Command::new("redis-server").arg(settings).current_dir(directory.path()), &directory)
+                .unwrap();
+        process.await_ready(|| directory.join("socket").exists()).unwrap();
+        Self { process, url: format!("{scheme}://127.0.0.1:{port}/2"), directory }
     }
 
     fn ask<T: redis::FromRedisValue>(&self, words: &[&str]) -> T {
         let client =
-            redis::Client::open(format!("unix://{}?db=2&pass=p%40ss%20word", self.folder.join("socket").display()));
+            redis::Client::open(format!("unix://{}?db=2&pass=p%40ss%20word", self.directory.join("socket").display()));
         redis::cmd(words[0]).arg(&words[1..]).query(&mut client.unwrap().get_connection().unwrap()).unwrap()
     }
 
@@ -51,7 +52,7 @@ impl Server {
         let config = RedisConfig {
             url: self.url.as_str().into(),
             password: Some(format!("{PASSWORD}\n").into()),
-            ca_file: self.url.starts_with("rediss").then(|| self.folder.join("ca")),
+            ca_file: self.url.starts_with("rediss").then(|| self.directory.join("ca")),
             lifetime: Duration::from_secs(3600),
         };
         let replica = renderer(Storage { redis: Some(Redis::start(config).unwrap()), ..Storage::default() });
@@ -68,19 +69,19 @@ fn count(sources: &Sources, request: &str, outcome: &str) -> usize {
     metric(sources, "windlass_redis_request_total", &format!(r#"request="{request}",outcome="{outcome}""#))
 }
 
-fn lab_of(folders: &[&str]) -> Lab {
+fn lab_of(directories: &[&str]) -> Lab {
     let lab = Lab::new();
-    for folder in folders {
-        lab.repo.write(&format!("{folder}/a.yaml"), config_map(&format!("{folder}-is-confidential")));
+    for directory in directories {
+        lab.repo.write(&format!("{directory}/a.yaml"), config_map(&format!("{directory}-is-confidential")));
     }
     lab.repo.commit();
     lab
 }
 
 /// Checks the render, and returns how many the replica has carried out itself.
-async fn render(lab: &Lab, sources: &Sources, folder: &str) -> usize {
-    let rendered = sources.render(&lab.request(json!({"path": folder}))).await.unwrap();
-    assert_eq!(objects(&rendered)[0]["metadata"]["name"], format!("{folder}-is-confidential"));
+async fn render(lab: &Lab, sources: &Sources, directory: &str) -> usize {
+    let rendered = sources.render(&lab.request(json!({"path": directory}))).await.unwrap();
+    assert_eq!(objects(&rendered)[0]["metadata"]["name"], format!("{directory}-is-confidential"));
     metric(sources, "windlass_render_total", "")
 }
 
@@ -119,7 +120,7 @@ async fn an_entry_that_is_altered_or_moved_is_a_miss() {
 async fn a_full_stalled_or_dead_redis_fails_no_render_and_is_used_again() {
     let (lab, port) = (lab_of(&["full", "stalled", "skipped", "dead", "back"]), free_port().unwrap());
     let server = Server::start("redis", port);
-    let (_folder, sources) = server.replica().await;
+    let (_directory, sources) = server.replica().await;
     server.ask::<()>(&["CONFIG", "SET", "maxmemory", "1"]);
     render(&lab, &sources, "full").await;
     until("the refusal", || count(&sources, "set", "failed") == 1).await;
@@ -140,7 +141,7 @@ async fn a_full_stalled_or_dead_redis_fails_no_render_and_is_used_again() {
 #[tokio::test]
 async fn the_mirrors_unused_for_longest_make_room_and_come_back_when_needed() {
     let lab = Lab::new();
-    let (folder, sources) = renderer(Storage { repositories_limit_bytes: 250_000, redis: None });
+    let (directory, sources) = renderer(Storage { repositories_limit_bytes: 250_000, redis: None });
     let mut random = fastrand::Rng::with_seed(1);
     let requests = ["a", "b", "c"].map(|name| {
         let ballast: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(100_000).collect();
@@ -151,7 +152,7 @@ async fn the_mirrors_unused_for_longest_make_room_and_come_back_when_needed() {
     for request in &requests {
         sources.render(request).await.unwrap();
     }
-    assert_eq!(std::fs::read_dir(folder.join("data/git")).unwrap().count(), 2);
+    assert_eq!(std::fs::read_dir(directory.join("data/git")).unwrap().count(), 2);
     sources.render(&RenderRequest { freshness: Freshness::Cached, ..requests[1].clone() }).await.unwrap();
     assert_eq!(fetches(), 3);
     assert_eq!(objects(&sources.render(&requests[0]).await.unwrap())[0]["metadata"]["name"], "a");

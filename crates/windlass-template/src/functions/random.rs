@@ -1,4 +1,4 @@
-//! Sprig's random values, from the system's generator. They change an Application each time it is generated.
+//! Sprig's random values. They change an Application each time it is generated.
 
 use data_encoding::{BASE64, HEXLOWER};
 
@@ -32,13 +32,12 @@ pub const FUNCTIONS: &[Function] = &[
 fn bytes(call: &Call, count: usize) -> Result<Vec<u8>> {
     call.budget.steps(count)?;
     let mut bytes = vec![0; count];
-    getrandom::fill(&mut bytes).map_err(|error| error.to_string())?;
+    (call.engine.ambient.fill_random)(&mut bytes)?;
     Ok(bytes)
 }
 
 fn number(call: &Call) -> Result<u64> {
-    call.budget.steps(8)?;
-    getrandom::u64().map_err(|error| error.to_string())
+    Ok(bytes(call, 8)?.into_iter().fold(0, |number, byte| number << 8 | u64::from(byte)))
 }
 
 fn text(call: &Call, is_allowed: fn(&char) -> bool) -> Result<Value> {

@@ -13,7 +13,7 @@ use crate::Result;
 use crate::value::Value;
 
 pub const FUNCTIONS: &[Function] = &[
-    ("now", Exactly(0), |_| ok(in_utc(Timestamp::now()))),
+    ("now", Exactly(0), |c| ok(in_utc(c.engine.ambient.now))),
     ("date", Exactly(2), |c| format(c.text(0)?, moment(c, 1)?, "UTC")),
     ("dateInZone date_in_zone", Exactly(3), |c| format(c.text(0)?, moment(c, 1)?, c.text(2)?)),
     ("htmlDate", Exactly(1), |c| format("2006-01-02", moment(c, 0)?, "UTC")),
@@ -28,11 +28,11 @@ pub const FUNCTIONS: &[Function] = &[
         let moved = c.text(0)?.parse().and_then(|by: SignedDuration| from.checked_add(by));
         c.unless_must(moved.map(in_utc).map_err(|error| error.to_string()), c.value(1))
     }),
-    ("ago", Exactly(1), |c| ok(duration(Timestamp::now().as_second() - moment(c, 0)?.as_second()))),
+    ("ago", Exactly(1), |c| ok(duration(c.engine.ambient.now.as_second() - moment(c, 0)?.as_second()))),
     ("duration", Exactly(1), |c| ok(duration(to_int(&c.value(0))))),
     ("durationRound", Exactly(1), |c| {
         let seconds = match c.value(0) {
-            Value::Time(time) => Timestamp::now().as_second() - time.timestamp().as_second(),
+            Value::Time(time) => c.engine.ambient.now.as_second() - time.timestamp().as_second(),
             Value::Int(nanoseconds) => nanoseconds / 1_000_000_000,
             other => other.to_string().parse().map_or(0, |length: SignedDuration| length.as_secs()),
         };

@@ -35,7 +35,7 @@ fn the_option_decides_what_a_missing_key_gives() {
     assert_eq!(all("{{ index .metadata.labels \"absent\" | upper }}"), [text(""), text(""), text("")]);
     let error = render_with("error", "a\n{{ .region }}", &parameters).unwrap_err();
     assert_eq!(error, "line 2: map has no entry for key \"region\"");
-    assert!(Engine::new(&["missingkey=eror".into()]).is_err_and(|error| error.contains("eror")));
+    assert!(Engine::new(&["missingkey=eror".into()], crate::ambient()).is_err_and(|error| error.contains("eror")));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use windlass_template::Engine;
 
 fn patched(patch: &str, parameters: Value) -> Value {
     let spec = ApplicationSetSpec { template_patch: Some(patch.into()), ..Default::default() };
-    let renderer = Renderer::Go(Arc::new(Engine::new(&[]).unwrap()));
+    let renderer = Renderer::Go(Arc::new(Engine::new(&[], crate::ambient()).unwrap()));
     let blueprint = Blueprint::new(&spec, &ApplicationTemplate::default());
     json!(blueprint.application(parameters.as_object().unwrap(), &renderer).unwrap())
 }

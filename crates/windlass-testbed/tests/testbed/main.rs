@@ -62,8 +62,8 @@ fn a_repository_is_fetched_over_http_unless_it_is_unavailable() {
     let server = GitServer::start().unwrap();
     let repo = server.repo("shop").unwrap();
     let commit = repo.write("deep/file.txt", "text").commit();
-    let folder = Scratch::new("test").unwrap();
-    let clone = Repo::init(&folder, "clone").unwrap();
+    let directory = Scratch::new("test").unwrap();
+    let clone = Repo::init(&directory, "clone").unwrap();
 
     clone.git(&["fetch", repo.url(), "main"]).unwrap();
     assert_eq!(clone.git(&["rev-parse", "FETCH_HEAD"]).unwrap(), commit);
@@ -93,11 +93,11 @@ fn a_closed_port_refuses_connections() {
 fn nothing_outlives_a_killed_parent() {
     const AS_PARENT: &str = "TESTBED_TEST_AS_PARENT";
     if std::env::var_os(AS_PARENT).is_some() {
-        let folder = Scratch::new("orphan").unwrap();
+        let directory = Scratch::new("orphan").unwrap();
         let script = "sleep 600 & echo $$ $!; wait";
-        let (mut child, output) = Process::spawn_piped(Command::new("sh").args(["-c", script]), &folder).unwrap();
+        let (mut child, output) = Process::spawn_piped(Command::new("sh").args(["-c", script]), &directory).unwrap();
         let ids = BufReader::new(output).lines().next().unwrap().unwrap();
-        println!("\nstarted {ids} {}", folder.path().display());
+        println!("\nstarted {ids} {}", directory.path().display());
         child.await_exit().unwrap();
         return;
     }
@@ -107,16 +107,16 @@ fn nothing_outlives_a_killed_parent() {
     let (parent, output) =
         Process::spawn_piped(command.env_remove("TESTBED_KEEP"), &Scratch::new("test").unwrap()).unwrap();
     let report = BufReader::new(output).lines().map(Result::unwrap).find(|line| line.starts_with("started ")).unwrap();
-    let [_, child, grandchild, folder] = report.splitn(4, ' ').collect::<Vec<_>>()[..] else { panic!("{report}") };
+    let [_, child, grandchild, directory] = report.splitn(4, ' ').collect::<Vec<_>>()[..] else { panic!("{report}") };
     // A process that nobody has waited for is still listed, in the state Z.
     let runs = |id: &str| {
         let status = std::fs::read_to_string(format!("/proc/{id}/status"));
         status.is_ok_and(|status| !status.contains("State:\tZ"))
     };
-    assert!(runs(child) && runs(grandchild) && Path::new(folder).exists());
+    assert!(runs(child) && runs(grandchild) && Path::new(directory).exists());
 
     drop(parent);
-    wait::until("the processes and the folder to go", || {
-        !runs(child) && !runs(grandchild) && !Path::new(folder).exists()
+    wait::until("the processes and the directory to go", || {
+        !runs(child) && !runs(grandchild) && !Path::new(directory).exists()
     });
 }

@@ -6,7 +6,9 @@ use clap::Args;
 use clap::builder::FalseyValueParser;
 use secrecy::ExposeSecret;
 use windlass_cluster::{Api, KubeContext};
-use windlass_controller::Options;
+use windlass_core::health::ChecksDirectory;
+use windlass_core::namespaces::Namespaces;
+use windlass_inspect::Options;
 use windlass_sandbox::Sandbox;
 
 use super::in_process::InProcess;
@@ -93,7 +95,7 @@ impl Connect {
             (None, None) if token.is_some() => return Err(ClientError::NoServer),
             (None, None) => return Ok(None),
         };
-        // Whoever passes this as they would to kubectl must not end up acting on a namesake in another namespace.
+        // Whoever passes this as they would to kubectl must not end up acting on an Application of the same name in another namespace.
         if self.kube.namespace != std::env::var("WINDLASS_NAMESPACE").as_deref().unwrap_or(DEFAULT_NAMESPACE) {
             return Err(ClientError::NamespaceWithServer(address));
         }
@@ -134,14 +136,26 @@ impl Kube {
     }
 
     /// For a command that reads the installation as its controller does.
-    pub fn options(&self, data_dir: &Path) -> Options {
+    pub fn options(&self, data_dir: &Path, allowances: Allowances) -> Options {
+        let Allowances { commands: allowed_commands, local_roots, checks_directory } = allowances;
+        let namespaces = Namespaces {
+            control_plane: self.namespace.clone(),
+            applications: self.application_namespaces(),
+            cluster_secrets: entries(&self.cluster_secret_namespaces),
+        };
         Options {
-            namespace: self.namespace.clone(),
-            application_namespaces: self.application_namespaces(),
-            cluster_secret_namespaces: entries(&self.cluster_secret_namespaces),
+            store: windlass_store::Options { namespaces, allowed_commands, checks_directory, serves_api: false },
+            allowed_local_roots: local_roots.into_iter().map(PathBuf::from).collect(),
             data_dir: data_dir.into(),
             cache_limit_bytes: CACHE_LIMIT_BYTES,
-            ..Options::default()
         }
     }
+}
+
+/// What a command may use of this machine.
+#[derive(Default)]
+pub struct Allowances {
+    pub commands: Vec<String>,
+    pub local_roots: Vec<String>,
+    pub checks_directory: ChecksDirectory,
 }

@@ -63,7 +63,7 @@ pub enum ClientError {
     Nameless(windlass_cluster::ApiError),
     #[error("--namespace is for a kubeconfig, and this goes to {0}; write NAMESPACE/NAME, or pass --core")]
     NamespaceWithServer(String),
-    #[error("there is no home folder to keep logins in; set WINDLASS_CONFIG to a file")]
+    #[error("there is no home directory to keep logins in; set WINDLASS_CONFIG to a file")]
     NoHome,
     #[error("cannot use the logins in {0}: {1}")]
     Logins(PathBuf, io::Error),

@@ -12,11 +12,11 @@ use http_body_util::BodyExt;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use windlass_cluster::{Api, Resource};
-use windlass_controller::{Context, Options};
+use windlass_inspect::Context;
 use windlass_sandbox::{Sandbox, load_checks_dir};
 use windlass_server::Server;
 
-use super::{Body, ClientError, Kube};
+use super::{Allowances, Body, ClientError, Kube};
 
 /// What a shell reports for a program that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
@@ -25,7 +25,7 @@ pub struct InProcess {
     server: Arc<Server>,
     user: String,
     pub(super) place: String,
-    /// Its own, so that it never shares one with a controller on this machine, and no source outlasts the command.
+    /// Its own, so that it never shares one with a controller on this machine, and no source survives the command.
     _data_dir: TempDir,
 }
 
@@ -39,12 +39,17 @@ impl InProcess {
         let data_dir = tempfile::Builder::new().prefix("windlass-").tempdir().map_err(failed)?;
         tokio::spawn(remove_on_interrupt(data_dir.path().into()));
         let checks_dir = std::env::var_os("WINDLASS_CHECKS_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
-        let options = Options {
-            allowed_commands: listed("WINDLASS_ALLOW_EXEC"),
-            allowed_local_roots: listed("WINDLASS_ALLOW_LOCAL").into_iter().map(PathBuf::from).collect(),
-            checks_folder: checks_dir.as_deref().map(load_checks_dir).transpose().map_err(failed)?.unwrap_or_default(),
-            ..kube.options(data_dir.path())
+        let allowances = Allowances {
+            commands: listed("WINDLASS_ALLOW_EXEC"),
+            local_roots: listed("WINDLASS_ALLOW_LOCAL"),
+            checks_directory: checks_dir
+                .as_deref()
+                .map(load_checks_dir)
+                .transpose()
+                .map_err(failed)?
+                .unwrap_or_default(),
         };
+        let options = kube.options(data_dir.path(), allowances);
         let (context, user) = tokio::join!(Context::connect(api.clone(), options, sandbox), user(&api));
         Ok(Self {
             server: Server::new(context.map_err(failed)?),
@@ -81,9 +86,9 @@ async fn user(api: &Api) -> Result<String, ClientError> {
     Ok(review["status"]["userInfo"]["username"].as_str().unwrap_or_default().to_owned())
 }
 
-async fn remove_on_interrupt(folder: PathBuf) {
+async fn remove_on_interrupt(directory: PathBuf) {
     if tokio::signal::ctrl_c().await.is_ok() {
-        let _ = std::fs::remove_dir_all(folder);
+        let _ = std::fs::remove_dir_all(directory);
         std::process::exit(INTERRUPTED);
     }
 }

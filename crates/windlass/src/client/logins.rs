@@ -61,7 +61,7 @@ impl Logins {
         let (mut logins, path) = (Self::load()?, path().ok_or(ClientError::NoHome)?);
         change(&mut logins);
         let save = || {
-            std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder_of(&path))?;
+            std::fs::DirBuilder::new().recursive(true).mode(0o700).create(directory_of(&path))?;
             write_private(&path, &serde_json::to_vec_pretty(&logins)?)
         };
         save().map_err(|error| ClientError::Logins(path.clone(), error))
@@ -70,12 +70,12 @@ impl Logins {
 
 fn path() -> Option<PathBuf> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let folder = || variable("XDG_CONFIG_HOME").or_else(|| Some(std::env::home_dir()?.join(".config")));
-    variable("WINDLASS_CONFIG").or_else(|| Some(folder()?.join("windlass/logins.json")))
+    let directory = || variable("XDG_CONFIG_HOME").or_else(|| Some(std::env::home_dir()?.join(".config")));
+    variable("WINDLASS_CONFIG").or_else(|| Some(directory()?.join("windlass/logins.json")))
 }
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+fn directory_of(path: &Path) -> &Path {
+    path.parent().filter(|directory| !directory.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Replaces a file at once with one of mode 0600, so that it is never seen half written, or by others.
@@ -83,7 +83,7 @@ pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
     if path.metadata().is_ok_and(|existing| !existing.is_file()) {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let mut file = tempfile::NamedTempFile::new_in(folder_of(path))?;
+    let mut file = tempfile::NamedTempFile::new_in(directory_of(path))?;
     file.write_all(content)?;
     file.as_file().sync_all()?;
     file.persist(path)?;

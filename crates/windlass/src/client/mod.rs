@@ -25,7 +25,7 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
 pub use self::applications::AppName;
-pub use self::connect::{Connect, Kube, Trust, entries};
+pub use self::connect::{Allowances, Connect, Kube, Trust, entries};
 pub use self::error::{ClientError, Code};
 use self::in_process::InProcess;
 use self::remote::Remote;

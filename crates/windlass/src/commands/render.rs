@@ -133,18 +133,18 @@ impl Render {
             return Err(RenderError::TooManyRevisions(metadata.name, self.revision.len()));
         }
         let mut working_trees = Vec::new();
-        if let Some(folder) = &self.working_tree {
-            let folder = checkout_root(folder)?;
-            let repo_url = repository_of(&folder, &sources);
+        if let Some(directory) = &self.working_tree {
+            let directory = checkout_root(directory)?;
+            let repo_url = repository_of(&directory, &sources);
             let repo_url =
-                repo_url.ok_or_else(|| RenderError::NotThisRepository(metadata.name.clone(), folder.clone()))?;
+                repo_url.ok_or_else(|| RenderError::NotThisRepository(metadata.name.clone(), directory.clone()))?;
             // Given by its path, the checkout is fetched from like any repository.
             for (source, revision) in sources.iter_mut().zip(&self.revision) {
                 if repo_url::normalize(&source.repo_url) == repo_url && !revision.is_empty() {
-                    source.repo_url = folder.to_string_lossy().into_owned();
+                    source.repo_url = directory.to_string_lossy().into_owned();
                 }
             }
-            working_trees.push(WorkingTree { repo_url, folder });
+            working_trees.push(WorkingTree { repo_url, directory });
         }
 
         let mut project = AppProject::default();
@@ -168,19 +168,19 @@ impl Render {
     }
 }
 
-/// What `git` prints in `folder`; nothing where that is no checkout.
-fn ask_git(folder: &Path, arguments: &[&str]) -> String {
-    let output = Command::new("git").current_dir(folder).args(arguments).output();
+/// What `git` prints in `directory`; nothing where that is no checkout.
+fn ask_git(directory: &Path, arguments: &[&str]) -> String {
+    let output = Command::new("git").current_dir(directory).args(arguments).output();
     output.map(|output| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()).unwrap_or_default()
 }
 
-fn checkout_root(folder: &Path) -> Result<PathBuf, RenderError> {
-    let root = folder.join(ask_git(folder, &["rev-parse", "--show-cdup"]));
-    root.canonicalize().map_err(|error| RenderError::Read(folder.into(), error))
+fn checkout_root(directory: &Path) -> Result<PathBuf, RenderError> {
+    let root = directory.join(ask_git(directory, &["rev-parse", "--show-cdup"]));
+    root.canonicalize().map_err(|error| RenderError::Read(directory.into(), error))
 }
 
 /// The normalized address that the checkout stands in for: the only Git repository, or the one that is a remote of it.
-fn repository_of(folder: &Path, sources: &[ApplicationSource]) -> Option<String> {
+fn repository_of(directory: &Path, sources: &[ApplicationSource]) -> Option<String> {
     let in_git = sources.iter().filter(|source| source.chart.is_empty() && !source.repo_url.starts_with("oci://"));
     let urls: Vec<String> = in_git.map(|source| repo_url::normalize(&source.repo_url)).collect();
     if urls.iter().all(|url| Some(url) == urls.first()) {
@@ -189,7 +189,7 @@ fn repository_of(folder: &Path, sources: &[ApplicationSource]) -> Option<String>
     // People clone by SSH what their cluster reads by HTTPS.
     let host_and_path =
         |url: &str| url.rsplit("://").next().and_then(|rest| rest.rsplit('@').next()).map(str::to_owned);
-    let remotes = ask_git(folder, &["remote", "--verbose"]);
+    let remotes = ask_git(directory, &["remote", "--verbose"]);
     let remotes: Vec<_> = remotes.split_whitespace().map(|word| host_and_path(&repo_url::normalize(word))).collect();
     urls.into_iter().find(|url| remotes.contains(&host_and_path(url)))
 }

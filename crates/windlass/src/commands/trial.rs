@@ -16,7 +16,7 @@ use windlass_sandbox::{ChecksDirError, load_checks_dir};
 pub struct Trial {
     /// One object in YAML or JSON, as `kubectl get -o yaml` prints it; `-` is standard input
     file: PathBuf,
-    /// A folder of Lua scripts, laid out like Argo CD's resource_customizations
+    /// A directory of Lua scripts, laid out like Argo CD's resource_customizations
     #[arg(long, env = "WINDLASS_CHECKS_DIR", value_name = "DIR")]
     checks_dir: Option<PathBuf>,
     /// A file with the argocd-cm ConfigMap, whose scripts and settings apply
@@ -50,9 +50,9 @@ pub enum TrialError {
 
 impl Trial {
     pub fn load(&self) -> Result<(Value, Checks), TrialError> {
-        let folder = self.checks_dir.as_deref().map(load_checks_dir).transpose()?.unwrap_or_default();
+        let directory = self.checks_dir.as_deref().map(load_checks_dir).transpose()?.unwrap_or_default();
         let settings = self.argocd_cm.as_deref().map(read_settings).transpose()?.unwrap_or_default();
-        let (checks, warnings) = Checks::new(&settings, &folder);
+        let (checks, warnings) = Checks::new(&settings, &directory);
         for warning in warnings {
             eprintln!("windlass: {warning}");
         }

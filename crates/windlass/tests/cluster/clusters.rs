@@ -117,12 +117,12 @@ fn a_credential_command_runs_only_if_the_operator_allows_it() {
     let running = |command: Value| {
         trusting(&REMOTE).with(json!({"execProviderConfig": command.with(json!({"apiVersion": api_version}))}))
     };
-    let folder = Scratch::new("test").unwrap();
-    case.register(&REMOTE, &running(json!({"command": "touch", "args": [folder.join("ran")]})), json!({}));
+    let directory = Scratch::new("test").unwrap();
+    case.register(&REMOTE, &running(json!({"command": "touch", "args": [directory.join("ran")]})), json!({}));
     let commit = case.commit(&[note("motto", "one")]);
     let app = case.app(on_remote());
     app.until("word of the allow-list", |app| app["status"]["conditions"].to_string().contains("WINDLASS_ALLOW_EXEC"));
-    assert!(!folder.join("ran").exists());
+    assert!(!directory.join("ran").exists());
 
     let credential =
         json!({"apiVersion": api_version, "kind": "ExecCredential", "status": {"token": REMOTE.windlass_token()}});

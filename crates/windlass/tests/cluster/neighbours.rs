@@ -6,10 +6,10 @@ use crate::guardrails::{approve, enforce, pending};
 use crate::harness::objects::{automated, deployment, note};
 use crate::harness::{App, Case, Value, With, items, json, text, wait};
 
-fn child(case: &Case, folder: &str, wave: i32) -> Value {
-    let spec = automated().with(json!({"source": {"path": folder}}));
+fn child(case: &Case, directory: &str, wave: i32) -> Value {
+    let spec = automated().with(json!({"source": {"path": directory}}));
     case.application()
-        .with(json!({"metadata": {"name": format!("{}-{folder}", case.name)}, "spec": spec}))
+        .with(json!({"metadata": {"name": format!("{}-{directory}", case.name)}, "spec": spec}))
         .in_wave(wave)
 }
 

@@ -20,16 +20,16 @@ fn complaint(kubeconfig: &Path) -> String {
 
 #[test]
 fn with_no_kubeconfig_one_line_says_what_to_set() {
-    let folder = Scratch::new("test").unwrap();
-    let line = complaint(&folder.join("absent"));
+    let directory = Scratch::new("test").unwrap();
+    let line = complaint(&directory.join("absent"));
     assert!(line.contains("KUBECONFIG"), "{line}");
 }
 
 #[test]
 fn with_a_cluster_that_does_not_answer_one_line_names_it() {
-    let (folder, port) = (Scratch::new("test").unwrap(), ClosedPort::reserve().unwrap());
+    let (directory, port) = (Scratch::new("test").unwrap(), ClosedPort::reserve().unwrap());
     let config = std::fs::read_to_string(HOME.windlass_kubeconfig()).unwrap().replace(&HOME.url(), &port.https_url());
-    let line = complaint(&folder.write("kubeconfig", config).unwrap());
+    let line = complaint(&directory.write("kubeconfig", config).unwrap());
     assert!(line.contains(&port.https_url()), "{line}");
     assert!(!line.contains(HOME.windlass_token()), "{line}");
 }
@@ -74,7 +74,7 @@ fn sigterm_is_a_clean_stop_even_in_the_middle_of_a_sync() {
 }
 
 #[test]
-fn a_restart_without_the_data_folder_writes_to_no_object() {
+fn a_restart_without_the_data_directory_writes_to_no_object() {
     let case = Case::with_own_windlass("cold-start", &[], json!({}));
     let commit = case.commit(&[deployment("web", "1"), note("motto", "one")]);
     let app = case.app(automated());

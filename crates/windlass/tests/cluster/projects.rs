@@ -135,7 +135,7 @@ fn an_application_in_another_namespace_needs_the_operator_and_the_project_to_all
 
 #[test]
 fn applications_of_one_name_in_two_namespaces_keep_their_objects_apart() {
-    let case = Case::new("namesakes");
+    let case = Case::new("same-names");
     case.create_project(json!({"sourceNamespaces": ["tenant-*"]}));
     case.kube.create("", &namespace("tenant-green"));
     case.repo.write_objects("green/note.yaml", &[note("theirs", "one")]);

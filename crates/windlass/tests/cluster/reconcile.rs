@@ -92,18 +92,18 @@ fn a_hard_refresh_finds_a_new_commit_too() {
 }
 
 #[test]
-fn a_local_folder_is_a_repository_only_inside_an_allowed_folder() {
-    let folder = Scratch::new("test").unwrap();
-    let allowed = Repo::init(&folder, "allowed/shop").unwrap();
+fn a_local_directory_is_a_repository_only_inside_an_allowed_directory() {
+    let directory = Scratch::new("test").unwrap();
+    let allowed = Repo::init(&directory, "allowed/shop").unwrap();
     let commit = allowed.write_objects("app/note.yaml", &[note("inside", "one")]).commit();
-    let outside = Repo::init(&folder, "allowed-not").unwrap();
+    let outside = Repo::init(&directory, "allowed-not").unwrap();
     outside.write_objects("app/note.yaml", &[note("outside", "one")]).commit();
-    std::os::unix::fs::symlink(outside.path(), folder.join("allowed/link")).unwrap();
-    std::fs::create_dir(folder.join("spare")).unwrap();
+    std::os::unix::fs::symlink(outside.path(), directory.join("allowed/link")).unwrap();
+    std::fs::create_dir(directory.join("spare")).unwrap();
 
-    let root = folder.path().display();
+    let root = directory.path().display();
     let variables = [("WINDLASS_ALLOW_LOCAL", &*format!("{root}/spare,{root}/allowed"))];
-    let case = Case::with_own_windlass("local-folder", &variables, json!({}));
+    let case = Case::with_own_windlass("local-directory", &variables, json!({}));
     let from = |url: String| automated().with(json!({"source": {"repoURL": url, "path": "app"}}));
     case.app(from(format!("file://{}", allowed.url()))).await_deployed(&commit);
 
@@ -115,8 +115,8 @@ fn a_local_folder_is_a_repository_only_inside_an_allowed_folder() {
 }
 
 #[test]
-fn no_local_folder_is_allowed_by_default() {
-    let case = Case::new("no-local-folder");
+fn no_local_directory_is_allowed_by_default() {
+    let case = Case::new("no-local-directory");
     case.commit(&[note("motto", "one")]);
     let app = case.app(automated().with(json!({"source": {"repoURL": case.repo.path()}})));
     let message = app.await_condition("ComparisonError");
@@ -140,9 +140,9 @@ fn a_broken_file_is_named_with_its_line_and_nothing_is_pruned_until_it_is_mended
     app.failing_sync(json!({"prune": true}));
     assert_eq!(audit.writes_in(&case.name), []);
 
-    let mended = case.repo.write_objects("app/spare.yaml", &[note("spare", "two")]).commit();
+    let fixed = case.repo.write_objects("app/spare.yaml", &[note("spare", "two")]).commit();
     app.refresh();
-    assert_eq!(items(&app.await_deployed(&mended)["status"]["conditions"]).len(), 0);
+    assert_eq!(items(&app.await_deployed(&fixed)["status"]["conditions"]).len(), 0);
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn hooks_run(audit: &AuditLog, case: &Case) -> Vec<String> {
 }
 
 #[test]
-fn a_killed_sync_goes_on_at_its_own_commit_without_its_data_folder() {
+fn a_killed_sync_goes_on_at_its_own_commit_without_its_data_directory() {
     let case = Case::with_own_windlass("resume", &[], json!({}));
     let declare = |value: &str| {
         case.commit(&[

@@ -105,7 +105,7 @@ fn a_retry_takes_the_newest_commit_only_with_refresh() {
 }
 
 #[test]
-fn a_sync_that_outlasts_the_timeout_fails_and_its_running_hook_is_removed() {
+fn a_sync_that_exceeds_the_timeout_fails_and_its_running_hook_is_removed() {
     let case = Case::with_own_windlass("sync-timeout", &[("WINDLASS_SYNC_TIMEOUT", "5")], json!({}));
     case.commit(&[hook("PreSync", "endless", "held"), note("motto", "one")]);
     let app = case.app(json!({}));

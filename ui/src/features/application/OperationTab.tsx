@@ -1,10 +1,8 @@
 import { useQuery } from '@tanstack/react-query';
 import { CircleDashed } from 'lucide-react';
-import { useMemo } from 'react';
 import { Link } from 'wouter';
 import { call } from '../../api/client';
 import type { Application, OperationState } from '../../api/generated';
-import { useCall } from '../../api/queries';
 import { Card, chips, Facts, useFirst } from '../../components/Data';
 import { useUrlParams } from '../../components/hooks';
 import { Empty, Loaded, Loading } from '../../components/Notice';
@@ -12,11 +10,11 @@ import { Revision } from '../../components/Revision';
 import { Status, toneOf } from '../../components/Status';
 import { Time } from '../../components/Time';
 import { APPROVAL_PENDING, initiatorLabel, refOf, revisionsOf, sourcesOf } from '../../domain/application';
-import { keyOf, parseManifest } from '../../domain/objects';
+import { keyOf } from '../../domain/objects';
 import { duration } from '../../domain/words';
 import { HeldPlan } from '../approvals/HeldPlan';
 import { ObjectLabel } from '../plan/PlanView';
-import { declaredOf, timelineOf, type Stage } from './timeline';
+import { timelineOf, type Stage } from './timeline';
 import type { Item } from './tree';
 
 type Items = ReadonlyMap<string, Item>;
@@ -59,20 +57,15 @@ function StageView({ stage: { phase, wave, state, steps }, items }: { stage: Sta
 }
 
 function Timeline({ application, state, items }: { application: Application; state: OperationState; items: Items }) {
+  const app = refOf(application);
   const revisions = revisionsOf(state.syncResult);
-  const at = application.spec.sources?.length
-    ? { revisions, sourcePositions: revisions.map((_, index) => index + 1) }
-    : { revision: revisions[0] };
-  const query = useCall(
-    'application.GetManifests',
-    { ...refOf(application), ...at },
-    { staleTime: 60_000, enabled: revisions.length > 0 },
-  );
-  const declared = useMemo(
-    () => query.data?.manifests?.map((json) => declaredOf(parseManifest(json))) ?? [],
-    [query.data],
-  );
-  const stages = timelineOf(state, declared);
+  const query = useQuery({
+    queryKey: ['insight.SyncTasks', app, state.startedAt, revisions],
+    queryFn: () => call('insight.SyncTasks', app),
+    staleTime: 60_000,
+    enabled: state.syncResult !== undefined,
+  });
+  const stages = timelineOf(state, query.data?.items ?? []);
   if (query.isLoading) return <Loading />;
   return (
     stages.length > 0 && (

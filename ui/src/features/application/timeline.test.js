@@ -1,14 +1,12 @@
 import { expect, test } from 'vitest';
-import { declaredOf, timelineOf } from './timeline';
+import { timelineOf } from './timeline';
 
-const manifest = (metadata, annotations) =>
-  declaredOf({ apiVersion: 'batch/v1', kind: 'Job', metadata: { ...metadata, annotations } });
+const task = (name, rest) => ({ group: 'batch', kind: 'Job', namespace: 'shop', name, wave: 0, ...rest });
 const declared = [
-  manifest({ generateName: 'migrate-' }, { 'helm.sh/hook': 'pre-install, pre-upgrade', 'helm.sh/hook-weight': '-2' }),
-  manifest({ name: 'first' }),
-  manifest({ name: 'second' }, { 'argocd.argoproj.io/sync-wave': '10' }),
-  manifest({ name: 'report' }, { 'argocd.argoproj.io/hook': 'PostSync,SyncFail' }),
-  manifest({ name: 'chart-test' }, { 'helm.sh/hook': 'test' }),
+  task('', { generateName: 'migrate-', hooks: ['PreSync'], wave: -2 }),
+  task('first', { hooks: [] }),
+  task('second', { wave: 10 }),
+  task('report', { hooks: ['PostSync', 'SyncFail'] }),
 ];
 const result = (name, rest) => ({
   group: 'batch',

@@ -1,5 +1,5 @@
-import type { OperationState, ResourceResult } from '../../api/generated';
-import { keyOf, textAt, type ObjectName } from '../../domain/objects';
+import type { OperationState, ResourceResult, TasksTask } from '../../api/generated';
+import { keyOf, type ObjectName } from '../../domain/objects';
 
 export interface Step extends ObjectName {
   isHook: boolean;
@@ -16,43 +16,7 @@ export interface Stage {
   steps: Step[];
 }
 
-export interface Declared extends ObjectName {
-  /** A hook's name may be generated from this. */
-  prefix: string;
-  wave: number;
-  /** The phases in which it runs, if it is a hook. */
-  hooks?: string[];
-}
-
 const PHASES = ['PreSync', 'Sync', 'PostSync', 'SyncFail'];
-const HELM_HOOKS = new Map([
-  ['pre-install', 'PreSync'],
-  ['pre-upgrade', 'PreSync'],
-  ['post-install', 'PostSync'],
-  ['post-upgrade', 'PostSync'],
-]);
-
-export function declaredOf(manifest: unknown): Declared {
-  const metadata = (field: string) => textAt(manifest, ['metadata', field]);
-  const annotation = (name: string) => textAt(manifest, ['metadata', 'annotations', name]);
-  const listed = (name: string) =>
-    annotation(name)
-      ? annotation(name)
-          .split(',')
-          .map((word) => word.trim())
-      : undefined;
-  const hooks =
-    listed('argocd.argoproj.io/hook') ?? listed('helm.sh/hook')?.map((hook) => HELM_HOOKS.get(hook) ?? 'Skip');
-  return {
-    group: textAt(manifest, ['apiVersion']).split('/').slice(0, -1).join(''),
-    kind: textAt(manifest, ['kind']),
-    namespace: metadata('namespace'),
-    name: metadata('name'),
-    prefix: metadata('generateName'),
-    wave: parseInt(annotation('argocd.argoproj.io/sync-wave') || annotation('helm.sh/hook-weight'), 10) || 0,
-    hooks: hooks && [...new Set(hooks)],
-  };
-}
 
 function stateOf({ hookType, hookPhase, status }: ResourceResult): string {
   if (hookType) return hookPhase ?? (status === 'SyncFailed' ? 'Failed' : 'Running');
@@ -61,9 +25,14 @@ function stateOf({ hookType, hookPhase, status }: ResourceResult): string {
 
 /**
  * Sorts an operation's results into phases and waves. The results do not name their waves, so those come from the
- * `declared` objects, which also tell what a running operation has yet to do.
+ * `tasks`, which also tell what a running operation has yet to do.
  */
-export function timelineOf({ phase, operation, syncResult }: OperationState, declared: Declared[]): Stage[] {
+export function timelineOf({ phase, operation, syncResult }: OperationState, tasks: TasksTask[]): Stage[] {
+  const declared = tasks.map(({ generateName, hooks, ...task }) => ({
+    ...task,
+    prefix: generateName ?? '',
+    hooks: hooks?.length ? hooks : undefined,
+  }));
   const stages = new Map<string, Stage>();
   function stageAt(phase: string, wave?: number): Stage {
     const stage = stages.get(`${phase} ${wave}`) ?? { phase, wave, state: 'Succeeded', steps: [] };
@@ -74,7 +43,6 @@ export function timelineOf({ phase, operation, syncResult }: OperationState, dec
   const generated = declared.filter(({ name }) => !name).sort((a, b) => b.prefix.length - a.prefix.length);
   const find = (object: ObjectName) =>
     named.get(keyOf(object)) ??
-    named.get(keyOf({ ...object, namespace: '' })) ??
     generated.find(({ kind, prefix }) => kind === object.kind && object.name?.startsWith(prefix));
 
   const isRunning = phase === 'Running';

@@ -149,7 +149,7 @@ export function ApplicationsPage() {
       <div className="page">
         <PageHead title="Applications" />
         <Empty icon={Boxes} title="No Applications yet" action={create}>
-          An Application deploys a folder in Git, or a Helm chart, to a cluster and keeps it there.
+          An Application deploys a directory in Git, or a Helm chart, to a cluster and keeps it there.
           {!canCreate && ' There may be some that your account is not allowed to see.'}
         </Empty>
       </div>

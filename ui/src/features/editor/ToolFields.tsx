@@ -20,7 +20,7 @@ function JsonnetVariables({ path, label, noun }: { path: Path; label: string; no
 export function DirectoryFields({ at }: { at: At }) {
   return (
     <>
-      <Check path={at('recurse')} label="Recurse" hint="Reads the folders below the path too." />
+      <Check path={at('recurse')} label="Recurse" hint="Reads the directories below the path too." />
       <div className="columns">
         <Text path={at('include')} label="Include" placeholder="*.yaml" />
         <Text path={at('exclude')} label="Exclude" placeholder="{drafts/*,notes.yaml}" />
@@ -28,7 +28,7 @@ export function DirectoryFields({ at }: { at: At }) {
       <Section title="Jsonnet" paths={[at('jsonnet')]}>
         <JsonnetVariables path={at('jsonnet', 'extVars')} label="External variables" noun="external variable" />
         <JsonnetVariables path={at('jsonnet', 'tlas')} label="Top-level arguments" noun="top-level argument" />
-        <Lines path={at('jsonnet', 'libs')} label="Library folders" />
+        <Lines path={at('jsonnet', 'libs')} label="Library directories" />
       </Section>
     </>
   );

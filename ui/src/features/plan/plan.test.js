@@ -14,7 +14,7 @@ test("deletions come first, and a hook's is not one of them", () => {
   expect(deletionCount(changes)).toBe(1);
 });
 
-test('a plan differs by its revision, or by a namesake', () => {
+test('a plan differs by its revision, or by a recreated object', () => {
   const plan = { revisions: ['1'], changes: [change('delete', 'a'), change('create', 'hook-1', { hook: true })] };
   expect(
     isSamePlan(plan, { ...plan, changes: [change('create', 'hook-2', { hook: true }), change('delete', 'a')] }),

@@ -127,7 +127,7 @@ function SetList() {
             empty={[
               Boxes,
               'No ApplicationSets',
-              'An ApplicationSet makes Applications from a template: one for each folder, cluster or pull request.',
+              'An ApplicationSet makes Applications from a template: one for each directory, cluster or pull request.',
             ]}
             columns={[
               [

@@ -66,14 +66,14 @@ fn a_plugin_reply_of_another_shape_is_not_an_empty_list() {
 
 #[test]
 fn each_dialect_of_pattern_selects_its_own_paths() {
-    use Globbing::{DoubleStar, Folders, Pathspec};
+    use Globbing::{Directories, DoubleStar, Pathspec};
     for (globbing, pattern, path, selected) in [
-        (Folders, "apps/*", "apps/a", true),
-        (Folders, "./apps/*/", "apps/a", true),
-        (Folders, "apps/**", "apps/a/b", false),
-        (Folders, "*", ".github", false),
-        (Folders, "[^a]?", "bc", true),
-        (Folders, "{a,b}", "a", false),
+        (Directories, "apps/*", "apps/a", true),
+        (Directories, "./apps/*/", "apps/a", true),
+        (Directories, "apps/**", "apps/a/b", false),
+        (Directories, "*", ".github", false),
+        (Directories, "[^a]?", "bc", true),
+        (Directories, "{a,b}", "a", false),
         (Pathspec, "envs/*/env.json", "envs/eu/prod/env.json", true),
         (Pathspec, "envs/**/env.json", "envs/env.json", false),
         (Pathspec, "envs", "envs/a/b.json", true),
@@ -89,16 +89,16 @@ fn each_dialect_of_pattern_selects_its_own_paths() {
         assert_eq!(selection.selects(path), selected, "{pattern} on {path}");
     }
     let patterns: Vec<PathPattern> = from_yaml("[{path: a/b, exclude: true}, {path: a/*}]");
-    assert_eq!(["a/b", "a/c"].map(|path| Selection::new(&patterns, Folders).unwrap().selects(path)), [false, true]);
-    assert!(Selection::new(&from_yaml::<Vec<_>>("[{path: 'a/[b'}]"), Folders).is_err());
+    assert_eq!(["a/b", "a/c"].map(|path| Selection::new(&patterns, Directories).unwrap().selects(path)), [false, true]);
+    assert!(Selection::new(&from_yaml::<Vec<_>>("[{path: 'a/[b'}]"), Directories).is_err());
 }
 
 #[test]
 fn a_pattern_never_selects_less_than_in_argo_cd() {
-    use Globbing::{Folders, Pathspec};
+    use Globbing::{Directories, Pathspec};
     for (globbing, exclusion, path, selected) in [
-        (Folders, "apps/a/", "apps/a", true),
-        (Folders, "./apps/a", "apps/a", true),
+        (Directories, "apps/a/", "apps/a", true),
+        (Directories, "./apps/a", "apps/a", true),
         (Pathspec, "apps/*/", "apps/a/b.json", true),
         (Pathspec, "apps/a/", "apps/a/b.json", false),
         (Pathspec, "./apps/a/*", "apps/a/b.json", false),
@@ -109,8 +109,8 @@ fn a_pattern_never_selects_less_than_in_argo_cd() {
     }
     let select =
         |pattern: &str, globbing| Selection::new(&[PathPattern { path: pattern.into(), exclude: false }], globbing);
-    assert!(select("apps/[!_]*", Folders).is_err() && select(":(glob)*.json", Pathspec).is_err());
-    assert!(select("*/*", Folders).unwrap().with_hidden_directories().selects(".platform/db"));
+    assert!(select("apps/[!_]*", Directories).is_err() && select(":(glob)*.json", Pathspec).is_err());
+    assert!(select("*/*", Directories).unwrap().with_hidden_directories().selects(".platform/db"));
 }
 
 #[test]

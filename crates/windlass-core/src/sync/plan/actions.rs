@@ -25,7 +25,7 @@ impl<'a> Planner<'a> {
             Work::Resource(declared) => (*declared, None),
             Work::Hook { declared, run, .. } => (*declared, Some(run.clone())),
         };
-        let method = options.method(self.situation.application.metadata.annotation(annotation::MIGRATION_MANAGER));
+        let method = options.method(self.snapshot.application.metadata.annotation(annotation::MIGRATION_MANAGER));
         action(Verb::Apply(Apply {
             declared: declared.clone(),
             force: self.force(task, &method).unwrap_or(Force::Never),
@@ -39,7 +39,7 @@ impl<'a> Planner<'a> {
 
     fn force(&self, task: &Task<'a>, method: &Method) -> Option<Force> {
         let (item, asks_itself) = (task.item?, self.options(task).forces());
-        // Only a dry run or an outline gets here with the earlier hook still in place.
+        // Only a dry run or a plan gets here with the earlier hook still in place.
         if let Work::Hook { hook, .. } = task.work
             && let Some(permit) = hooks::replacement(&self.guard, hook, item)
         {

@@ -2,7 +2,7 @@
 
 use windlass_api::{OperationPhase, ResultCode, SyncPhase};
 
-use super::{Ending, Planner};
+use super::{OperationResult, Planner};
 use crate::sync::hooks;
 use crate::sync::tasks::{Task, Work};
 
@@ -39,7 +39,7 @@ impl<'a> Planner<'a> {
                 self.results.advance(&task.subject, OperationPhase::Failed, "terminated".into());
             }
         }
-        self.step.ending = Some(Ending::terminated());
+        self.step.result = Some(OperationResult::terminated());
     }
 
     /// The outcome of the whole operation counts, so that a hook may serve later ones. A SyncFail hook also has its own.

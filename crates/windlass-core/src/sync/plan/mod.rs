@@ -22,7 +22,7 @@ use crate::options::SyncOptions;
 use crate::project::{Bounds, windows};
 use crate::record::EndReason;
 
-pub struct Situation<'a> {
+pub struct SyncSnapshot<'a> {
     pub application: &'a Application,
     pub bounds: Bounds<'a>,
     /// The Application's objects, as the operation's own revision declares them.
@@ -34,7 +34,7 @@ pub struct Situation<'a> {
 
 /// What the guardrails do not allow yet.
 #[derive(Debug, Default)]
-pub struct Restraint {
+pub struct Guardrails {
     pub hold: Option<Hold>,
     pub clearance: Clearance,
     /// Why a policy denies the rest of the operation.
@@ -44,7 +44,7 @@ pub struct Restraint {
 }
 
 /// An action that is still to come.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Pending {
     pub action: Action,
     /// Whether it may delete an object with a confirm option.
@@ -75,20 +75,20 @@ pub struct Step {
     /// Each batch runs after the one before; the actions of a batch run concurrently.
     pub batches: Vec<Vec<Action>>,
     /// How the operation ends, once the housekeeping is done.
-    pub ending: Option<Ending>,
+    pub result: Option<OperationResult>,
     pub wait: Option<Wait>,
     pub wake_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ending {
+pub struct OperationResult {
     pub phase: OperationPhase,
     pub message: String,
     /// An operation that ends for such a reason is not retried.
     pub reason: Option<EndReason>,
 }
 
-impl Ending {
+impl OperationResult {
     pub fn error(message: impl ToString) -> Self {
         Self { phase: OperationPhase::Error, message: message.to_string(), reason: None }
     }
@@ -107,11 +107,11 @@ impl Ending {
 }
 
 /// Every action that the operation has yet to take, in order, if nothing goes wrong, and then its SyncFail hooks.
-pub fn outline(state: &OperationState, situation: &Situation<'_>) -> Vec<Pending> {
-    let (sync, mut state, restraint) =
-        (lifecycle::request(situation.application, state), state.clone(), Restraint::default());
-    let tasks = tasks::list(situation, &sync, &lifecycle::attempt(&state));
-    let mut planner = Planner::new(situation, &sync, &restraint, &mut state);
+pub fn pending_actions(state: &OperationState, snapshot: &SyncSnapshot<'_>) -> Vec<Pending> {
+    let (sync, mut state, guardrails) =
+        (lifecycle::request(snapshot.application, state), state.clone(), Guardrails::default());
+    let tasks = tasks::list(snapshot, &sync, &lifecycle::attempt(&state));
+    let mut planner = Planner::new(snapshot, &sync, &guardrails, &mut state);
     planner.observe_hooks(&tasks);
     let mut pending = Vec::new();
     for task in &tasks {
@@ -123,22 +123,22 @@ pub fn outline(state: &OperationState, situation: &Situation<'_>) -> Vec<Pending
 }
 
 /// Updates `state` with what the items show, and returns what to do next.
-pub fn plan(state: &mut OperationState, situation: &Situation<'_>, restraint: &Restraint) -> Step {
-    let sync = lifecycle::request(situation.application, state);
-    let tasks = tasks::list(situation, &sync, &lifecycle::attempt(state));
+pub fn plan(state: &mut OperationState, snapshot: &SyncSnapshot<'_>, guardrails: &Guardrails) -> Step {
+    let sync = lifecycle::request(snapshot.application, state);
+    let tasks = tasks::list(snapshot, &sync, &lifecycle::attempt(state));
     let is_terminating = state.phase == OperationPhase::Terminating;
     let closed =
-        windows::check(situation.bounds, situation.application, !state.operation.initiated_by.automated, situation.now)
+        windows::check(snapshot.bounds, snapshot.application, !state.operation.initiated_by.automated, snapshot.now)
             .err();
-    let mut planner = Planner::new(situation, &sync, restraint, state);
+    let mut planner = Planner::new(snapshot, &sync, guardrails, state);
     planner.observe_hooks(&tasks);
     match closed {
         _ if is_terminating => planner.terminate(&tasks),
-        _ if let Some(denial) = &restraint.denial => planner.step.ending = Some(Ending::denied(denial)),
-        Some(invalid @ windows::Closed::Invalid { .. }) => planner.step.ending = Some(Ending::error(invalid)),
+        _ if let Some(denial) = &guardrails.denial => planner.step.result = Some(OperationResult::denied(denial)),
+        Some(invalid @ windows::Closed::Invalid { .. }) => planner.step.result = Some(OperationResult::error(invalid)),
         Some(closed) if !sync.dry_run => {
             planner.wait(Wait::SyncWindow, format!("blocked by a sync window: {closed}"));
-            planner.step.wake_at = Some(windows::next_check(situation.now));
+            planner.step.wake_at = Some(windows::next_check(snapshot.now));
         }
         _ => planner.proceed(&tasks),
     }
@@ -150,24 +150,24 @@ pub fn plan(state: &mut OperationState, situation: &Situation<'_>, restraint: &R
 }
 
 struct Planner<'a> {
-    situation: &'a Situation<'a>,
+    snapshot: &'a SyncSnapshot<'a>,
     sync: &'a SyncOperation,
     guard: DeletionGuard<'a>,
     results: Results<'a>,
-    restraint: &'a Restraint,
+    guardrails: &'a Guardrails,
     step: Step,
     message: Option<String>,
 }
 
 impl<'a> Planner<'a> {
     fn new(
-        situation: &'a Situation<'a>,
+        snapshot: &'a SyncSnapshot<'a>,
         sync: &'a SyncOperation,
-        restraint: &'a Restraint,
+        guardrails: &'a Guardrails,
         state: &'a mut OperationState,
     ) -> Self {
-        let guard = DeletionGuard::new(situation.items, &sync.sync_options);
-        Self { situation, sync, guard, results: Results::of(state), restraint, step: Step::default(), message: None }
+        let guard = DeletionGuard::new(snapshot.items, &sync.sync_options);
+        Self { snapshot, sync, guard, results: Results::of(state), guardrails, step: Step::default(), message: None }
     }
 
     fn wait(&mut self, wait: Wait, message: String) {
@@ -178,8 +178,8 @@ impl<'a> Planner<'a> {
     /// approval holds its wave anyway.
     fn is_deferred(&self, task: &Task<'a>) -> bool {
         let Work::Prune(item, _) = task.work else { return false };
-        let is_held = self.restraint.hold.is_some();
-        matches!(self.restraint.clearance, Clearance::Waiting(_))
+        let is_held = self.guardrails.hold.is_some();
+        matches!(self.guardrails.clearance, Clearance::Waiting(_))
             && self.sync.prune
             && self.guard.check(item, Route::Prune).is_ok_and(|permit| !(is_held && permit.needs_approval()))
     }
@@ -214,10 +214,10 @@ impl<'a> Planner<'a> {
             self.results.fail(&task.subject, objection);
         }
         if let (Some(failures), false) = (self.results.failures(), has_started) {
-            self.step.ending = Some(Ending::failed(format!("nothing was synced: {failures}")));
+            self.step.result = Some(OperationResult::failed(format!("nothing was synced: {failures}")));
             return;
         }
-        if matches!(self.restraint.clearance, Clearance::CatchingUp(_)) {
+        if matches!(self.guardrails.clearance, Clearance::CatchingUp(_)) {
             let pruned = regular
                 .iter()
                 .filter(|task| matches!(task.work, Work::Prune(..)))
@@ -226,7 +226,7 @@ impl<'a> Planner<'a> {
             return;
         }
         if self.sync.dry_run {
-            return self.rehearse(&regular);
+            return self.dry_run(&regular);
         }
         if !self.run(&regular, true) {
             return;
@@ -236,15 +236,16 @@ impl<'a> Planner<'a> {
             return;
         }
         self.apply_delete_policies(tasks, failures.is_none());
-        self.step.ending = Some(self.ending());
+        self.step.result = Some(self.result());
     }
 
-    fn ending(&self) -> Ending {
+    fn result(&self) -> OperationResult {
         let message =
             if self.sync.dry_run { "successfully synced (dry run)" } else { "successfully synced (all tasks run)" };
-        self.results
-            .failures()
-            .map_or(Ending { phase: OperationPhase::Succeeded, message: message.into(), reason: None }, Ending::failed)
+        self.results.failures().map_or(
+            OperationResult { phase: OperationPhase::Succeeded, message: message.into(), reason: None },
+            OperationResult::failed,
+        )
     }
 
     /// Why a task cannot be carried out, where that is known beforehand.
@@ -252,7 +253,7 @@ impl<'a> Planner<'a> {
         let refusal = match &task.work {
             Work::Namespace(_) => {
                 return self
-                    .situation
+                    .snapshot
                     .bounds
                     .check_object(&task.subject.key, false)
                     .err()
@@ -284,7 +285,7 @@ impl<'a> Planner<'a> {
                 tasks.iter().copied().filter(|task| self.is_pending(task)).partition(|task| self.is_deferred(task));
             let next = pending.first().map(|task| task.stage());
             let mut waits = Vec::new();
-            if let Some(moment) = self.restraint.next_wave_at.filter(|moment| self.situation.now < *moment)
+            if let Some(moment) = self.guardrails.next_wave_at.filter(|moment| self.snapshot.now < *moment)
                 && tasks.iter().any(|task| Some(task.stage()) < next && self.results.get(&task.subject).is_some())
             {
                 self.step.wake_at = Some(moment);
@@ -314,10 +315,10 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Whether a deferred prune keeps the operation from ending, once all else is done.
+    /// Whether a deferred prune keeps the operation from finishing, once all else is done.
     fn awaits_others(&mut self, deferred: Option<&Task<'a>>) -> bool {
         let (Some(task), Clearance::Waiting(blocker), None) =
-            (deferred, &self.restraint.clearance, self.results.failures())
+            (deferred, &self.guardrails.clearance, self.results.failures())
         else {
             return false;
         };
@@ -337,7 +338,7 @@ impl<'a> Planner<'a> {
             }
             (Work::Resource(_), Some(live))
                 if self.results.is_running(&task.subject)
-                    && let Some(moment) = live.settling_until(self.situation.now) =>
+                    && let Some(moment) = live.settling_until(self.snapshot.now) =>
             {
                 self.step.wake_at = self.step.wake_at.max(Some(moment));
                 Some(format!("{key} to report on its change"))
@@ -365,8 +366,8 @@ impl<'a> Planner<'a> {
     fn start(&mut self, stage: &[&Task<'a>]) -> bool {
         let stage: Vec<&Task<'a>> = stage.iter().copied().filter(|task| !self.skip_prune(task)).collect();
         let holds = |hold: &&Hold| stage.iter().any(|task| hold.scope == Scope::Everything || self.is_guarded(task));
-        if let Some(hold) = self.restraint.hold.as_ref().filter(holds) {
-            self.wait(Wait::Approval, hold.message(self.situation.application));
+        if let Some(hold) = self.guardrails.hold.as_ref().filter(holds) {
+            self.wait(Wait::Approval, hold.message(self.snapshot.application));
             return true;
         }
         let mut leftovers = Vec::new();
@@ -409,9 +410,9 @@ impl<'a> Planner<'a> {
     }
 
     /// A dry run waits for nothing, so all its stages go to the API server together.
-    fn rehearse(&mut self, tasks: &[&Task<'a>]) {
+    fn dry_run(&mut self, tasks: &[&Task<'a>]) {
         let is_new_namespace = |task: &&&Task<'a>| match task.work {
-            Work::Namespace(_) => !self.situation.has_namespace,
+            Work::Namespace(_) => !self.snapshot.has_namespace,
             _ => task.subject.key.is_namespace() && task.live().is_none(),
         };
         let new_namespaces: HashSet<&str> =
@@ -432,7 +433,7 @@ impl<'a> Planner<'a> {
             }
         }
         if sent.is_empty() {
-            self.step.ending = Some(self.ending());
+            self.step.result = Some(self.result());
         } else {
             self.step.batches = vec![sent];
         }

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use windlass_api::NameValue;
 use windlass_cluster::{Patch, PatchType};
-use windlass_controller::Inspector;
 use windlass_core::action::{self, BuiltIn, Effect};
 use windlass_core::diff::merge_patch;
 use windlass_core::object::{ObjectKey, remove_field};
 use windlass_core::redact;
+use windlass_inspect::Inspector;
 use windlass_sandbox::{Action, ActionOperation, SandboxError};
 
 use super::audit;

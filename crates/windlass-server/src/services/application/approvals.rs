@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use windlass_api::names::annotation::APPROVED_PLAN;
 use windlass_api::{Application, OperationState, Time};
-use windlass_controller::Foreseen;
 use windlass_core::approval::Hold;
-use windlass_core::conditions::APPROVAL_PENDING_WARNING;
+use windlass_core::conditions::ConditionType;
 use windlass_core::object::set_field;
 use windlass_core::record::Record;
+use windlass_reconcile::plan::PlannedChange;
 
-use super::preview::{self, Change, Stage};
+use super::preview::{self, Stage};
 use super::{APPLICATIONS, Named, may, rbac_name, require, save};
 use crate::{Caller, Code, Empty, Error};
 
@@ -62,14 +62,15 @@ pub struct Held {
     can_approve: bool,
     is_approved: bool,
     pub summary: Vec<String>,
-    changes: Vec<Change>,
+    changes: Vec<PlannedChange>,
     /// Why there are no `changes`.
     #[serde(skip_serializing_if = "Option::is_none")]
     problem: Option<String>,
 }
 
 fn request_of(application: &Application) -> Option<(Hold, Option<Time>)> {
-    let condition = application.status.conditions.iter().find(|found| found.kind == APPROVAL_PENDING_WARNING)?;
+    let condition =
+        application.status.conditions.iter().find(|found| found.kind == ConditionType::ApprovalPendingWarning)?;
     Some((Record::of(application).hold?, condition.last_transition_time))
 }
 
@@ -100,15 +101,12 @@ impl Held {
     }
 
     pub async fn with_changes(mut self, caller: &Caller) -> Self {
-        match preview::foresee(caller, self.application.clone(), operation_of(&self.application), Stage::Held).await {
-            Ok(mut foresight) if foresight.digest == self.digest => {
-                foresight.changes.retain(|foreseen| foreseen.is_held);
-                let line = |Foreseen { change, held_by, .. }: &Foreseen| match held_by {
-                    Some(cause) => format!("{change} [{cause}]"),
-                    None => change.to_string(),
-                };
-                self.summary = foresight.changes.iter().map(line).collect();
-                self.changes = foresight.changes.into_iter().map(Change::from).collect();
+        match preview::plan(caller, self.application.clone(), operation_of(&self.application), Stage::Held).await {
+            Ok(mut plan) if plan.digest == self.digest => {
+                plan.changes.retain(|change| change.needs_approval);
+
+                self.summary = plan.changes.iter().map(ToString::to_string).collect();
+                self.changes = plan.changes;
             }
             Ok(_) => self.problem = Some("the plan has changed since the controller held it; look again soon".into()),
             Err(error) => self.problem = Some(format!("its diffs cannot be worked out: {error}")),
@@ -122,7 +120,7 @@ pub async fn list(caller: Caller, ListQuery { brief, offset, limit }: ListQuery)
     if !brief && limit > MAX_PAGE {
         return Err(Error::invalid(format!("limit may be {MAX_PAGE} at most, unless brief is true")));
     }
-    let (readable, all) = (caller.filter(APPLICATIONS, "get"), caller.context().applications.all());
+    let (readable, all) = (caller.filter(APPLICATIONS, "get"), caller.store().applications.all());
     let mut held: Vec<Held> = all.iter().filter_map(|application| Held::of(&caller, application)).collect();
     held.retain(|held| readable.allows(&rbac_name(&caller, &held.application)));
     held.sort_by(|a, b| (a.since, &a.name, &a.app_namespace).cmp(&(b.since, &b.name, &b.app_namespace)));

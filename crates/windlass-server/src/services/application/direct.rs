@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 use windlass_api::names::annotation::NEVER_DECLARED;
 use windlass_cluster::{Api, ApiError, Patch, PatchType, Resource};
-use windlass_controller::Inspector;
 use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::object::{ObjectKey, annotation, set_field, split_api_version, text};
 use windlass_core::options::Propagation;
+use windlass_inspect::Inspector;
 use windlass_policy::PolicyAction;
 
 use crate::services::stored::{MAX_TRIES, too_many_conflicts};
@@ -35,7 +35,7 @@ pub enum Deletion {
 }
 
 impl Subject {
-    /// A namesake that has come since the tree was read may be someone else's.
+    /// An object that was recreated since the tree was read may be someone else's.
     pub async fn read(&self, inspector: &Inspector) -> Result<Value, Error> {
         let cluster = inspector.cluster();
         let found = cluster.api().get(&cluster.resource(&self.key, &self.version)?, &self.key.name).await?;
@@ -139,7 +139,7 @@ impl Writer<'_> {
             super::save::check_policies(self.caller, old.map(super::known).transpose()?.as_ref(), &super::known(new)?)?;
         }
         let (context, application) = (self.caller.context(), self.inspector.application());
-        let policies = context.policies.borrow().clone();
+        let policies = context.store.policies.borrow().clone();
         let exits = self.inspector.exits(&policies, change);
         if let Some(exit) = exits.iter().find(|exit| !super::may(self.caller, "approve", &exit.application)) {
             return Err(refused(format!(
@@ -148,7 +148,7 @@ impl Writer<'_> {
             )));
         }
         let mut verdicts = policies.select(application, self.inspector.bounds().cluster).check_change(change, plan);
-        context.report_verdicts(application, &verdicts);
+        context.store.report_verdicts(application, &verdicts);
         verdicts.retain(|verdict| verdict.action != PolicyAction::Warn);
         super::refuse(&verdicts)
     }

@@ -6,6 +6,7 @@ use windlass_api::names::finalizer::{RESOURCES, RESOURCES_BACKGROUND, RESOURCES_
 use windlass_api::{Application, ApplicationSpec, ObjectMeta};
 use windlass_core::object::{remove_field, set_field};
 use windlass_core::options::Propagation;
+use windlass_store::applications_in;
 
 use super::save::{self, save};
 use super::{Named, audit, known, require};
@@ -77,9 +78,9 @@ pub async fn create(caller: Caller, request: Request) -> Result<Application, Err
     let (mut given, named) = request.given(&caller)?;
     let key = named.key(&caller);
     require(&caller, "create", &given)?;
-    if !caller.context().options.reconciles(&key.namespace) {
-        let mend = "add it to WINDLASS_APPLICATION_NAMESPACES";
-        return Err(Error::invalid(format!("Applications in the namespace {} are not served; {mend}", key.namespace)));
+    if !caller.store().namespaces.reconciles(&key.namespace) {
+        let fix = "add it to WINDLASS_APPLICATION_NAMESPACES";
+        return Err(Error::invalid(format!("Applications in the namespace {} are not served; {fix}", key.namespace)));
     }
     save::normalize(&mut given.spec);
     let edit = |object: &mut Value, old: Option<&Application>| {
@@ -164,7 +165,7 @@ pub async fn patch(caller: Caller, request: Request) -> Result<Application, Erro
 const MAX_COPIES: usize = 4;
 
 pub async fn delete(caller: Caller, request: Request) -> Result<Empty, Error> {
-    let (named, api) = (&request.named, &caller.context().api);
+    let (named, api) = (&request.named, &caller.store().api);
     let (key, application) = (named.key(&caller), named.fetch(&caller, "get").await?);
     require(&caller, "delete", &application)?;
     let finalizer = request.finalizer()?;
@@ -180,8 +181,11 @@ pub async fn delete(caller: Caller, request: Request) -> Result<Empty, Error> {
         }
         Ok(())
     };
-    stored::modify(api, &key.resource(), &key.name, set_finalizers).await?;
-    match api.delete(&key.resource(), &key.name, &application.metadata.uid, Propagation::Background).await {
+    stored::modify(api, &applications_in(&key.namespace), &key.name, set_finalizers).await?;
+    match api
+        .delete(&applications_in(&key.namespace), &key.name, &application.metadata.uid, Propagation::Background)
+        .await
+    {
         Err(error) if !error.is_not_found() => return Err(error.into()),
         _ => audit(&caller, &application, "ResourceDeleted", "deleted application").await,
     }

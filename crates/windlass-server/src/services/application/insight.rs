@@ -1,12 +1,14 @@
 //! Why an Application is as it is, and what it has deployed.
 
 use futures::StreamExt;
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 use windlass_api::{Application, ApplicationSource, RevisionHistory, Time};
-use windlass_controller::Inspector;
 use windlass_core::project::Bounds;
+use windlass_core::shards::shard_of;
 use windlass_core::why::{self, Explanation, Topic, Windows};
+use windlass_inspect::Inspector;
 
 use super::approvals::Held;
 use super::{Named, operation, read};
@@ -32,9 +34,12 @@ struct Entry {
 /// The tree and the windows may be out of reach for the very reason that is asked for, so neither is required.
 pub(super) async fn why(caller: Caller, named: Named) -> Result<Explanation, Error> {
     let application = named.find(&caller, "get").await?;
+    let (store, settings) = (caller.store(), caller.store().settings.borrow().clone());
+    let controller = store.leases.controller(shard_of(&application, &settings)).await;
+    let doubt = controller.reason(&application, settings.polling, Timestamp::now());
     let plain = why::explain(&application, &[], &Windows::default());
     if plain.settled {
-        return Ok(plain);
+        return Ok(plain.doubted(&application, doubt));
     }
     let tree = async { Inspector::open(caller.context(), application.clone()).await?.tree().await };
     let (tree, windows) = tokio::join!(tree, read::windows_of(&caller, &application));
@@ -43,7 +48,7 @@ pub(super) async fn why(caller: Caller, named: Named) -> Result<Explanation, Err
     if let Some((reason, held)) = approval.zip(Held::of(&caller, &application)) {
         reason.details = held.with_changes(&caller).await.summary;
     }
-    Ok(explanation)
+    Ok(explanation.doubted(&application, doubt))
 }
 
 /// The newest comes first.

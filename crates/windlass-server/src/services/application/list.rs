@@ -114,7 +114,7 @@ impl Selection {
 
 pub async fn list(caller: Caller, query: Query) -> Result<List, Error> {
     let (readable, fields) = (caller.filter(APPLICATIONS, "get"), Arc::new(Fields::parse(&query.fields, "items")?));
-    let (selection, mut found) = (Selection::new(query)?, caller.context().applications.all());
+    let (selection, mut found) = (Selection::new(query)?, caller.store().applications.all());
     let Query { sort: key, offset, limit, facets: wants_facets, .. } = &selection.query;
     found.retain(|one| {
         let is_needed = if *wants_facets { selection.matches_but_for_facets(one) } else { selection.matches(one) };

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use windlass_api::SyncCode;
 use windlass_api::names::annotation::{COMPARE_OPTIONS, LAST_APPLIED};
-use windlass_controller::{Inspected, Inspector, Version};
 use windlass_core::desired::Desired;
-use windlass_core::item::{Comparison, Item};
+use windlass_core::item::{DiffResult, Item};
 use windlass_core::object::{ObjectKey, remove_field, text};
 use windlass_core::why::authors::{ChangedField, changed_fields};
 use windlass_core::{mask, redact};
+use windlass_inspect::{Inspected, Inspector, Version};
 
 use super::resources::TreeQuery;
 use super::{Named, chosen_revisions};
@@ -175,7 +175,7 @@ pub async fn server_side_diff(caller: Caller, query: DiffQuery) -> Result<Diffs,
 
     let mut items = Vec::new();
     for mut one in inspected {
-        if let Some(Comparison::Failed(cause)) = one.item.live.as_ref().map(|live| &live.comparison) {
+        if let Some(DiffResult::Failed(cause)) = one.item.live.as_ref().map(|live| &live.comparison) {
             return Err(Error::precondition(format!("cannot compare {}: {cause}", one.item.key)));
         }
         for side in [&mut one.preview.live, &mut one.preview.predicted] {

@@ -14,6 +14,7 @@ mod preview;
 mod read;
 mod resources;
 mod save;
+mod tasks;
 mod watch;
 
 use std::sync::Arc;
@@ -21,8 +22,10 @@ use std::sync::Arc;
 use serde::Deserialize;
 use windlass_api::Application;
 use windlass_api::names::annotation::LAST_APPLIED;
-use windlass_controller::{ApplicationKey, InspectError, Inspector};
+use windlass_core::object::ApplicationKey;
+use windlass_inspect::{InspectError, Inspector};
 use windlass_policy::{PolicyAction, Verdict};
+use windlass_store::applications_in;
 
 pub use self::resources::inherits_rights;
 use super::stored;
@@ -63,6 +66,7 @@ pub fn register(registry: &mut Registry) {
     registry.unary("approval.Approve", approvals::approve);
     registry.unary("insight.Why", insight::why);
     registry.unary("insight.History", insight::history);
+    registry.unary("insight.SyncTasks", tasks::list);
     registry.unary("insight.SyncPlan", preview::sync_plan);
     registry.unary("insight.DeletionPlan", preview::deletion_plan);
 }
@@ -85,7 +89,7 @@ impl Named {
 
     /// The Application from memory, if the caller may do `action` to it.
     async fn find(&self, caller: &Caller, action: &str) -> Result<Arc<Application>, Error> {
-        match caller.context().applications.get(&self.key(caller)) {
+        match caller.store().applications.get(&self.key(caller)) {
             Some(application) => self.admit(caller, action, Some(&application)).map(|()| application),
             None => self.fetch(caller, action).await,
         }
@@ -95,8 +99,8 @@ impl Named {
     async fn fetch(&self, caller: &Caller, action: &str) -> Result<Arc<Application>, Error> {
         let (context, key) = (caller.context(), self.key(caller));
         let mut found = None;
-        if context.options.reconciles(&key.namespace) {
-            found = match context.api.get(&key.resource(), &key.name).await {
+        if context.store.namespaces.reconciles(&key.namespace) {
+            found = match context.store.api.get(&applications_in(&key.namespace), &key.name).await {
                 Err(windlass_cluster::ApiError::InvalidName(_)) => None,
                 found => found?.and_then(|object| known(&object).ok()),
             };

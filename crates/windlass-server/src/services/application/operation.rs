@@ -14,6 +14,7 @@ use windlass_core::options;
 use windlass_core::project::{Bounds, windows};
 use windlass_core::status::one_or_many;
 use windlass_core::sync::lifecycle;
+use windlass_store::{Author, applications_in};
 
 use super::{Named, audit, chosen_revisions, known, require};
 use crate::services::stored;
@@ -120,7 +121,7 @@ pub async fn sync(caller: Caller, mut request: SyncRequest) -> Result<Applicatio
     let info = std::mem::take(&mut request.infos);
     let sync = request.resolve(&caller, &application, chosen).await?;
     let replaces = options::SyncOptions::of_application(&sync.sync_options).method(None) == Method::Replace;
-    if replaces && !caller.context().settings.borrow().allows_replace() {
+    if replaces && !caller.store().settings.borrow().allows_replace() {
         return Err(Error::precondition("Replace=true is turned off by server.sync.replace.allowed"));
     }
     let action = format!(
@@ -235,13 +236,13 @@ pub(super) async fn terminate(caller: Caller, named: Named) -> Result<Empty, Err
     Ok(Empty {})
 }
 
-/// Changes the operation of the Application that the caller was checked for, and of no namesake.
+/// Changes the operation of the Application that the caller was checked for, and of no recreated one.
 async fn change(
     caller: &Caller,
     checked: &Application,
     edit: impl Fn(&mut Value, &Application) -> Result<(), Error>,
 ) -> Result<Application, Error> {
-    let (context, key) = (caller.context(), windlass_controller::ApplicationKey::of(&checked.metadata));
+    let (context, key) = (caller.context(), windlass_core::object::ApplicationKey::of(&checked.metadata));
     let guarded = |object: &mut Value| {
         let is_same = |current: &Application| {
             current.metadata.uid == checked.metadata.uid && current.spec.project == checked.spec.project
@@ -249,7 +250,8 @@ async fn change(
         let current = known(object).ok().filter(is_same).ok_or_else(Error::denied)?;
         edit(object, &current)
     };
-    let changed = known(&stored::modify(&context.api, &key.resource(), &key.name, guarded).await?)?;
-    context.applications.written(changed.clone());
+    let changed =
+        known(&stored::modify(&context.store.api, &applications_in(&key.namespace), &key.name, guarded).await?)?;
+    context.store.applications.written(changed.clone(), Author::Other);
     Ok(changed)
 }

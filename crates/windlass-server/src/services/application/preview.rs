@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use tokio::sync::Semaphore;
 use windlass_api::names::annotation::{INSTALLATION_ID, TRACKING_ID};
 use windlass_api::{Application, Operation, OperationState, names};
-use windlass_controller::{ApplicationKey, Context, Foreseen, Foresight, Inspector, Visible};
+use windlass_core::object::ApplicationKey;
 use windlass_core::object::ObjectKey;
 use windlass_core::sync::lifecycle;
 use windlass_core::tracking::Marks;
-use windlass_plan::without_bookkeeping;
-use windlass_policy::Verdict;
+use windlass_inspect::{Context, Inspector, Visible};
+use windlass_reconcile::plan::Plan;
 
 use super::{edit, may, operation};
 use crate::{Caller, Error};
@@ -30,40 +29,12 @@ pub struct SyncQuery {
     history_id: Option<i64>,
 }
 
-#[derive(Default, Serialize)]
-pub struct Plan {
-    revisions: Vec<String>,
-    changes: Vec<Change>,
-    kept: Vec<Kept>,
-    verdicts: Vec<Verdict>,
-    notes: Vec<String>,
-    errors: Vec<String>,
+#[derive(Serialize)]
+pub struct DeletionPlan {
+    #[serde(flatten)]
+    plan: Plan,
     #[serde(skip_serializing_if = "Option::is_none")]
     parent: Option<Parent>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Change {
-    verb: &'static str,
-    #[serde(flatten)]
-    key: ObjectKey,
-    uid: String,
-    reason: String,
-    hook: bool,
-    wave: i64,
-    needs_approval: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    held_by: Option<String>,
-    before: Value,
-    after: Value,
-}
-
-#[derive(Serialize)]
-struct Kept {
-    #[serde(flatten)]
-    key: ObjectKey,
-    reason: String,
 }
 
 /// What declares an Application, and may bring it back.
@@ -83,12 +54,12 @@ pub enum Stage {
 }
 
 /// Without an operation, it is the Application's deletion.
-pub async fn foresee(
+pub async fn plan(
     caller: &Caller,
     application: Arc<Application>,
     operation: Option<&OperationState>,
     stage: Stage,
-) -> Result<Foresight, Error> {
+) -> Result<Plan, Error> {
     let _turn = TURNS.acquire().await.map_err(Error::internal)?;
     let mut inspector = Inspector::open(caller.context(), application.clone()).await?;
     // Whoever may update it could aim it at any object within its project's bounds, and see that in its diff.
@@ -100,8 +71,8 @@ pub async fn foresee(
         };
     }
     Ok(match operation {
-        Some(state) => Box::pin(inspector.foresee_sync(state)).await?,
-        None => Box::pin(inspector.foresee_deletion()).await?,
+        Some(state) => Box::pin(inspector.plan_operation(state)).await?,
+        None => Box::pin(inspector.plan_deletion()).await?,
     })
 }
 
@@ -118,32 +89,32 @@ pub async fn sync_plan(caller: Caller, SyncQuery { request, history_id }: SyncQu
             (request.check_revisions(&application, &chosen), request.resolve(&caller, &application, chosen).await?)
         }
     };
-    let obstacle = verdict.and(operation::check_may_start(&caller, &application).await).err();
+    let refusal = verdict.and(operation::check_may_start(&caller, &application).await).err();
     let state = lifecycle::begin(Operation { sync: Some(sync), ..Operation::default() }, Timestamp::now());
-    let mut plan = Plan::from(foresee(&caller, application, Some(&state), Stage::Proposed).await?);
-    plan.errors.splice(..0, obstacle.map(|obstacle| obstacle.message));
+    let mut plan = plan(&caller, application, Some(&state), Stage::Proposed).await?;
+    plan.errors.splice(..0, refusal.map(|refusal| refusal.message));
     Ok(plan)
 }
 
 /// An Application whose cluster or project is gone can still be deleted, so that is an entry of `errors`.
-pub async fn deletion_plan(caller: Caller, request: edit::Request) -> Result<Plan, Error> {
+pub async fn deletion_plan(caller: Caller, request: edit::Request) -> Result<DeletionPlan, Error> {
     let mut application = Arc::unwrap_or_clone(request.named.find(&caller, "get").await?);
     let (context, metadata) = (caller.context(), &mut application.metadata);
     metadata.finalizers = edit::finalizers(metadata, request.finalizer()?);
     metadata.deletion_timestamp.get_or_insert(Timestamp::now().into());
     let parent = parent(context, &application);
-    let plan = match foresee(&caller, Arc::new(application), None, Stage::Proposed).await {
-        Ok(foresight) => foresight.into(),
+    let plan = match plan(&caller, Arc::new(application), None, Stage::Proposed).await {
+        Ok(plan) => plan,
         Err(error) => Plan { errors: vec![format!("its objects cannot be listed: {error}")], ..Plan::default() },
     };
-    Ok(Plan { parent, ..plan })
+    Ok(DeletionPlan { plan, parent })
 }
 
 fn parent(context: &Context, Application { metadata, .. }: &Application) -> Option<Parent> {
     if let Some(set) = metadata.owner_references.iter().find(|owner| owner.kind == "ApplicationSet") {
         return Some(Parent { kind: "ApplicationSet", name: set.name.clone(), namespace: metadata.namespace.clone() });
     }
-    let tracking = context.settings.borrow().tracking.clone();
+    let tracking = context.store.settings.borrow().tracking.clone();
     let marks = Marks {
         tracking_id: metadata.annotation(TRACKING_ID),
         installation_id: metadata.annotation(INSTALLATION_ID),
@@ -153,40 +124,8 @@ fn parent(context: &Context, Application { metadata, .. }: &Application) -> Opti
     };
     let own = ObjectKey::new(names::GROUP, "Application", &metadata.namespace, &metadata.name);
     let instance = tracking.owner(&own, &marks)?;
-    let (namespace, name) = instance.split_once('_').unwrap_or((&context.options.namespace, instance));
+    let (namespace, name) = instance.split_once('_').unwrap_or((&context.store.namespaces.control_plane, instance));
     let key = ApplicationKey { namespace: namespace.to_owned(), name: name.to_owned() };
-    context.applications.get(&key).filter(|parent| parent.metadata.uid != metadata.uid)?;
+    context.store.applications.get(&key).filter(|parent| parent.metadata.uid != metadata.uid)?;
     Some(Parent { kind: "Application", name: key.name, namespace: key.namespace })
-}
-
-impl From<Foresight> for Plan {
-    fn from(Foresight { revisions, changes, kept, verdicts, notes, errors, .. }: Foresight) -> Self {
-        Self {
-            revisions,
-            changes: changes.into_iter().map(Change::from).collect(),
-            kept: kept.into_iter().map(|(key, reason)| Kept { key, reason }).collect(),
-            verdicts,
-            notes,
-            errors,
-            parent: None,
-        }
-    }
-}
-
-impl From<Foreseen> for Change {
-    fn from(Foreseen { change, wave, is_held, held_by, sides }: Foreseen) -> Self {
-        let [before, after] = sides.map(without_bookkeeping);
-        Self {
-            verb: change.verb.as_str(),
-            key: change.key,
-            uid: change.uid,
-            reason: change.reason,
-            hook: change.is_hook,
-            wave,
-            needs_approval: is_held,
-            held_by,
-            before,
-            after,
-        }
-    }
 }

@@ -9,10 +9,12 @@ use serde_json::{Value, json};
 use windlass_api::names::annotation::{REFRESH, SKIP_RECONCILE};
 use windlass_api::{Application, ApplicationSource, SyncWindow, Time};
 use windlass_cluster::watch::ordinal;
-use windlass_controller::{ApplicationKey, Context};
+use windlass_core::object::ApplicationKey;
 use windlass_core::object::{items, text};
 use windlass_core::project::{Bounds, windows};
 use windlass_core::why::Windows;
+use windlass_inspect::Context;
+use windlass_store::applications_in;
 
 use super::list::Query;
 use super::{Named, known};
@@ -68,11 +70,11 @@ async fn refresh(
         // That refresh may have fetched before the commit that this caller wants to see.
         let has_ended = |found: &Application| !covers(found);
         let Some(later) = await_state(context, &application, has_ended).await else { return Ok(None) };
-        application = context.applications.get(&key).unwrap_or(later);
+        application = context.store.applications.get(&key).unwrap_or(later);
     }
     if !covers(&application) {
         let patch = json!({"metadata": {"annotations": {REFRESH: if is_hard { "hard" } else { "normal" }}}});
-        application = match context.api.merge_patch(&key.resource(), &key.name, &patch).await {
+        application = match context.store.api.merge_patch(&applications_in(&key.namespace), &key.name, &patch).await {
             Err(error) if error.is_not_found() => return Ok(None),
             patched => Arc::new(known(&patched?)?),
         };
@@ -86,7 +88,7 @@ pub(super) async fn await_state(
     since: &Application,
     is_wanted: impl Fn(&Application) -> bool,
 ) -> Option<Arc<Application>> {
-    let (key, applications) = (ApplicationKey::of(&since.metadata), &context.applications);
+    let (key, applications) = (ApplicationKey::of(&since.metadata), &context.store.applications);
     let (mut changes, version) = (applications.subscribe(), ordinal(&since.metadata.resource_version));
     loop {
         if applications.just_deleted(&key).is_some_and(|last| last.metadata.uid == since.metadata.uid) {

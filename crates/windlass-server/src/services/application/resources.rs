@@ -4,9 +4,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use windlass_api::ApplicationTree;
 use windlass_cluster::{Patch, PatchType};
-use windlass_controller::Inspector;
 use windlass_core::mask;
 use windlass_core::object::{ObjectKey, items};
+use windlass_inspect::Inspector;
 
 use super::direct::{self, Deletion, Edit, Subject};
 use super::{Named, audit};
@@ -114,7 +114,7 @@ pub async fn tree(caller: Caller, query: TreeQuery) -> Result<ApplicationTree, E
 pub async fn events(caller: Caller, query: EventQuery) -> Result<Value, Error> {
     if query.resource_name.is_empty() && query.resource_uid.is_empty() {
         let metadata = &query.named.find(&caller, "get").await?.metadata;
-        return stored::events(&caller.context().api, &metadata.namespace, &metadata.uid).await;
+        return stored::events(&caller.store().api, &metadata.namespace, &metadata.uid).await;
     }
     let inspector = query.named.inspect(&caller, "get").await?;
     let asked = (&*query.resource_namespace, &*query.resource_name, &*query.resource_uid);

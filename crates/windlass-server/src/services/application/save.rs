@@ -6,8 +6,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use windlass_api::names::annotation::{APPROVALS, APPROVED_BY, APPROVED_PLAN, RECORD};
 use windlass_api::{Application, ApplicationSpec, names};
-use windlass_controller::{ApplicationKey, InspectError, Inspector, Version};
+use windlass_core::object::ApplicationKey;
+use windlass_inspect::{InspectError, Inspector, Version};
 use windlass_policy::{PolicyAction, Verdict};
+use windlass_store::{Author, applications_in};
 
 use super::{audit, known, may, read, require};
 use crate::services::stored::{self, CATCH_UP, MAX_TRIES};
@@ -21,10 +23,10 @@ pub async fn save(
     renders: bool,
     edit: impl Fn(&mut Value, Option<&Application>) -> Result<(), Error>,
 ) -> Result<Application, Error> {
-    let (context, resource) = (caller.context(), key.resource());
+    let (context, resource) = (caller.context(), applications_in(&key.namespace));
     let mut rendered: Option<ApplicationSpec> = None;
     for _ in 0..MAX_TRIES {
-        let mut object = context.api.get(&resource, &key.name).await?.unwrap_or_default();
+        let mut object = context.store.api.get(&resource, &key.name).await?.unwrap_or_default();
         let (stored, old) = (object.clone(), (!object.is_null()).then(|| known(&object)).transpose()?);
         edit(&mut object, old.as_ref())?;
         let edited = known(&object)?;
@@ -47,8 +49,8 @@ pub async fn save(
             check_policies(caller, old.as_ref(), &new)?;
         }
         let written = match old {
-            Some(_) => context.api.put(&resource, &key.name, &object).await,
-            None => context.api.post(&resource, &object, false).await,
+            Some(_) => context.store.api.put(&resource, &key.name, &object).await,
+            None => context.store.api.post(&resource, &object, false).await,
         };
         match written {
             Err(error) if error.is_conflict() => {}
@@ -155,7 +157,7 @@ async fn validate(caller: &Caller, application: &Application, renders: bool) -> 
     }
     let inspector = Inspector::open(caller.context(), Arc::new(application.clone())).await;
     match inspector.map_err(|error| invalid(&error))?.render(&Version::newest(Vec::new())).await {
-        // What renders but cannot be deployed is Git's to mend, and shows as a condition.
+        // What renders but cannot be deployed is Git's to fix, and shows as a condition.
         Ok(_) | Err(InspectError::Manifests(_)) => Ok(()),
         Err(error) => Err(invalid(&error)),
     }
@@ -164,12 +166,12 @@ async fn validate(caller: &Caller, application: &Application, renders: bool) -> 
 /// A warning stops nothing, and is the controller's to report.
 pub(super) fn check_policies(caller: &Caller, old: Option<&Application>, new: &Application) -> Result<(), Error> {
     let context = caller.context();
-    let (settings, policies) = (context.settings.borrow().clone(), context.policies.borrow().clone());
+    let (settings, policies) = (context.store.settings.borrow().clone(), context.store.policies.borrow().clone());
     let verdicts = policies.check_edit(old, new, &settings.clusters);
     let denials: Vec<Verdict> = verdicts.into_iter().filter(|verdict| verdict.action != PolicyAction::Warn).collect();
-    context.report_verdicts(new, &denials);
+    context.store.report_verdicts(new, &denials);
     super::refuse(&denials)?;
-    // Otherwise the right to update would be enough to shed a policy that asks for someone else's approval.
+    // Otherwise the right to update would be enough to remove a policy that asks for someone else's approval.
     match old.map(|old| (old, policies.left_by_labels(old, new, &settings.clusters))) {
         Some((old, left)) if !left.is_empty() && !may(caller, "approve", old) => Err(Error::new(
             crate::Code::PermissionDenied,
@@ -184,7 +186,7 @@ pub(super) fn check_policies(caller: &Caller, old: Option<&Application>, new: &A
 
 async fn announce(caller: &Caller, old: Option<&Application>, new: Application) -> Application {
     let context = caller.context();
-    context.applications.written(new.clone());
+    context.store.applications.written(new.clone(), Author::Other);
     let (reason, action) = match (old, approval(Some(&new))) {
         (None, _) => ("ResourceCreated", "created application".to_owned()),
         (Some(old), Some(plan)) if approval(Some(old)) != Some(plan) && old.spec == new.spec => {

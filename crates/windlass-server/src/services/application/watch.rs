@@ -10,7 +10,8 @@ use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 use windlass_api::{Application, ApplicationTree};
 use windlass_cluster::watch::ordinal;
-use windlass_controller::{ApplicationKey, Inspector};
+use windlass_core::object::ApplicationKey;
+use windlass_inspect::Inspector;
 
 use super::list::{Query, Selection, Shown};
 use super::resources::TreeQuery;
@@ -55,20 +56,20 @@ pub async fn watch(caller: Caller, mut query: Query) -> Result<impl Stream<Item 
         caller,
         fields: Arc::new(Fields::parse(&query.fields, "result.application")?),
         selection: Selection::new(query)?,
-        changes: context.applications.subscribe(),
+        changes: context.store.applications.subscribe(),
         due: BTreeSet::new(),
         sent: HashMap::new(),
     };
     match named {
         Some(key) => {
             // `argocd app delete --wait` opens its watch after the deletion, and ends only on hearing of it.
-            let departed = context.applications.just_deleted(&key).filter(|last| watcher.shows(last));
-            let departed = departed.filter(|_| context.applications.get(&key).is_none());
+            let departed = context.store.applications.just_deleted(&key).filter(|last| watcher.shows(last));
+            let departed = departed.filter(|_| context.store.applications.get(&key).is_none());
             watcher.sent.extend(departed.map(|last| (key.clone(), last)));
             watcher.due.insert(key);
         }
         None => {
-            for application in context.applications.all() {
+            for application in context.store.applications.all() {
                 let key = ApplicationKey::of(&application.metadata);
                 if ordinal(&application.metadata.resource_version) > since {
                     watcher.due.insert(key);
@@ -97,7 +98,7 @@ impl Watcher {
             match self.changes.recv().await {
                 Ok(key) => drop(self.due.insert(key)),
                 Err(RecvError::Lagged(_)) => {
-                    let present = self.caller.context().applications.all();
+                    let present = self.caller.store().applications.all();
                     self.due.extend(present.iter().map(|application| ApplicationKey::of(&application.metadata)));
                     self.due.extend(self.sent.keys().cloned());
                 }
@@ -114,7 +115,7 @@ impl Watcher {
 
     /// An Application that leaves the selection, or the caller's sight, counts as deleted.
     fn change(&mut self, key: ApplicationKey) -> Option<(&'static str, Arc<Application>)> {
-        let current = self.caller.context().applications.get(&key).filter(|application| self.shows(application));
+        let current = self.caller.store().applications.get(&key).filter(|application| self.shows(application));
         match (self.sent.remove(&key), current) {
             (Some(old), Some(new)) if old.metadata.uid != new.metadata.uid => {
                 self.due.insert(key);
@@ -143,7 +144,7 @@ pub async fn watch_tree(
     caller: Caller,
     query: TreeQuery,
 ) -> Result<impl Stream<Item = Result<ApplicationTree, Error>>, Error> {
-    let (named, changes) = (query.named(), caller.context().applications.subscribe());
+    let (named, changes) = (query.named(), caller.store().applications.subscribe());
     let watcher = TreeWatcher { inspector: named.inspect(&caller, "get").await?, caller, named, changes, sent: None };
     Ok(stream::try_unfold(watcher, async |mut watcher| Ok(Some((watcher.next().await?, watcher)))))
 }

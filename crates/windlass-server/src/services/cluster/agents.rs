@@ -5,9 +5,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use windlass_agent::Hub;
 use windlass_cluster::Resource;
-use windlass_controller::Context;
 use windlass_core::cluster::{AGENT_TOKEN_HASH, agent_name, agent_server, is_agent_name};
 use windlass_core::secret::SettingsSecret;
+use windlass_inspect::Context;
 
 use super::{CLUSTERS, FIELDS, Query, Request, rbac_name, secret_of, spec_of, store};
 use crate::config::{SERVER_SECRET, TLS_SECRET};
@@ -69,7 +69,8 @@ async fn revoke(caller: Caller, Named { name }: Named) -> Result<Empty, Error> {
 /// renewed from time to time, which would lock out the agents that had pinned it.
 async fn self_signed_certificate(context: &Context) -> Result<String, Error> {
     for name in [TLS_SECRET, SERVER_SECRET] {
-        let found = context.api.get(&Resource::core("secrets", &context.options.namespace), name).await?;
+        let found =
+            context.store.api.get(&Resource::core("secrets", &context.store.namespaces.control_plane), name).await?;
         let secret = found.as_ref().map(SettingsSecret::from_object).unwrap_or_default();
         let Some(pem) = secret.data.get("tls.crt").map(ExposeSecret::expose_secret) else { continue };
         let Ok((_, first)) = x509_parser::pem::parse_x509_pem(pem.as_bytes()) else { continue };

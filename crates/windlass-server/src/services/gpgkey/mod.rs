@@ -53,12 +53,12 @@ impl Query {
 }
 
 fn config_maps(caller: &Caller) -> Resource {
-    Resource::core("configmaps", &caller.context().options.namespace)
+    Resource::core("configmaps", &caller.store().namespaces.control_plane)
 }
 
 async fn keys(caller: &Caller) -> Result<Vec<Key>, Error> {
     caller.require(GPG_KEYS, "get", "")?;
-    let config_map = caller.context().api.get(&config_maps(caller), CONFIG_MAP).await?.unwrap_or_default();
+    let config_map = caller.store().api.get(&config_maps(caller), CONFIG_MAP).await?.unwrap_or_default();
     let read = |(id, text): (&str, &str)| {
         let key = openpgp::read(text).and_then(|keys| keys.into_iter().next());
         Key { id: id.to_owned(), ..key.unwrap_or_else(|| Key { owner: "(unreadable)".into(), ..Key::default() }) }
@@ -85,7 +85,7 @@ async fn create(caller: Caller, request: Request) -> Result<Value, Error> {
         created.iter().for_each(|key| stored::set_entry(object, CONFIG_MAP, &key.id, Some(key.key_data.clone())));
         Ok(())
     };
-    stored::modify(&caller.context().api, &config_maps(&caller), CONFIG_MAP, add).await?;
+    stored::modify(&caller.store().api, &config_maps(&caller), CONFIG_MAP, add).await?;
     Ok(json!({"created": stored::list_of(created), "skipped": skipped.iter().map(|key| &key.id).collect::<Vec<_>>()}))
 }
 
@@ -94,5 +94,5 @@ async fn delete(caller: Caller, query: Query) -> Result<Empty, Error> {
     let remove = |object: &mut Value| {
         windlass_core::object::remove_field(object, &["data", &query.id()]).map(drop).ok_or_else(|| query.missing())
     };
-    stored::modify(&caller.context().api, &config_maps(&caller), CONFIG_MAP, remove).await.map(|_| Empty {})
+    stored::modify(&caller.store().api, &config_maps(&caller), CONFIG_MAP, remove).await.map(|_| Empty {})
 }

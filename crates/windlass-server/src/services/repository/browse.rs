@@ -46,7 +46,7 @@ pub async fn refs(caller: Caller, query: Query) -> Result<Value, Error> {
     Ok(json!({"branches": refs.branches, "tags": refs.tags}))
 }
 
-/// The folders that hold a chart or a kustomization. It is for those who could deploy them.
+/// The directories that hold a chart or a kustomization. It is for those who could deploy them.
 pub async fn apps(caller: Caller, query: Query) -> Result<Value, Error> {
     let project = reach(&caller, &query).await?;
     let application = stored::rbac_name(caller.context(), &query.app_project, "", &query.app_name);
@@ -55,7 +55,7 @@ pub async fn apps(caller: Caller, query: Query) -> Result<Value, Error> {
     }
     let name = if query.app_project.is_empty() { DEFAULT_PROJECT } else { &query.app_project };
     let missing = || Error::not_found(format!("appprojects.argoproj.io {name:?} not found"));
-    let bounds = caller.context().effective_project(&*caller.context().find_project(name).await?.ok_or_else(missing)?);
+    let bounds = caller.store().effective_project(&*caller.store().find_project(name).await?.ok_or_else(missing)?);
     if !permits_repository(&bounds.spec, &query.repo) {
         let refusal = Refusal::Repository { project: name.to_owned(), url: redact::url(&query.repo) };
         return Err(Error::new(Code::PermissionDenied, refusal));
@@ -64,11 +64,11 @@ pub async fn apps(caller: Caller, query: Query) -> Result<Value, Error> {
     let files = async { sources.git_tree(&query.repo, &query.revision, project, freshness).await?.files().await };
     let files = files.await.map_err(Error::precondition)?;
     let mut found = BTreeMap::new();
-    for (folder, name) in files.iter().map(|file| file.rsplit_once('/').unwrap_or((".", file))) {
+    for (directory, name) in files.iter().map(|file| file.rsplit_once('/').unwrap_or((".", file))) {
         match name {
-            "Chart.yaml" => _ = found.insert(folder, "Helm"),
+            "Chart.yaml" => _ = found.insert(directory, "Helm"),
             "kustomization.yaml" | "kustomization.yml" | "Kustomization" => {
-                _ = found.entry(folder).or_insert("Kustomize")
+                _ = found.entry(directory).or_insert("Kustomize")
             }
             _ => {}
         }

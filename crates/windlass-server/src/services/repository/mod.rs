@@ -10,10 +10,10 @@ use futures::StreamExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use windlass_api::Time;
-use windlass_controller::Context;
 use windlass_core::object::text;
 use windlass_core::repo_url;
 use windlass_core::secret::SettingsSecret;
+use windlass_inspect::Context;
 
 use self::shape::Given;
 pub use self::shape::without_login;

@@ -44,8 +44,8 @@ pub(super) async fn add(stage: &mut Stage, subject: &Subject<'_>, pass_credentia
         if !path::is_plain_name(&dependency.name) {
             return Err(SourceError::file(&declaring_file, format!("'{}' is no name of a chart", dependency.name)));
         }
-        if let Some(folder) = dependency.repository.strip_prefix("file://") {
-            add_local(stage, subject, dependency, folder).await.map_err(blame)?;
+        if let Some(directory) = dependency.repository.strip_prefix("file://") {
+            add_local(stage, subject, dependency, directory).await.map_err(blame)?;
         } else {
             let version = locked_version(dependency, lock.as_ref())?;
             add_published(stage, subject, dependency, version, pass_credentials).await.map_err(blame)?;
@@ -57,7 +57,7 @@ pub(super) async fn add(stage: &mut Stage, subject: &Subject<'_>, pass_credentia
 /// The `dependencies` of the first of these files that exists, with its path.
 async fn read_list(subject: &Subject<'_>, names: [&str; 2]) -> Result<Option<(String, Vec<Dependency>)>> {
     for name in names {
-        let path = path::join(&subject.folder, name);
+        let path = path::join(&subject.directory, name);
         let Some(file) = subject.tree.optional_file(&path).await? else { continue };
         let document = read_yaml(&path, &file).await?;
         let dependency = |entry: &Value| {
@@ -118,9 +118,9 @@ fn locked_version<'a>(dependency: &'a Dependency, lock: Option<&'a (String, Vec<
     })
 }
 
-async fn add_local(stage: &mut Stage, subject: &Subject<'_>, dependency: &Dependency, folder: &str) -> Result<()> {
-    let folder = path::resolve(&subject.folder, folder)?;
-    let chart_file = path::join(&folder, "Chart.yaml");
+async fn add_local(stage: &mut Stage, subject: &Subject<'_>, dependency: &Dependency, directory: &str) -> Result<()> {
+    let directory = path::resolve(&subject.directory, directory)?;
+    let chart_file = path::join(&directory, "Chart.yaml");
     let version = text(field(&read_yaml(&chart_file, &subject.tree.file(&chart_file).await?).await?, "version"));
     if !fits(&dependency.version, &version) {
         return Err(SourceError::file(
@@ -129,10 +129,10 @@ async fn add_local(stage: &mut Stage, subject: &Subject<'_>, dependency: &Depend
         ));
     }
     let place = format!("{CHART}/charts/{}", dependency.name);
-    if path::join(&subject.folder, &format!("charts/{}", dependency.name)) == folder {
+    if path::join(&subject.directory, &format!("charts/{}", dependency.name)) == directory {
         return Ok(());
     }
-    add_chart(stage, &format!("{place}-{}", version.replace('/', "_")), subject.tree, &folder).await
+    add_chart(stage, &format!("{place}-{}", version.replace('/', "_")), subject.tree, &directory).await
 }
 
 async fn add_published(

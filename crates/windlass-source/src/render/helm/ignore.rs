@@ -13,7 +13,7 @@ struct Rule {
     pattern: Pattern,
     /// Whether the pattern is for the whole path, and not just the name.
     is_anchored: bool,
-    only_folders: bool,
+    only_directories: bool,
     /// Leaves out whatever does not match.
     is_negated: bool,
 }
@@ -24,12 +24,12 @@ impl IgnoreRules {
         let rule = |line: &str| {
             let positive = line.strip_prefix('!');
             let text = positive.unwrap_or(line);
-            let folder = text.strip_suffix('/');
-            let text = folder.unwrap_or(text);
+            let directory = text.strip_suffix('/');
+            let text = directory.unwrap_or(text);
             Rule {
                 pattern: Pattern::for_paths(&text.trim_start_matches('/').replace('{', r"\{").replace('}', r"\}")),
                 is_anchored: text.contains('/'),
-                only_folders: folder.is_some(),
+                only_directories: directory.is_some(),
                 is_negated: positive.is_some(),
             }
         };
@@ -42,10 +42,10 @@ impl IgnoreRules {
         )
     }
 
-    pub fn ignores(&self, path: &str, is_folder: bool) -> bool {
+    pub fn ignores(&self, path: &str, is_directory: bool) -> bool {
         self.0.iter().any(|rule| {
             let text = if rule.is_anchored { path } else { path::name(path) };
-            ((is_folder || !rule.only_folders) && rule.pattern.matches(text)) != rule.is_negated
+            ((is_directory || !rule.only_directories) && rule.pattern.matches(text)) != rule.is_negated
         })
     }
 }

@@ -24,7 +24,7 @@ pub(super) async fn render(subject: &Subject<'_>) -> Result<Output> {
         return Err(SourceError::Unsupported(format!("the Helm version '{}'", options.version)));
     }
     let mut stage = Stage::default();
-    add_chart(&mut stage, CHART, subject.tree, &subject.folder).await?;
+    add_chart(&mut stage, CHART, subject.tree, &subject.directory).await?;
     dependencies::add(&mut stage, subject, options.pass_credentials).await?;
 
     let mut helm = Invocation::new(subject, "helm")?;
@@ -32,7 +32,7 @@ pub(super) async fn render(subject: &Subject<'_>) -> Result<Output> {
     helm.arguments.extend(values::add(&mut stage, subject, &options).await?);
 
     // A chart may make up passwords and keys. Those must not be handed to another project that asks for the same.
-    let mut key = Key::new("helm").with(&subject.job.project_name).with(&subject.folder);
+    let mut key = Key::new("helm").with(&subject.job.project_name).with(&subject.directory);
     let release = release_name(subject, &options);
     key.add(release);
     helm.identify(&mut key);
@@ -52,17 +52,17 @@ pub(super) async fn render(subject: &Subject<'_>) -> Result<Output> {
     flight::once(subject.job, SourceType::Helm, key, run).await
 }
 
-/// Stages what Helm would load from `folder`. What `.helmignore` leaves out is no input, so it causes no render.
-pub(super) async fn add_chart(stage: &mut Stage, target: &str, tree: &Tree, folder: &str) -> Result<()> {
-    tree.file(&path::join(folder, "Chart.yaml")).await?;
-    let rules = match tree.optional_file(&path::join(folder, ".helmignore")).await? {
+/// Stages what Helm would load from `directory`. What `.helmignore` leaves out is no input, so it causes no render.
+pub(super) async fn add_chart(stage: &mut Stage, target: &str, tree: &Tree, directory: &str) -> Result<()> {
+    tree.file(&path::join(directory, "Chart.yaml")).await?;
+    let rules = match tree.optional_file(&path::join(directory, ".helmignore")).await? {
         Some(file) => IgnoreRules::parse(&String::from_utf8_lossy(&file.read().await?)),
         None => IgnoreRules::parse(""),
     };
-    let skip = |path: &str, is_folder| {
-        path == ".helmignore" || overrides::is_override_file(path) || rules.ignores(path, is_folder)
+    let skip = |path: &str, is_directory| {
+        path == ".helmignore" || overrides::is_override_file(path) || rules.ignores(path, is_directory)
     };
-    stage.add_folder(target, tree, folder, skip).await
+    stage.add_directory(target, tree, directory, skip).await
 }
 
 fn release_name<'a>(subject: &Subject<'a>, options: &'a HelmSource) -> &'a str {

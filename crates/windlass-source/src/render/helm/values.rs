@@ -96,8 +96,8 @@ fn locate<'a>(subject: &Subject<'a>, written: &str) -> Result<Location<'a>> {
         }
         return Ok(Location::Remote(expanded));
     }
-    let folder = if expanded.starts_with('/') { "" } else { &subject.folder };
-    Ok(Location::InTree(subject.tree, path::resolve(folder, expanded.trim_start_matches('/'))?))
+    let directory = if expanded.starts_with('/') { "" } else { &subject.directory };
+    Ok(Location::InTree(subject.tree, path::resolve(directory, expanded.trim_start_matches('/'))?))
 }
 
 impl Location<'_> {
@@ -151,11 +151,11 @@ async fn value_files(subject: &Subject<'_>, options: &HelmSource) -> Result<Vec<
     Ok(files)
 }
 
-/// The files that a glob matches: in each folder by name, and a folder's own files before those of its subfolders.
+/// The files that a glob matches: in each directory by name, and a directory's own files before those of its subdirectories.
 async fn matching_files(tree: &Tree, pattern: &str) -> Result<Vec<(String, File)>> {
     let Some((literal, _)) = pattern.split_once(['*', '?', '[']) else { return Ok(Vec::new()) };
     let start = path::parent(literal.split('{').next().unwrap_or_default());
-    if !matches!(tree.find(start).await?, Some((_, Entry::Folder(_)))) {
+    if !matches!(tree.find(start).await?, Some((_, Entry::Directory(_)))) {
         return Ok(Vec::new());
     }
     let (glob, depth) = (glob::Pattern::for_paths(pattern), pattern.matches('/').count());
@@ -164,10 +164,10 @@ async fn matching_files(tree: &Tree, pattern: &str) -> Result<Vec<(String, File)
     while let Some(found) = walk.next() {
         let path = path::join(start, &found.path);
         match &found.entry {
-            Entry::Folder(folder) if pattern.contains("**") || path.matches('/').count() < depth => {
-                walk.enter(&found, folder).await?;
+            Entry::Directory(directory) if pattern.contains("**") || path.matches('/').count() < depth => {
+                walk.enter(&found, directory).await?;
             }
-            Entry::Folder(_) => {}
+            Entry::Directory(_) => {}
             _ if glob.matches(&path) => files.push((tree.file(&path).await?, path)),
             _ => {}
         }

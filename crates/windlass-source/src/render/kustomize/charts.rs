@@ -87,10 +87,10 @@ impl Gathering<'_> {
         let home = if home.is_empty() { "charts" } else { home };
         let versioned =
             if repository.is_empty() || version.is_empty() { String::new() } else { format!("{name}-{version}/") };
-        let folder = path::resolve(&place.folder, &format!("{home}/{versioned}{name}"))?;
-        let staged = place.staged(&folder);
-        if repository.is_empty() || place.tree.find(&folder).await?.is_some() {
-            return helm::add_chart(&mut self.stage, &staged, &place.tree, &folder).await;
+        let directory = path::resolve(&place.directory, &format!("{home}/{versioned}{name}"))?;
+        let staged = place.staged(&directory);
+        if repository.is_empty() || place.tree.find(&directory).await?.is_some() {
+            return helm::add_chart(&mut self.stage, &staged, &place.tree, &directory).await;
         }
         let wanted =
             if version.is_empty() && fields.get("devel") == Some(&Value::Bool(true)) { ">0.0.0-0" } else { version };

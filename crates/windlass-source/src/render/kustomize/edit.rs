@@ -56,7 +56,7 @@ pub(super) async fn apply(subject: &Subject<'_>, options: &KustomizeSource, kust
     }
     for component in &options.components {
         let may_be_missing = options.ignore_missing_components && remote::parse(component).is_none();
-        if may_be_missing && subject.tree.find(&path::resolve(&subject.folder, component)?).await?.is_none() {
+        if may_be_missing && subject.tree.find(&path::resolve(&subject.directory, component)?).await?.is_none() {
             continue;
         }
         let components = list(kustomization, "components")?;

@@ -91,12 +91,12 @@ const PLUGIN_FILES: [(&[&str], Meaning); 7] = [
     (&["env"], Meaning::File),
 ];
 
-/// A folder of a repository, and where that repository is staged.
+/// A directory of a repository, and where that repository is staged.
 #[derive(Clone)]
 pub(super) struct Place {
     pub tree: Tree,
     prefix: String,
-    pub folder: String,
+    pub directory: String,
 }
 
 impl Place {
@@ -104,8 +104,8 @@ impl Place {
         path::join(&self.prefix, path)
     }
 
-    fn staged_folder(&self) -> String {
-        self.staged(&self.folder)
+    fn staged_directory(&self) -> String {
+        self.staged(&self.directory)
     }
 }
 
@@ -128,12 +128,13 @@ pub(super) async fn gather<'a>(
     options: &KustomizeSource,
     enables_helm: bool,
 ) -> Result<Gathering<'a>> {
-    let place = Place { tree: subject.tree.clone(), prefix: stage::SOURCE.into(), folder: subject.folder.clone() };
+    let place =
+        Place { tree: subject.tree.clone(), prefix: stage::SOURCE.into(), directory: subject.directory.clone() };
     let pending = vec![Visit { place, plugins_of: None }];
     let mut gathering = Gathering { subject, stage: Stage::default(), enables_helm, has_charts: false, pending };
     let mut visited = BTreeSet::new();
     while let Some(visit) = gathering.pending.pop() {
-        if !visited.insert((visit.place.staged_folder(), visit.plugins_of.as_ref().map(Place::staged_folder))) {
+        if !visited.insert((visit.place.staged_directory(), visit.plugins_of.as_ref().map(Place::staged_directory))) {
             continue;
         }
         if visited.len() > limits::KUSTOMIZATIONS {
@@ -153,13 +154,13 @@ pub(super) async fn gather<'a>(
     Ok(gathering)
 }
 
-async fn read_kustomization(Place { tree, folder, .. }: &Place) -> Result<(String, Fields)> {
+async fn read_kustomization(Place { tree, directory, .. }: &Place) -> Result<(String, Fields)> {
     let mut found = Vec::new();
-    for path in FILE_NAMES.map(|name| path::join(folder, name)) {
+    for path in FILE_NAMES.map(|name| path::join(directory, name)) {
         found.extend(tree.optional_file(&path).await?.map(|file| (path, file)));
     }
     match &found[..] {
-        [] => Err(tree.missing("file", &path::join(folder, "kustomization.yaml"))),
+        [] => Err(tree.missing("file", &path::join(directory, "kustomization.yaml"))),
         [(path, file)] => {
             let known = [&HARMLESS_FIELDS[..], &OTHER_FIELDS].concat();
             Ok((path.clone(), document::known_fields(path, read_yaml(path, file).await?, &known)?))
@@ -189,7 +190,7 @@ impl Gathering<'_> {
                     let (name, configuration) =
                         (made_up_name(reference.as_bytes(), "plugin.yaml"), File::from_text(&**reference));
                     let vetted = self.vet_plugins(place, path, &configuration).await?;
-                    self.stage.replace(path::join(&place.staged_folder(), &name), vetted);
+                    self.stage.replace(path::join(&place.staged_directory(), &name), vetted);
                     format!("./{name}")
                 } else {
                     self.add_resource(place, reference, Some(place)).await?
@@ -200,13 +201,13 @@ impl Gathering<'_> {
         self.add_listed_charts(place, path, fields).await
     }
 
-    /// Stages a file, or queues a folder. Returns the path by which the kustomization at `place` reaches it.
+    /// Stages a file, or queues a directory. Returns the path by which the kustomization at `place` reaches it.
     async fn add_resource(&mut self, place: &Place, reference: &str, plugins_of: Option<&Place>) -> Result<String> {
         let (target, entry) = match remote::parse(reference) {
             Some(base) => self.fetch_resource(place, reference, base).await?,
             None => locate(place.clone(), reference).await?,
         };
-        let staged = target.staged_folder();
+        let staged = target.staged_directory();
         match (entry, plugins_of) {
             (Entry::File(file), None) => self.stage.add(staged.clone(), file),
             (Entry::File(file), Some(user)) => {
@@ -215,7 +216,7 @@ impl Gathering<'_> {
             }
             _ => self.pending.push(Visit { place: target, plugins_of: plugins_of.cloned() }),
         }
-        Ok(path::relative(&place.staged_folder(), &staged))
+        Ok(path::relative(&place.staged_directory(), &staged))
     }
 
     async fn fetch_resource(&self, place: &Place, reference: &str, base: RemoteBase) -> Result<(Place, Entry)> {
@@ -223,7 +224,7 @@ impl Gathering<'_> {
         if base.may_be_file {
             match self.download(reference).await {
                 Ok((name, contents)) if holds_objects(&contents) => {
-                    let target = Place { folder: path::join(&place.folder, &name), ..place.clone() };
+                    let target = Place { directory: path::join(&place.directory, &name), ..place.clone() };
                     return Ok((target, Entry::File(File::Memory(contents))));
                 }
                 Ok(_) => {}
@@ -238,7 +239,7 @@ impl Gathering<'_> {
         })?;
         // Named for what was asked and not for the commit, so that a commit elsewhere in it changes no input.
         let prefix = format!("remote/{}", short_digest(format!("{} {}", base.url, base.revision).as_bytes()));
-        locate(Place { tree, prefix, folder: String::new() }, &base.folder).await
+        locate(Place { tree, prefix, directory: String::new() }, &base.directory).await
     }
 
     /// The contents at `url`, and a name for them beside the kustomization.
@@ -273,10 +274,10 @@ impl Gathering<'_> {
     async fn add_file(&mut self, place: &Place, reference: &str) -> Result<String> {
         if reference.contains("://") {
             let (name, contents) = self.download(reference).await?;
-            self.stage.add(path::join(&place.staged_folder(), &name), File::Memory(contents));
+            self.stage.add(path::join(&place.staged_directory(), &name), File::Memory(contents));
             return Ok(format!("./{name}"));
         }
-        let path = path::resolve(&place.folder, reference)?;
+        let path = path::resolve(&place.directory, reference)?;
         self.stage.add(place.staged(&path), place.tree.file(&path).await?);
         Ok(if reference.starts_with('.') { reference.to_owned() } else { format!("./{reference}") })
     }
@@ -286,14 +287,14 @@ impl Gathering<'_> {
         let contents = if reference.contains("://") {
             self.download(reference).await?.1
         } else {
-            place.tree.file(&path::resolve(&place.folder, reference)?).await?.read().await?
+            place.tree.file(&path::resolve(&place.directory, reference)?).await?.read().await?
         };
         Ok(self.add_beside(place, "values.yaml", contents))
     }
 
     fn add_beside(&mut self, place: &Place, name: &str, contents: bytes::Bytes) -> String {
         let name = made_up_name(&contents, name);
-        self.stage.add(path::join(&place.staged_folder(), &name), File::Memory(contents));
+        self.stage.add(path::join(&place.staged_directory(), &name), File::Memory(contents));
         format!("./{name}")
     }
 
@@ -324,12 +325,12 @@ impl Gathering<'_> {
     }
 }
 
-/// What `reference` leads to from `place`, with its own place. A folder's place has no symlinks, because the paths in
+/// What `reference` leads to from `place`, with its own place. A directory's place has no symlinks, because the paths in
 /// its kustomization start from there.
 async fn locate(place: Place, reference: &str) -> Result<(Place, Entry)> {
-    let path = path::resolve(&place.folder, reference)?;
-    let (real, entry) = place.tree.find(&path).await?.ok_or_else(|| place.tree.missing("file or folder", &path))?;
-    Ok((Place { folder: if matches!(entry, Entry::Folder(_)) { real } else { path }, ..place }, entry))
+    let path = path::resolve(&place.directory, reference)?;
+    let (real, entry) = place.tree.find(&path).await?.ok_or_else(|| place.tree.missing("file or directory", &path))?;
+    Ok((Place { directory: if matches!(entry, Entry::Directory(_)) { real } else { path }, ..place }, entry))
 }
 
 fn is_inline(text: &str) -> bool {

@@ -38,7 +38,7 @@ pub(super) async fn render(subject: &Subject<'_>) -> Result<Output> {
     let gathered = gather::gather(subject, &options, build.enables_helm).await?;
 
     let mut kustomize = Invocation::new(subject, program)?;
-    kustomize.arguments = vec!["build".into(), format!("./{}", path::join(stage::SOURCE, &subject.folder))];
+    kustomize.arguments = vec!["build".into(), format!("./{}", path::join(stage::SOURCE, &subject.directory))];
     kustomize.arguments.extend(build.passed);
     let mut key = Key::new("kustomize");
     if gathered.has_charts {

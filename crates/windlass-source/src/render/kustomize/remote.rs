@@ -1,11 +1,11 @@
-//! Tells what a kustomization's `resources` mean: a path, a file on the web, or a folder of another repository.
+//! Tells what a kustomization's `resources` mean: a path, a file on the web, or a directory of another repository.
 
 use windlass_core::repo_url;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct RemoteBase {
     pub url: String,
-    pub folder: String,
+    pub directory: String,
     pub revision: String,
     /// Nothing in the address says that it is Git's, so it is first tried as that of a file.
     pub may_be_file: bool,
@@ -38,11 +38,16 @@ pub(super) fn parse(reference: &str) -> Option<RemoteBase> {
         .or_else(|| path.find("//"))
         .or_else(|| format!("{path}/").find(".git/").map(|position| position + ".git".len()));
     let unmarked = || if host.starts_with("file:") { None } else { after_segments(0, 2) };
-    let (repository, folder) = path.split_at(marked.or_else(unmarked).unwrap_or(path.len()));
+    let (repository, directory) = path.split_at(marked.or_else(unmarked).unwrap_or(path.len()));
     let names_file = [".yaml", ".yml", ".json"].iter().any(|ending| path.ends_with(ending));
     let may_be_file =
         location.starts_with("http") && (names_file || (forced.is_none() && marked.is_none() && revision.is_empty()));
-    Some(RemoteBase { url: host + repository, folder: folder.trim_matches('/').to_owned(), revision, may_be_file })
+    Some(RemoteBase {
+        url: host + repository,
+        directory: directory.trim_matches('/').to_owned(),
+        revision,
+        may_be_file,
+    })
 }
 
 #[cfg(test)]
@@ -50,8 +55,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_address_is_split_into_repository_folder_and_revision() {
-        for (reference, url, folder, revision) in [
+    fn an_address_is_split_into_repository_directory_and_revision() {
+        for (reference, url, directory, revision) in [
             ("https://example.com/a/b/c//base/x?ref=v1&timeout=9", "https://example.com/a/b/c", "base/x", "v1"),
             ("git::https://example.com/shop.git/base?version=v2", "https://example.com/shop.git", "base", "v2"),
             ("github.com/team/shop/base?ref=a%2Fb", "https://github.com/team/shop", "base", "a/b"),
@@ -60,8 +65,12 @@ mod tests {
             ("https://example.com/org/team/_git/shop/base", "https://example.com/org/team/_git/shop", "base", ""),
             ("file:///srv/git/shop//base", "file:///srv/git/shop", "base", ""),
         ] {
-            let wanted =
-                RemoteBase { url: url.into(), folder: folder.into(), revision: revision.into(), may_be_file: false };
+            let wanted = RemoteBase {
+                url: url.into(),
+                directory: directory.into(),
+                revision: revision.into(),
+                may_be_file: false,
+            };
             assert_eq!(parse(reference), Some(wanted));
         }
         assert!(parse("https://example.com/releases/all.yaml?ref=v1").unwrap().may_be_file);

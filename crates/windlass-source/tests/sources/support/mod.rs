@@ -21,7 +21,7 @@ use self::web::Web;
 
 pub struct Lab {
     /// The web server serves all of it.
-    pub folder: Scratch,
+    pub directory: Scratch,
     pub web: Web,
     /// Served as `/shop.git`.
     pub repo: Repo,
@@ -33,15 +33,22 @@ pub struct Lab {
 
 impl Lab {
     pub fn new() -> Self {
-        let folder = Scratch::new("sources").unwrap();
-        let repo = Repo::init(&folder, "shop.git").unwrap();
-        let (sources, replica) = open(&folder);
-        Self { replica, web: Web::start(folder.path()), repo, sources, settings: SourceSettings::default(), folder }
+        let directory = Scratch::new("sources").unwrap();
+        let repo = Repo::init(&directory, "shop.git").unwrap();
+        let (sources, replica) = open(&directory);
+        Self {
+            replica,
+            web: Web::start(directory.path()),
+            repo,
+            sources,
+            settings: SourceSettings::default(),
+            directory,
+        }
     }
 
-    /// A new process on the same data folder.
+    /// A new process on the same data directory.
     pub fn restart(&mut self) {
-        (self.sources, self.replica) = open(&self.folder);
+        (self.sources, self.replica) = open(&self.directory);
         self.sources.configure(self.settings.clone());
     }
 
@@ -50,7 +57,7 @@ impl Lab {
     }
 
     pub fn another_repo(&self, name: &str) -> Repo {
-        Repo::init(&self.folder, name).unwrap()
+        Repo::init(&self.directory, name).unwrap()
     }
 
     pub fn set(&mut self, key: &str, value: &str) {
@@ -68,7 +75,7 @@ impl Lab {
         self.sources.configure(self.settings.clone());
     }
 
-    /// For one source or a list of them. Unless a source names a repository, it is the folder `app` of `/shop.git`.
+    /// For one source or a list of them. Unless a source names a repository, it is the directory `app` of `/shop.git`.
     pub fn request(&self, sources: Value) -> RenderRequest {
         let source = |mut source: Value| {
             if source.get("repoURL").is_none() {
@@ -144,7 +151,7 @@ impl Lab {
         for version in versions {
             run(work.path(), "helm", &["package", name, "--version", version, "--destination", "../charts"]);
         }
-        run(self.folder.path(), "helm", &["repo", "index", "charts"]);
+        run(self.directory.path(), "helm", &["repo", "index", "charts"]);
         self.url("charts")
     }
 }
@@ -158,8 +165,8 @@ pub fn metric(sources: &Sources, name: &str, label: &str) -> usize {
     samples.map(|line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap()).sum()
 }
 
-fn open(folder: &Scratch) -> (Sources, Option<role::Replica>) {
-    let sources = Sources::open(config(folder)).unwrap();
+fn open(directory: &Scratch) -> (Sources, Option<role::Replica>) {
+    let sources = Sources::open(config(directory)).unwrap();
     if std::env::var_os("SOURCES_THROUGH_REPO_ROLE").is_none() {
         return (sources, None);
     }
@@ -167,10 +174,10 @@ fn open(folder: &Scratch) -> (Sources, Option<role::Replica>) {
     (role::caller(&[&replica]), Some(replica))
 }
 
-pub fn config(folder: &Scratch) -> Config {
+pub fn config(directory: &Scratch) -> Config {
     Config {
-        data_dir: folder.join("data"),
-        allowed_local_roots: vec![folder.join("allowed")],
+        data_dir: directory.join("data"),
+        allowed_local_roots: vec![directory.join("allowed")],
         cache_limit_bytes: 1 << 30,
         cache_key: "key".into(),
         sandbox: Sandbox::new(Vec::new()),
@@ -192,7 +199,7 @@ pub fn config_map(name: &str) -> String {
 }
 
 /// A chart whose one ConfigMap, named as the chart, shows what it was rendered with.
-pub fn write_chart(repo: &Repo, folder: &str, name: &str, values: &str) {
+pub fn write_chart(repo: &Repo, directory: &str, name: &str, values: &str) {
     let template = "apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -203,9 +210,9 @@ data:
   release: {{ .Release.Name }} in {{ .Release.Namespace }}
   cluster: {{ .Capabilities.KubeVersion.Version }} {{ .Capabilities.APIVersions.Has \"example.com/v1\" }}
 ";
-    repo.write(&format!("{folder}/Chart.yaml"), chart_file(name, json!([])))
-        .write(&format!("{folder}/values.yaml"), values)
-        .write(&format!("{folder}/templates/out.yaml"), template);
+    repo.write(&format!("{directory}/Chart.yaml"), chart_file(name, json!([])))
+        .write(&format!("{directory}/values.yaml"), values)
+        .write(&format!("{directory}/templates/out.yaml"), template);
 }
 
 pub fn chart_file(name: &str, dependencies: Value) -> String {
@@ -263,8 +270,8 @@ pub fn tar_gz(files: &[(&str, &str)]) -> Vec<u8> {
     builder.into_inner().unwrap().finish().unwrap()
 }
 
-pub fn run(folder: &Path, program: &str, arguments: &[&str]) -> Vec<u8> {
-    let output = Command::new(program).current_dir(folder).args(arguments).output().expect(program);
+pub fn run(directory: &Path, program: &str, arguments: &[&str]) -> Vec<u8> {
+    let output = Command::new(program).current_dir(directory).args(arguments).output().expect(program);
     assert!(output.status.success(), "{program} {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
     output.stdout
 }

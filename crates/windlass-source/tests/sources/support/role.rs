@@ -15,10 +15,10 @@ static AUTHORITY: LazyLock<(Scratch, InternalTls)> = LazyLock::new(installation)
 
 /// The certificates of an installation of its own.
 pub fn installation() -> (Scratch, InternalTls) {
-    let folder = Scratch::new("tls").unwrap();
-    Authority::new().unwrap().write_tls_dir(folder.path(), &[NAME]).unwrap();
-    let tls = InternalTls::load(folder.path()).unwrap();
-    (folder, tls)
+    let directory = Scratch::new("tls").unwrap();
+    Authority::new().unwrap().write_tls_dir(directory.path(), &[NAME]).unwrap();
+    let tls = InternalTls::load(directory.path()).unwrap();
+    (directory, tls)
 }
 
 /// Dropping it cuts its connections, as a crash would.
@@ -26,7 +26,7 @@ pub struct Replica {
     pub sources: Sources,
     pub address: SocketAddr,
     runtime: Option<Runtime>,
-    _folder: Option<Scratch>,
+    _directory: Option<Scratch>,
 }
 
 impl Replica {
@@ -35,9 +35,9 @@ impl Replica {
     }
 
     pub fn start_at(port: u16) -> Self {
-        let (folder, sources) = renderer(Storage::default());
+        let (directory, sources) = renderer(Storage::default());
         let mut replica = Self::serve(sources, port);
-        replica._folder = Some(folder);
+        replica._directory = Some(directory);
         replica
     }
 
@@ -51,7 +51,7 @@ impl Replica {
         runtime.spawn(async move {
             served.serve(TcpListener::from_std(listener).unwrap(), AUTHORITY.1.clone(), CancellationToken::new()).await;
         });
-        Self { sources, address, runtime: Some(runtime), _folder: None }
+        Self { sources, address, runtime: Some(runtime), _directory: None }
     }
 
     pub fn metric(&self, name: &str) -> usize {
@@ -67,11 +67,11 @@ impl Drop for Replica {
     }
 }
 
-/// Sources with a data folder of their own.
+/// Sources with a data directory of their own.
 pub fn renderer(storage: Storage) -> (Scratch, Sources) {
-    let folder = Scratch::new("replica").unwrap();
-    let sources = Sources::open_as(Sourcing::Here(storage), super::config(&folder)).unwrap();
-    (folder, sources)
+    let directory = Scratch::new("replica").unwrap();
+    let sources = Sources::open_as(Sourcing::Here(storage), super::config(&directory)).unwrap();
+    (directory, sources)
 }
 
 pub fn server(replicas: &[&Replica]) -> RepoServer {

@@ -93,7 +93,7 @@ pub async fn export(api: &Api, kube: &Kube, options: Export) -> Outcome {
         );
     }
     // A backup without one of the settings would restore it as empty.
-    windlass_controller::seen::require_all(api, &kube.namespace).await?;
+    windlass_store::seen::require_all(api, &kube.namespace).await?;
     objects.sort_by_key(|(_, object)| backup::is_addition(object));
     let documents =
         objects.iter().map(|(_, object)| yaml::to_string(&backup::exported(object, &kube.namespace)) + "---\n");

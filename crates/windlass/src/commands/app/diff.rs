@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use windlass_api::names::annotation::LAST_APPLIED;
 use windlass_api::{Application, SyncCode};
+use windlass_core::conditions;
 use windlass_core::object::{ObjectKey, remove_field};
 
 use super::{Outcome, Output, Target};
@@ -38,7 +39,7 @@ pub async fn run(client: &Client, target: Target, output: Output) -> Outcome {
     let application: Application = client.application(&target.name, target.refresh()).await?;
     // What could not be compared must not pass for "no difference".
     if application.status.sync_code() == SyncCode::Unknown {
-        let error = application.status.conditions.iter().find(|condition| condition.kind.ends_with("Error"));
+        let error = application.status.conditions.iter().find(|condition| conditions::is_error(condition));
         let cause = error.map_or("no controller has looked at it yet", |error| &error.message);
         return Err(format!("{} cannot be compared: {cause}", target.name).into());
     }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use windlass_api::{Application, HealthCode, OperationPhase, OperationState, ResultCode};
+use windlass_core::conditions;
 use windlass_core::object::ObjectKey;
 use windlass_core::why::{Windows, explain, is_operating};
 
@@ -92,7 +93,7 @@ impl Progress {
         let running = application.status.operation_state.as_ref().filter(|state| !state.phase.is_finished());
         for condition in &application.status.conditions {
             if running.is_none_or(|state| state.message != condition.message) {
-                let style = if condition.kind.ends_with("Error") { BAD } else { WARN };
+                let style = if conditions::is_error(condition) { BAD } else { WARN };
                 let line = Line::styled(style, &condition.kind).and(format!(": {}", condition.message));
                 self.tell(format!("condition {}", condition.message), line);
             }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 use windlass_api::{Application, ApplicationSource, Initiator, OperationState, ResourceStatus, SyncCode};
+use windlass_core::conditions;
 use windlass_core::object::items;
 use windlass_core::{redact, why};
 
@@ -71,7 +72,10 @@ fn row(application: &Application) -> [Line; 9] {
         short(status.sync.as_ref().map_or(&[], |sync| sync.all_revisions())).into(),
         cluster(application).into(),
         (&spec.destination.namespace).into(),
-        Line::styled(if notes.iter().any(|note| note.ends_with("Error")) { BAD } else { WARN }, notes.join(",")),
+        Line::styled(
+            if application.status.conditions.iter().any(conditions::is_error) { BAD } else { WARN },
+            notes.join(","),
+        ),
     ]
 }
 
@@ -127,7 +131,7 @@ fn describe(application: &Application) -> Page {
 
     page.gap();
     for condition in &status.conditions {
-        let style = if condition.kind.ends_with("Error") { BAD } else { WARN };
+        let style = if conditions::is_error(condition) { BAD } else { WARN };
         page.paragraph(Line::styled(style, format!("{}: ", condition.kind)), PLAIN, &condition.message);
     }
     page.gap();

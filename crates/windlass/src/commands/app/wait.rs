@@ -48,7 +48,7 @@ impl Goal {
     }
 
     /// `before` is the state that was seen last. Only what goes wrong during the wait ends it, because a fault that was
-    /// there from the start may be what the awaited commit mends.
+    /// there from the start may be what the awaited commit fixes.
     fn judge(&self, before: &Application, now: &Application) -> Option<End> {
         let status = &now.status;
         let last = status.operation_state.as_ref().filter(|_| !is_operating(now));

@@ -10,7 +10,13 @@ use crate::terminal::{BAD, BOLD, DIM, Line, NOTE, PLAIN, Page, WARN, print_json}
 
 pub async fn run(client: &Client, target: Target, output: Output) -> Outcome {
     let application = client.application(&target.name, target.refresh()).await?;
-    let explanation = investigate(client, &target.name, &application).await;
+    // Only the server knows whether a controller is at work. Argo CD's has no such route.
+    let (explanation, of_server) = tokio::join!(
+        investigate(client, &target.name, &application),
+        client.get::<Explanation>(target.name.route(&["why"]))
+    );
+    let doubt = of_server.into_iter().flat_map(|found| found.reasons).find(|reason| reason.topic == Topic::Controller);
+    let explanation = explanation.doubted(&application, doubt);
     match output {
         Output::Json => print_json(&explanation)?,
         Output::Text => page(&explanation).print()?,

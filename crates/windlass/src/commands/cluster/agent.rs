@@ -42,7 +42,7 @@ pub struct AgentFlags {
 /// Only the manifests go to standard output, so that they can be piped into kubectl.
 pub async fn add(client: &Client, registered: &[Value], options: Add, output: Output) -> Outcome {
     let (flags, name) = (&options.agent, &options.context);
-    // What can be foreseen is refused before an earlier token is replaced.
+    // What can be checked is refused before an earlier token is replaced.
     let server = match (&flags.agent_server, client) {
         (Some(given), _) => given.as_str(),
         (None, Client::Remote(remote)) => remote.address(),

@@ -128,7 +128,7 @@ async fn add(client: &Client, registered: &[Value], options: Add) -> Done {
     let context = KubeContext::load(options.from_kubeconfig.as_deref(), &options.context).await?;
     let server = options.address.unwrap_or_else(|| context.api.server()).trim_end_matches('/').to_owned();
     let name = options.name.unwrap_or(options.context);
-    // What can be foreseen is refused before an account with so many rights is made.
+    // What can be checked is refused before an account with so many rights is made.
     for cluster in registered {
         let (other_name, other_server) = (text(&cluster["name"]), text(&cluster["server"]));
         if other_server == server && !options.upsert {

@@ -1,29 +1,28 @@
 //! What Windlass's first pass over each Application would decide, beside what is stored.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
 use futures::StreamExt;
 use jiff::Timestamp;
 use windlass_api::{Application, ApplicationStatus, PolicyAction, SyncOperation};
-use windlass_controller::{Context, InspectError, Inspector, Planned, Render, Version};
 use windlass_core::autosync::{self, Decision};
 use windlass_core::change::{Change, ChangeVerb};
-use windlass_core::conditions::{COMPARISON_ERROR, UNSUPPORTED_SETTING_WARNING};
-use windlass_core::directives::Role;
+use windlass_core::conditions::ConditionType;
 use windlass_core::item::Item;
 use windlass_core::object::ObjectKey;
 use windlass_core::record::Record;
 use windlass_core::status;
-use windlass_core::{migration, spec};
+use windlass_core::{migration, spec, why};
+use windlass_inspect::{Context, InspectError, Inspector, Render, Version};
+use windlass_reconcile::plan::Claims;
 use windlass_source::Freshness;
 
 use super::report::{Divergence, Report, When, Write};
 
 const CONCURRENCY: usize = 8;
 
-struct Survey {
+struct Inspection {
     inspector: Inspector,
     render: Render,
     items: Vec<Item>,
@@ -31,13 +30,11 @@ struct Survey {
     is_behind: bool,
 }
 
-/// By cluster and object, an Application that declares it or, for a Namespace, something in it.
-type Claims = HashMap<(String, ObjectKey), String>;
-
 pub async fn check(context: &Arc<Context>, report: &mut Report) {
-    let (since, clusters) = (Instant::now(), context.settings.borrow().clusters.clone());
-    let named = |application: &Application| Divergence::of(&application.metadata, &context.options.namespace);
-    let mut applications = context.applications.all();
+    let (since, clusters) = (Instant::now(), context.store.settings.borrow().clusters.clone());
+    let named =
+        |application: &Application| Divergence::of(&application.metadata, &context.store.namespaces.control_plane);
+    let mut applications = context.store.applications.all();
     applications.sort_by_cached_key(|application| named(application).name);
     let mut note = |remark: &str, applications: Vec<&Arc<Application>>| {
         let names: Vec<_> = applications.into_iter().map(|application| named(application).name).collect();
@@ -45,18 +42,18 @@ pub async fn check(context: &Arc<Context>, report: &mut Report) {
     };
     let skipped: Vec<_> = applications.extract_if(.., |application| spec::is_skipped(application, &clusters)).collect();
     note("ask not to be reconciled, and were not checked", skipped.iter().collect());
-    let surveying: Vec<_> = applications.iter().map(|application| survey(context, application, since)).collect();
-    let surveys: Vec<_> = futures::stream::iter(surveying).buffered(CONCURRENCY).collect().await;
-    let behind = surveys.iter().flatten().filter(|survey| survey.is_behind);
+    let inspecting: Vec<_> = applications.iter().map(|application| inspect(context, application, since)).collect();
+    let inspections: Vec<_> = futures::stream::iter(inspecting).buffered(CONCURRENCY).collect().await;
+    let behind = inspections.iter().flatten().filter(|inspection| inspection.is_behind);
     note(
         "have a revision that their status has not seen, whose changes are not listed",
-        behind.map(|survey| survey.inspector.application()).collect(),
+        behind.map(|inspection| inspection.inspector.application()).collect(),
     );
 
-    let claims = &claims(surveys.iter().flatten());
-    let judging = applications.iter().zip(surveys).map(|(application, survey)| async move {
+    let claims = &claims(inspections.iter().flatten());
+    let judging = applications.iter().zip(inspections).map(|(application, inspection)| async move {
         let mut found = named(application);
-        let judged = async { survey?.judge(context, claims, &mut found).await };
+        let judged = async { inspection?.judge(context, claims, &mut found).await };
         if let Err(error) = judged.await {
             found.problems.push(error.to_string());
         }
@@ -77,11 +74,11 @@ fn unfinished(application: &Application) -> Option<&'static str> {
 }
 
 /// At the revisions of the stored status, so that a new commit does not pass for a disagreement.
-async fn survey(
+async fn inspect(
     context: &Arc<Context>,
     application: &Arc<Application>,
     since: Instant,
-) -> Result<Survey, InspectError> {
+) -> Result<Inspection, InspectError> {
     let inspector = Inspector::open(context, application.clone()).await?;
     let mut render =
         inspector.render(&Version { freshness: Freshness::Since(since), ..Version::newest(Vec::new()) }).await?;
@@ -91,20 +88,14 @@ async fn survey(
         render = inspector.render(&reported).await?;
     }
     let items = inspector.items(Some(&render.desired)).await?;
-    Ok(Survey { inspector, render, items, is_behind })
+    Ok(Inspection { inspector, render, items, is_behind })
 }
 
-fn claims<'a>(surveys: impl Iterator<Item = &'a Survey>) -> Claims {
-    let is_applied = |item: &&Item| {
-        item.refusal.is_none() && item.declared.as_ref().is_some_and(|one| one.directives.role != Role::Skipped)
-    };
-    let mut claims = Claims::new();
-    for Survey { inspector, items, .. } in surveys {
-        let (server, name) = (&inspector.bounds().cluster.server, &inspector.application().metadata.name);
-        for Item { key, .. } in items.iter().filter(is_applied) {
-            let keys = [key.clone(), ObjectKey::new("", "Namespace", "", &key.namespace)];
-            claims.extend(keys.map(|key| ((server.clone(), key), name.clone())));
-        }
+fn claims<'a>(inspections: impl Iterator<Item = &'a Inspection>) -> Claims {
+    let mut claims = Claims::default();
+    for Inspection { inspector, items, .. } in inspections {
+        let declared = items.iter().filter(|item| item.is_applied()).map(|item| item.key.clone());
+        claims.add(&inspector.bounds().cluster.server, &why::name_of(inspector.application()), declared);
     }
     claims
 }
@@ -116,21 +107,21 @@ fn includes(sync: &SyncOperation, change: &Change) -> bool {
     is_selected && (sync.prune || change.is_hook || change.verb != ChangeVerb::Delete)
 }
 
-impl Survey {
+impl Inspection {
     async fn judge(mut self, context: &Context, claims: &Claims, found: &mut Divergence) -> Result<(), InspectError> {
         let (application, bounds, now) = (self.inspector.application(), self.inspector.bounds(), Timestamp::now());
         for item in self.items.iter_mut().filter(|item| item.extraneous().is_some()) {
-            item.note_claims(|key| claims.get(&(bounds.cluster.server.clone(), key.clone())).cloned());
+            item.note_claims(|key| claims.other_than("", &bounds.cluster.server, key));
         }
         let Render { rendered, desired } = &self.render;
-        let findings = self.inspector.findings(&self.render, &self.items).await?;
-        let ours = status::report(application, &findings, &context.options.namespace, now.into());
+        let comparison = self.inspector.comparison(&self.render, &self.items).await?;
+        let ours = status::report(application, &comparison, &context.store.namespaces.control_plane, now.into());
         found.differences = migration::differences(&application.status, &ours);
         found.problems.extend(rendered.warnings.iter().cloned().chain(problems(&ours)));
 
         let mut automated = None;
-        let (ended, self_heal) = (Record::of(application).end_reason(), context.settings.borrow().self_heal());
-        match autosync::decide(application, &ours, &findings, ended, &self_heal, bounds, now) {
+        let (ended, self_heal) = (Record::of(application).end_reason(), context.store.settings.borrow().self_heal());
+        match autosync::decide(application, &ours, &comparison, ended, &self_heal, bounds, now) {
             Decision::Start(operation) => automated = operation.sync,
             Decision::WaitUntil(_) => {
                 let prune = application.spec.automated().is_some_and(|policy| policy.prune == Some(true));
@@ -138,27 +129,30 @@ impl Survey {
             }
             Decision::Nothing | Decision::Refuse(_) => {}
         }
-        let mut planned = self.inspector.plan(&self.items, true).await?;
+        let plan = self.inspector.plan_full_sync(&self.render, &self.items).await?;
+        let mut planned: Vec<(Change, bool)> =
+            plan.changes.into_iter().filter_map(|one| Some((one.unmasked?, one.held_by.is_some()))).collect();
         // Hooks alone start no sync.
         planned.retain({
-            let has_change = automated.is_some() || planned.iter().any(|one| !one.change.is_hook);
+            let has_change = automated.is_some() || planned.iter().any(|(change, _)| !change.is_hook);
             move |_| has_change
         });
 
         let is_due = |change: &Change| automated.as_ref().is_some_and(|sync| includes(sync, change));
-        let due: Vec<Change> = planned.iter().map(|one| &one.change).filter(|change| is_due(change)).cloned().collect();
-        let policies = context.policies.borrow().clone();
+        let due: Vec<Change> =
+            planned.iter().map(|(change, _)| change).filter(|change| is_due(change)).cloned().collect();
+        let policies = context.store.policies.borrow().clone();
         let selected = policies.select(application, bounds.cluster);
         let mut verdicts = selected.check_application(Some(application));
         // Requests are not counted here, and a rule that lacks them would seem to stop writes that it may let through.
         if !policies.counts_requests(application.spec.project_name()) {
-            verdicts.extend(self.inspector.manifest_verdicts(desired));
+            verdicts.extend(self.inspector.manifest_verdicts(desired, None));
         }
         verdicts.extend(selected.check_changes(&due));
         verdicts.retain(|verdict| verdict.action != PolicyAction::Warn);
         let is_denied = verdicts.iter().any(|verdict| verdict.action == PolicyAction::Deny);
         found.problems.extend(verdicts.iter().map(|verdict| format!("{}: {verdict}", verdict.action.as_str())));
-        found.writes.extend(planned.into_iter().map(|Planned { change, is_guarded }| {
+        found.writes.extend(planned.into_iter().map(|(change, is_guarded)| {
             let when = match is_due(&change) && !is_denied {
                 true if is_guarded || !verdicts.is_empty() => When::OnApproval,
                 true => When::AtOnce,
@@ -171,7 +165,11 @@ impl Survey {
 }
 
 fn problems(status: &ApplicationStatus) -> impl Iterator<Item = String> {
-    let counted =
-        status.conditions.iter().filter(|one| [COMPARISON_ERROR, UNSUPPORTED_SETTING_WARNING].contains(&&*one.kind));
+    let counted = status.conditions.iter().filter(|one| {
+        matches!(
+            ConditionType::of(one),
+            Some(ConditionType::ComparisonError | ConditionType::UnsupportedSettingWarning)
+        )
+    });
     counted.map(|condition| condition.message.clone())
 }

@@ -3,10 +3,10 @@
 use serde_json::Value;
 use windlass_api::StringMap;
 use windlass_cluster::{ApiError, Resource};
-use windlass_controller::Context;
 use windlass_core::migration::{self, Gap, Inventory, Topic};
 use windlass_core::secret::SettingsSecret;
 use windlass_core::settings::parameters::{self, CONFIG_MAP};
+use windlass_inspect::Context;
 
 use super::report::Report;
 
@@ -20,12 +20,12 @@ pub enum InstallationError {
 
 /// Returns the Deployments and StatefulSets of the namespace.
 pub async fn check(context: &Context, report: &mut Report) -> Result<Vec<Value>, InstallationError> {
-    let (api, namespace) = (&context.api, context.options.namespace.as_str());
+    let (api, namespace) = (&context.store.api, context.store.namespaces.control_plane.as_str());
     let config_map = async |name| -> Result<Option<StringMap>, ApiError> {
         let found = api.get(&Resource::core("configmaps", namespace), name).await?;
         Ok(found.map(|mut found| serde_json::from_value(found["data"].take()).unwrap_or_default()))
     };
-    let (settings, mut applications) = (context.settings.borrow().clone(), context.applications.all());
+    let (settings, mut applications) = (context.store.settings.borrow().clone(), context.store.applications.all());
     if applications.is_empty() && config_map("argocd-cm").await?.is_none() {
         return Err(InstallationError::Absent(namespace.into()));
     }
@@ -37,7 +37,7 @@ pub async fn check(context: &Context, report: &mut Report) -> Result<Vec<Value>,
         namespace,
         settings: &settings,
         applications: &applications,
-        projects: &context.projects.all(),
+        projects: &context.store.projects.all(),
         secrets: &secrets,
         notifications: &config_map("argocd-notifications-cm").await?.unwrap_or_default(),
         workloads: &workloads,
@@ -59,7 +59,12 @@ pub async fn check(context: &Context, report: &mut Report) -> Result<Vec<Value>,
 async fn workloads(context: &Context, report: &mut Report) -> Result<Vec<Value>, ApiError> {
     let mut workloads = Vec::new();
     for (plural, kind) in [("deployments", "Deployment"), ("statefulsets", "StatefulSet")] {
-        match context.api.list(&Resource::new("apps", "v1", plural, &context.options.namespace), "").await {
+        match context
+            .store
+            .api
+            .list(&Resource::new("apps", "v1", plural, &context.store.namespaces.control_plane), "")
+            .await
+        {
             Err(error) if error.code() == Some(403) => {
                 report
                     .notes

@@ -10,15 +10,15 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use windlass_appset::GeneratorOptions;
-use windlass_controller::{Context, Options};
 use windlass_core::migration::{Gap, Topic};
 use windlass_core::settings::parameters::ListenerParameters;
+use windlass_inspect::Context;
 
 use self::report::Report;
 use super::appset::AppsetFlags;
 use super::run::params::{self, Params, ParamsError};
 use super::{Outcome, exit, sandbox_worker};
-use crate::client::{Kube, entries};
+use crate::client::{Allowances, Kube, entries};
 
 #[derive(Subcommand)]
 pub enum MigrateCommand {
@@ -32,13 +32,13 @@ pub enum MigrateCommand {
 pub struct Check {
     #[arg(long, short, value_enum, default_value = "text")]
     output: Output,
-    /// Folders on this machine in which repositories may lie
+    /// Directories on this machine in which repositories may lie
     #[arg(long, env = "WINDLASS_ALLOW_LOCAL", value_name = "DIRS", value_delimiter = ',')]
     allow_local: Vec<String>,
     /// Programs that a cluster Secret may run for its credentials; they run on this machine
     #[arg(long, env = "WINDLASS_ALLOW_EXEC", value_name = "COMMANDS", value_delimiter = ',')]
     allow_exec: Vec<String>,
-    /// A folder of Lua health checks and actions, laid out as GROUP/KIND/health.lua
+    /// A directory of Lua health checks and actions, laid out as GROUP/KIND/health.lua
     #[arg(long, env = "WINDLASS_CHECKS_DIR", value_name = "DIR")]
     checks_dir: Option<PathBuf>,
     #[command(flatten)]
@@ -57,17 +57,17 @@ pub async fn run(MigrateCommand::Check(given): MigrateCommand) -> Outcome {
     let api = given.kube.api().await?;
     let (check, params) = params::honour::<Check>(&api, &given.kube.namespace).await?;
     let data_dir = tempfile::Builder::new().prefix("windlass-").tempdir()?;
-    let options = Options {
-        allowed_commands: entries(&check.allow_exec),
-        allowed_local_roots: entries(&check.allow_local).into_iter().map(PathBuf::from).collect(),
-        checks_folder: check
+    let allowances = Allowances {
+        commands: entries(&check.allow_exec),
+        local_roots: entries(&check.allow_local),
+        checks_directory: check
             .checks_dir
             .as_deref()
             .map(windlass_sandbox::load_checks_dir)
             .transpose()?
             .unwrap_or_default(),
-        ..check.kube.options(data_dir.path())
     };
+    let options = check.kube.options(data_dir.path(), allowances);
     let look = async {
         let context = Context::connect(api, options, sandbox_worker::sandbox()?).await?;
         let mut report = Report::default();

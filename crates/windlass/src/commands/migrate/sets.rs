@@ -6,13 +6,13 @@ use std::time::Instant;
 use futures::StreamExt;
 use serde_json::Value;
 use windlass_api::{ApplicationSet, names};
-use windlass_appset::{Forecaster, Options};
+use windlass_appset::{Options, SetPlanner};
 use windlass_cluster::ApiError;
-use windlass_controller::Context;
 use windlass_core::applicationset::plan::Plan;
 use windlass_core::migration;
 use windlass_core::object::{ObjectKey, text};
 use windlass_core::settings::parameters::ApplicationSetParameters;
+use windlass_inspect::Context;
 
 use super::report::{Divergence, Report, When, Write};
 
@@ -24,22 +24,22 @@ pub async fn check(
     workloads: &[Value],
     report: &mut Report,
 ) -> Result<(), ApiError> {
-    let (forecaster, since) = (Forecaster::new(context.clone(), options), Instant::now());
-    let sets = forecaster.stored().await?;
-    let parameters = context.settings.borrow().parameters.clone();
+    let (set_planner, since) = (SetPlanner::new(context.clone(), options), Instant::now());
+    let sets = set_planner.stored().await?;
+    let parameters = context.store.settings.borrow().parameters.clone();
     if !sets.is_empty() && ApplicationSetParameters::of(&parameters).is_ok_and(|read| read.dry_run) {
         report.notes.push("applicationsetcontroller.dryrun is true, so no ApplicationSet writes an Application".into());
     }
-    let forecast = async |set: &ApplicationSet| {
-        let mut found = Divergence::of(&set.metadata, &context.options.namespace);
+    let predict = async |set: &ApplicationSet| {
+        let mut found = Divergence::of(&set.metadata, &context.store.namespaces.control_plane);
         found.problems.extend(migration::new_rollout(set, &parameters, workloads));
-        match forecaster.plan(set, since).await {
+        match set_planner.plan(set, since).await {
             Ok(plan) => describe(plan, &set.metadata.namespace, &mut found),
             Err(fault) => found.problems.push(fault.to_string()),
         }
         found
     };
-    let found: Vec<_> = futures::stream::iter(&sets).map(forecast).buffered(CONCURRENCY).collect().await;
+    let found: Vec<_> = futures::stream::iter(&sets).map(predict).buffered(CONCURRENCY).collect().await;
     report.checked.application_sets = found.len();
     report.application_sets = found.into_iter().filter(Divergence::is_finding).collect();
     Ok(())

@@ -3,16 +3,17 @@
 
 use windlass_plan::Report;
 
-use super::outline;
+use super::sections;
 use crate::terminal::{Page, diff};
 
 const SHORTENED: &str = "\nThis plan is shortened. Run `windlass plan` to see all of it.\n";
 
 /// Leaves out the diffs that do not fit in `max_bytes`, and only then the last lines.
 pub fn page(report: &Report, max_bytes: usize) -> String {
-    let mut parts = vec![(format!("### Plan: {}\n", outline::summary(report)), String::new())];
-    for (owner, section) in outline::sections(report) {
-        parts.push((format!("\n#### {} {}\n\n", outline::kind(owner), span(&owner.application)), String::new()));
+    let mut parts = vec![(format!("### Plan: {}\n", sections::summary(report)), String::new())];
+    parts.extend(sections::drift(report, span).map(|drift| (format!("\n{drift}\n"), String::new())));
+    for (owner, section) in sections::of(report) {
+        parts.push((format!("\n#### {} {}\n\n", sections::kind(owner), span(&owner.application)), String::new()));
         for (remark, message) in &section.remarks {
             parts.push((format!("- **{}:** {}\n", remark.label(), span(message)), String::new()));
         }

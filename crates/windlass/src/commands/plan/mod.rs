@@ -1,20 +1,18 @@
 //! `windlass plan`.
 
 mod markdown;
-mod outline;
+mod sections;
 mod text;
-
-use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use windlass_cluster::Api;
-use windlass_controller::{Context, Options};
+use windlass_inspect::{Context, Options};
 use windlass_plan::{Report, Request};
 
 use super::appset::AppsetFlags;
 use super::run::params;
 use super::{Outcome, exit, print, sandbox_worker};
-use crate::client::{Client, Connect, Route, entries};
+use crate::client::{Allowances, Client, Connect, Route, entries};
 
 #[derive(Args)]
 #[command(after_help = "Exit status: 0 no changes, 1 changes, 2 an error or a denial.")]
@@ -33,7 +31,7 @@ pub struct PlanCommand {
     /// Shorten the Markdown to this size, diffs first, as a comment on a pull request needs
     #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(1000..))]
     max_bytes: Option<u32>,
-    /// With a kubeconfig: folders on this machine in which repositories may lie
+    /// With a kubeconfig: directories on this machine in which repositories may lie
     #[arg(long, env = "WINDLASS_ALLOW_LOCAL", value_name = "DIRS", value_delimiter = ',')]
     allow_local: Vec<String>,
     /// With a kubeconfig: programs that a cluster Secret may run for its credentials
@@ -71,11 +69,12 @@ pub async fn run(command: PlanCommand) -> Outcome {
             params
                 .add_scm_root_ca(&mut applicationsets.generators)
                 .unwrap_or_else(|refusal| tracing::warn!("{refusal}"));
-            let options = Options {
-                allowed_commands: entries(&allow_exec),
-                allowed_local_roots: entries(&allow_local).into_iter().map(PathBuf::from).collect(),
-                ..connect.kube.options(data_dir.path())
+            let allowances = Allowances {
+                commands: entries(&allow_exec),
+                local_roots: entries(&allow_local),
+                ..Allowances::default()
             };
+            let options = connect.kube.options(data_dir.path(), allowances);
             through_kubeconfig(api, options, applicationsets, &request).await?
         }
     };

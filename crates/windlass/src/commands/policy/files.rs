@@ -42,7 +42,7 @@ pub enum FileError {
     Invalid(ObjectKey, String),
 }
 
-/// A folder stands for the manifests in it and below it, but for hidden ones and linked folders.
+/// A directory stands for the manifests in it and below it, but for hidden ones and linked directories.
 fn read(path: &Path) -> Result<Vec<Value>, FileError> {
     let unreadable = |error| FileError::Read(path.into(), error);
     if !path.is_dir() {

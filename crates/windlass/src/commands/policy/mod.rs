@@ -32,13 +32,13 @@ pub enum PolicyCommand {
 pub struct Test {
     /// A file with one or more ChangePolicies
     policy: PathBuf,
-    /// Files or folders that stand for one Application's render; `-` is standard input
+    /// Files or directories that stand for one Application's render; `-` is standard input
     #[arg(required_unless_present_any = ["old", "app"])]
     manifests: Vec<PathBuf>,
-    /// A file or folder that stands for what is live, for Change rules [default: nothing, so all is created]
+    /// A file or directory that stands for what is live, for Change rules [default: nothing, so all is created]
     #[arg(long, value_name = "PATH")]
     old: Vec<PathBuf>,
-    /// A file or folder that stands for the project's other Applications, for `requests.project` [default: nothing]
+    /// A file or directory that stands for the project's other Applications, for `requests.project` [default: nothing]
     #[arg(long, value_name = "PATH")]
     others: Vec<PathBuf>,
     /// A file with the Application that declares the manifests [default: one that every policy matches]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::Args;
 use windlass_agent::{Hub, Relay};
 use windlass_cluster::BoxError;
-use windlass_controller::Context;
+use windlass_inspect::Context;
 use windlass_mtls::TlsFlags;
 
 #[derive(Args)]
@@ -39,20 +39,24 @@ impl PeerFlags {
         let address = self.address().filter(|_| serves);
         let mut relay = None;
         if address.is_some() || tls.internal_tls_dir.is_some() {
-            relay = Some(Relay::start(&context.api, &context.options.namespace, tls.load("the relay for agents")?));
+            relay = Some(Relay::start(
+                &context.store.api,
+                &context.store.namespaces.control_plane,
+                tls.load("the relay for agents")?,
+            ));
         }
         let lack = if !serves && relay.is_none() {
             Some("a controller reaches agents through a server, and needs WINDLASS_INTERNAL_TLS_DIR for that")
-        } else if serves && !context.is_reconciling() && address.is_none() {
+        } else if serves && !context.store.is_reconciling() && address.is_none() {
             Some("controllers reach agents through a server, which needs WINDLASS_PEER_ADDRESS for that")
         } else {
             None
         };
-        let hub = Hub::new(context.settings.subscribe(), relay, lack);
+        let hub = Hub::new(context.store.settings.subscribe(), relay, lack);
         if let Some(address) = address {
             hub.open_to_peers(self.peer_listen, address).await?;
         }
-        context.clusters().tunnels.get_or_init(|| hub.clone());
+        context.clusters.tunnels.get_or_init(|| hub.clone());
         Ok(hub)
     }
 }

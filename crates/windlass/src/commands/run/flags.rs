@@ -43,13 +43,13 @@ pub struct Run {
     /// Answer /metrics only to those who reach it at this address of the machine; the probes are not affected
     #[arg(long, env = "WINDLASS_METRICS_HOST", value_name = "IP")]
     pub(super) metrics_host: Option<IpAddr>,
-    /// The folder for repositories and the render cache, which may be deleted at any time [default: ~/.cache/windlass/data]
+    /// The directory for repositories and the render cache, which may be deleted at any time [default: ~/.cache/windlass/data]
     #[arg(long, env = "WINDLASS_DATA_DIR", value_name = "DIR")]
     pub(super) data_dir: Option<PathBuf>,
     /// The size limit of the render cache
     #[arg(long, env = "WINDLASS_CACHE_LIMIT_MIB", value_name = "MIB", default_value_t = 1024)]
     pub(super) cache_limit_mib: u32,
-    /// Folders on this machine in which repositories may lie
+    /// Directories on this machine in which repositories may lie
     #[arg(long, env = "WINDLASS_ALLOW_LOCAL", value_name = "DIRS", value_delimiter = ',')]
     pub(super) allow_local: Vec<String>,
     /// Programs that a cluster Secret may run for its credentials
@@ -61,7 +61,7 @@ pub struct Run {
     /// Namespaces whose own cluster Secrets serve the Applications in them
     #[arg(long, env = "WINDLASS_CLUSTER_SECRET_NAMESPACES", value_name = "GLOBS", value_delimiter = ',')]
     pub(super) cluster_secret_namespaces: Vec<String>,
-    /// A folder of Lua health checks and actions, laid out as GROUP/KIND/health.lua
+    /// A directory of Lua health checks and actions, laid out as GROUP/KIND/health.lua
     #[arg(long, env = "WINDLASS_CHECKS_DIR", value_name = "DIR")]
     pub(super) checks_dir: Option<PathBuf>,
     /// Terminate a sync after this long, in seconds or as a duration such as 30m; 0 means never

@@ -11,13 +11,16 @@ mod site;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use prometheus_client::registry::Registry;
 use tokio::signal::unix::{SignalKind, signal};
 use windlass_cluster::Api;
-use windlass_controller::{Context, Options};
+use windlass_controller::Controller;
+use windlass_core::namespaces::Namespaces;
 use windlass_core::settings::parameters::{ListenerParameters, SourceParameters};
+use windlass_inspect::{Context, Options};
 use windlass_server::{Port, Server};
 
 pub use self::flags::{Run, address};
@@ -38,19 +41,22 @@ pub async fn run(run: Run) -> Outcome {
     if repo::is_only_role(&run) {
         return Box::pin(repo::run_alone(run, stopped)).await.map(|()| ExitCode::SUCCESS);
     }
-    let context = tokio::select! {
-        context = start(run) => context?,
+    let (context, controller) = tokio::select! {
+        started = start(run) => started?,
         () = &mut stopped => return Ok(ExitCode::SUCCESS),
     };
     stopped.await;
     tracing::info!("stopping");
-    let _ = tokio::time::timeout(STOP_GRACE, context.shut_down()).await;
-    context.leave().await;
+    context.store.stop.cancel();
+    if let Some(controller) = controller {
+        let _ = tokio::time::timeout(STOP_GRACE, controller.finish_passes()).await;
+        controller.leave().await;
+    }
     logging::finish().await;
     Ok(ExitCode::SUCCESS)
 }
 
-async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::Error + Send + Sync>> {
+async fn start(run: Run) -> Result<(Arc<Context>, Option<Arc<Controller>>), Box<dyn std::error::Error + Send + Sync>> {
     let api = Api::home(run.kubeconfig.as_deref()).await;
     let api = api.map_err(|error| {
         format!("found no cluster ({error}); set KUBECONFIG to a kubeconfig file, or pass --kubeconfig")
@@ -64,43 +70,34 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
     if let Err(error) = crate::memory::return_freed_pages() {
         tracing::warn!(%error, "freed memory will be returned to the system late");
     }
-    let (part, serves) = (run.part(), run.plays(Role::Server));
+    let (role, serves) = (run.store_role(), run.plays(Role::Server));
     let (mut applicationsets, site) =
         (run.applicationsets.clone().options()?, run.site.clone().site(listeners.server)?);
     params.add_scm_root_ca(&mut applicationsets.generators)?;
     let sourcing = repo::sourcing(&run)?;
-    let options = Options {
-        namespace: run.namespace.clone(),
-        application_namespaces: entries(&run.application_namespaces),
-        cluster_secret_namespaces: entries(&run.cluster_secret_namespaces),
-        allowed_commands: entries(&run.allow_exec),
-        allowed_local_roots: entries(&run.allow_local).into_iter().map(PathBuf::from).collect(),
-        checks_folder: run
-            .checks_dir
-            .as_deref()
-            .map(windlass_sandbox::load_checks_dir)
-            .transpose()?
-            .unwrap_or_default(),
-        data_dir: data_dir(&run)?,
-        cache_limit_bytes: u64::from(run.cache_limit_mib) << 20,
-        sync_timeout: Some(run.sync_timeout).filter(|timeout| !timeout.is_zero()),
-        metric_labels: entries(&run.metrics_application_labels),
-    };
-    let context = Context::prepare_as(part, sourcing, api, options, super::sandbox_worker::sandbox()?).await?;
+    let context = Context::open(api, role, sourcing, options(&run)?, super::sandbox_worker::sandbox()?).await?;
+    let controller = context.store.is_reconciling().then(|| {
+        let sync_timeout = Some(run.sync_timeout).filter(|timeout| !timeout.is_zero());
+        let metric_labels = entries(&run.metrics_application_labels);
+        Controller::new(context.clone(), windlass_controller::Options { sync_timeout, metric_labels })
+    });
     context.sources.restrict(SourceParameters::of(&params.data)?);
     repo::accompany(&run, &context).await?;
     let mut registry = Registry::default();
-    context.register_metrics(&mut registry);
+    context.sources.register_metrics(&mut registry);
+    context.store.events.register_metrics(&mut registry);
+    controller.iter().for_each(|controller| controller.register_metrics(&mut registry));
     let agents = run.peers.start(&context, &run.tls, serves).await?;
     agents.register_metrics(&mut registry);
     let port = if serves { Some(Port::open(run.listen).await?) } else { None };
     let probed = context.clone();
-    let is_ready = move || probed.applications.is_listed() && !probed.stop.is_cancelled();
+    let is_ready = move || probed.store.applications.is_listed() && !probed.store.stop.is_cancelled();
     probes::serve_confined(run.metrics_listen, run.metrics_host, is_ready, registry).await?;
-    let stand_in = context.siblings.add_generator();
-    context.start().await;
+    let stand_in = context.store.generators.add();
+    context.store.start().await;
     tokio::spawn(params.follow(context.clone()));
-    if context.is_reconciling() {
+    if let Some(controller) = &controller {
+        controller.start();
         tokio::spawn(windlass_appset::run(context.clone(), applicationsets.clone(), stand_in));
     }
     // Only now can a list be told from an empty one.
@@ -114,12 +111,32 @@ async fn start(run: Run) -> Result<std::sync::Arc<Context>, Box<dyn std::error::
             Port::serve_admission(address, server).await?;
         }
     }
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = context.options.namespace, api = %run.listen, metrics = %run.metrics_listen, "running");
-    Ok(context)
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = context.store.namespaces.control_plane, api = %run.listen, metrics = %run.metrics_listen, "running");
+    Ok((context, controller))
+}
+
+fn options(run: &Run) -> Result<Options, Box<dyn std::error::Error + Send + Sync>> {
+    let namespaces = Namespaces {
+        control_plane: run.namespace.clone(),
+        applications: entries(&run.application_namespaces),
+        cluster_secrets: entries(&run.cluster_secret_namespaces),
+    };
+    let checks = run.checks_dir.as_deref().map(windlass_sandbox::load_checks_dir).transpose()?;
+    Ok(Options {
+        store: windlass_store::Options {
+            namespaces,
+            allowed_commands: entries(&run.allow_exec),
+            checks_directory: checks.unwrap_or_default(),
+            serves_api: run.plays(Role::Server),
+        },
+        allowed_local_roots: entries(&run.allow_local).into_iter().map(PathBuf::from).collect(),
+        data_dir: data_dir(run)?,
+        cache_limit_bytes: u64::from(run.cache_limit_mib) << 20,
+    })
 }
 
 fn data_dir(run: &Run) -> Result<PathBuf, &'static str> {
-    run.data_dir.clone().or_else(default_data_dir).ok_or("there is no home folder; set WINDLASS_DATA_DIR")
+    run.data_dir.clone().or_else(default_data_dir).ok_or("there is no home directory; set WINDLASS_DATA_DIR")
 }
 
 fn default_data_dir() -> Option<PathBuf> {

@@ -10,8 +10,9 @@ use clap::{ArgMatches, Command, CommandFactory, FromArgMatches};
 use windlass_api::StringMap;
 use windlass_appset::GeneratorOptions;
 use windlass_cluster::{Api, Resource};
-use windlass_controller::{Context, StartError};
 use windlass_core::settings::parameters::{self, Assignment, CONFIG_MAP, Refusal, SCM_ROOT_CA_PATH};
+use windlass_inspect::Context;
+use windlass_store::StartError;
 
 use crate::commands::Cli;
 
@@ -165,7 +166,7 @@ impl Params {
 
     /// Warns of each later change that only a restart would follow.
     pub async fn follow(self, context: Arc<Context>) {
-        let (running, mut settings) = (parameters::fixed_at_start(&self.data), context.settings.subscribe());
+        let (running, mut settings) = (parameters::fixed_at_start(&self.data), context.store.settings.subscribe());
         let mut told = BTreeSet::new();
         loop {
             let stored = parameters::fixed_at_start(&settings.borrow_and_update().parameters);

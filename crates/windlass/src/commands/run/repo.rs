@@ -10,7 +10,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
-use windlass_controller::Context;
+use windlass_inspect::Context;
 use windlass_source::{Config, Redis, RedisConfig, RepoServer, Sources, Sourcing, Storage};
 
 use super::flags::address;
@@ -107,13 +107,13 @@ pub(super) fn sourcing(run: &Run) -> Result<Sourcing> {
 /// What a server or a controller does for its sources once it has them.
 pub(super) async fn accompany(run: &Run, context: &Arc<Context>) -> Result<()> {
     if let Some(address) = run.repo.repo_listen.filter(|_| run.plays(Role::Repo)) {
-        serve(run, address, context.sources.clone(), context.stop.clone()).await?;
+        serve(run, address, context.sources.clone(), context.store.stop.clone()).await?;
     }
     let context = context.clone();
     // What an outage of the repo role made Unknown does not wait for the next poll.
     tokio::spawn(async move {
         loop {
-            context.polls.fire(&context.sources.await_recovery().await);
+            context.store.polls.fire(&context.sources.await_recovery().await);
         }
     });
     Ok(())

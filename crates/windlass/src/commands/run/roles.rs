@@ -1,7 +1,6 @@
-//! Which parts of an installation one process plays.
+//! The roles of one process.
 
 use clap::ValueEnum;
-use windlass_controller::Part;
 
 use super::Run;
 
@@ -20,13 +19,13 @@ impl Run {
         self.roles.contains(&role)
     }
 
-    pub(super) fn part(&self) -> Part {
+    pub(super) fn store_role(&self) -> windlass_store::Role {
         if !self.plays(Role::Controller) {
-            return Part::Server;
+            return windlass_store::Role::Server;
         }
         // Two processes on one host cannot both listen there, so whoever has this name now is its only living bearer.
         let listener = || format!("{}/{}", rustix::system::uname().nodename().to_string_lossy(), self.metrics_listen);
-        Part::Controller {
+        windlass_store::Role::Controller {
             identity: self.identity.clone().unwrap_or_else(listener),
             may_be_alone: self.identity.is_none() && self.plays(Role::Server) && self.plays(Role::Repo),
         }

@@ -14,17 +14,17 @@ pub struct SiteFlags {
     /// The path that browsers see, behind a proxy that removes it from each request [default: the root path]
     #[arg(long, env = "WINDLASS_BASE_HREF", value_name = "PATH")]
     base_href: Option<SubPath>,
-    /// Serve the web UI from this folder, and not the one that is built in
+    /// Serve the web UI from this directory, and not the one that is built in
     #[arg(long, env = "WINDLASS_UI_DIR", value_name = "DIR")]
     ui_dir: Option<PathBuf>,
 }
 
 impl SiteFlags {
     pub fn site(self, parameters: ServerParameters) -> Result<Site, String> {
-        if let Some(folder) = self.ui_dir.as_ref().filter(|folder| !folder.join("index.html").is_file()) {
+        if let Some(directory) = self.ui_dir.as_ref().filter(|directory| !directory.join("index.html").is_file()) {
             return Err(format!(
                 "{} has no index.html; set WINDLASS_UI_DIR to a built UI, or unset it",
-                folder.display()
+                directory.display()
             ));
         }
         let root_path = self.root_path.unwrap_or_default();
@@ -32,7 +32,7 @@ impl SiteFlags {
             base_href: self.base_href.filter(|path| !path.as_str().is_empty()).unwrap_or_else(|| root_path.clone()),
             root_path,
             parameters,
-            files: self.ui_dir.map_or(UiFiles::Embedded(windlass_ui::FILES), UiFiles::Folder),
+            files: self.ui_dir.map_or(UiFiles::Embedded(windlass_ui::FILES), UiFiles::Directory),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The API's port, log-in, RBAC and webhooks, through HTTP and the stock `argocd` program.
+//! The API's port, login, RBAC and webhooks, through HTTP and the stock `argocd` program.
 
 mod pushes;
 mod routes;

@@ -84,7 +84,7 @@ fn a_browser_and_argocd_sign_on_and_get_the_roles_of_their_groups() {
 
     let back = way_back(begun.header("location"));
     let finish = |cookies: &str| api.send("GET", &back[url::Position::BeforePath..], &[("cookie", cookies)], "");
-    assert_eq!(finish(&begin("/").cookies()).status, 400, "another browser finished the log-in");
+    assert_eq!(finish(&begin("/").cookies()).status, 400, "another browser finished the login");
     let forged = back[url::Position::BeforePath..].replace("code_challenge%3D", "code_challenge%3Dother");
     assert_eq!(api.send("GET", &forged, &[("cookie", &begun.cookies())], "").status, 401);
     assert!(api.case.log().contains("answered 400 invalid_grant"));

@@ -115,7 +115,7 @@ fn the_agent_goes_through_a_proxy_and_only_to_a_server_that_it_trusts() {
     let tls = secret("argocd-server-tls", json!({"tls.crt": issued.certificate, "tls.key": issued.key}));
     case.kube.create(&case.control_namespace, &tls);
     agent.command.env_remove("WINDLASS_AGENT_PINNED_FILE");
-    agent.command.env("WINDLASS_AGENT_CA_FILE", agent.folder.write("ca.crt", authority.certificate()).unwrap());
+    agent.command.env("WINDLASS_AGENT_CA_FILE", agent.directory.write("ca.crt", authority.certificate()).unwrap());
     agent.start();
     agent.await_log("not valid for name");
     agent.command.env("WINDLASS_AGENT_SERVER", case.windlass().api_address());

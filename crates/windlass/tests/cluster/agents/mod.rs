@@ -24,7 +24,7 @@ struct Agent {
     command: Command,
     process: Option<Process>,
     metrics_address: String,
-    folder: Scratch,
+    directory: Scratch,
 }
 
 /// A Windlass of the test's own, and the test's namespace in the far cluster.
@@ -115,7 +115,7 @@ impl Agent {
         let policies = format!("/apis/windlass.dev/v1alpha1/namespaces/{namespace}/changepolicies");
         wait::until("the CRD to be served", || FAR.kube().request("GET", &policies, None).is_ok());
 
-        let folder = Scratch::new("agent").unwrap();
+        let directory = Scratch::new("agent").unwrap();
         let mut kubeconfig: Value = serde_json::from_slice(&std::fs::read(FAR.admin_kubeconfig()).unwrap()).unwrap();
         let pod = wait::until_some("the agent's Pod", || FAR.kube().list("Pod", namespace).pop())["spec"].take();
         kubeconfig["users"][0]["user"]["token"] =
@@ -123,23 +123,25 @@ impl Agent {
         let (container, metrics_address) = (&pod["containers"][0], format!("127.0.0.1:{}", free_port().unwrap()));
         let mut command = program();
         command.args(items(&container["args"]).iter().map(text));
-        command.env("KUBECONFIG", folder.write("kubeconfig", kubeconfig.to_string()).unwrap());
+        command.env("KUBECONFIG", directory.write("kubeconfig", kubeconfig.to_string()).unwrap());
         command.env("WINDLASS_METRICS_LISTEN", &metrics_address);
         let mount = text(&container["volumeMounts"][0]["mountPath"]);
         for variable in items(&container["env"]) {
-            command
-                .env(text(&variable["name"]), text(&variable["value"]).replace(mount, folder.path().to_str().unwrap()));
+            command.env(
+                text(&variable["name"]),
+                text(&variable["value"]).replace(mount, directory.path().to_str().unwrap()),
+            );
         }
         let secret = FAR.kube().get("Secret", namespace, text(&pod["volumes"][0]["secret"]["secretName"])).unwrap();
         for (file, content) in windlass_core::secret::SettingsSecret::from_object(&secret).data {
-            folder.write(&file, secrecy::ExposeSecret::expose_secret(&content)).unwrap();
+            directory.write(&file, secrecy::ExposeSecret::expose_secret(&content)).unwrap();
         }
-        Self { namespace: namespace.to_owned(), command, process: None, metrics_address, folder }
+        Self { namespace: namespace.to_owned(), command, process: None, metrics_address, directory }
     }
 
     fn start(&mut self) {
         self.process = None;
-        self.process = Some(Process::spawn(&mut self.command, &self.folder).unwrap());
+        self.process = Some(Process::spawn(&mut self.command, &self.directory).unwrap());
     }
 
     fn connect(&mut self) {
@@ -164,7 +166,7 @@ impl Agent {
     }
 
     fn file(&self, name: &str) -> PathBuf {
-        self.folder.join(name)
+        self.directory.join(name)
     }
 
     fn token(&self) -> String {

@@ -24,9 +24,9 @@ fn server(case: &Case, tls: &Scratch) -> (Windlass, String) {
 }
 
 fn tls_dir() -> Scratch {
-    let folder = Scratch::new("tls").unwrap();
-    Authority::new().unwrap().write_tls_dir(folder.path(), &["windlass-internal"]).unwrap();
-    folder
+    let directory = Scratch::new("tls").unwrap();
+    Authority::new().unwrap().write_tls_dir(directory.path(), &["windlass-internal"]).unwrap();
+    directory
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use super::{Set, list, manifest, named};
 use crate::harness::{Case, GIT, IN_CLUSTER, REMOTE, Value, With, json, objects, wait};
 
-fn folders(case: &Case, pattern: &str) -> Value {
+fn directories(case: &Case, pattern: &str) -> Value {
     json!({"git": {"repoURL": case.repo.url(), "revision": "main", "directories": [{"path": pattern}]}})
 }
 
@@ -38,7 +38,7 @@ fn a_git_generator_follows_the_poll_of_its_applications() {
     let case = Case::with_own_windlass("set-poll", &[], settings);
     case.repo.write("README.md", "nothing yet").commit();
     let template = named(&case, "{{.path.basename}}").with(json!({"spec": {"source": {"path": "{{.path.path}}"}}}));
-    let set = Set::create(&case, json!({"generators": [folders(&case, "apps/*")], "template": template}));
+    let set = Set::create(&case, json!({"generators": [directories(&case, "apps/*")], "template": template}));
     set.await_up_to_date();
     case.repo.write_objects("apps/shop/a.yaml", &[objects::note("a", "1")]).commit();
     set.await_names("shop");
@@ -53,7 +53,7 @@ fn a_matrix_reads_its_repository_once_for_all_rows() {
     }
     case.repo.commit();
     let rows = list(&teams.iter().map(String::as_str).collect::<Vec<_>>());
-    let matrix = json!({"matrix": {"generators": [rows, folders(&case, "{{.id}}/*")]}});
+    let matrix = json!({"matrix": {"generators": [rows, directories(&case, "{{.id}}/*")]}});
     // No Application is made, so the generator alone asks for the repository.
     let set = Set::create(&case, json!({"generators": [matrix], "template": {"spec": {"project": "absent"}}}));
     set.await_error("(and 19 more)");

@@ -56,19 +56,19 @@ fn a_deleted_application_comes_back_and_a_settled_set_writes_nothing() {
 
 #[test]
 fn an_application_of_another_set_is_neither_taken_nor_deleted() {
-    let case = Case::new("set-rival");
-    let rival =
-        manifest(&case, json!({"generators": [list(&["taken"])]})).with(json!({"metadata": {"name": "set-rival0"}}));
-    let rival = case.kube.create(&case.control_namespace, &rival);
+    let case = Case::new("set-conflict");
+    let conflicting =
+        manifest(&case, json!({"generators": [list(&["taken"])]})).with(json!({"metadata": {"name": "set-conflict0"}}));
+    let conflicting = case.kube.create(&case.control_namespace, &conflicting);
     Set(&case).await_names("taken");
     case.other_app("free", json!({}));
     let set = Set::create(&case, json!({"generators": [list(&["taken", "free", "new"])]}));
-    set.await_error("set-rival0");
+    set.await_error("set-conflict0");
     let applications = set.await_names("free new taken");
     let owner = |id: &str| applications[id]["metadata"]["ownerReferences"][0]["uid"].clone();
     assert_eq!(
         [owner("taken"), owner("free")],
-        [&rival, &set.find().unwrap()].map(|one| one["metadata"]["uid"].clone())
+        [&conflicting, &set.find().unwrap()].map(|one| one["metadata"]["uid"].clone())
     );
     set.change(json!({"generators": [list(&[])]}));
     set.await_names("taken");

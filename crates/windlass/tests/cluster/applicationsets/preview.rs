@@ -6,8 +6,8 @@ use super::{Set, list, manifest, named};
 use crate::harness::{Case, HOME, Value, binary, json};
 
 fn generate(case: &Case, spec: Value, flags: &[&str]) -> Output {
-    let folder = Scratch::new("preview").unwrap();
-    let file = folder.write("set.json", manifest(case, spec).to_string()).unwrap();
+    let directory = Scratch::new("preview").unwrap();
+    let file = directory.write("set.json", manifest(case, spec).to_string()).unwrap();
     let mut command = Command::new(binary());
     command
         .args(["appset", "generate"])

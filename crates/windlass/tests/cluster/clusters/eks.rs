@@ -19,10 +19,10 @@ static EKS: LazyLock<(ControlPlane, Scratch)> = LazyLock::new(|| {
         "contexts": [{"name": "a", "context": {"cluster": "a"}}],
         "clusters": [{"name": "a", "cluster": {"server": format!("{}/review", *AWS)}}],
     });
-    let folder = Scratch::new("webhook").unwrap();
-    let file = folder.write("kubeconfig", webhook.to_string()).unwrap();
+    let directory = Scratch::new("webhook").unwrap();
+    let file = directory.write("kubeconfig", webhook.to_string()).unwrap();
     let flag = format!("--authentication-token-webhook-config-file={}", file.display());
-    (ControlPlane::start_with_flags(&Programs::on_path(), &[flag]).unwrap(), folder)
+    (ControlPlane::start_with_flags(&Programs::on_path(), &[flag]).unwrap(), directory)
 });
 
 const PROFILES: &str = "\u{feff}[profile keys]\r
@@ -40,7 +40,7 @@ sso_session = work\r
 
 struct Installation {
     case: Case,
-    folder: Scratch,
+    directory: Scratch,
 }
 
 fn role(name: &str) -> String {
@@ -54,12 +54,13 @@ fn aws_auth(more: Value) -> Value {
 impl Installation {
     /// `TOKEN_FILE` in a variable stands for the file with the Pod's token.
     fn start(name: &str, variables: &[(&str, &str)]) -> Self {
-        let folder = Scratch::new("aws").unwrap();
-        let token_file = folder.write("token", POD_TOKEN).unwrap().display().to_string();
-        let config = folder.write("config", PROFILES.replace("TOKEN_FILE", &token_file)).unwrap().display().to_string();
+        let directory = Scratch::new("aws").unwrap();
+        let token_file = directory.write("token", POD_TOKEN).unwrap().display().to_string();
+        let config =
+            directory.write("config", PROFILES.replace("TOKEN_FILE", &token_file)).unwrap().display().to_string();
         let path = std::env::var_os("PATH").unwrap();
-        let git = std::env::split_paths(&path).map(|folder| folder.join("git")).find(|git| git.exists()).unwrap();
-        symlink(git, folder.join("git")).unwrap();
+        let git = std::env::split_paths(&path).map(|directory| directory.join("git")).find(|git| git.exists()).unwrap();
+        symlink(git, directory.join("git")).unwrap();
 
         // A variable that is set to nothing counts as unset, so the developer's own keys are never used.
         let mut all: Vec<_> = std::env::vars()
@@ -67,7 +68,7 @@ impl Installation {
             .map(|(name, _)| (name, String::new()))
             .collect();
         let fixed = [
-            ("PATH", folder.path().to_str().unwrap()),
+            ("PATH", directory.path().to_str().unwrap()),
             ("AWS_EC2_METADATA_DISABLED", "true"),
             ("AWS_EC2_METADATA_SERVICE_ENDPOINT", &AWS),
             ("AWS_ENDPOINT_URL", &AWS),
@@ -83,7 +84,7 @@ impl Installation {
         );
         let all: Vec<_> = all.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
         EKS.0.kube().create("", &namespace(name));
-        let installation = Self { case: Case::with_own_windlass(name, &all, json!({})), folder };
+        let installation = Self { case: Case::with_own_windlass(name, &all, json!({})), directory };
         installation.case.commit(&[note("motto", "none")]);
         installation.case.app(to_cluster("remote"));
         installation
@@ -147,13 +148,15 @@ fn pod_identity_gives_keys_and_an_installed_aws_cli_is_still_used() {
 
     let credential = json!({"status": {"token": EKS.0.windlass_token()}});
     let expected = "eks get-token --output=json --cluster-name=by-cli";
-    let script =
-        eks.folder.write("script", format!("#!/bin/sh\n[ \"$*\" = '{expected}' ] && echo '{credential}'\n")).unwrap();
+    let script = eks
+        .directory
+        .write("script", format!("#!/bin/sh\n[ \"$*\" = '{expected}' ] && echo '{credential}'\n"))
+        .unwrap();
     std::fs::set_permissions(&script, std::fs::Permissions::from_mode(0o755)).unwrap();
-    symlink(script, eks.folder.join("aws")).unwrap();
+    symlink(script, eks.directory.join("aws")).unwrap();
     eks.deploys_as(windlass_testbed::WINDLASS_USER, aws_auth(json!({"clusterName": "by-cli"})));
 
-    std::fs::remove_file(eks.folder.join("aws")).unwrap();
+    std::fs::remove_file(eks.directory.join("aws")).unwrap();
     eks.case.windlass().env("AWS_CONTAINER_CREDENTIALS_FULL_URI", "");
     eks.case.start_windlass();
     eks.fails_with("found no AWS credentials", aws_auth(json!({})));

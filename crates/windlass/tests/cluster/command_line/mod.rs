@@ -20,7 +20,7 @@ enum Mode {
     Kubeconfig,
 }
 
-/// Someone at a shell, with a home folder of their own and no terminal.
+/// Someone at a shell, with a home directory of their own and no terminal.
 struct User {
     home: Scratch,
     variables: Vec<(&'static str, String)>,

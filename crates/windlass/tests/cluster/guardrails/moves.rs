@@ -53,16 +53,16 @@ fn a_prune_waits_through_a_restart_for_a_sibling_that_the_same_commit_broke() {
     old.refresh();
     old.until("the wait to go on", names_sibling);
 
-    let mended = case.repo.write_objects("new/data.yaml", &[note("data", "1")]).commit();
+    let fixed = case.repo.write_objects("new/data.yaml", &[note("data", "1")]).commit();
     new.refresh();
     await_owner(&case, &new.name);
     old.refresh();
-    old.await_deployed(&mended);
+    old.await_deployed(&fixed);
     assert_eq!(uid(&case), before);
 }
 
 #[test]
-fn renaming_a_folder_of_an_application_set_keeps_its_objects() {
+fn renaming_a_directory_of_an_application_set_keeps_its_objects() {
     let case = Case::new("move-renamed");
     let commit = case.repo.write_objects("apps/old/objects.yaml", &[note("data", "1")]).commit();
     let spec = case.application()["spec"].clone().with(automated()).with(json!({"source": {"path": "{{path}}"}}));

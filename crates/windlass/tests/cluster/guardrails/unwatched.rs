@@ -35,9 +35,9 @@ fn a_prune_waits_until_the_applications_can_be_watched_again() {
         "subjects": [{"kind": "ServiceAccount", "namespace": case.name, "name": "windlass"}],
     });
     case.kube.create("", &object(RBAC, "ClusterRoleBinding", &case.name).with(binding));
-    let (folder, token) = (Scratch::new("unwatched").unwrap(), case.kube.token_for(&case.name, "windlass"));
+    let (directory, token) = (Scratch::new("unwatched").unwrap(), case.kube.token_for(&case.name, "windlass"));
     let config = std::fs::read_to_string(HOME.windlass_kubeconfig()).unwrap().replace(HOME.windlass_token(), &token);
-    case.windlass().env("KUBECONFIG", folder.write("kubeconfig", config).unwrap());
+    case.windlass().env("KUBECONFIG", directory.write("kubeconfig", config).unwrap());
     case.start_windlass();
     allow(&["get", "patch"]);
     wait::until("the list to be refused", || {

@@ -65,13 +65,13 @@ impl Case {
         self.kube.patch("ConfigMap", &self.control_namespace, "argocd-cm", &json!({"data": data}));
     }
 
-    /// Commits these objects as all that the folder `app` declares, and returns the commit's id.
+    /// Commits these objects as all that the directory `app` declares, and returns the commit's id.
     #[track_caller]
     pub fn commit(&self, objects: &[Value]) -> String {
         self.repo.write_objects("app/objects.yaml", objects).commit()
     }
 
-    /// An Application that deploys the folder `app` to the test's namespace when it is asked to.
+    /// An Application that deploys the directory `app` to the test's namespace when it is asked to.
     pub fn application(&self) -> Value {
         objects::object("argoproj.io/v1alpha1", "Application", &self.name).with(json!({
             "metadata": {"namespace": self.control_namespace},
@@ -98,7 +98,7 @@ impl Case {
         self.create_app(json!({"spec": spec}))
     }
 
-    /// Creates a second Application, `NAME-SUFFIX`, that deploys the folder `SUFFIX`.
+    /// Creates a second Application, `NAME-SUFFIX`, that deploys the directory `SUFFIX`.
     #[track_caller]
     pub fn other_app(&self, suffix: &str, mut spec: Value) -> App {
         if spec["source"]["path"].is_null() {

@@ -9,9 +9,9 @@ use super::release::{chart, helm, outcome};
 use crate::harness::binary;
 
 fn template(settings: &str) -> Result<String, String> {
-    let folder = Scratch::new("helm").unwrap();
+    let directory = Scratch::new("helm").unwrap();
     let options = ["--kube-version=1.34.0", "--set=crds.install=false", "--set", settings];
-    outcome(helm(&folder).args(["template", "windlass"]).arg(chart()).args(options))
+    outcome(helm(&directory).args(["template", "windlass"]).arg(chart()).args(options))
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A stand-in for a node: runs the program with the arguments, variables, files and token that a Pod would have.
 //!
-//! There are no containers, so each Pod gets a loopback address and a folder, to which its addresses and paths are moved.
+//! There are no containers, so each Pod gets a loopback address and a directory, to which its addresses and paths are moved.
 
 use std::collections::BTreeMap;
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -23,7 +23,7 @@ pub struct Pods<'a> {
 struct Pod {
     object: Value,
     address: String,
-    folder: Scratch,
+    directory: Scratch,
     process: Option<Process>,
 }
 
@@ -60,14 +60,14 @@ impl<'a> Pods<'a> {
             wait::until_some("the release's Pods", listed).into_iter().zip(1..).map(|(object, host): (_, u8)| Pod {
                 object,
                 address: format!("127.65.0.{host}"),
-                folder: Scratch::new("pod").unwrap(),
+                directory: Scratch::new("pod").unwrap(),
                 process: None,
             });
         let ports = [8080, 8081, 8082, 8083, 8443].map(|port| (port, free_port().unwrap())).into();
         let mut all = Self { release, ports, pods: pods.collect() };
         for index in 0..count {
             let mut command = all.command(&all.pods[index]);
-            all.pods[index].process = Some(Process::spawn(&mut command, &all.pods[index].folder).unwrap());
+            all.pods[index].process = Some(Process::spawn(&mut command, &all.pods[index].directory).unwrap());
         }
         for (index, probe) in
             (0..count).flat_map(|index| ["startup", "liveness", "readiness"].map(|probe| (index, probe)))
@@ -95,18 +95,18 @@ impl<'a> Pods<'a> {
         let (spec, container) = (&pod.object["spec"], pod.container());
         assert_eq!(container["securityContext"]["readOnlyRootFilesystem"], true);
         for mount in items(&container["volumeMounts"]) {
-            let folder = pod.folder.join(text(&mount["mountPath"]).trim_start_matches('/'));
-            fs::create_dir_all(&folder).unwrap();
+            let directory = pod.directory.join(text(&mount["mountPath"]).trim_start_matches('/'));
+            fs::create_dir_all(&directory).unwrap();
             let volume = items(&spec["volumes"]).iter().find(|volume| volume["name"] == mount["name"]).unwrap();
             if let Some(secret) = volume["secret"]["secretName"].as_str() {
                 for (key, value) in self.find("Secret", secret)["data"].as_object().unwrap() {
-                    fs::write(folder.join(key), decode(value)).unwrap();
+                    fs::write(directory.join(key), decode(value)).unwrap();
                 }
             }
         }
         let mut command = Command::new(binary());
-        command.args(items(&container["args"]).iter().map(text)).current_dir(pod.folder.path()).env_clear();
-        command.env("PATH", std::env::var_os("PATH").unwrap()).env("TMPDIR", pod.folder.join("tmp"));
+        command.args(items(&container["args"]).iter().map(text)).current_dir(pod.directory.path()).env_clear();
+        command.env("PATH", std::env::var_os("PATH").unwrap()).env("TMPDIR", pod.directory.join("tmp"));
         // Like the image's, it cannot be written, so nothing may depend on it.
         command.env("HOME", "/dev/null");
         let mut known = Vec::<(String, String)>::new();
@@ -125,7 +125,7 @@ impl<'a> Pods<'a> {
         if spec["automountServiceAccountToken"] == true {
             command.env(
                 "KUBECONFIG",
-                pod.folder.write("kubeconfig", self.kubeconfig(text(&spec["serviceAccountName"]))).unwrap(),
+                pod.directory.write("kubeconfig", self.kubeconfig(text(&spec["serviceAccountName"]))).unwrap(),
             );
         }
         command
@@ -134,8 +134,8 @@ impl<'a> Pods<'a> {
     /// A path in a volume, a listening address, or a Service's name, as it is on this machine.
     fn moved(&self, pod: &Pod, value: &str) -> String {
         if let Some(path) = value.strip_prefix('/') {
-            assert!(pod.folder.join(path).is_dir(), "{value} is no volume");
-            return pod.folder.join(path).display().to_string();
+            assert!(pod.directory.join(path).is_dir(), "{value} is no volume");
+            return pod.directory.join(path).display().to_string();
         }
         let Some((host, Ok(port))) = value.rsplit_once(':').map(|(host, port)| (host, port.parse())) else {
             return value.to_owned();
@@ -200,8 +200,9 @@ impl<'a> Pods<'a> {
         let password = decode(&self.find("Secret", "argocd-initial-admin-secret")["data"]["password"]);
         let run = |arguments: &str| {
             let mut command = Programs::on_path().command(binary());
-            command.args(arguments.split(' ')).env("WINDLASS_CONFIG", pod.folder.join("logins.json"));
-            outcome(command.stdin(fs::File::open(pod.folder.write("password", &password).unwrap()).unwrap())).unwrap()
+            command.args(arguments.split(' ')).env("WINDLASS_CONFIG", pod.directory.join("logins.json"));
+            outcome(command.stdin(fs::File::open(pod.directory.write("password", &password).unwrap()).unwrap()))
+                .unwrap()
         };
         run(&format!("login {} --insecure --password-stdin", self.address(pod, 8080)));
         run(arguments)
@@ -211,7 +212,7 @@ impl<'a> Pods<'a> {
 impl Drop for Pods<'_> {
     fn drop(&mut self) {
         for pod in self.pods.iter().filter(|_| thread::panicking()) {
-            let log = fs::read_to_string(pod.folder.join("windlass.log")).unwrap_or_default();
+            let log = fs::read_to_string(pod.directory.join("windlass.log")).unwrap_or_default();
             eprintln!("The log of {}:\n{log}", pod.object["metadata"]["name"]);
         }
     }

@@ -10,18 +10,18 @@ use crate::harness::{Value, With, json, objects};
 pub struct Release<'a> {
     pub plane: &'a ControlPlane,
     pub namespace: String,
-    folder: Scratch,
+    directory: Scratch,
 }
 
 pub fn chart() -> PathBuf {
     std::env::current_dir().unwrap().join("../../chart")
 }
 
-/// With no settings or cache but those in `folder`.
-pub fn helm(folder: &Scratch) -> Command {
+/// With no settings or cache but those in `directory`.
+pub fn helm(directory: &Scratch) -> Command {
     let mut helm = Programs::on_path().command("helm");
     helm.envs(
-        ["HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME", "KUBECACHEDIR"].map(|name| (name, folder.path())),
+        ["HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME", "KUBECACHEDIR"].map(|name| (name, directory.path())),
     );
     helm
 }
@@ -38,11 +38,11 @@ impl<'a> Release<'a> {
     pub fn new(plane: &'a ControlPlane, namespace: &str) -> Self {
         let labels = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
         plane.kube().create("", &objects::namespace(namespace).with(labels));
-        Self { plane, namespace: namespace.to_owned(), folder: Scratch::new("helm").unwrap() }
+        Self { plane, namespace: namespace.to_owned(), directory: Scratch::new("helm").unwrap() }
     }
 
     pub fn helm(&self, arguments: &[&str]) -> Result<String, String> {
-        let mut helm = helm(&self.folder);
+        let mut helm = helm(&self.directory);
         outcome(
             helm.args(arguments)
                 .args(["--namespace", &self.namespace, "--kubeconfig"])
@@ -51,7 +51,7 @@ impl<'a> Release<'a> {
     }
 
     pub fn try_upgrade(&self, values: &Value) -> Result<String, String> {
-        let (chart, values) = (chart(), self.folder.write("values.json", values.to_string()).unwrap());
+        let (chart, values) = (chart(), self.directory.write("values.json", values.to_string()).unwrap());
         let (chart, values) = (chart.to_str().unwrap(), values.to_str().unwrap());
         self.helm(&["upgrade", "--install", "windlass", chart, "--create-namespace", "--values", values])
     }

@@ -14,8 +14,8 @@ const APP: &str = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata
 #[test]
 fn verdicts_and_mistakes_each_have_their_exit_code() {
     let scratch = Scratch::new("policy").unwrap();
-    for folder in ["old/deep", "empty"] {
-        std::fs::create_dir_all(scratch.join(folder)).unwrap();
+    for directory in ["old/deep", "empty"] {
+        std::fs::create_dir_all(scratch.join(directory)).unwrap();
     }
     for (name, content) in [
         ("recommended.yaml", RECOMMENDED),

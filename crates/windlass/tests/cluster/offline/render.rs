@@ -17,10 +17,10 @@ fn config_map(name: &str) -> String {
 
 /// The names of what is printed for an Application with this source, or the error.
 fn render(source: Value, arguments: &[&str]) -> Result<Vec<String>, String> {
-    let folder = Scratch::new("render").unwrap();
+    let directory = Scratch::new("render").unwrap();
     let spec = json!({"source": source, "destination": {"namespace": "prod"}});
     let application = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": "shop"}, "spec": spec});
-    let file = folder.write("shop.yaml", application.to_string()).unwrap();
+    let file = directory.write("shop.yaml", application.to_string()).unwrap();
     let output = Command::new(WINDLASS).arg("render").arg(file).args(arguments).output().unwrap();
     if !output.status.success() {
         return Err(String::from_utf8(output.stderr).unwrap());
@@ -52,12 +52,12 @@ fn an_application_is_rendered_from_its_remote_a_revision_or_a_working_tree() {
 
 #[test]
 fn settings_come_from_files() {
-    let folder = Scratch::new("render").unwrap();
-    let repo = Repo::init(&folder, "shop").unwrap();
+    let directory = Scratch::new("render").unwrap();
+    let repo = Repo::init(&directory, "shop").unwrap();
     repo.write("app/kustomization.yaml", "resources: [../a.yaml]").write("a.yaml", config_map("a")).commit();
     let data = json!({"kustomize.buildOptions": "--load-restrictor LoadRestrictionsNone"});
     let settings = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-cm"}, "data": data});
-    let settings = folder.write("settings.yaml", settings.to_string()).unwrap();
+    let settings = directory.write("settings.yaml", settings.to_string()).unwrap();
     let source = json!({"repoURL": repo.url(), "path": "app"});
     assert!(render(source.clone(), &[]).unwrap_err().contains("a.yaml"));
     assert_eq!(render(source, &["--settings", settings.to_str().unwrap()]).unwrap(), ["a"]);
@@ -65,8 +65,8 @@ fn settings_come_from_files() {
 
 #[test]
 fn jsonnet_takes_variables_and_reads_nothing_outside_its_repository() {
-    let folder = Scratch::new("render").unwrap();
-    let repo = Repo::init(&folder, "shop").unwrap();
+    let directory = Scratch::new("render").unwrap();
+    let repo = Repo::init(&directory, "shop").unwrap();
     let program = format!(
         "function(n) [{} + {{metadata: {{name: std.extVar('app') + i}}}} for i in std.range(1, n)]",
         config_map("")
@@ -76,7 +76,7 @@ fn jsonnet_takes_variables_and_reads_nothing_outside_its_repository() {
     let source = json!({"repoURL": repo.url(), "path": "app", "directory": {"jsonnet": jsonnet}});
     assert_eq!(render(source.clone(), &[]).unwrap(), ["shop1", "shop2", "plain"]);
 
-    let outside = folder.write("outside.txt", "text").unwrap();
+    let outside = directory.write("outside.txt", "text").unwrap();
     std::os::unix::fs::symlink(&outside, repo.path().join("link.txt")).unwrap();
     for path in [outside.to_str().unwrap(), "../../outside.txt", "../link.txt"] {
         repo.write("app/main.jsonnet", format!("{} + {{data: {{text: importstr '{path}'}}}}", config_map("a")))
@@ -91,10 +91,10 @@ fn jsonnet_takes_variables_and_reads_nothing_outside_its_repository() {
 
 #[tokio::test]
 async fn a_commit_to_a_jsonnet_library_renders_the_programs_that_import_it() {
-    let folder = Scratch::new("render").unwrap();
-    let repo = Repo::init(&folder, "shop").unwrap();
+    let directory = Scratch::new("render").unwrap();
+    let repo = Repo::init(&directory, "shop").unwrap();
     let sources = Sources::open(Config {
-        data_dir: folder.join("data"),
+        data_dir: directory.join("data"),
         allowed_local_roots: vec![repo.path().into()],
         cache_limit_bytes: 1 << 20,
         cache_key: "key".into(),

@@ -133,7 +133,7 @@ fn children_that_are_added_changed_and_removed_are_followed() {
 }
 
 #[test]
-fn an_application_set_is_followed_when_its_folders_change_and_when_it_goes() {
+fn an_application_set_is_followed_when_its_directories_change_and_when_it_goes() {
     let case = Case::with_own_windlass("plan-set", &[], json!({}));
     let git = json!({"repoURL": case.repo.url(), "revision": "main", "directories": [{"path": "teams/*"}]});
     let generated = child(&case, "{{path.basename}}", "{{path}}");

@@ -28,7 +28,7 @@ fn workload(name: &str, cpus: u32) -> Value {
     deployment(name, "1").with(requesting(cpus))
 }
 
-/// Makes each folder declare a workload of its name.
+/// Makes each directory declare a workload of its name.
 fn declare(case: &Case, sizes: &[(&str, u32)]) {
     for (name, cpus) in sizes {
         case.repo.write_objects(&format!("{name}/all.yaml"), &[workload(name, *cpus)]);

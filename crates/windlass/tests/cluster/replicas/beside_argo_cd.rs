@@ -15,7 +15,7 @@ fn await_refusal(case: &Case, is_refusing: bool) {
 
 #[test]
 fn its_pod_stops_windlass_until_it_is_gone() {
-    let case = Case::with_own_windlass("rival-pod", &[], json!({}));
+    let case = Case::with_own_windlass("conflict-pod", &[], json!({}));
     let commit = case.commit(&[note("motto", "1")]);
     case.app(automated()).await_deployed(&commit);
 
@@ -34,7 +34,7 @@ fn its_pod_stops_windlass_until_it_is_gone() {
 
 #[test]
 fn a_controller_outside_the_cluster_is_found_while_running_and_at_the_start() {
-    let case = Case::with_own_windlass("rival-process", &[], json!({}));
+    let case = Case::with_own_windlass("conflict-process", &[], json!({}));
     let commit = case.commit(&[note("motto", "1")]);
     let app = case.app(automated());
     app.await_deployed(&commit);

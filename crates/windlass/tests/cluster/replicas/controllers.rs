@@ -90,14 +90,14 @@ fn a_restarted_controller_keeps_its_cluster_and_one_that_stops_hands_it_over() {
     controllers.await_even(&case);
     app.await_deployed(&commit);
 
-    // On a busy machine a start may outlast the Lease, and the others are then right to take over.
+    // On a busy machine a start may take longer than the Lease, and the others are then right to take over.
     let restart_in_time = |_| {
         controllers.await_even(&case);
         let (owner, began) = (controllers.owner(&app.name), std::time::Instant::now());
         controllers.get(&owner).start().unwrap();
         (began.elapsed().as_secs() < 7).then_some(owner)
     };
-    let owner = (0..10).find_map(restart_in_time).expect("every start outlasted the Lease");
+    let owner = (0..10).find_map(restart_in_time).expect("every start took longer than the Lease");
     assert_eq!(controllers.owner(&app.name), owner);
 
     controllers.get(&owner).terminate().unwrap();
@@ -127,29 +127,29 @@ fn grant(case: &Case, on_leases: &[&str]) {
     case.kube.apply("test", "", &binding);
 }
 
-fn narrow_windlass(case: &Case, folder: &windlass_testbed::Scratch) -> windlass_testbed::Windlass {
+fn narrow_windlass(case: &Case, directory: &windlass_testbed::Scratch) -> windlass_testbed::Windlass {
     let mut config: Value = serde_json::from_slice(&std::fs::read(HOME.windlass_kubeconfig()).unwrap()).unwrap();
     let identity = HOME.client_certificate(&case.name, "narrow").unwrap();
-    folder.write("user.crt", identity.certificate).unwrap();
-    folder.write("user.key", identity.key).unwrap();
+    directory.write("user.crt", identity.certificate).unwrap();
+    directory.write("user.key", identity.key).unwrap();
     config["users"][0]["user"] =
-        json!({"client-certificate": folder.join("user.crt"), "client-key": folder.join("user.key")});
-    folder.write("kubeconfig", config.to_string()).unwrap();
-    crate::harness::new_windlass(&folder.join("kubeconfig"), &case.control_namespace)
+        json!({"client-certificate": directory.join("user.crt"), "client-key": directory.join("user.key")});
+    directory.write("kubeconfig", config.to_string()).unwrap();
+    crate::harness::new_windlass(&directory.join("kubeconfig"), &case.control_namespace)
 }
 
 #[test]
 fn a_controller_that_cannot_renew_its_lease_writes_nothing_until_it_can() {
-    let (case, folder) = (installation("replicas-fence"), windlass_testbed::Scratch::new("narrow").unwrap());
+    let (case, directory) = (installation("replicas-fence"), windlass_testbed::Scratch::new("narrow").unwrap());
     grant(&case, &["*"]);
-    let mut windlass = narrow_windlass(&case, &folder);
+    let mut windlass = narrow_windlass(&case, &directory);
     windlass.start().unwrap();
     let commit = case.commit(&[note("motto", "1")]);
     case.app(automated()).await_deployed(&commit);
 
     grant(&case, &["get", "list", "watch"]);
     wait::until("a renewal to fail", || windlass.log().contains("cannot renew"));
-    std::thread::sleep(windlass_core::shares::RENEWAL_DEADLINE);
+    std::thread::sleep(windlass_core::shards::RENEWAL_DEADLINE);
     case.edit("ConfigMap", "motto", json!({"data": {"value": "by hand"}}));
     wait::stays("the edit", || case.live("ConfigMap", "motto")["data"]["value"] == "by hand");
 
@@ -159,9 +159,9 @@ fn a_controller_that_cannot_renew_its_lease_writes_nothing_until_it_can() {
 
 #[test]
 fn without_a_right_to_leases_one_process_works_with_a_warning_and_a_replica_does_not_start() {
-    let (case, folder) = (installation("replicas-alone"), windlass_testbed::Scratch::new("narrow").unwrap());
+    let (case, directory) = (installation("replicas-alone"), windlass_testbed::Scratch::new("narrow").unwrap());
     grant(&case, &["get"]);
-    let mut windlass = narrow_windlass(&case, &folder);
+    let mut windlass = narrow_windlass(&case, &directory);
     windlass.start().unwrap();
     let commit = case.commit(&[note("motto", "1")]);
     case.app(automated()).await_deployed(&commit);

@@ -6,10 +6,10 @@ use crate::harness::{App, Case, GIT, HOME, IN_CLUSTER, Value, With, binary, item
 /// Runs the check as a user of its own, and proves from the audit log that it wrote nothing anywhere.
 #[track_caller]
 fn check(namespace: &str, output: &str) -> (i32, String) {
-    let (folder, user) = (Scratch::new("check").unwrap(), format!("checker-of-{namespace}"));
+    let (directory, user) = (Scratch::new("check").unwrap(), format!("checker-of-{namespace}"));
     let identity = HOME.client_certificate(&user, "system:masters").unwrap();
     let files =
-        [("crt", identity.certificate), ("key", identity.key)].map(|(name, pem)| folder.write(name, pem).unwrap());
+        [("crt", identity.certificate), ("key", identity.key)].map(|(name, pem)| directory.write(name, pem).unwrap());
     let config = json!({
         "current-context": "a",
         "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
@@ -18,7 +18,7 @@ fn check(namespace: &str, output: &str) -> (i32, String) {
     });
     let (audit, mut command) = (HOME.audit(), Programs::on_path().command(binary()));
     command.args(["migrate", "check", "--namespace", namespace, "--output", output, "--kubeconfig"]);
-    let ran = command.arg(folder.write("kubeconfig", config.to_string()).unwrap()).output().unwrap();
+    let ran = command.arg(directory.write("kubeconfig", config.to_string()).unwrap()).output().unwrap();
     let mut requests = audit.requests();
     requests.retain(|request| request.user == user);
     assert!(!requests.is_empty(), "{}", String::from_utf8_lossy(&ran.stderr));

@@ -11,8 +11,8 @@ fn start(name: &str, variable: &str) -> (Api, Scratch) {
     files.write("built/index.html", r#"<base href="/" />"#).unwrap();
     files.write("built/assets/app-1.js", "code").unwrap();
     files.write("outside.txt", "private").unwrap();
-    let folder = files.join("built");
-    let variables = [(variable, "/cd/"), ("WINDLASS_UI_DIR", folder.to_str().unwrap())];
+    let directory = files.join("built");
+    let variables = [(variable, "/cd/"), ("WINDLASS_UI_DIR", directory.to_str().unwrap())];
     (Api::of(Case::with_own_windlass(name, &variables, json!({}))), files)
 }
 

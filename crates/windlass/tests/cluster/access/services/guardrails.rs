@@ -69,5 +69,5 @@ fn an_application_rule_refuses_a_spec_but_no_annotation() {
     session.ok("POST", "applications", good);
     session.refused(403, "PATCH", &session.at(""), merge_patch(&head));
     case.kube.patch("Application", &case.control_namespace, name, &head);
-    session.ok("PATCH", &session.at(""), merge_patch(&json!({"metadata": {"annotations": {"note": "mending it"}}})));
+    session.ok("PATCH", &session.at(""), merge_patch(&json!({"metadata": {"annotations": {"note": "fixing it"}}})));
 }

@@ -1,0 +1,235 @@
+//! The task of one Application. Each pass gathers what `reconcile` asks for, stores the decision and then acts on it.
+
+mod act;
+mod gather;
+mod reconciled_at;
+mod store;
+mod supervise;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use tracing::{Instrument, Span};
+use windlass_api::Application;
+use windlass_cluster::Executor;
+use windlass_core::push::Push;
+use windlass_core::shards::shard_of;
+use windlass_core::spec;
+use windlass_core::sync::{Action, Verb};
+use windlass_inspect::AppContext;
+use windlass_reconcile::ownership::Event::{Claimed, Unclaimed, Writing};
+use windlass_reconcile::{Decision, Event, Memory, Now, Purpose, Requeue, Snapshot, Work, reconcile};
+use windlass_store::{PollSubscription, Stored};
+
+use self::act::Actor;
+use self::gather::Gatherer;
+use self::store::Writes;
+use self::supervise::{Restart, Supervisor};
+use crate::metrics::Counts;
+use crate::tasks::Task;
+use crate::{Controller, failures};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
+const MAX_BACKOFF: Duration = Duration::from_secs(15);
+
+/// When passes in a row change nothing, as under an operator that rewrites a status all the time, they are spaced out.
+const IDLE_PASSES_BEFORE_PAUSE: u32 = 5;
+const IDLE_PAUSE: Duration = Duration::from_millis(200);
+
+/// What the task keeps for one Application while its shard is this controller's.
+struct Reconciler {
+    controller: Arc<Controller>,
+    task: Arc<Task>,
+    uid: String,
+    polls: PollSubscription,
+    gatherer: Gatherer,
+    memory: Memory,
+    writes: Writes,
+}
+
+fn now() -> Now {
+    Now { time: Timestamp::now(), instant: Instant::now() }
+}
+
+pub async fn run(controller: Arc<Controller>, task: Arc<Task>) {
+    // The shard is kept from one turn to the next, so that it never looks unused.
+    let (store, mut shard, mut supervisor) = (&controller.store, None, Supervisor::default());
+    while !store.stop.is_cancelled() {
+        let Some(Stored { application, .. }) = task.stored() else {
+            if controller.tasks.retire(&task) {
+                return;
+            }
+            continue;
+        };
+        let shard = shard.insert(store.shards.join(shard_of(&application, &store.settings.borrow().clone())));
+        let uid = application.metadata.uid.clone();
+        drop(application);
+        let Some(fence) = shard.fence() else {
+            tokio::select! {
+                _ = shard.turn() => {}
+                () = task.wake.notified() => {}
+                () = store.stop.cancelled() => {}
+            }
+            continue;
+        };
+        let (polls, gatherer, memory, writes) = Default::default();
+        let mut reconciler =
+            Reconciler { controller: controller.clone(), task: task.clone(), uid, polls, gatherer, memory, writes };
+        task.is_here.store(true, Ordering::Relaxed);
+        let restart = supervisor.run(fence.guard(reconciler.follow(&shard.server))).await;
+        if let (Some(Restart { message, after }), Some(stored)) = (restart, task.stored()) {
+            controller.metrics.panics.inc();
+            Box::pin(fence.guard(failures::report_failure(store, &stored.application, &message))).await;
+            store.stop.run_until_cancelled(tokio::time::sleep(after)).await;
+        }
+        task.is_here.store(false, Ordering::Relaxed);
+        controller.tell(Unclaimed(task.key.clone()));
+        if task.stored().is_none_or(|stored| stored.application.metadata.uid != reconciler.uid) {
+            Box::pin(fence.guard(reconciler.release_hooks())).await;
+        }
+    }
+}
+
+impl Reconciler {
+    /// Returns when the Application is gone or has passed to another shard, or the controller stops.
+    async fn follow(&mut self, shard: &str) {
+        let (store, mut backoff, mut idle_passes) = (self.controller.store.clone(), FIRST_BACKOFF, 0);
+        let is_ours = |stored: &Stored, uid: &str| {
+            stored.application.metadata.uid == uid
+                && shard_of(&stored.application, &store.settings.borrow().clone()) == shard
+        };
+        while !store.stop.is_cancelled()
+            && let Some(stored) = self.task.stored().filter(|stored| is_ours(stored, &self.uid))
+        {
+            let (started, writes, key) = (Instant::now(), self.writes.count, &self.task.key);
+            let span = tracing::info_span!(target: "traces", parent: None, "pass", application = key.name, namespace = key.namespace);
+            // Boxed, so that an idle Application does not hold the memory of a pass.
+            let requeue = Box::pin(self.pass(stored)).instrument(span).await;
+            let server = self.task.counts.lock().server.clone();
+            self.controller.metrics.reconciled(&self.task.key.namespace, &server, started.elapsed());
+            let timeout = match requeue {
+                Requeue::Now => {
+                    tokio::task::yield_now().await;
+                    continue;
+                }
+                Requeue::Backoff => Some(backoff),
+                Requeue::At(moment) => Some(moment.duration_since(Timestamp::now()).try_into().unwrap_or_default()),
+                Requeue::Never | Requeue::IfUpdated(_) => None,
+            };
+            let recheck =
+                self.gatherer.next_retry().map(|due| due.saturating_duration_since(Instant::now()).max(MAX_BACKOFF));
+            let timeout = [timeout, recheck, self.writes.reconciled_at.retry_after()].into_iter().flatten().min();
+            backoff = if requeue == Requeue::Backoff { MAX_BACKOFF.min(backoff * 2) } else { FIRST_BACKOFF };
+            idle_passes = if self.writes.count == writes { idle_passes + 1 } else { 0 };
+            let (ended, pause) = (Instant::now(), IDLE_PAUSE.max(started.elapsed().min(IDLE_PAUSE) * 10));
+            self.sleep(timeout).await;
+            match pause.checked_sub(ended.elapsed()) {
+                None => idle_passes = 0,
+                Some(rest) if idle_passes >= IDLE_PASSES_BEFORE_PAUSE => tokio::time::sleep(rest).await,
+                Some(_) => {}
+            }
+        }
+    }
+
+    /// Returns when a pass is called for.
+    async fn sleep(&mut self, timeout: Option<Duration>) {
+        tokio::select! {
+            due = self.polls.next() => self.gatherer.poll_due = self.gatherer.poll_due.max(Some(due)),
+            () = self.task.wake.notified() => {}
+            () = tokio::time::sleep(timeout.unwrap_or_default()), if timeout.is_some() => {}
+            () = self.controller.store.stop.cancelled() => {}
+        }
+    }
+
+    async fn pass(&mut self, stored: Stored) -> Requeue {
+        if self.task.is_left_alone.load(Ordering::Relaxed) {
+            return Requeue::Never;
+        }
+        let (controller, application) = (self.controller.clone(), &*stored.application);
+        let (Decision { memory, claim, refreshes, update, events, work, mut requeue }, app) =
+            self.decide(&stored).await;
+        self.memory = memory;
+        claim.into_iter().for_each(|claim| controller.tell(Claimed(claim)));
+        if !refreshes.is_empty() {
+            let since = Instant::now();
+            refreshes.iter().filter_map(|key| controller.tasks.get(key)).for_each(|task| task.ask_to_fetch(since));
+            controller.store.tell_other_controllers(&Push::new(repositories(application), []));
+        }
+        let Some(update) = update else { return requeue };
+        let written = match self.store(&stored, update, events).await {
+            Ok(written) => written,
+            Err(requeue) => return requeue,
+        };
+        requeue = requeue.after_update(application, &written);
+        if let Some(app) = &app {
+            for work in &work {
+                requeue = self.carry_out(app, &written, work).await.unwrap_or(requeue);
+            }
+        }
+        requeue
+    }
+
+    /// Also returns the Application's context, unless its cluster was not looked at.
+    async fn decide(&mut self, stored: &Stored) -> (Decision, Option<AppContext>) {
+        let (controller, application) = (&self.controller, &stored.application);
+        let (settings, policies) =
+            (controller.store.settings.borrow().clone(), controller.store.policies.borrow().clone());
+        self.gatherer.poll_due = self.gatherer.poll_due.max(self.task.take_fetch_request());
+        if spec::is_skipped(application, &settings.clusters) {
+            (self.gatherer.subscription, self.writes.reconciled_at) = Default::default();
+        } else {
+            controller.store.polls.follow(&mut self.polls, repositories(application));
+            self.writes.reconciled_at.observe(application, self.gatherer.poll_due.is_some(), Timestamp::now().into());
+        }
+        let mut snapshot =
+            Snapshot::new(controller.installation.clone(), settings, policies, application.clone(), now());
+        (snapshot.changed_at, snapshot.nonce, snapshot.sources) =
+            (stored.changed_at, fastrand::u64(..), self.gatherer.sources());
+        let mut reads = self.gatherer.begin(controller, &self.task);
+        loop {
+            match reconcile(&snapshot, &self.memory, now()) {
+                Ok(decision) => return (decision, reads.finish()),
+                Err(request) => reads.serve(request, &mut snapshot).await,
+            }
+        }
+    }
+
+    /// Returns a requeue that replaces the decision's. `stored` holds the approvals.
+    async fn carry_out(&mut self, app: &AppContext, stored: &Application, work: &Work) -> Option<Requeue> {
+        let (controller, task) = (self.controller.clone(), self.task.clone());
+        let actor = Actor::new(&controller, app, work, Counts::observer(&task.counts, &app.spec.server));
+        let is_called_off =
+            || work.is_called_off(task.stored().as_ref().map(|stored| &*stored.application), Timestamp::now());
+        let is_sync = matches!(work.purpose, Purpose::Sync { .. });
+        let span = if is_sync { tracing::info_span!(target: "traces", "sync") } else { Span::none() };
+        controller.tell(Writing { key: task.key.clone(), is_writing: true });
+        let outcomes = actor.run(stored, is_called_off).instrument(span).await;
+        controller.tell(Writing { key: task.key.clone(), is_writing: false });
+        let (events, requeue) = self.memory.record(work.purpose, outcomes, Timestamp::now());
+        self.emit(stored, &events);
+        requeue
+    }
+
+    fn emit(&self, application: &Application, events: &[Event]) {
+        self.controller.store.events.emit(application, events);
+        events.iter().for_each(|event| self.task.counts.lock().count(event));
+    }
+
+    async fn release_hooks(&self) {
+        let Some(cluster) = self.gatherer.subscription.as_ref().map(|subscription| &*subscription.cluster) else {
+            return;
+        };
+        let executor = Executor { cluster, api: cluster.api().clone(), is_dry_run: false };
+        for Action { subject, verb } in self.memory.releases() {
+            if let Verb::Release { uid } = verb {
+                executor.release(&subject.key, &subject.version, uid).await;
+            }
+        }
+    }
+}
+
+fn repositories(application: &Application) -> impl Iterator<Item = &str> {
+    application.spec.all_sources().iter().map(|source| source.repo_url.as_str())
+}

@@ -1,0 +1,325 @@
+//! One version of an Application's sources, kept between passes: its render, its declared objects and their comparisons.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use windlass_api::{ApplicationSource, Condition};
+use windlass_cluster::{ClusterError, LiveState};
+use windlass_core::catalog::Catalog;
+use windlass_core::conditions::{self, ConditionType};
+use windlass_core::desired::Desired;
+use windlass_core::item::Item;
+use windlass_core::manifest::{self, ManifestError};
+use windlass_core::record::Record;
+use windlass_core::settings::Settings;
+use windlass_core::status::{RenderedAt, last_revisions};
+use windlass_core::sync::lifecycle::Target;
+use windlass_core::unstable;
+use windlass_policy::{Requests, Verdict};
+use windlass_reconcile::{Refresh, SourceState};
+use windlass_source::{ClusterFacts, Freshness, RenderRequest, Rendered, SourceError};
+
+use crate::AppContext;
+use crate::diff_cache::DiffCache;
+use crate::verdicts::ManifestVerdicts;
+
+#[derive(Default)]
+pub struct RenderState {
+    inputs: Option<Inputs>,
+    /// The last render that succeeded for the same sources.
+    rendered: Option<Rendered>,
+    render_error: Option<String>,
+    /// Whether that error says nothing of what the sources hold.
+    is_unread: bool,
+    declared: Option<Declaration>,
+    pub diffs: DiffCache,
+    verdicts: ManifestVerdicts,
+    fetched_since: Option<Instant>,
+    /// The commits at which the sources began to fail.
+    broke_at: Vec<String>,
+    broke_when: Option<Instant>,
+    breakage_checked: Option<Instant>,
+    /// How two renders of the same inputs differed.
+    instabilities: Vec<String>,
+    /// The revisions that [`RenderState::is_same_as`] last compared, and its answer.
+    compared: Option<(Vec<String>, bool)>,
+}
+
+/// What a render depends on, besides the repositories' content and the cluster's kinds.
+#[derive(PartialEq)]
+struct Inputs {
+    sources: Vec<ApplicationSource>,
+    namespace: String,
+    server: String,
+    project: String,
+    permitted_repositories: Vec<String>,
+    configured_at: Instant,
+}
+
+struct Declaration {
+    desired: Result<Arc<Desired>, Condition>,
+    catalog: Arc<Catalog>,
+    settings: Arc<Settings>,
+}
+
+impl RenderState {
+    /// Renders the spec's sources if asked to, or if an input has changed. `changed_at` is when the spec last did.
+    pub async fn follow_spec(&mut self, app: &AppContext, refresh: Option<Refresh>, changed_at: Instant) {
+        let sources = app.application.spec.all_sources();
+        let inputs = Inputs::new(app, sources);
+        let mut since = refresh.map(|refresh| refresh.since);
+        if self.inputs.as_ref() != Some(&inputs) {
+            since = since.max(Some(changed_at.max(inputs.configured_at)));
+        }
+        let Some(since) = since else { return };
+        let is_new_source = self.inputs.as_ref().is_none_or(|old| {
+            (&old.sources, &old.namespace, &old.project) != (&inputs.sources, &inputs.namespace, &inputs.project)
+        });
+        if is_new_source {
+            self.rendered = None;
+        }
+        if self.inputs.as_ref() != Some(&inputs) {
+            self.declared = None;
+        }
+        let is_hard = refresh.is_some_and(|refresh| refresh.is_hard);
+        let mut outcome = render(app, sources, &[], Freshness::Since(since), false).await;
+        if is_hard {
+            let cached =
+                std::mem::replace(&mut outcome, render(app, sources, &[], Freshness::Since(since), true).await);
+            self.instabilities = match (&cached, &outcome) {
+                (Ok(cached), Ok(anew)) if cached.revisions == anew.revisions => {
+                    unstable::differences(&cached.manifests, &anew.manifests)
+                }
+                _ => Vec::new(),
+            };
+        } else if outcome
+            .as_ref()
+            .is_ok_and(|new| self.rendered.as_ref().is_none_or(|old| old.manifests != new.manifests))
+        {
+            self.instabilities.clear();
+        }
+        self.is_unread = outcome.as_ref().is_err_and(is_outage);
+        self.adopt(outcome);
+        self.fetched_since = self.fetched_since.max(Some(since));
+        let last_good = last_revisions(&app.application);
+        if is_new_source && self.rendered.is_none() && !last_good.is_empty() {
+            // After a restart with Git away or broken, the data directory may still hold what was deployed.
+            self.rendered = render(app, sources, last_good, Freshness::Cached, false).await.ok();
+        }
+        self.inputs = Some(inputs);
+    }
+
+    /// Whether the manifests are the same as at these earlier revisions. While that cannot be found out they count as
+    /// the same, so that an outage starts no sync.
+    pub async fn is_same_as(&mut self, app: &AppContext, earlier: &[String]) -> bool {
+        let Some(rendered) = &self.rendered else { return false };
+        let revisions = [earlier, &rendered.revisions].concat();
+        if let Some((_, answer)) = self.compared.as_ref().filter(|(asked, _)| *asked == revisions) {
+            return *answer;
+        }
+        let Some(answer) = crate::comparison::renders_the_same(app, rendered, earlier).await else { return true };
+        self.compared = Some((revisions, answer));
+        answer
+    }
+
+    /// `poll_due` is when a poll fell due that has not been served.
+    pub fn state(&self, poll_due: Option<Instant>) -> SourceState {
+        SourceState {
+            desired: self.desired(),
+            revisions: self.rendered.as_ref().map(|rendered| rendered.revisions.clone()).unwrap_or_default(),
+            fetched_since: self.fetched_since,
+            poll_due,
+            has_error: self.error().is_some(),
+            is_unread: self.is_unread,
+            broke_at: self.broke_at.clone(),
+            broke_when: self.broke_when,
+        }
+    }
+
+    /// The verdicts of the Manifest rules on what it declares.
+    pub fn verdicts(&mut self, app: &AppContext, requests: Option<&Requests>) -> Vec<Verdict> {
+        let desired = self.desired();
+        self.verdicts.check(app, desired, requests).to_vec()
+    }
+
+    /// Keeps track of the commits that broke the sources, for the sake of other Applications' prunes.
+    pub async fn note_breakage(&mut self, app: &AppContext) {
+        if self.error().is_none() {
+            return (self.broke_at, self.broke_when) = Default::default();
+        }
+        let application = &app.application;
+        if self.broke_at.is_empty() {
+            self.broke_at = Record::of(application).broke_at;
+        }
+        if !self.broke_at.is_empty() || self.breakage_checked == self.fetched_since {
+            return;
+        }
+        self.breakage_checked = self.fetched_since;
+        // A commit that rendered before did not break anything: Git is unreachable.
+        let good =
+            self.rendered.as_ref().filter(|_| self.render_error.is_some()).map_or(&[][..], |good| &good.revisions);
+        for source in application
+            .spec
+            .all_sources()
+            .iter()
+            .filter(|source| source.chart.is_empty() && !source.repo_url.starts_with("oci://"))
+        {
+            let tree = app
+                .context
+                .sources
+                .git_tree(&source.repo_url, &source.target_revision, &app.project.metadata.name, Freshness::Cached)
+                .await;
+            self.broke_at
+                .extend(tree.map(|tree| tree.revision().to_string()).ok().filter(|commit| !good.contains(commit)));
+        }
+        self.broke_at.dedup();
+        self.broke_when = Some(Instant::now());
+    }
+
+    /// Renders what an operation syncs to: its own manifests, if it brings any.
+    pub async fn of_operation(
+        app: &AppContext,
+        target: &Target<'_>,
+        manifests: &[String],
+        freshness: Freshness,
+    ) -> Self {
+        let mut state = Self { inputs: Some(Inputs::new(app, target.sources)), ..Self::default() };
+        if manifests.is_empty() {
+            state.adopt(render(app, target.sources, target.revisions, freshness, false).await);
+        } else {
+            let read = |text: &String| manifest::read_rendered("operation.sync.manifests", text.as_bytes());
+            let manifests: Result<Vec<_>, ManifestError> = manifests.iter().map(read).collect();
+            state.adopt(manifests.map(|manifests| Rendered { manifests: manifests.concat(), ..Rendered::default() }));
+        }
+        state
+    }
+
+    fn adopt(&mut self, outcome: Result<Rendered, impl ToString>) {
+        let is_same = |new: &Rendered| self.rendered.as_ref().is_some_and(|old| old.manifests == new.manifests);
+        if !outcome.as_ref().is_ok_and(is_same) || self.declared.as_ref().is_some_and(|old| old.desired.is_err()) {
+            self.declared = None;
+        }
+        self.render_error = outcome.map(|rendered| self.rendered = Some(rendered)).err().map(|error| error.to_string());
+    }
+
+    /// Whether this is the render that an operation with this target needs.
+    pub fn serves(&self, target: &Target<'_>) -> bool {
+        let is_at_revision = match target.revisions {
+            [] => true,
+            revisions => self.rendered.as_ref().is_some_and(|rendered| rendered.revisions == revisions),
+        };
+        is_at_revision && self.inputs.as_ref().is_some_and(|inputs| inputs.sources == target.sources)
+    }
+
+    /// Works out the declared objects, unless nothing that they depend on has changed.
+    pub fn declare(&mut self, app: &AppContext) {
+        let is_current =
+            |old: &Declaration| Arc::ptr_eq(&old.catalog, &app.catalog) && Arc::ptr_eq(&old.settings, &app.settings);
+        if !self.declared.as_ref().is_some_and(is_current) {
+            self.declared = self.rendered.as_ref().map(|rendered| Declaration {
+                desired: Desired::new(&rendered.manifests, app.placement()).map(Arc::new),
+                catalog: app.catalog.clone(),
+                settings: app.settings.clone(),
+            });
+        }
+    }
+
+    pub async fn items(&mut self, app: &AppContext, live: &LiveState) -> Result<Vec<Item>, ClusterError> {
+        let desired = self.desired();
+        self.diffs.items(app, desired.as_deref(), live).await
+    }
+
+    pub fn desired(&self) -> Option<Arc<Desired>> {
+        self.declared.as_ref()?.desired.as_ref().ok().cloned()
+    }
+
+    pub fn rendered_at(&self) -> Option<RenderedAt> {
+        let rendered = self.rendered.as_ref().filter(|_| self.desired().is_some())?;
+        Some(RenderedAt { revisions: rendered.revisions.clone(), source_types: rendered.source_types.clone() })
+    }
+
+    /// Why the declared objects are not what the sources hold now.
+    pub fn error(&self) -> Option<Condition> {
+        let render_error =
+            self.render_error.as_ref().map(|error| conditions::new(ConditionType::ComparisonError, error));
+        render_error.or_else(|| self.declared.as_ref()?.desired.as_ref().err().cloned())
+    }
+
+    pub fn conditions(&self) -> Vec<Condition> {
+        let warnings = self
+            .rendered
+            .iter()
+            .flat_map(|rendered| &rendered.warnings)
+            .map(|warning| conditions::new(ConditionType::UnsupportedSettingWarning, warning));
+        self.error()
+            .map(|error| match self.broke_at.join(", ") {
+                commits if commits.is_empty() => error,
+                commits => {
+                    Condition { message: format!("{} (failing since commit {commits})", error.message), ..error }
+                }
+            })
+            .into_iter()
+            .chain(
+                self.instabilities.iter().map(|message| conditions::new(ConditionType::UnstableRenderWarning, message)),
+            )
+            .chain(warnings)
+            .chain(self.desired().map(|desired| desired.warnings.clone()).unwrap_or_default())
+            .collect()
+    }
+}
+
+impl Inputs {
+    fn new(app: &AppContext, sources: &[ApplicationSource]) -> Self {
+        Self {
+            sources: sources.to_vec(),
+            namespace: app.application.spec.destination.namespace.clone(),
+            server: app.spec.server.clone(),
+            project: app.project.metadata.name.clone(),
+            permitted_repositories: app.project.spec.source_repos.clone(),
+            configured_at: *app.context.sources_changed_at.lock(),
+        }
+    }
+}
+
+pub fn is_outage(error: &SourceError) -> bool {
+    use SourceError::{Damaged, Fetch, InSource, Interrupted, Storage, Unavailable};
+    match error {
+        InSource { cause, .. } => is_outage(cause),
+        other => matches!(other, Fetch { .. } | Damaged { .. } | Storage { .. } | Unavailable(_) | Interrupted),
+    }
+}
+
+pub(crate) async fn render(
+    app: &AppContext,
+    sources: &[ApplicationSource],
+    revisions: &[String],
+    freshness: Freshness,
+    hard: bool,
+) -> Result<Rendered, SourceError> {
+    let request = RenderRequest {
+        app_name: app.instance.clone(),
+        project: app.project.clone(),
+        destination_namespace: app.application.spec.destination.namespace.clone(),
+        sources: sources.to_vec(),
+        revisions: revisions.to_vec(),
+        cluster: app.context.cluster_facts(&app.catalog, &app.kube_version),
+        freshness,
+        hard,
+    };
+    app.context.sources.render(&request).await
+}
+
+impl crate::Context {
+    /// Listing a cluster's APIs for each of a thousand renders would cost more than most of them.
+    fn cluster_facts(&self, catalog: &Arc<Catalog>, kube_version: &str) -> Arc<ClusterFacts> {
+        let mut known = self.cluster_facts.lock();
+        known.retain(|(catalog, _)| catalog.strong_count() > 0);
+        if let Some((_, facts)) = known.iter().find(|(known, _)| known.as_ptr() == Arc::as_ptr(catalog)) {
+            return facts.clone();
+        }
+        let facts =
+            Arc::new(ClusterFacts { kube_version: kube_version.to_owned(), api_versions: catalog.api_versions() });
+        known.push((Arc::downgrade(catalog), facts.clone()));
+        facts
+    }
+}

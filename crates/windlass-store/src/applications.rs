@@ -1,0 +1,191 @@
+//! The Applications in memory.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tokio::sync::{Notify, broadcast};
+use windlass_api::{Application, ObjectMeta, names};
+use windlass_cluster::watch::{self, Event, ordinal};
+use windlass_core::object::ApplicationKey;
+
+use crate::{Author, Change, Observers, Store, applications_in};
+
+/// How many changes a subscriber may fall behind before it is told that it has lagged.
+const CHANGE_BACKLOG: usize = 1024;
+
+/// How many deleted Applications are remembered, and for how long.
+const MAX_DEPARTED: usize = 256;
+const DEPARTED_FOR: Duration = Duration::from_secs(60);
+
+pub struct Applications {
+    stored: Mutex<HashMap<ApplicationKey, Stored>>,
+    observers: Observers,
+    changes: broadcast::Sender<ApplicationKey>,
+    departed: Mutex<VecDeque<(Instant, Arc<Application>)>>,
+    is_listed: AtomicBool,
+    listed: Notify,
+}
+
+#[derive(Clone)]
+pub struct Stored {
+    pub application: Arc<Application>,
+    /// When someone else's last change arrived. A fetch that began after this serves whatever that change asked for.
+    pub changed_at: Instant,
+    /// Whether the object in Kubernetes has any, since `application` lacks kubectl's.
+    pub has_annotations: bool,
+}
+
+impl Stored {
+    fn new(mut application: Application, changed_at: Instant) -> Self {
+        let has_annotations = !application.metadata.annotations.is_empty();
+        application.metadata.annotations.remove(names::annotation::LAST_APPLIED);
+        Self { application: Arc::new(application), changed_at, has_annotations }
+    }
+
+    fn is_older_than(&self, other: &Application) -> bool {
+        ordinal(&self.application.metadata.resource_version) < ordinal(&other.metadata.resource_version)
+    }
+}
+
+impl Applications {
+    pub(crate) fn new(observers: Observers) -> Self {
+        let (stored, departed, is_listed, listed) = Default::default();
+        Self { stored, observers, changes: broadcast::Sender::new(CHANGE_BACKLOG), departed, is_listed, listed }
+    }
+
+    pub fn get(&self, key: &ApplicationKey) -> Option<Arc<Application>> {
+        Some(self.stored.lock().get(key)?.application.clone())
+    }
+
+    pub fn all(&self) -> Vec<Arc<Application>> {
+        self.stored.lock().values().map(|stored| stored.application.clone()).collect()
+    }
+
+    /// The last state of an Application that was deleted a moment ago, for a watch that comes just too late.
+    pub fn just_deleted(&self, key: &ApplicationKey) -> Option<Arc<Application>> {
+        let departed = self.departed.lock();
+        let mut recent = departed.iter().filter(|(at, _)| at.elapsed() < DEPARTED_FOR).map(|(_, last)| last);
+        recent.find(|last| ApplicationKey::of(&last.metadata) == *key).cloned()
+    }
+
+    /// Yields the key of each Application that is added, changed or deleted.
+    pub fn subscribe(&self) -> broadcast::Receiver<ApplicationKey> {
+        self.changes.subscribe()
+    }
+
+    /// Whether the first list has arrived.
+    pub fn is_listed(&self) -> bool {
+        self.is_listed.load(Ordering::Relaxed)
+    }
+
+    /// Takes in the reply to a request ahead of the watch, so that the next read sees it. A new Application is left to
+    /// the watch, since it may be deleted again before its reply is here.
+    pub fn written(&self, application: Application, author: Author) {
+        let (key, mut all) = (ApplicationKey::of(&application.metadata), self.stored.lock());
+        if let Some(old) = all.get(&key).filter(|old| old.is_older_than(&application)) {
+            let changed_at = if author == Author::Task { old.changed_at } else { Instant::now() };
+            self.put(&mut all, key, Stored::new(application, changed_at), author);
+        }
+    }
+
+    /// Takes in an Application that exists, whether or not it is known.
+    pub fn applied(&self, application: Application, at: Instant) {
+        let (key, mut all) = (ApplicationKey::of(&application.metadata), self.stored.lock());
+        let is_news =
+            |old: &Stored| old.application.metadata.uid != application.metadata.uid || old.is_older_than(&application);
+        if all.get(&key).is_none_or(is_news) {
+            self.put(&mut all, key, Stored::new(application, at), Author::Other);
+        }
+    }
+
+    fn put(&self, all: &mut HashMap<ApplicationKey, Stored>, key: ApplicationKey, new: Stored, author: Author) {
+        self.observers.notify(Change::Application { key: &key, old: all.get(&key), new: Some(&new), author });
+        all.insert(key.clone(), new);
+        let _ = self.changes.send(key);
+    }
+
+    /// For an Application that the server no longer has, and that the watch may never have reported.
+    pub fn deleted_if(&self, key: &ApplicationKey, uid: &str) {
+        self.delete(key, |old| old.application.metadata.uid == uid);
+    }
+
+    fn delete(&self, key: &ApplicationKey, is_meant: impl Fn(&Stored) -> bool) {
+        let mut all = self.stored.lock();
+        let Some(old) = all.get(key).is_some_and(is_meant).then(|| all.remove(key)).flatten() else { return };
+        self.observers.notify(Change::Application { key, old: Some(&old), new: None, author: Author::Other });
+        let mut departed = self.departed.lock();
+        departed.retain(|(at, _)| at.elapsed() < DEPARTED_FOR);
+        departed.truncate(MAX_DEPARTED - 1);
+        departed.push_front((Instant::now(), old.application));
+        let _ = self.changes.send(key.clone());
+    }
+
+    fn replace(&self, listed: Vec<(ApplicationKey, Option<Application>)>) {
+        let present: HashSet<&ApplicationKey> =
+            listed.iter().filter(|(_, found)| found.is_some()).map(|(key, _)| key).collect();
+        let gone: Vec<ApplicationKey> =
+            self.stored.lock().keys().filter(|key| !present.contains(key)).cloned().collect();
+        gone.iter().for_each(|key| self.delete(key, |_| true));
+        let now = Instant::now();
+        listed.into_iter().filter_map(|(_, found)| found).for_each(|application| self.applied(application, now));
+        self.is_listed.store(true, Ordering::Relaxed);
+        self.listed.notify_one();
+    }
+}
+
+/// Returns once the Applications are known.
+pub(crate) async fn start(store: &Arc<Store>) {
+    tokio::spawn(follow(store.clone()));
+    store.applications.listed.notified().await;
+}
+
+async fn follow(store: Arc<Store>) {
+    let (applications, watch) = (&store.applications, applications_in(store.namespaces.application_scope()).into());
+    let on_event = |event: Event<(ApplicationKey, Option<Application>)>| {
+        let version = match &event {
+            Event::Listed(_, version) => *version,
+            Event::Applied((_, Some(application))) | Event::Deleted((_, Some(application))) => {
+                ordinal(&application.metadata.resource_version)
+            }
+            _ => 0,
+        };
+        let is_stale = matches!(event, Event::Failed(_) | Event::Listing);
+        match event {
+            Event::Listed(listed, _) => applications.replace(listed),
+            Event::Applied((_, Some(application))) => applications.applied(application, Instant::now()),
+            Event::Applied((key, None)) | Event::Deleted((key, _)) => applications.delete(&key, |_| true),
+            Event::Failed(error) => tracing::warn!(%error, "cannot watch Applications; trying again"),
+            Event::Listing | Event::Resumed => {}
+        }
+        store.observers.notify(Change::Watched { version, is_stale });
+    };
+    watch::follow(&store.api, &watch, |json| parse(&store, json), on_event).await;
+}
+
+/// One Application that cannot be read must not stop the watch of the others.
+fn parse(store: &Store, json: &str) -> Result<(ApplicationKey, Option<Application>), serde_json::Error> {
+    #[derive(Deserialize)]
+    struct Named {
+        metadata: ObjectMeta,
+    }
+
+    match serde_json::from_str::<Application>(json) {
+        Ok(application) => {
+            let key = ApplicationKey::of(&application.metadata);
+            let is_ours = store.namespaces.reconciles(&key.namespace);
+            Ok((key, is_ours.then_some(application)))
+        }
+        Err(error) => {
+            let key = ApplicationKey::of(&serde_json::from_str::<Named>(json)?.metadata);
+            if store.namespaces.reconciles(&key.namespace) {
+                tracing::error!(application = key.name, namespace = key.namespace, %error, "the Application cannot be read, and is left alone");
+                store.observers.notify(Change::Unreadable { key: &key, json });
+            }
+            Ok((key, None))
+        }
+    }
+}

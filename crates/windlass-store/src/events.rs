@@ -1,0 +1,113 @@
+//! Turns what happens to an Application into log lines, Kubernetes Events and the count of verdicts.
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{self, EventSource, ObjectReference};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::registry::Registry;
+use serde_json::Value;
+use tokio::sync::mpsc;
+use windlass_api::{Application, names};
+use windlass_cluster::{Api, Resource};
+use windlass_core::object::text;
+use windlass_policy::Verdict;
+use windlass_reconcile::Event;
+
+use crate::{Role, StatusWriter, Store};
+
+/// Events beyond this backlog are logged only. A sync never waits for one.
+const BACKLOG: usize = 4096;
+const MAX_MESSAGE_BYTES: usize = 1024;
+
+/// One rule may match thousands of objects, whose Events would crowd out those of all other Applications.
+const MAX_VERDICTS_AT_ONCE: usize = 50;
+
+pub struct Events {
+    queue: mpsc::Sender<String>,
+    verdicts: Family<[(&'static str, String); 3], Counter>,
+}
+
+impl Events {
+    pub(crate) fn start(api: Api, writer: StatusWriter) -> Self {
+        let (queue, mut queued) = mpsc::channel::<String>(BACKLOG);
+        tokio::spawn(async move {
+            while let Some(event) = queued.recv().await {
+                let event: Value = serde_json::from_str(&event).unwrap_or_default();
+                let _turn = writer.turn().await;
+                if let Err(error) =
+                    api.create(&Resource::core("events", text(&event["metadata"]["namespace"])), &event).await
+                {
+                    tracing::warn!(%error, "cannot create an Event");
+                }
+            }
+        });
+        Self { queue, verdicts: Family::default() }
+    }
+
+    pub fn register_metrics(&self, registry: &mut Registry) {
+        registry.register("windlass_policy_verdicts", "The verdicts of ChangePolicy rules", self.verdicts.clone());
+    }
+
+    pub fn emit(&self, application: &Application, events: &[Event]) {
+        let mut verdicts = Vec::new();
+        for event in events {
+            let Event::Verdict(Verdict { policy, rule, action, .. }) = event else {
+                self.record(application, event);
+                continue;
+            };
+            let labels = [("policy", policy.clone()), ("rule", rule.clone()), ("action", action.as_str().to_owned())];
+            self.verdicts.get_or_create(&labels).inc();
+            verdicts.push((action, event));
+        }
+        // The strictest come first.
+        verdicts.sort_by_key(|(action, _)| **action);
+        verdicts.into_iter().take(MAX_VERDICTS_AT_ONCE).for_each(|(_, event)| self.record(application, event));
+    }
+
+    fn record(&self, Application { metadata, .. }: &Application, event: &Event) {
+        let (reason, mut message) = (event.reason(), event.to_string());
+        if event.is_warning() {
+            tracing::warn!(application = metadata.name, namespace = metadata.namespace, reason, "{message}");
+        } else {
+            tracing::info!(application = metadata.name, namespace = metadata.namespace, reason, "{message}");
+        }
+        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+        let (now, namespace) = (Some(Time(Timestamp::now())), Some(metadata.namespace.clone()));
+        let event = v1::Event {
+            metadata: ObjectMeta {
+                generate_name: Some(format!("{}-", metadata.name)),
+                namespace: namespace.clone(),
+                ..ObjectMeta::default()
+            },
+            involved_object: ObjectReference {
+                api_version: Some(names::API_VERSION.into()),
+                kind: Some("Application".into()),
+                name: Some(metadata.name.clone()),
+                namespace,
+                uid: Some(metadata.uid.clone()),
+                resource_version: Some(metadata.resource_version.clone()),
+                field_path: None,
+            },
+            source: Some(EventSource { component: Some(names::STATUS_MANAGER.into()), host: None }),
+            type_: Some(if event.is_warning() { "Warning" } else { "Normal" }.into()),
+            reason: Some(reason.to_owned()),
+            message: Some(message),
+            count: Some(1),
+            first_timestamp: now.clone(),
+            last_timestamp: now,
+            ..v1::Event::default()
+        };
+        // As text, a backlog takes a tenth of the memory.
+        let _ = self.queue.try_send(serde_json::to_string(&event).unwrap_or_default());
+    }
+}
+
+impl Store {
+    /// For the verdicts on a call to the API. A command leaves no record of them.
+    pub fn report_verdicts(&self, application: &Application, verdicts: &[Verdict]) {
+        if self.role != Role::Command {
+            self.events.emit(application, &Vec::from_iter(verdicts.iter().cloned().map(Event::Verdict)));
+        }
+    }
+}
