@@ -9,6 +9,8 @@ mod dist;
 mod error;
 mod fuzz;
 mod lab;
+#[cfg(test)]
+mod layers;
 mod programs;
 mod progress;
 mod soak;
@@ -29,7 +31,7 @@ const TEST_THREADS: &str = "12";
 const WHOLE_RUN_FLAGS: [&str; 6] =
     ["--all-features", "--locked", "--no-fail-fast", "--offline", "--release", "--workspace"];
 
-/// Each command installs the programs it needs into a cache folder on first use.
+/// Each command installs the programs it needs into a cache directory on first use.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
@@ -37,6 +39,8 @@ enum Task {
     Bench(bench::Options),
     /// Watch Windlass deploy an example from Git to a control plane on this machine
     Demo(demo::Options),
+    /// Check the dependencies' licences, sources and bans
+    Deny,
     /// Run random scenarios on Argo CD and Windlass, and fail where Windlass alone deletes an object
     Differential(differential::Options),
     /// Feed the parsers generated input, guided by coverage
@@ -65,6 +69,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Demo(options) => demo::run(&options),
+        Task::Deny => deny(),
         Task::Differential(options) => differential::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Dist(options) => programs::install().and_then(|installed| dist::run(&options, &installed.programs())),
@@ -81,6 +86,11 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn deny() -> Result<()> {
+    let mut command = cargo::command(&programs::install()?.programs());
+    ui::succeed(command.args(["deny", "--workspace", "--locked", "check", "licenses", "bans", "sources"]))
 }
 
 fn test(arguments: &[OsString]) -> Result<()> {
