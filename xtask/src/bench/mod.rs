@@ -1,6 +1,5 @@
 //! `cargo xtask bench`: measures Windlass, and Argo CD beside it, each on a fresh control plane.
 
-mod client;
 mod extremes;
 mod fleet;
 mod mirror;

@@ -9,9 +9,9 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 use windlass_testbed::{ArgoCd, ControlPlane, GitServer, Kube, Kubectl, Programs, Repo, Windlass, wait};
 
-use super::client::Client;
 use super::mirror::Mirror;
 use super::{usage, workload};
+use crate::client::Client;
 use crate::error::Result;
 
 pub const CONTROL_NAMESPACE: &str = "argocd";
@@ -71,7 +71,7 @@ impl Stand {
             (Running::ArgoCd(argo_cd.into()), address)
         };
         wait::until("the project default", || kube.get("AppProject", CONTROL_NAMESPACE, "default").is_some());
-        let (client, repo) = (Client::new(address), git.repo("fleet")?);
+        let (client, repo) = (Client::new(address, None), git.repo("fleet")?);
         Ok(Self { running, system, client, repo, head: String::new(), _git: git, plane })
     }
 
@@ -132,14 +132,7 @@ impl Stand {
 
     /// Sends what GitHub sends for a push.
     pub fn announce(&self, before: &str, files: &[String]) -> Result<()> {
-        let push = json!({
-            "ref": "refs/heads/main",
-            "before": before,
-            "after": self.head,
-            "commits": [{"id": self.head, "modified": files}],
-            "repository": {"html_url": self.repo.url(), "default_branch": "main"},
-        });
-        self.client.post("webhook", &[("x-github-event", "push")], &push).map(drop)
+        self.client.announce_push(self.repo.url(), [before, &self.head], files)
     }
 
     /// Edits a ConfigMap by hand, and returns the moment just before.

@@ -8,6 +8,7 @@ mod manifests;
 mod memory;
 mod model;
 mod run;
+mod webhooks;
 mod witness;
 mod world;
 

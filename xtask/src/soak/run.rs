@@ -142,6 +142,7 @@ impl<'a> Soak<'a> {
         let Witness { writes, deletions, .. } = self.witness;
         println!("    rounds    {}; the slowest converged in {:.1?}", self.rounds, self.slowest);
         println!("    changes   {}\n    faults    {}", self.journal.changes, self.journal.faults);
+        println!("    webhooks  {} accepted", self.world.webhooks.accepted);
         println!("    Windlass  {writes} writes: {deletions} deletions, {} hook runs", self.witness.hook_runs());
         let lives = self.memory.report();
         lives.iter().for_each(|life| println!("    memory    {life}"));

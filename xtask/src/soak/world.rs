@@ -10,6 +10,7 @@ use windlass_testbed::{ControlPlane, Error as TestbedError, GitServer, Kubectl, 
 use super::disk::Disk;
 use super::manifests::{self, HOOK_KINDS, KINDS, NAMESPACE};
 use super::model::{CLUSTERS, Maker, Model, Object};
+use super::webhooks::Webhooks;
 use crate::error::Result;
 
 const APPLICATIONS: &str = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications";
@@ -22,6 +23,7 @@ pub struct Controller {
 
 pub struct World {
     pub controllers: Vec<Controller>,
+    pub webhooks: Webhooks,
     pub plane: ControlPlane,
     pub git: GitServer,
     pub repo: Repo,
@@ -52,9 +54,13 @@ impl World {
             }
             Ok(Controller { windlass, data_dir, is_running: false })
         };
-        let controllers = (0..controllers).map(controller).collect::<Result<_>>()?;
+        let controllers: Vec<Controller> = (0..controllers).map(controller).collect::<Result<_>>()?;
+        let webhooks = match &controllers[..] {
+            [only] => Webhooks::to(&only.windlass),
+            _ => Webhooks::through(Windlass::new(programs, binary, &plane.windlass_kubeconfig(), NAMESPACE)?),
+        };
         let (repo, head, files) = (git.repo("soak")?, String::new(), BTreeMap::new());
-        Ok(Self { controllers, plane, git, repo, disk, head, files, made_by_hand: Vec::new() })
+        Ok(Self { controllers, webhooks, plane, git, repo, disk, head, files, made_by_hand: Vec::new() })
     }
 
     pub fn install(&mut self, model: &Model) -> Result<()> {
@@ -69,7 +75,8 @@ impl World {
         self.request("POST", APPLICATIONS, Some(&manifests::parent(self.repo.url())))?;
         let sets = APPLICATIONS.replace("applications", "applicationsets");
         self.request("POST", &sets, Some(&manifests::application_set(self.repo.url())))?;
-        self.controllers.iter_mut().try_for_each(Controller::start)
+        self.controllers.iter_mut().try_for_each(Controller::start)?;
+        self.webhooks.start()
     }
 
     /// Makes Git and the Applications that no file declares what the model says. A new owner exists before the commit
@@ -83,13 +90,18 @@ impl World {
         }
         let files = manifests::files(model, self.repo.url());
         if files != self.files {
+            let mut changed = Vec::new();
             for path in self.files.keys().filter(|path| !files.contains_key(*path)) {
                 self.repo.remove(path);
+                changed.push(path.clone());
             }
             for (path, objects) in files.iter().filter(|(path, objects)| self.files.get(*path) != Some(objects)) {
                 self.repo.write_objects(path, objects);
+                changed.push(path.clone());
             }
-            (self.head, self.files) = (self.repo.commit(), files);
+            let before = std::mem::replace(&mut self.head, self.repo.commit());
+            self.files = files;
+            self.webhooks.announce(self.repo.url(), [&before, &self.head], &changed);
         }
         for name in self.made_by_hand.extract_if(.., |name| !model.apps.contains_key(name)).collect::<Vec<_>>() {
             self.request("DELETE", &format!("{APPLICATIONS}/{name}"), None)?;
@@ -139,6 +151,7 @@ impl World {
         for (index, controller) in self.controllers.iter().enumerate() {
             fs::write(directory.join(format!("controller-{index}.log")), controller.windlass.log())?;
         }
+        self.webhooks.server.iter().try_for_each(|server| fs::write(directory.join("server.log"), server.log()))?;
         fs::copy(self.plane.audit().path(), directory.join("audit.log"))?;
         let history = self.repo.git(&["log", "--name-status", "--format=%n%H %cI"])?;
         fs::write(directory.join("git.log"), history)?;
