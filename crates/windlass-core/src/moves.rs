@@ -26,6 +26,8 @@ pub struct Sibling<'a> {
     pub lists_object: bool,
     /// Whether the deleting Application manages it, and so may be about to fix it.
     pub is_child: bool,
+    /// Whether its parent no longer declares it. It then fails because its directory is gone, and adopts nothing.
+    pub is_undeclared: bool,
     /// The commits at which its render began to fail, if it fails.
     pub broke_at: &'a [String],
     /// Whether it began to fail only after the deleter fetched, so that the same commit may be the cause all the same.
@@ -79,7 +81,7 @@ impl Sibling<'_> {
             _ if is_unrendered || (self.shares_repository && self.is_behind) => {
                 Clearance::CatchingUp(Blocker::Unrendered(name()))
             }
-            _ if !self.shares_repository || !self.shares_project => Clearance::Clear,
+            _ if !self.shares_repository || !self.shares_project || self.is_undeclared => Clearance::Clear,
             _ if self.unread_for.is_some_and(|span| span < PATIENCE) => Clearance::Waiting(Blocker::Outage(name())),
             Some(commit) if !self.is_child => {
                 Clearance::Waiting(Blocker::Broken { name: name(), commit: commit.clone() })

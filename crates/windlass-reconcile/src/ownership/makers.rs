@@ -187,7 +187,15 @@ impl Index {
             self.wait_for(Subject::Generators, waiter);
         }
         let (mut spawning, mut behind, mut watched, mut is_complete) = (Vec::new(), Vec::new(), Vec::new(), true);
-        for (id, parent) in self.parents(repositories).filter(|(_, parent)| is_local(parent.shard())) {
+        let mut parents: BTreeMap<Id, &Entry> = self.parents(repositories).collect();
+        // Any Application of the control plane's cluster may get its first child. A deleter there asks them as siblings.
+        let is_sibling = matches!(waiter, Waiter::Application(asker) if self.entry(asker).is_some_and(|entry| entry.shard() == HOME_SHARD));
+        if !is_sibling {
+            let others = self.suspects((HOME_SHARD, repositories), None, since, now).into_iter();
+            let others = others.filter_map(|id| Some((id, self.entries.get(&id)?)));
+            parents.extend(others.filter(|(_, other)| other.reads_any(repositories)));
+        }
+        for (id, parent) in parents.into_iter().filter(|(_, parent)| is_local(parent.shard())) {
             if matches!(waiter, Waiter::Application(asker) if *asker == parent.key) {
                 continue;
             }

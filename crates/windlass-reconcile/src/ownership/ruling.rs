@@ -109,6 +109,43 @@ impl Index {
         })
     }
 
+    /// The Applications of a cluster that may hold a deletion back: the unusual ones, and then those that are behind.
+    pub(super) fn suspects(
+        &self,
+        (server, repositories): (&str, &BTreeSet<String>),
+        asker: Option<Id>,
+        since: Instant,
+        now: Instant,
+    ) -> Vec<Id> {
+        let (is_other, mut behind) = (|id: &Id| Some(*id) != asker, Vec::new());
+        for group in repositories.iter().flat_map(|repository| self.lookup.groups_of(server, repository)) {
+            let head = self.lookup.head(group, since);
+            if head == Head::Unmoved {
+                continue;
+            }
+            let members = || {
+                let older = self.lookup.members(group).take_while(|(as_of, _)| *as_of < since);
+                older.map(|(_, id)| id).filter(is_other)
+            };
+            let is_free = |id: &Id| self.entries.get(id).is_some_and(|entry| !entry.is_busy(now));
+            let may_ask_one = head == Head::Unknown && now.saturating_duration_since(since) < ASK_ONE_FOR;
+            match members().find(is_free) {
+                Some(one) if may_ask_one => behind.push(one),
+                _ => behind.extend(members()),
+            }
+        }
+        // A deleter waits for the first. In one order for all, every deleter would be woken by each in turn.
+        behind.sort_by_cached_key(|id| lookup::hash((asker, id)));
+        self.lookup.unusual(server).filter(is_other).chain(behind).collect()
+    }
+
+    /// Whether a parent reports that it no longer declares the Application.
+    fn is_undeclared(&self, key: &ApplicationKey) -> bool {
+        let (key, parents) = (key.object_key(), self.lookup.parents().filter_map(|id| self.entries.get(&id)));
+        let mut resources = parents.flat_map(|parent| &parent.application.status.resources);
+        resources.any(|resource| resource.requires_pruning && ObjectKey::from(resource) == key)
+    }
+
     /// A moment at which these commits had been seen, so that any later fetch has them too, and all that had been
     /// `read` by then.
     fn round(&mut self, commits: &[String], read: &BTreeSet<String>, now: Instant) -> RoundStart {
@@ -147,7 +184,13 @@ impl Inquiry<'_> {
             }
         };
         let mut represented = self.ask_makers(&round);
-        represented.extend(self.ask_siblings(if follows_commit { commits } else { &[] }, &round));
+        // A later commit may have broken a sibling before that one rendered the move.
+        let suspect_commits = if follows_commit { [commits.clone(), sources.commits()].concat() } else { Vec::new() };
+        represented.extend(self.ask_siblings(&suspect_commits, &round));
+        // So may its own newest commit take the object back, and be broken.
+        if let Some(commit) = sources.broke_at.first().filter(|_| self.deletion.is_automated) {
+            self.note(Clearance::Waiting(Blocker::Broken { name: self.key.name.clone(), commit: commit.clone() }));
+        }
         represented.iter().for_each(|key| self.look_ahead(key, &round));
         if *is_cascading && sources.fetched_since.is_some_and(|since| since < round.since) {
             self.index.ask_to_fetch(self.id, round.since);
@@ -190,34 +233,10 @@ impl Inquiry<'_> {
         local.spawning.into_iter().chain(remote.spawning).collect()
     }
 
-    /// The Applications of the cluster that may hold the deletion back: the unusual ones, and then those that are behind.
-    fn suspects(&self, since: Instant) -> Vec<Id> {
-        let (index, server, mut behind) = (&*self.index, &self.deletion.server, Vec::new());
-        for group in self.repositories.iter().flat_map(|repository| index.lookup.groups_of(server, repository)) {
-            let head = index.lookup.head(group, since);
-            if head == Head::Unmoved {
-                continue;
-            }
-            let members = || {
-                let older = index.lookup.members(group).take_while(|(as_of, _)| *as_of < since);
-                older.map(|(_, id)| id).filter(|id| *id != self.id)
-            };
-            let is_free = |id: &Id| index.entries.get(id).is_some_and(|entry| !entry.is_busy(self.now));
-            let may_ask_one = head == Head::Unknown && self.now.saturating_duration_since(since) < ASK_ONE_FOR;
-            match members().find(is_free) {
-                Some(one) if may_ask_one => behind.push(one),
-                _ => behind.extend(members()),
-            }
-        }
-        // A deleter waits for the first. In one order for all, every deleter would be woken by each in turn.
-        behind.sort_by_cached_key(|id| lookup::hash((self.id, id)));
-        index.lookup.unusual(server).filter(|id| *id != self.id).chain(behind).collect()
-    }
-
     /// Returns those that must be rendered on their behalf.
     fn ask_siblings(&mut self, commits: &[String], round: &Round) -> Vec<ApplicationKey> {
         let (mut represented, now) = (Vec::new(), self.now);
-        for id in self.suspects(round.since) {
+        for id in self.index.suspects((&self.deletion.server, &self.repositories), Some(self.id), round.since, now) {
             let Some(entry) = self.index.entries.get(&id) else { continue };
             let (key, current) = (entry.key.clone(), entry.current_claim());
             let shares_repository = entry.reads_any(&self.repositories);
@@ -231,6 +250,7 @@ impl Inquiry<'_> {
                 is_generated: is_generated(&entry.application, &self.index.settings),
                 lists_object: entry.claim.is_none() && entry.application.status.resources.iter().any(is_listed),
                 is_child: self.deletion.children.contains(&key),
+                is_undeclared: current.is_some_and(|claim| !claim.is_current) && self.index.is_undeclared(&key),
                 broke_at: current.map_or(&[], |claim| &claim.broke_at),
                 broke_lately: current.is_some_and(|claim| round.suspects(claim.broke_when)),
                 unread_for: current

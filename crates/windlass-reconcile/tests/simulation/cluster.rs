@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use windlass_api::names::annotation::TRACKING_ID;
 use windlass_api::{Application, Health, HealthCode};
 use windlass_core::item::Observed;
 use windlass_core::object::ObjectKey;
@@ -131,7 +132,11 @@ impl World {
                 self.note(format!("{by} {verb} {name}"));
                 self.wake_owner(name);
                 let uid = match ObjectKey::makes_applications(&subject.key) {
-                    true => self.create_application(&object),
+                    true => {
+                        let mut tracked = object.clone();
+                        tracked["metadata"]["annotations"][TRACKING_ID] = by.as_str().into();
+                        self.create_application(&tracked)
+                    }
                     false => known_uid.unwrap_or_else(|| self.new_uid()),
                 };
                 let starts_in = object["data"]["startsIn"].as_u64().unwrap_or(0);

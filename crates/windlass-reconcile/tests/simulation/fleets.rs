@@ -84,7 +84,7 @@ impl Fleet {
                 tree.shift(&object, &directory);
                 format!("{object} moves to {leaf}")
             }
-            (2, Some(object)) => {
+            (2, Some(object)) if !self.world.head().broken.contains(&directory) => {
                 tree.shift(&object, &directory).broken.insert(directory);
                 format!("{object} moves to {leaf}, which breaks")
             }

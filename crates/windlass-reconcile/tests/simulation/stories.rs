@@ -123,3 +123,47 @@ fn a_deletion_costs_the_same_in_a_fleet_of_any_size() {
     };
     assert_eq!([passes(5), passes(100)], [2, 2], "only it and one other Application look");
 }
+
+#[test]
+fn two_parents_each_prune_a_child_whose_directory_the_commit_removed() {
+    let mut world = deployed(1, &["east", "west"], |tree| {
+        tree.put("east", application("shop", "shop", HOME)).put("shop", config_map("web", ""));
+        tree.put("west", application("blog", "blog", HOME)).put("blog", config_map("posts", ""));
+    });
+    world.commit("shop and blog go", 50, |tree| {
+        for name in ["shop", "blog"] {
+            tree.take(name);
+            tree.directories.remove(name);
+        }
+    });
+    insta::assert_snapshot!(story(world));
+}
+
+#[test]
+fn a_move_to_the_first_child_of_an_application_on_another_controller() {
+    let mut world = deployed(2, &["root", "team"], |tree| {
+        tree.put("root", application("shop", "shop", EDGE)).put("shop", config_map("data", ""));
+        tree.put("team", config_map("notes", ""));
+    });
+    world.troubles.insert("team".into(), Trouble { fetch_millis: 10_000, ..Trouble::default() });
+    world.commit("data moves to the first child of team", 50, |tree| {
+        tree.put("team", application("blog", "blog", EDGE)).shift("data", "blog");
+    });
+    world.run_for(40_000);
+    insta::assert_snapshot!(story(world));
+}
+
+#[test]
+fn a_prune_waits_while_its_own_newest_commit_is_broken() {
+    let mut world = shop_and_blog();
+    world.commit("data moves to blog, which breaks", 50, |tree| {
+        tree.shift("data", "blog").broken.insert("blog".into());
+    });
+    world.run_for(10_000);
+    world.commit("data moves back to shop, which breaks", 50, |tree| {
+        tree.shift("data", "shop").broken = ["shop".into()].into()
+    });
+    world.run_for(10_000);
+    world.commit("the fix", 50, |tree| tree.broken.clear());
+    insta::assert_snapshot!(story(world));
+}

@@ -264,6 +264,7 @@ impl World {
     /// Ends every trouble, approves what is held, and expects every wait to end.
     pub fn settle(&mut self) {
         self.troubles.clear();
+        self.silent_since.clear();
         for _ in 0..180 {
             self.run_for(5000);
             if !self.approve() && self.unsettled().is_none() {
