@@ -275,6 +275,19 @@ mod tests {
     }
 
     #[test]
+    fn a_plan_has_the_digest_that_format_version_1_gave_it() {
+        let mut application = Application::default();
+        application.metadata.uid = "ed31e061-83ee-4fb7-9b0c-2719c8fb2741".into();
+        application.spec.destination.server = windlass_api::names::IN_CLUSTER_SERVER.into();
+        let key = ObjectKey::new("", "ConfigMap", "t5f2b29de", "data");
+        let change = Change { key, ..deletion("", "08e11007-33de-4787-bd1e-b9961b7d3b14") };
+        let key = ApprovalKey::new(b"Z0FSQzRHVHV0bW1Bb2hHYkI0aDFhSFJlQXZqUHlpVjlJMjNaaUpIYXhmbz0=");
+        let approvals = Approvals::new(&key, &application, Time::default());
+        let candidates = [Candidate { change: &change, rule: None, is_guarded: true }];
+        assert_eq!(approvals.outstanding(&candidates).1, "8efd781e9a271d35c1171c4ab4fa684c");
+    }
+
+    #[test]
     fn an_approval_survives_the_changes_already_made_and_does_not_cover_a_recreated_object() {
         let (mut application, plan) = (Application::default(), [deletion("a", "1"), deletion("b", "2")]);
         let hold = review(&mut application, &plan, true);

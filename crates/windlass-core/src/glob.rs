@@ -33,7 +33,7 @@ enum Form {
 }
 
 impl Pattern {
-    /// As for [`matches`].
+    /// As for [`matches()`].
     pub fn new(pattern: &str) -> Self {
         Self::in_dialect(pattern, Dialect::Plain)
     }

@@ -1,6 +1,6 @@
 //! Turns an Application's sources into manifests: revisions, fetches, renderers and the render cache.
 //!
-//! A render has three steps. It resolves each source to a [`tree::Tree`], from Git, a chart or an OCI artifact. It
+//! A render has three steps. It resolves each source to a `tree::Tree`, from Git, a chart or an OCI artifact. It
 //! gathers every input from trees, which can't name anything outside themselves. Then it looks the inputs' digest up
 //! in the cache, and only on a miss hands those inputs, and nothing else, to the renderer.
 

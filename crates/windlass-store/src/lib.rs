@@ -75,7 +75,7 @@ pub struct Store {
     pub api: Api,
     pub role: Role,
     pub namespaces: Namespaces,
-    /// `server.secretkey` as it was at the start.
+    /// `server.secretkey` as it was at the start, still in base64. Stored approvals are keyed by this form.
     pub server_key: SecretString,
     pub settings: watch::Sender<Arc<Settings>>,
     /// What the settings are read from. Absent until both kinds have been listed.

@@ -49,7 +49,7 @@ pub struct Sides<'a> {
 }
 
 impl<'a> Sides<'a> {
-    /// `desired` must have been through [`normalize`].
+    /// `desired` must have been through [`normalize()`].
     pub fn new(schema: &'a KindSchema, desired: &Value, live: &'a Value, method: &Method, owned: ServerOwned) -> Self {
         let root = schema.root();
         let previous = normalize::previous(root, live, method, owned);

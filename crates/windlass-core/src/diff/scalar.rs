@@ -36,7 +36,7 @@ pub fn quantity(value: &Value) -> Option<i128> {
     }
 }
 
-/// As [`quantity`], from text.
+/// As `quantity`, from text.
 pub fn parse_quantity(text: &str) -> Option<i128> {
     let (sign, unsigned) =
         text.strip_prefix('-').map_or((1, text.strip_prefix('+').unwrap_or(text)), |rest| (-1, rest));

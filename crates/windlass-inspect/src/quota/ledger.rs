@@ -197,3 +197,15 @@ impl Context {
         Ok(ledger.holdings)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ledger_of_format_version_1_is_read_whole() {
+        let stored = json!({"data": {"applications": r#"{"argocd/shop":{"cpu":"1500m","memory":"64Mi"}}"#}});
+        let shop = ApplicationKey { namespace: "argocd".into(), name: "shop".into() };
+        assert_eq!(json!(entries(&stored)[&shop]), json!({"cpu": "1500m", "memory": "64Mi"}));
+    }
+}

@@ -100,3 +100,19 @@ fn dex_and_a_broken_oidc_config_are_reported_without_their_secrets() {
     assert!(config.problems[0].contains("Dex") && config.problems[1].contains("oidc.config"));
     assert!(!config.problems.concat().contains("hunter"));
 }
+
+#[test]
+fn a_token_of_format_version_1_holds() {
+    let token = concat!(
+        "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.",
+        "eyJpYXQiOjE3OTg3MTE1NDIsImlzcyI6ImFyZ29jZCIsImp0aSI6ImM4YmI1NDFiYjg0MTY3MmFiMWVlNThhNjVjN2I5NTliIiwibmJmIjoxNzk4NzExNTQyLCJzdWIiOiJjaTphcGlLZXkifQ",
+        ".oMjhhz72h8Hu5QHuID-gANvxp0gILHwXeKH6YAy586U"
+    );
+    let jwt = Jwt::parse(token).unwrap();
+    assert!(Key::new(b"gARC4GTutmmAohGbB4h1aHReAvjPyiV9I23ZiJHaxfo=").unwrap().has_signed(&jwt));
+    let stored = json!({"accounts.ci.tokens": r#"[{"iat":1798711542,"id":"c8bb541bb841672ab1ee58a65c7b959b"}]"#});
+    let secret = SettingsSecret { data: serde_json::from_value(stored).unwrap(), ..Default::default() };
+    let (accounts, secrets) = ([("accounts.ci".into(), "apiKey".into())].into(), [(SERVER_SECRET.to_owned(), secret)]);
+    let config = Config::read(&accounts, &Default::default(), Secrets(secrets.into()), &Config::default());
+    assert_eq!(Token::from(jwt).check(&config, None, 1_900_000_000), Ok(()));
+}

@@ -10,6 +10,7 @@ use windlass_testbed::{AuditLog, Scratch};
 use crate::harness::objects::{account, automated, namespace, note, object};
 use crate::harness::remote::{cluster_secret, to_cluster, trusting, with_token};
 use crate::harness::{Case, REMOTE, Value, With, items, json, text, wait};
+use crate::policies::plan::{BRANCH, propose};
 
 /// A Windlass knows a server by one Secret, so each of these tests has its own Windlass.
 fn case_with_remote(name: &str, variables: &[(&str, &str)]) -> Case {
@@ -206,9 +207,10 @@ fn a_cluster_secret_in_a_tenants_namespace_serves_that_namespace_alone() {
     owner.await_deployed(&commit);
     assert!(remote_note(&case).is_some());
 
-    let changed = case.commit(&[note("motto", "two")]);
+    case.repo.write_objects("app/objects.yaml", &[note("motto", "two")]);
+    propose(&case);
     let mut plan = std::process::Command::new(crate::harness::binary());
-    plan.args(["plan", "--repo", case.repo.url(), "--revision", &changed, "--namespace", &case.control_namespace]);
+    plan.args(["plan", "--repo", case.repo.url(), "--revision", BRANCH, "--namespace", &case.control_namespace]);
     let planned =
         plan.arg("--kubeconfig").arg(crate::harness::HOME.admin_kubeconfig()).envs(variables).output().unwrap();
     let text = String::from_utf8_lossy(&planned.stdout);

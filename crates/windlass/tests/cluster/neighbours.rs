@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 
 use crate::guardrails::{approve, enforce, pending};
-use crate::harness::objects::{automated, deployment, note};
+use crate::harness::objects::{automated, deployment, note, object};
 use crate::harness::{App, Case, Value, With, items, json, text, wait};
 
 fn child(case: &Case, directory: &str, wave: i32) -> Value {
@@ -149,4 +149,73 @@ fn an_application_whose_status_cannot_be_stored_says_so() {
     assert!(app.await_condition("ComparisonError").contains("the status cannot be stored"));
     app.patch(json!({"spec": {"source": {"helm": null}}}));
     assert!(app.await_sync("OutOfSync")["status"]["conditions"].is_null());
+}
+
+/// Makes the creation of each ConfigMap with the label `slow` take so many seconds, for as long as the result lives.
+fn slow_webhook(case: &Case, seconds: u32) -> TcpListener {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let webhook = json!({
+        "name": "slow.testbed.example",
+        "clientConfig": {"url": format!("https://{}", silent.local_addr().unwrap())},
+        "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]}],
+        "objectSelector": {"matchLabels": {"slow": case.name}},
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "timeoutSeconds": seconds,
+        "failurePolicy": "Fail",
+    });
+    let kind = "ValidatingWebhookConfiguration";
+    let configuration = object("admissionregistration.k8s.io/v1", kind, &case.name);
+    let with_webhook = |webhook: Value| configuration.clone().with(json!({"webhooks": [webhook]}));
+    case.kube.apply("test", "", &with_webhook(webhook.clone().with(json!({"timeoutSeconds": 1}))));
+    let (probe, path) =
+        (slow_notes(case, "probe", 1), format!("/api/v1/namespaces/{}/configmaps?dryRun=All", case.name));
+    let is_refused = || case.kube.request("POST", &path, Some(&probe[0])).is_err();
+    wait::until("the webhook to be called", is_refused);
+    case.kube.apply("test", "", &with_webhook(webhook.with(json!({"failurePolicy": "Ignore"}))));
+    wait::until("the webhook to let writes pass", || !is_refused());
+    silent
+}
+
+fn slow_notes(case: &Case, prefix: &str, count: usize) -> Vec<Value> {
+    let slow =
+        |number| note(&format!("{prefix}{number}"), "1").with(json!({"metadata": {"labels": {"slow": case.name}}}));
+    (0..count).map(slow).collect()
+}
+
+fn created_slow_notes(case: &Case) -> usize {
+    let path = format!("/api/v1/namespaces/{}/configmaps?labelSelector=slow", case.name);
+    items(&case.kube.request("GET", &path, None).unwrap()["items"]).len()
+}
+
+#[test]
+fn syncs_behind_a_slow_webhook_leave_requests_for_the_others() {
+    let case = Case::with_own_windlass("slow-writes", &[], json!({}));
+    for team in ["x", "y", "z"] {
+        case.repo.write_objects(&format!("{team}/all.yaml"), &slow_notes(&case, team, 8));
+    }
+    let commit = case.commit(&[note("motto", "from Git")]);
+    case.app(automated()).await_deployed(&commit);
+    let _webhook = slow_webhook(&case, 30);
+    for app in ["x", "y", "z"].map(|team| case.other_app(team, automated())) {
+        app.until("its sync", |application| application["status"]["operationState"]["phase"] == "Running");
+    }
+
+    case.edit("ConfigMap", "motto", json!({"data": {"value": "by hand"}}));
+    wait::until("the edit to be undone", || case.live("ConfigMap", "motto")["data"]["value"] == "from Git");
+    assert_eq!(created_slow_notes(&case), 0);
+}
+
+#[test]
+fn a_terminated_sync_stops_in_the_middle_of_its_wave() {
+    let case = Case::with_own_windlass("slow-wave", &[], json!({}));
+    case.commit(&slow_notes(&case, "a", 160));
+    let _webhook = slow_webhook(&case, 1);
+    let app = case.app(json!({}));
+    app.start_sync(json!({}));
+    wait::until("the first writes", || created_slow_notes(&case) > 0);
+
+    app.patch(json!({"status": {"operationState": {"phase": "Terminating"}}}));
+    assert_eq!(app.await_operation()["phase"], "Failed");
+    assert!(created_slow_notes(&case) < 160);
 }

@@ -131,3 +131,14 @@ fn only_the_reviewed_plan_is_approved_through_a_server() {
 fn only_the_reviewed_plan_is_approved_through_a_kubeconfig() {
     approving(Mode::Kubeconfig);
 }
+
+#[test]
+fn why_says_when_no_controller_is_reconciling() {
+    let (case, user) = setting("cli-abandoned", Mode::Kubeconfig);
+    let commit = case.commit(&[note("a", "1")]);
+    case.app(automated()).await_deployed(&commit);
+    let why = || user.run(&format!("app why {}", case.name));
+    why().shows(0, &["Synced and Healthy"]);
+    assert!(case.windlass().terminate().unwrap().success());
+    why().shows(1, &["No controller is reconciling"]);
+}

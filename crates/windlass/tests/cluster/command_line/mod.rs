@@ -2,6 +2,7 @@
 
 mod applications;
 mod backup;
+mod format_1;
 mod logins;
 mod logs;
 mod registration;

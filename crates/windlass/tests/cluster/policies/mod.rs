@@ -2,7 +2,7 @@
 
 mod admission;
 mod loading;
-mod plan;
+pub mod plan;
 mod quota;
 mod workflow;
 

@@ -170,10 +170,12 @@ fn an_application_set_is_followed_when_its_directories_change_and_when_it_goes()
 #[test]
 fn a_server_plans_only_what_the_caller_may_see() {
     let case = Case::with_own_windlass("plan-rbac", &[], json!({"accounts.ci": "apiKey"}));
+    case.repo.write_objects("closed/all.yaml", &[]);
+    case.commit(&[]);
+    case.app(json!({})).await_sync("Synced");
+    case.other_app("closed", json!({})).await_sync("Synced");
     case.repo.write_objects("closed/all.yaml", &[note("classified", "1")]);
-    case.commit(&[note("a", "1"), child(&case, "child", "closed")]);
-    case.app(json!({})).await_sync("OutOfSync");
-    case.other_app("closed", json!({})).await_sync("OutOfSync");
+    case.repo.write_objects("app/objects.yaml", &[note("a", "1"), child(&case, "child", "closed")]);
     propose(&case);
     let token = text(&post(&case, "/api/v1/account/ci/token", &admin_token(&case), &json!({})).1["token"]).to_owned();
     wait::until("the token to count", || plan(&case, Some(&token), BRANCH, "json").1.contains("no Application"));
@@ -190,6 +192,32 @@ fn a_server_plans_only_what_the_caller_may_see() {
     let (_, page) = plan(&case, Some(&token), BRANCH, "text");
     assert!(
         page.contains("is left out") && !page.contains("classified") && !page.contains("plan-rbac-closed"),
+        "{page}"
+    );
+}
+
+#[test]
+fn a_plan_counts_drift_apart_from_what_the_revision_changes() {
+    let case = Case::new("plan-drift");
+    let settings = |colour| config_map("settings", json!({"colour": colour, "size": "1"}));
+    let commit = case.commit(&[note("motto", "from Git"), settings("red")]);
+    let app = case.app(json!({"syncPolicy": {"automated": {}}}));
+    app.await_deployed(&commit);
+    case.edit("ConfigMap", "motto", json!({"data": {"value": "by hand"}}));
+    case.edit("ConfigMap", "settings", json!({"data": {"size": "by hand"}}));
+    app.await_sync("OutOfSync");
+
+    case.repo.write("README.md", "Words.");
+    propose(&case);
+    let (code, page) = plan(&case, None, BRANCH, "text");
+    assert!(code == 0 && page.contains("2 in plan-drift") && !page.contains("by hand"), "{page}");
+
+    case.repo.write_objects("app/objects.yaml", &[note("motto", "from Git"), settings("blue")]);
+    propose(&case);
+    assert_eq!(changes(&case, None, 1), ["~ update ConfigMap settings"]);
+    let (_, page) = plan(&case, None, BRANCH, "text");
+    assert!(
+        page.contains("+  colour: blue") && page.contains("1 in plan-drift") && !page.contains("by hand"),
         "{page}"
     );
 }

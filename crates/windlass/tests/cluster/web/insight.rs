@@ -2,16 +2,19 @@
 
 use super::*;
 use crate::guardrails::enforce;
+use crate::harness::With;
 use crate::harness::objects::{automated, deployment};
 
 #[test]
 fn an_application_tells_why_who_changed_it_and_what_it_deployed() {
     let web = Web::start("web-insight");
     let case = &web.api.case;
-    let first = case.commit(&[deployment("web", "1")]);
+    let first = case.commit(&[deployment("web", "1").in_wave(2)]);
     let app = case.app(json!({}));
     app.sync(json!({}));
     wait::until("it to settle", || web.get("~/why")["settled"] == true);
+    let tasks = web.get("~/sync-tasks");
+    assert_eq!(json!([tasks["items"][0]["name"], tasks["items"][0]["wave"]]), json!(["web", 2]));
 
     case.kube.patch_as("a-person", "Deployment", &case.name, "web", &json!({"spec": {"replicas": 3}}));
     app.await_sync("OutOfSync");

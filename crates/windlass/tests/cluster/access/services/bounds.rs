@@ -111,3 +111,24 @@ fn a_cluster_cannot_take_the_name_of_another() {
     let renamed = session.refused(400, "POST", "clusters?upsert=true", cluster("in-cluster"));
     assert!(renamed.contains("another cluster is named"), "{renamed}");
 }
+
+#[test]
+fn editing_a_child_out_of_a_policy_through_its_parent_needs_the_right_to_approve() {
+    let session = Session::start("bounds-child", json!({"accounts.ann": "apiKey"}));
+    let (case, control) = (&session.api.case, &session.api.case.control_namespace);
+    let rule = json!({"name": "never", "stage": "Application", "when": "false", "action": "Deny"});
+    let spec = json!({"match": {"applicationSelector": {"matchLabels": {"tier": "prod"}}}, "rules": [rule]});
+    case.kube.create(control, &object("windlass.dev/v1alpha1", "ChangePolicy", "prod").with(json!({"spec": spec})));
+    wait::until("the policy", || case.kube.get("ChangePolicy", control, "prod").unwrap()["status"].is_object());
+    let child =
+        json!({"metadata": {"name": "child", "labels": {"tier": "prod"}}, "spec": {"source": {"path": "none"}}});
+    session.synced(&[case.application().with(child)], json!({}));
+
+    let object = format!("namespace={control}&group=argoproj.io&version=v1alpha1&kind=Application&resourceName=child");
+    let path = session.at(&format!("/resource?{object}&patchType=application/merge-patch%2Bjson"));
+    let relabel = json!(json!({"metadata": {"labels": {"tier": "test"}}}).to_string());
+    let patch = |actions: &[&str]| session.api.call("POST", &path, &session.ann(actions), relabel.clone());
+    let refusal = patch(&["update/*"]);
+    assert!(refusal.status == 403 && text(&refusal.json()["message"]).contains("out of the policy prod"));
+    assert_eq!(patch(&["update/*", "approve"]).status, 200);
+}
