@@ -20,7 +20,7 @@ const BROWSER_OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg
 
 #[derive(Args)]
 pub struct LogIn {
-    /// HOST or HOST:PORT or a URL [default: the last login]
+    /// HOST, HOST:PORT or a URL [default: the last login]
     #[arg(env = "WINDLASS_SERVER")]
     server: Option<String>,
     /// A local account [default: single sign-on where the server offers it, else admin]
@@ -47,7 +47,7 @@ pub struct LogIn {
 
 #[derive(Args)]
 pub struct LogOut {
-    /// HOST or HOST:PORT or a URL [default: the last login]
+    /// HOST, HOST:PORT or a URL [default: the last login]
     server: Option<String>,
 }
 
