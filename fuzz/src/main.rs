@@ -13,28 +13,10 @@ mod templates;
 mod versions;
 mod yaml;
 
-// These are private to the server, and pure. Compiling them here spares the build the server's network libraries.
+// This is private to the server, and pure. Compiling it here spares the build the server's network libraries.
 #[path = "../../crates/windlass-server/src/rbac/mod.rs"]
 #[allow(dead_code)]
 mod rbac;
-#[path = "../../crates/windlass-server/src/wire/mod.rs"]
-#[allow(dead_code, unused_imports)]
-mod wire;
-
-/// What `wire` names of the rest of the server, for REST queries alone.
-mod config {
-    pub fn flag(text: &str) -> Option<bool> {
-        text.parse().ok()
-    }
-}
-
-struct Error;
-
-impl Error {
-    fn invalid(_message: impl Into<String>) -> Self {
-        Self
-    }
-}
 
 use std::sync::LazyLock;
 

@@ -1,9 +1,9 @@
 //! Transcoding between protobuf and JSON, for every call's request and reply.
 
 use serde_json::Value;
+use windlass_wire::{calls, decode, encode, rest_request, route};
 
 use crate::input::{Input, show};
-use crate::wire::{calls, decode, encode, rest_request, route};
 
 pub fn check(input: &mut Input<'_>) {
     let call = &calls()[input.below(calls().len())];
@@ -13,7 +13,7 @@ pub fn check(input: &mut Input<'_>) {
             let body = input.json(&["application", "metadata", "spec", "source", "name", "project"], 4).to_string();
             show((&call.name, &query, &body));
             let _ = encode(call.reply, &body, &mut Vec::new());
-            for routed in route(call.paths[0]) {
+            if let Some(Ok(routed)) = call.paths.first().map(|path| route(call.verb, path)) {
                 let _ = rest_request(&routed, &query, body.as_bytes());
             }
         }

@@ -7,30 +7,32 @@ use serde_json::Value;
 use crate::cargo;
 
 /// Each crate, with the project's crates that it may use outside its tests.
-const LAYERS: [(&str, &str); 20] = [
+const LAYERS: [(&str, &str); 22] = [
     ("api", ""),
     ("core", "api"),
     ("policy", "api core"),
     ("template", "api core"),
     ("reconcile", "api core policy"),
-    ("grpc", ""),
-    ("mtls", ""),
-    ("trace", "grpc"),
+    ("wire", "api core"),
+    ("http", ""),
+    ("cloud", "core http"),
+    ("mtls", "http"),
+    ("trace", "http"),
     ("sandbox", "api core"),
-    ("source", "api core grpc mtls sandbox trace"),
-    ("cluster", "api core"),
+    ("source", "api core http cloud mtls sandbox trace"),
+    ("cluster", "api core http cloud"),
     ("store", "api core policy reconcile cluster"),
     ("inspect", "api core policy reconcile cluster store sandbox source"),
     ("controller", "api core policy reconcile cluster store source inspect"),
-    ("appset", "api core reconcile template cluster store source inspect"),
+    ("appset", "api core reconcile template http cluster store source inspect"),
     ("plan", "api core policy reconcile cluster source inspect appset"),
-    ("agent", "api core policy cluster mtls"),
-    ("server", "api core policy reconcile cluster store sandbox source inspect appset plan agent"),
+    ("agent", "api core policy http cluster mtls"),
+    ("server", "api core policy reconcile wire http cluster store sandbox source inspect appset plan agent"),
     ("ui", ""),
     ("testbed", ""),
 ];
 
-const PURE: [&str; 5] = ["api", "core", "policy", "template", "reconcile"];
+const PURE: [&str; 6] = ["api", "core", "policy", "template", "reconcile", "wire"];
 const IMPURE_LIBRARIES: [&str; 8] = ["futures", "getrandom", "hyper", "kube", "reqwest", "rustix", "tempfile", "tokio"];
 
 #[test]

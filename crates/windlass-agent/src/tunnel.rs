@@ -166,7 +166,9 @@ fn boxed(body: Incoming) -> ReplyBody {
 pub async fn read(mut body: ReplyBody, limit: usize) -> Result<Bytes, String> {
     let mut bytes = Vec::new();
     while let Some(frame) = body.frame().await {
-        bytes.extend_from_slice(&frame.map_err(|error| innermost(&*error))?.into_data().unwrap_or_default());
+        bytes.extend_from_slice(
+            &frame.map_err(|error| windlass_http::innermost(&*error).to_string())?.into_data().unwrap_or_default(),
+        );
         if bytes.len() > limit {
             return Err(format!("the body is larger than the limit of {limit} bytes"));
         }
@@ -184,11 +186,6 @@ pub fn failure(why: &str) -> Response<ReplyBody> {
     let why = HeaderValue::from_str(why).unwrap_or(HeaderValue::from_static("the agent got no answer"));
     response.headers_mut().insert(FAILURE, why);
     response
-}
-
-/// Outer errors say only where something failed.
-pub fn innermost(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
 }
 
 #[cfg(test)]

@@ -68,6 +68,7 @@ async fn supervise(context: Arc<Context>, options: Options, fence: Fence, stand_
     let shared = Arc::new(Shared { context: context.clone(), options, generators });
     let mut supervisor = Supervisor { shared, fence, tasks: HashMap::new(), changes: None, last_failure: None };
     let (mut settings, mut projects) = (context.store.settings.subscribe(), context.store.projects.subscribe());
+    let mut pull_requests = context.store.subscribe_to_pull_requests();
     loop {
         tokio::select! {
             () = &mut watching => return,
@@ -77,6 +78,10 @@ async fn supervise(context: Arc<Context>, options: Options, fence: Fence, stand_
                 let is_known = matches!(&event, Event::Listed(..)) || matches!(&event, Event::Failed(error) if matches!(error.code(), Some(403 | 404)));
                 supervisor.handle(event);
                 stand_in.take_if(|_| is_known);
+            }
+            heard = pull_requests.recv() => {
+                let repositories = heard.as_ref().ok().map(|push| &push.pull_requests);
+                supervisor.tasks.values().for_each(|task| task.inbox.note_pull_requests(repositories));
             }
             Ok(()) = settings.changed() => supervisor.wake_all(),
             Ok(()) = projects.changed() => supervisor.wake_all(),

@@ -207,7 +207,9 @@ impl Worker {
             literal_project(set).and_then(|name| context.store.projects.get(name)),
         );
         let (poll, is_due) = (self.poll.take(), is_past(self.next_generation()));
-        let is_asked = std::mem::take(&mut self.owes_refresh) || is_refresh;
+        let listed = self.generation.as_ref().map(|last| &last.needs.pull_requests);
+        let has_new_pull_requests = self.inbox.take_pull_requests(listed.unwrap_or(&Default::default()));
+        let is_asked = std::mem::take(&mut self.owes_refresh) || is_refresh || has_new_pull_requests;
         let started = self.started.take();
         let since = match self.generation.take() {
             None if !is_asked && let Some(started) = started => started,

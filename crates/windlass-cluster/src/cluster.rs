@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
-use windlass_core::catalog::Catalog;
+use windlass_core::catalog::{Catalog, Readability};
 use windlass_core::cluster::ClusterSpec;
 use windlass_core::diff::{KindSchema, PossibleDefault, Schemas};
 use windlass_core::object::{GroupKind, ObjectKey};
@@ -84,6 +84,8 @@ pub struct Interest<'a> {
     pub kinds: BTreeSet<GroupKind>,
     /// A namespace whose unmanaged objects to list.
     pub namespace: Option<&'a str>,
+    /// Kinds that cannot be watched are listed again, unless they have been since this moment.
+    pub polled_since: Option<Instant>,
 }
 
 /// One Application's use of a cluster. It is woken when something that it sees changes.
@@ -309,6 +311,7 @@ impl Subscription {
                 shared.check_connection(&state)?;
                 kinds.extend(state.cache.tracked_by(&self.instance).map(ObjectKey::group_kind));
                 let first_load = state.connected_at.map(|since| since + FIRST_LOAD).filter(|end| Instant::now() < *end);
+                kinds.iter().for_each(|kind| supervise::poll(shared, &mut state, kind, interest.polled_since));
                 let loading = self.loading(&mut state, &kinds);
                 state.cache.set_blocked(&self.instance, loading != Ok(None));
                 match (loading?, first_load) {
@@ -340,8 +343,8 @@ impl Subscription {
             if state.catalog.failing_groups.contains(&kind.group) {
                 return Err(shared.list_error(kind, "its aggregated API server does not answer"));
             }
-            if state.catalog.kinds.get(kind).is_some_and(|served| !served.is_watchable) {
-                return Err(shared.list_error(kind, "this kind cannot be listed and watched"));
+            if state.catalog.kinds.get(kind).is_some_and(|served| served.readability == Readability::Unlistable) {
+                return Err(shared.list_error(kind, "this kind cannot be listed"));
             }
             let Some(informer) = state.informers.get_mut(kind) else { continue };
             informer.make_whole(shared);

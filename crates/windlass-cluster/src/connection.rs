@@ -1,6 +1,6 @@
 //! An authenticated HTTP client for one API server, made anew when its credentials expire.
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -14,10 +14,12 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Mutex;
 use windlass_core::cluster::ClusterConfig;
 
+use crate::transport::Transport;
 use crate::tunnels::{AgentRoute, ReplyBody};
-use crate::{ApiError, credential_command, socks};
+use crate::{ApiError, credential_command};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A kubeconfig's plugin does not tell when its certificate ends, so it is asked for a new one this often.
+const PLUGIN_CERTIFICATE_LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 
 /// Credentials are renewed this long before they expire.
 const RENEWAL_MARGIN: SignedDuration = SignedDuration::from_secs(10);
@@ -28,6 +30,8 @@ const MIN_LIFETIME: SignedDuration = SignedDuration::from_secs(1);
 pub struct Connection {
     origin: Origin,
     current: Mutex<Option<Current>>,
+    /// That of the current client. An agent's tunnel has none.
+    transport: parking_lot::Mutex<Option<Arc<Transport>>>,
 }
 
 pub enum Origin {
@@ -75,29 +79,6 @@ impl Origin {
             Self::Broken(_) => String::new(),
         }
     }
-
-    async fn connect(&self) -> Result<(Client, Option<Timestamp>), ApiError> {
-        let (mut config, expires_at) = match self {
-            Self::Home(config) => ((**config).clone(), None),
-            Self::Secret { server, config } => from_secret(server, config).await?,
-            Self::Agent(route) => return Ok((route.client(), None)),
-            Self::Broken(cause) => return Err(ApiError::Credentials(cause.clone())),
-        };
-        // `Api` has its own deadlines and retries. The library's would hold a request to a broken aggregated API for minutes.
-        (config.connect_timeout, config.read_timeout, config.default_retry) = (Some(CONNECT_TIMEOUT), None, false);
-        let client = match socks::Proxy::of(&config) {
-            Some(proxy) => proxy.client(&config),
-            None => Client::try_from(config),
-        };
-        let client = client.map_err(|error| match error {
-            // The library's own message quotes the proxy's password.
-            kube::Error::ProxyProtocolUnsupported { .. } => "the proxy is neither HTTP nor SOCKS5".to_owned(),
-            error => format!("the credentials are unusable: {error}"),
-        });
-        let client = client.map_err(ApiError::Credentials)?;
-        let expires_at = expires_at.or(*client.valid_until());
-        Ok((client, expires_at))
-    }
 }
 
 async fn from_secret(server: &str, secret: &ClusterConfig) -> Result<(Config, Option<Timestamp>), ApiError> {
@@ -138,7 +119,7 @@ async fn from_secret(server: &str, secret: &ClusterConfig) -> Result<(Config, Op
 
 impl Connection {
     pub fn new(origin: Origin) -> Self {
-        Self { origin, current: Mutex::new(None) }
+        Self { origin, current: Mutex::new(None), transport: Default::default() }
     }
 
     pub fn server(&self) -> String {
@@ -155,12 +136,39 @@ impl Connection {
         if let Some(current) = current.as_ref().filter(is_fresh) {
             return current.client.clone();
         }
-        let (client, expires_at) = match self.origin.connect().await {
+        let (client, expires_at) = match self.connect().await {
             Ok((client, expires_at)) => (Ok(client), expires_at),
             Err(error) => (Err(error), Some(now)),
         };
         *current = Some(Current { client: client.clone(), made_at: Timestamp::now(), expires_at });
         client
+    }
+
+    async fn connect(&self) -> Result<(Client, Option<Timestamp>), ApiError> {
+        let (config, mut expires_at) = match &self.origin {
+            Origin::Home(config) => ((**config).clone(), None),
+            Origin::Secret { server, config } => Box::pin(from_secret(server, config)).await?,
+            Origin::Agent(route) => return Ok((route.client(), None)),
+            Origin::Broken(cause) => return Err(ApiError::Credentials(cause.clone())),
+        };
+        let unusable = |error| ApiError::Credentials(format!("the credentials are unusable: {error}"));
+        let transport = Transport::new(&config).map_err(unusable)?;
+        if config.auth_info.exec.is_some() && transport.shows_certificate() {
+            expires_at = Some(Timestamp::now() + PLUGIN_CERTIFICATE_LIFETIME);
+        }
+        let client = transport.client(&config).map_err(unusable)?;
+        *self.transport.lock() = Some(transport);
+        Ok((client, expires_at))
+    }
+
+    /// Whether nothing pings the server, so that a dropped connection shows only as an answer that is overdue.
+    pub fn lacks_pings(&self) -> bool {
+        self.transport.lock().as_ref().is_some_and(|transport| transport.is_http1())
+    }
+
+    /// An answer is overdue. The network may have dropped the connections, so the next request makes a new one.
+    pub fn reconnect(&self) {
+        self.transport.lock().iter().for_each(|transport| transport.retire_links());
     }
 
     /// The server refused the credentials, so the next request asks for new ones.

@@ -1,17 +1,19 @@
-//! Credentials that are made on demand: by the program of `execProviderConfig`, or for EKS.
+//! Credentials that are made on demand: by the program of `execProviderConfig`, or here for EKS, GKE and AKS.
 
 use std::io::ErrorKind;
 use std::process::Stdio;
 use std::time::Duration;
 
+use futures::FutureExt;
 use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::process::Command;
-use windlass_core::cluster::{AwsAuth, ClusterConfig, ExecProvider};
+use windlass_cloud::{Environment, azure, eks, google};
+use windlass_core::cluster::{AwsAuth, CloudLogin, ClusterConfig, ExecProvider};
 
-use crate::{ApiError, eks};
+use crate::ApiError;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_API_VERSION: &str = "client.authentication.k8s.io/v1beta1";
@@ -26,13 +28,16 @@ pub struct Credential {
     pub expiration_timestamp: Option<Timestamp>,
 }
 
-/// Runs the cluster's credential command, if it has one. Where the command for EKS is not installed, its work is done here.
+/// Runs the cluster's credential command, if it has one. Where a cloud's command is not installed, its work is done here.
 pub async fn run(config: &ClusterConfig) -> Result<Option<Credential>, ApiError> {
     #[derive(Deserialize)]
     struct Output {
         status: Credential,
     }
 
+    if let Some(login) = &config.confined_login {
+        return log_in(login, true).await.map(Some);
+    }
     let Some(exec) = config.aws_auth_config.as_ref().map(aws_command).or_else(|| config.exec_provider_config.clone())
     else {
         return Ok(None);
@@ -51,10 +56,12 @@ pub async fn run(config: &ClusterConfig) -> Result<Option<Credential>, ApiError>
     let output = match tokio::time::timeout(TIMEOUT, command.output()).await {
         Err(_) => return Err(failure(&format!("did not end within {} s", TIMEOUT.as_secs()))),
         Ok(Err(error)) => {
-            let aws = config.aws_auth_config.clone().map(Ok).or_else(|| exec.as_aws());
-            return match aws.filter(|_| error.kind() == ErrorKind::NotFound) {
-                Some(aws) => eks::token(&aws.map_err(|cause| failure(&cause))?, TIMEOUT).await.map(Some),
-                None => Err(failure(format!("cannot be started: {error}. {}", exec.install_hint).trim_end())),
+            let login = config.aws_auth_config.clone().map(CloudLogin::Aws).map(Ok).or_else(|| exec.as_cloud_login());
+            return match login {
+                Some(login) if error.kind() == ErrorKind::NotFound => {
+                    log_in(&login.map_err(|cause| failure(&cause))?, false).await.map(Some)
+                }
+                _ => Err(failure(format!("cannot be started: {error}. {}", exec.install_hint).trim_end())),
             };
         }
         Ok(Ok(output)) if !output.status.success() => return Err(failure(&format!("failed ({})", output.status))),
@@ -62,6 +69,20 @@ pub async fn run(config: &ClusterConfig) -> Result<Option<Credential>, ApiError>
     };
     let output: Output = serde_json::from_slice(&output.stdout).map_err(|_| failure("printed no ExecCredential"))?;
     Ok(Some(output.status))
+}
+
+async fn log_in(login: &CloudLogin, is_confined: bool) -> Result<Credential, ApiError> {
+    let environment = |added| Environment::own().with(added, is_confined);
+    let (service, token) = match login {
+        CloudLogin::Aws(aws) => ("EKS", eks::token(aws).boxed()),
+        CloudLogin::Google(added) => ("GKE", async { google::cluster_token(&environment(added)).await }.boxed()),
+        CloudLogin::Azure(added) => ("AKS", async { azure::cluster_token(&environment(added)).await }.boxed()),
+    };
+    let failure = |cause: String| ApiError::Credentials(format!("cannot make a token for {service}: {cause}"));
+    let token = tokio::time::timeout(TIMEOUT, token).await;
+    let token = token.map_err(|_| failure(format!("the cloud gave no answer within {} s", TIMEOUT.as_secs())))?;
+    let token = token.map_err(|error| failure(error.to_string()))?;
+    Ok(Credential { token: Some(token.value), expiration_timestamp: Some(token.expires_at), ..Credential::default() })
 }
 
 /// Each value is joined to its flag, so that it cannot become a flag itself.

@@ -8,7 +8,7 @@ use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tokio_util::io::StreamReader;
 use windlass_core::object::items;
 
-use crate::api::{Call, MERGE_PATCH, Target};
+use crate::api::{Call, JSON_PATCH, MERGE_PATCH, Target};
 use crate::{Api, ApiError, Resource};
 
 /// The field manager of these writes. To a sync, a change made by hand is someone else's.
@@ -47,7 +47,7 @@ pub struct LogRequest {
 impl PatchType {
     pub fn content_type(self) -> &'static str {
         match self {
-            Self::Json => "application/json-patch+json",
+            Self::Json => JSON_PATCH,
             Self::Merge => MERGE_PATCH,
             Self::Strategic => "application/strategic-merge-patch+json",
         }

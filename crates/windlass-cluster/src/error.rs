@@ -70,10 +70,8 @@ impl ApiError {
         Self::Status { code, reason: text(&status["reason"]).to_owned(), message, causes }
     }
 
-    /// The innermost cause says what happened, such as "connection refused"; the outer ones only say where.
     pub(crate) fn unreachable(error: &(dyn std::error::Error + 'static)) -> Self {
-        let innermost = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-        Self::Unreachable(innermost.to_string())
+        Self::Unreachable(windlass_http::innermost(error).to_string())
     }
 
     pub fn code(&self) -> Option<u16> {
@@ -87,6 +85,12 @@ impl ApiError {
     /// Whether the object exists already, or a precondition did not hold.
     pub fn is_conflict(&self) -> bool {
         self.code() == Some(409)
+    }
+
+    /// Whether a JSON patch could not be applied, as when a `test` fails. The server words every such cause alike:
+    /// <https://github.com/kubernetes/apiserver/blob/v0.34.0/pkg/endpoints/handlers/patch.go>
+    pub(crate) fn is_failed_test(&self) -> bool {
+        matches!(self, Self::Status { code: 422, message, .. } if message.starts_with("the server rejected our request"))
     }
 
     /// Whether the object would pass the size that etcd or the API server takes. Only the latter has a code for that:

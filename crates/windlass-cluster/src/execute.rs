@@ -11,7 +11,7 @@ use windlass_core::object::{ObjectKey, items};
 use windlass_core::redact;
 use windlass_core::sync::{Force, Outcome, Permit};
 
-use crate::api::{Call, MERGE_PATCH, Target};
+use crate::api::{Call, JSON_PATCH, MERGE_PATCH, Target};
 use crate::{Api, Cluster, ClusterError};
 
 /// How long a CRD of the same sync may take to be served, and a forced object to go.
@@ -41,6 +41,8 @@ pub struct Applying<'a> {
     pub owned: ServerOwned,
     pub force: &'a Force,
     pub validates: bool,
+    /// Whether an earlier attempt met a conflict, so that unrelated changes must not refuse this one.
+    pub is_contended: bool,
 }
 
 impl<'a> Applying<'a> {
@@ -93,7 +95,9 @@ impl Executor<'_> {
         match outcome {
             Ok(message) => Outcome::Done(redact(&self.noted(&message))),
             Err(ClusterError::Request(error))
-                if error.is_conflict() || (error.is_not_found() && applying.live.is_some()) =>
+                if error.is_conflict()
+                    || (applying.is_contended && error.is_failed_test())
+                    || (error.is_not_found() && applying.live.is_some()) =>
             {
                 self.outdated(applying.key, applying.version).await
             }
@@ -146,15 +150,17 @@ impl Executor<'_> {
                 Some(Write::Prepare(_)) if self.is_dry_run => writer.trial(applying.desired, live),
                 write => write,
             };
-            let Some(write) = write else {
+            let Some(mut write) = write else {
                 return Ok(if prepared.is_some() { "configured" } else { "unchanged" }.into());
             };
+            let is_last = self.is_dry_run || !matches!(write, Write::Prepare(_));
+            let what = if matches!(write, Write::Replace(_)) { "replaced" } else { "configured" };
+            if applying.is_contended {
+                write = write.despite_unrelated_changes(prepared.as_ref().unwrap_or(live));
+            }
             let written = self.send(applying, &write, self.is_dry_run).await?;
-            if self.is_dry_run || !matches!(write, Write::Prepare(_)) {
-                return Ok(described(
-                    if matches!(write, Write::Replace(_)) { "replaced" } else { "configured" },
-                    &written,
-                ));
+            if is_last {
+                return Ok(described(what, &written));
             }
             // A patch that changed nothing shows that what it took away was the server's own default.
             let version = |object: &Value| object["metadata"]["resourceVersion"].clone();
@@ -199,7 +205,7 @@ impl Executor<'_> {
             Write::Create(body) => call(HttpMethod::POST, Target::Collection(&resource), "application/json", body),
             Write::Replace(body) => call(HttpMethod::PUT, object, "application/json", body),
             Write::MergePatch(body) | Write::Prepare(body) => call(HttpMethod::PATCH, object, MERGE_PATCH, body),
-            Write::JsonPatch(body) => call(HttpMethod::PATCH, object, "application/json-patch+json", body),
+            Write::JsonPatch(body) => call(HttpMethod::PATCH, object, JSON_PATCH, body),
             Write::Apply(body) => {
                 call(HttpMethod::PATCH, object, "application/apply-patch+yaml", body).with("force", "true")
             }
@@ -286,14 +292,19 @@ impl Executor<'_> {
             let metadata = &live["metadata"];
             let rest: Vec<&Value> =
                 items(&metadata["finalizers"]).iter().filter(|name| *name != finalizer::HOOK).collect();
-            let patch = json!({"metadata": {"finalizers": rest, "resourceVersion": metadata["resourceVersion"]}});
+            // A Job's status changes all the time, so the patch names only what it depends on.
+            let patch = json!([
+                {"op": "test", "path": "/metadata/uid", "value": uid},
+                {"op": "test", "path": "/metadata/finalizers", "value": metadata["finalizers"]},
+                {"op": "add", "path": "/metadata/finalizers", "value": rest},
+            ]);
             let resource = self.cluster.resource(key, version)?;
             let reply = self
                 .api
                 .send(Call::write(
                     HttpMethod::PATCH,
                     Target::Object(&resource, &key.name),
-                    MERGE_PATCH,
+                    JSON_PATCH,
                     &patch,
                     STATUS_MANAGER,
                 ))
@@ -307,7 +318,9 @@ impl Executor<'_> {
         };
         match release.await {
             Ok(()) => Outcome::Done(String::new()),
-            Err(ClusterError::Request(error)) if error.is_conflict() || error.is_not_found() => {
+            Err(ClusterError::Request(error))
+                if error.is_conflict() || error.is_failed_test() || error.is_not_found() =>
+            {
                 self.outdated(key, version).await
             }
             Err(error) => Outcome::Failed(error.to_string()),

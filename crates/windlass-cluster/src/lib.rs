@@ -6,16 +6,16 @@ mod cluster;
 mod connection;
 mod credential_command;
 mod direct;
-mod eks;
 mod error;
 mod execute;
 mod fence;
 mod kube_context;
+mod list;
 mod registry;
 mod schemas;
-mod socks;
 mod subscriber;
 mod supervise;
+mod transport;
 mod tunnels;
 pub mod watch;
 

@@ -9,7 +9,7 @@ use windlass_core::health::Checks;
 use windlass_core::object::ObjectKey;
 
 use crate::cluster::{FIRST_LOAD, LOAD_TIMEOUT};
-use crate::supervise::InformerState;
+use crate::supervise::{self, InformerState};
 use crate::{ApiError, Cluster, ClusterError, Family, Interest, LiveState};
 
 /// Unlike a subscription it restarts no watch and claims no object. A body that the cache lacks must be fetched.
@@ -40,8 +40,9 @@ impl Subscriber {
         let deadline = Instant::now() + LOAD_TIMEOUT;
         loop {
             let wait_until = {
-                let state = shared.state.lock();
+                let mut state = shared.state.lock();
                 shared.check_connection(&state)?;
+                kinds.iter().for_each(|kind| supervise::poll(shared, &mut state, kind, interest.polled_since));
                 let mut loading = None;
                 for kind in &kinds {
                     match state.informers.get(kind).map(|informer| informer.state()) {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
-use windlass_core::catalog::{Catalog, Kind};
+use windlass_core::catalog::{Catalog, Kind, Readability};
 use windlass_core::object::{GroupKind, text};
 
 use crate::api::{Call, Target};
@@ -36,6 +36,8 @@ pub struct Informer {
     scopes: Vec<(String, InformerState)>,
     /// Whether bodies are watched, and not metadata alone.
     is_whole: bool,
+    /// For a kind that cannot be watched: when its latest list began.
+    polled_at: Option<Instant>,
     _tasks: Vec<AbortOnDropHandle<()>>,
 }
 
@@ -124,23 +126,33 @@ fn align_informers(shared: &Arc<Shared>, state: &mut State) {
         cache.drop_kind(&kind);
     }
     for (kind, served) in &catalog.kinds {
-        let resource = Resource::new(&kind.group, served.preferred_version(), &served.plural, "");
-        let scopes = scopes(shared, kind, served);
-        if scopes.is_empty() || informers.get(kind).is_some_and(|informer| informer.resource == resource) {
-            continue;
+        let is_wanted = served.readability == Readability::Watchable || informers.contains_key(kind);
+        if is_wanted && informers.get(kind).is_none_or(|informer| !informer.reads(kind, served)) {
+            // A Pod's images are not in its metadata.
+            let is_whole = kind.is("", "Pod") || informers.get(kind).is_some_and(|informer| informer.is_whole);
+            informers.extend(Informer::start(shared, kind, served, is_whole).map(|informer| (kind.clone(), informer)));
         }
-        // A Pod's images are not in its metadata.
-        let is_whole = kind.is("", "Pod") || informers.get(kind).is_some_and(|informer| informer.is_whole);
-        let scopes = scopes.into_iter().map(|scope| (scope, InformerState::Loading)).collect();
-        let mut informer = Informer { id: 0, kind: kind.clone(), resource, scopes, is_whole, _tasks: Vec::new() };
-        informer.restart(shared);
-        informers.insert(kind.clone(), informer);
+    }
+}
+
+/// Has a kind that cannot be watched listed, unless it has been since that moment. Such kinds are listed only for the
+/// Applications that use them, since some are computed for each request, at a great cost.
+pub fn poll(shared: &Arc<Shared>, state: &mut State, kind: &GroupKind, since: Option<Instant>) {
+    let served = state.catalog.kinds.get(kind).filter(|served| served.readability == Readability::Listable);
+    match (served, state.informers.get_mut(kind)) {
+        (Some(served), None) => {
+            state
+                .informers
+                .extend(Informer::start(shared, kind, served, true).map(|informer| (kind.clone(), informer)));
+        }
+        (Some(_), Some(informer)) if informer.polled_at < since => informer.restart(shared),
+        _ => {}
     }
 }
 
 fn scopes(shared: &Shared, kind: &GroupKind, served: &Kind) -> Vec<String> {
     let spec = &shared.spec;
-    if !served.is_watchable || shared.filter.excludes(&kind.group, &kind.kind, &spec.server) {
+    if served.readability == Readability::Unlistable || shared.filter.excludes(&kind.group, &kind.kind, &spec.server) {
         Vec::new()
     } else if served.is_namespaced && !spec.namespaces.is_empty() {
         spec.namespaces.clone()
@@ -149,7 +161,31 @@ fn scopes(shared: &Shared, kind: &GroupKind, served: &Kind) -> Vec<String> {
     }
 }
 
+fn resource(kind: &GroupKind, served: &Kind) -> Resource {
+    Resource::new(&kind.group, served.preferred_version(), &served.plural, "")
+}
+
 impl Informer {
+    /// None for a kind that is not to be read.
+    fn start(shared: &Arc<Shared>, kind: &GroupKind, served: &Kind, is_whole: bool) -> Option<Self> {
+        let scopes: Vec<_> =
+            scopes(shared, kind, served).into_iter().map(|scope| (scope, InformerState::Loading)).collect();
+        if scopes.is_empty() {
+            return None;
+        }
+        let (resource, polled_at) =
+            (resource(kind, served), (served.readability == Readability::Listable).then(Instant::now));
+        let mut informer =
+            Self { id: 0, kind: kind.clone(), resource, scopes, is_whole, polled_at, _tasks: Vec::new() };
+        informer.restart(shared);
+        Some(informer)
+    }
+
+    fn reads(&self, kind: &GroupKind, served: &Kind) -> bool {
+        self.resource == resource(kind, served)
+            && self.polled_at.is_some() == (served.readability == Readability::Listable)
+    }
+
     pub fn state(&self) -> InformerState {
         let mut states = self.scopes.iter().map(|(_, state)| state);
         let failure = states.clone().find(|state| matches!(state, InformerState::Failed(_)));
@@ -169,6 +205,7 @@ impl Informer {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         self.id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         self._tasks.clear();
+        self.polled_at = self.polled_at.map(|_| Instant::now());
         for (scope, state) in &mut self.scopes {
             *state = InformerState::Loading;
             let resource = Resource { namespace: scope.clone(), ..self.resource.clone() };
@@ -178,12 +215,13 @@ impl Informer {
                 self.kind.clone(),
                 watch,
                 self.id,
+                self.polled_at.is_none(),
             ))));
         }
     }
 }
 
-async fn run_informer(shared: Arc<Shared>, kind: GroupKind, watch: Watch, id: u64) {
+async fn run_informer(shared: Arc<Shared>, kind: GroupKind, watch: Watch, id: u64, is_watchable: bool) {
     let (scope, version) = (&watch.resource.namespace, (!watch.is_metadata_only).then_some(&*watch.resource.version));
     let parse = |json: &str| {
         Arrival::parse(json, &kind, version, &shared.tracking, |key| shared.state.lock().cache.is_wanted(key))
@@ -191,7 +229,7 @@ async fn run_informer(shared: Arc<Shared>, kind: GroupKind, watch: Watch, id: u6
     let defines_kinds =
         kind.is("apiextensions.k8s.io", "CustomResourceDefinition") || kind.is("apiregistration.k8s.io", "APIService");
     let mut listed_since = 0;
-    watch::follow(&shared.api, &watch, parse, |event| {
+    let on_event = |event: Event<Arrival>| {
         let mut state = shared.state.lock();
         let State { informers, cache, .. } = &mut *state;
         let informer = informers.get_mut(&kind).filter(|informer| informer.id == id);
@@ -234,6 +272,10 @@ async fn run_informer(shared: Arc<Shared>, kind: GroupKind, watch: Watch, id: u6
             cache.wake_users_of(&kind);
             shared.changed.send_replace(());
         }
-    })
-    .await;
+    };
+    if is_watchable {
+        watch::follow(&shared.api, &watch, parse, on_event).await;
+    } else {
+        Box::pin(watch::list_once(&shared.api, &watch, parse, on_event)).await;
+    }
 }

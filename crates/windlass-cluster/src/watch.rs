@@ -12,14 +12,17 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
 use crate::api::{Call, Target};
-use crate::{Api, ApiError, Resource};
+use crate::{Api, ApiError, Resource, list};
 
-const PAGE_SIZE: &str = "250";
-const MAX_EVENT_BYTES: usize = 32 << 20;
+pub(crate) const MAX_OBJECT_BYTES: usize = 32 << 20;
 const WATCH_SECONDS: std::ops::Range<u64> = 300..600;
 
+/// Without HTTP/2, only the end that the server fails to send shows that a connection was dropped.
+const WATCH_SECONDS_WITHOUT_PINGS: std::ops::Range<u64> = 20..30;
+
 /// A watch that outlives its own timeout by this much has lost its connection without notice.
-const WATCH_GRACE: Duration = Duration::from_secs(30);
+const WATCH_GRACE: Duration = Duration::from_secs(10);
+const OPEN_TIMEOUT: Duration = Duration::from_secs(30);
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const MAX_BACKOFF: Duration = Duration::from_secs(5);
 
@@ -48,10 +51,10 @@ pub enum Event<T> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Position {
-    resource_version: String,
+pub(crate) struct Position {
+    pub resource_version: String,
     #[serde(rename = "continue")]
-    next_page: String,
+    pub next_page: String,
 }
 
 impl From<Resource> for Watch {
@@ -61,7 +64,7 @@ impl From<Resource> for Watch {
 }
 
 impl Watch {
-    fn call(&self, metadata_accept: &'static str) -> Call<'_> {
+    pub(crate) fn call(&self, metadata_accept: &'static str) -> Call<'_> {
         let call = Call::get(Target::Collection(&self.resource)).with("labelSelector", &self.selector);
         if self.is_metadata_only { Call { accept: metadata_accept, ..call } } else { call }
     }
@@ -77,7 +80,26 @@ pub fn ordinal(resource_version: &str) -> u64 {
     resource_version.parse().unwrap_or(0)
 }
 
-/// Never returns. `parse` reduces each object as it arrives, so that no more than a page is ever held whole.
+/// For a kind that cannot be watched. Returns once it has been listed.
+pub(crate) async fn list_once<T>(
+    api: &Api,
+    watch: &Watch,
+    parse: impl Fn(&str) -> Result<T, serde_json::Error>,
+    mut on: impl FnMut(Event<T>),
+) {
+    let mut backoff = FIRST_BACKOFF;
+    loop {
+        on(Event::Listing);
+        match list::all(api, watch, &parse).await {
+            Ok((objects, version)) => return on(Event::Listed(objects, ordinal(&version))),
+            Err(error) => on(Event::Failed(error)),
+        }
+        sleep(backoff).await;
+        backoff = MAX_BACKOFF_WHEN_FORBIDDEN.min(backoff * 2);
+    }
+}
+
+/// Never returns. `parse` reduces each object as it arrives, so that no list is ever held whole.
 pub async fn follow<T>(
     api: &Api,
     watch: &Watch,
@@ -90,7 +112,7 @@ pub async fn follow<T>(
         let outcome = match &mut position {
             None => {
                 on(Event::Listing);
-                list(api, watch, &parse).await.map(|(objects, version)| {
+                list::all(api, watch, &parse).await.map(|(objects, version)| {
                     on(Event::Listed(objects, ordinal(&version)));
                     (position, has_failed) = (Some(version), false);
                 })
@@ -100,7 +122,12 @@ pub async fn follow<T>(
                     if std::mem::take(&mut has_failed) {
                         on(Event::Resumed);
                     }
-                    if !relay(stream, version, &parse, &mut on).await {
+                    let deadline = stream.deadline;
+                    let can_resume = relay(stream, version, &parse, &mut on).await;
+                    if Instant::now() >= deadline {
+                        api.connection().reconnect();
+                    }
+                    if !can_resume {
                         position = None;
                         // Now, since what is known is already out of date during the pause.
                         on(Event::Listing);
@@ -134,44 +161,17 @@ pub async fn follow<T>(
     }
 }
 
-pub(crate) async fn list<T>(
-    api: &Api,
-    watch: &Watch,
-    parse: &impl Fn(&str) -> Result<T, serde_json::Error>,
-) -> Result<(Vec<T>, String), ApiError> {
-    #[derive(Deserialize)]
-    struct Page<'a> {
-        metadata: Position,
-        #[serde(borrow)]
-        items: Option<Vec<&'a RawValue>>,
-    }
-
-    let (mut objects, mut next_page) = (Vec::new(), String::new());
-    loop {
-        let call = watch.call("application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json");
-        let reply = api.send(call.with("limit", PAGE_SIZE).with("continue", next_page)).await?;
-        let page: Page<'_> = serde_json::from_slice(&reply.body)?;
-        for item in page.items.iter().flatten() {
-            objects.push(parse(item.get())?);
-        }
-        next_page = page.metadata.next_page;
-        if next_page.is_empty() {
-            return Ok((objects, page.metadata.resource_version));
-        }
-    }
-}
-
 struct Stream {
     body: kube::client::Body,
     deadline: Instant,
 }
 
 async fn open(api: &Api, watch: &Watch, version: &str) -> Result<Stream, ApiError> {
-    let seconds = fastrand::u64(WATCH_SECONDS);
+    let seconds =
+        fastrand::u64(if api.connection().lacks_pings() { WATCH_SECONDS_WITHOUT_PINGS } else { WATCH_SECONDS });
     let call = watch.call("application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json");
     let call = call.with("watch", "true").with("allowWatchBookmarks", "true").with("resourceVersion", version);
-    let opened = tokio::time::timeout(WATCH_GRACE, api.open(&call.with("timeoutSeconds", seconds.to_string()))).await;
-    let body = opened.unwrap_or(Err(ApiError::Timeout(WATCH_GRACE.as_secs())))?.into_body();
+    let body = api.within(OPEN_TIMEOUT, api.open(&call.with("timeoutSeconds", seconds.to_string()))).await?.into_body();
     Ok(Stream { body, deadline: Instant::now() + Duration::from_secs(seconds) + WATCH_GRACE })
 }
 
@@ -195,7 +195,7 @@ async fn relay<T>(
     }
 
     let bytes = StreamReader::new(stream.body.into_data_stream().map_err(std::io::Error::other));
-    let mut lines = FramedRead::new(bytes, LinesCodec::new_with_max_length(MAX_EVENT_BYTES));
+    let mut lines = FramedRead::new(bytes, LinesCodec::new_with_max_length(MAX_OBJECT_BYTES));
     while let Ok(Some(Ok(line))) = timeout_at(stream.deadline, lines.next()).await {
         let Ok(Line { change, object }) = serde_json::from_str(&line) else { return false };
         let Ok(Versioned { metadata }) = serde_json::from_str(object.get()) else { return false };

@@ -17,9 +17,17 @@ pub struct Catalog {
 pub struct Kind {
     pub plural: String,
     pub is_namespaced: bool,
-    pub is_watchable: bool,
+    pub readability: Readability,
     /// The preferred version comes first.
     pub versions: Vec<KindVersion>,
+}
+
+/// From the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Readability {
+    Unlistable,
+    Listable,
+    Watchable,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,12 +60,25 @@ impl Catalog {
         if name.is_empty() {
             return;
         }
-        let kind = self.kinds.entry(GroupKind::new(group, name)).or_insert_with(|| Kind {
+        let readability = match (allows("list"), allows("watch")) {
+            (false, _) => Readability::Unlistable,
+            (true, false) => Readability::Listable,
+            (true, true) => Readability::Watchable,
+        };
+        let offered = Kind {
             plural: text(&resource["resource"]).to_owned(),
             is_namespaced: resource["scope"] == "Namespaced",
-            is_watchable: allows("list") && allows("watch"),
+            readability,
             versions: Vec::new(),
-        });
+        };
+        // Several resources may answer with one kind, as OpenShift's `processedtemplates` and `templates` do.
+        let kind = self.kinds.entry(GroupKind::new(group, name)).or_insert_with(|| offered.clone());
+        if kind.plural != offered.plural {
+            if readability <= kind.readability {
+                return;
+            }
+            *kind = offered;
+        }
         let has_status = items(&resource["subresources"]).iter().any(|part| part["subresource"] == "status");
         kind.versions.push(KindVersion { name: version.to_owned(), has_status });
     }

@@ -1,7 +1,7 @@
 //! Destination clusters, as cluster Secrets describe them.
 
 mod agent;
-mod aws;
+mod cloud;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,6 +14,7 @@ use windlass_api::names::{self, IN_CLUSTER_NAME, IN_CLUSTER_SERVER};
 use windlass_api::{Destination, StringMap};
 
 pub use self::agent::{AGENT_TOKEN_HASH, AgentIdentity, agent_name, agent_server, is_agent_name, token_hash};
+pub use self::cloud::CloudLogin;
 use crate::directives::split_list;
 use crate::secret::SettingsSecret;
 
@@ -64,6 +65,9 @@ pub struct ClusterConfig {
     pub aws_auth_config: Option<AwsAuth>,
     pub exec_provider_config: Option<ExecProvider>,
     pub proxy_url: Option<SecretString>,
+    /// In place of a command for GKE or AKS that the operator has not allowed.
+    #[serde(skip)]
+    pub confined_login: Option<CloudLogin>,
 }
 
 /// The certificates and the key are base64 of PEM.
@@ -201,9 +205,12 @@ fn access(server: &str, config: &str, is_tenants: bool, allowed_commands: &[Stri
         return Err(format!("has a proxyUrl that does not begin with one of {}", PROXY_SCHEMES.join(", ")));
     }
     if let Some(exec) = config.exec_provider_config.as_ref().filter(|exec| !allowed_commands.contains(&exec.command))
-        && let Some(aws) = exec.as_aws()
+        && let Some(login) = exec.as_cloud_login()
     {
-        config.aws_auth_config.get_or_insert(aws.and_then(aws::confined)?);
+        match login? {
+            CloudLogin::Aws(aws) => drop(config.aws_auth_config.get_or_insert(cloud::confined(aws)?)),
+            other => config.confined_login = Some(other),
+        }
         config.exec_provider_config = None;
     }
     if let Some(exec) = &config.exec_provider_config {

@@ -1,4 +1,4 @@
-//! What a webhook says of a push. It decides which Applications look first, and never what they find.
+//! What a webhook says of a push or a pull request. It decides which Applications look first, and never what they find.
 
 use std::collections::BTreeSet;
 
@@ -19,6 +19,9 @@ pub struct Push {
     /// Every directory with a changed file somewhere below it. Empty where that is not known.
     #[serde(rename = "folders")]
     directories: BTreeSet<String>,
+    /// The repositories whose pull requests have changed, by their names at the host, in lower case.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub pull_requests: BTreeSet<String>,
 }
 
 impl Push {
@@ -35,15 +38,28 @@ impl Push {
         Self {
             repositories: urls.into_iter().filter(is_short).map(repo_url::identity).collect(),
             directories: directories.into_iter().map(str::to_owned).collect(),
+            pull_requests: BTreeSet::new(),
         }
+    }
+
+    pub fn of_pull_requests(names: impl IntoIterator<Item = String>) -> Self {
+        let names = names.into_iter().filter(|name| name.len() <= MAX_TEXT_BYTES);
+        Self { pull_requests: names.map(|name| name.to_lowercase()).collect(), ..Self::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.repositories.is_empty() && self.pull_requests.is_empty()
     }
 
     /// Takes in another push, so that both can be told at once.
     pub fn merge(&mut self, other: &Self) {
-        let room = MAX_DIRECTORIES.saturating_sub(self.repositories.len());
-        self.repositories.extend(other.repositories.iter().take(room).cloned());
-        self.directories
-            .extend(other.directories.iter().take(MAX_DIRECTORIES.saturating_sub(self.directories.len())).cloned());
+        for (own, added) in [
+            (&mut self.repositories, &other.repositories),
+            (&mut self.directories, &other.directories),
+            (&mut self.pull_requests, &other.pull_requests),
+        ] {
+            own.extend(added.iter().take(MAX_DIRECTORIES.saturating_sub(own.len())).cloned());
+        }
     }
 
     /// Whether a file in the source's own directory has changed. One that it reads from elsewhere may have, too.

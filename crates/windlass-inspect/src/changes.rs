@@ -100,6 +100,7 @@ impl Prepared {
             owned: self.owned,
             force: &self.force,
             validates: self.validates,
+            is_contended: false,
         }
     }
 

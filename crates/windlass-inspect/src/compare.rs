@@ -154,6 +154,7 @@ impl<'a> Comparer<'a> {
                 owned,
                 force: &Force::Never,
                 validates: false,
+                is_contended: false,
             };
             let mut answer = app.dry_runner().predict(&applying, live).await;
             if answer.as_ref().is_err_and(is_server_fault) {

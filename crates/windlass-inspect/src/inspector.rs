@@ -2,7 +2,7 @@
 //! works with or without that task, and stores nothing.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt};
 use serde_json::Value;
@@ -30,6 +30,9 @@ use crate::{AppContext, Context};
 
 /// How many objects wait for a request or a script at a time.
 pub(crate) const CONCURRENCY: usize = 8;
+
+/// How old the list of a kind that cannot be watched may be. A stream of a tree looks several times a second.
+const UNWATCHED_MAX_AGE: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
 pub enum InspectError {
@@ -180,7 +183,8 @@ impl Inspector {
             .iter()
             .filter(|resource| resource.health.as_ref().is_none_or(|health| health.status != HealthCode::Missing));
         let kinds = deployed.map(|resource| GroupKind::new(&resource.group, &resource.kind)).collect();
-        self.subscriber.snapshot(Interest { declared, kinds, namespace }).await
+        let polled_since = Instant::now().checked_sub(UNWATCHED_MAX_AGE);
+        self.subscriber.snapshot(Interest { declared, kinds, namespace, polled_since }).await
     }
 
     pub(crate) fn permits(&self, key: &ObjectKey) -> bool {

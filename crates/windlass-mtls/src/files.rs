@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use rustls::client::danger::ServerCertVerifier;
 use rustls::client::{Resumption, WebPkiServerVerifier};
-use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::WebPkiClientVerifier;
@@ -56,7 +55,7 @@ impl Files {
         let key = PrivateKeyDer::from_pem_slice(&self.key);
         let key = key.map_err(|_| unusable(KEY, &"it must hold a private key in PEM, without a passphrase"))?;
 
-        let (roots, cryptography) = (Arc::new(roots), Arc::new(cryptography()));
+        let (roots, cryptography) = (Arc::new(roots), windlass_http::tls::provider());
         let servers = WebPkiServerVerifier::builder_with_provider(roots.clone(), cryptography.clone()).build();
         let servers = servers.map_err(|error| unusable(AUTHORITIES, &error))?;
         let callers = WebPkiClientVerifier::builder_with_provider(roots, cryptography.clone()).build();
@@ -97,9 +96,4 @@ fn check_own(verifier: &WebPkiServerVerifier, chain: &[CertificateDer<'_>]) -> R
         },
         Err(error) => Err(error.to_string()),
     }
-}
-
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, and is what the rest of the program uses")]
-fn cryptography() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
 }

@@ -6,11 +6,14 @@ use std::sync::Arc;
 
 use http::StatusCode;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use windlass_api::{Application, names};
 use windlass_core::cluster::ClusterSpec;
 use windlass_policy::{Policies, PolicyAction, Verdict};
+use windlass_wire::{BindError, weight};
 
 use crate::transport::{self, Request, Response};
 use crate::{Code, Error, Server};
@@ -27,18 +30,49 @@ static BACKLOG: Semaphore = Semaphore::const_new(64 << 20);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Review {
+struct Review<'a> {
     api_version: String,
-    request: Submission,
+    #[serde(borrow)]
+    request: Submission<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Submission {
+struct Submission<'a> {
     uid: String,
     namespace: String,
-    object: Value,
-    old_object: Value,
+    #[serde(borrow)]
+    object: Option<&'a RawValue>,
+    #[serde(borrow)]
+    old_object: Option<&'a RawValue>,
+}
+
+/// Enough of an object to tell whether it must be parsed. Most reviews are of a new status, which may be large.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Outline<'a> {
+    api_version: String,
+    kind: String,
+    #[serde(borrow)]
+    metadata: Labelled<'a>,
+    #[serde(borrow)]
+    spec: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+struct Labelled<'a> {
+    #[serde(borrow)]
+    labels: Option<&'a RawValue>,
+}
+
+fn weighed<T: DeserializeOwned>(json: &RawValue) -> Result<T, BindError> {
+    weight::check_json(json.get().as_bytes())?;
+    Ok(serde_json::from_str(json.get())?)
+}
+
+fn are_equal(old: Option<&RawValue>, new: Option<&RawValue>) -> Result<bool, BindError> {
+    let parsed = |json: Option<&RawValue>| json.map(weighed::<Value>).transpose();
+    Ok(old.map(RawValue::get) == new.map(RawValue::get) || parsed(old)? == parsed(new)?)
 }
 
 pub async fn answer(server: &Arc<Server>, request: Request) -> Result<Response, Error> {
@@ -49,7 +83,7 @@ pub async fn answer(server: &Arc<Server>, request: Request) -> Result<Response, 
     let context = server.context.clone();
     let review = tokio::task::spawn_blocking(move || {
         let _permits = (share, turn);
-        let review = serde_json::from_slice::<Review>(&body).ok();
+        let review = serde_json::from_slice::<Review<'_>>(&body).ok();
         let review = review.filter(|review| review.api_version == API_VERSION && !review.request.uid.is_empty());
         let submission =
             review.ok_or_else(|| Error::invalid(format!("the body is no AdmissionReview of {API_VERSION}")))?.request;
@@ -61,23 +95,28 @@ pub async fn answer(server: &Arc<Server>, request: Request) -> Result<Response, 
     Ok(transport::json(StatusCode::OK, review.await.map_err(Error::internal)??.to_string()))
 }
 
-impl Submission {
-    fn verdicts(&self, policies: &Policies, clusters: &[Arc<ClusterSpec>]) -> Result<Vec<Verdict>, serde_json::Error> {
-        let (new, old) = (&self.object, &self.old_object);
-        let is_application = new["kind"] == "Application" && new["apiVersion"] == names::API_VERSION;
-        // Status, operations and finalizers must stay writable on an Application that a newer rule denies.
-        let is_same =
-            !old.is_null() && old["spec"] == new["spec"] && old["metadata"]["labels"] == new["metadata"]["labels"];
-        if policies.is_empty() || !is_application || is_same {
+impl Submission<'_> {
+    fn verdicts(&self, policies: &Policies, clusters: &[Arc<ClusterSpec>]) -> Result<Vec<Verdict>, BindError> {
+        let Some(object) = self.object.filter(|_| !policies.is_empty()) else { return Ok(Vec::new()) };
+        let new: Outline<'_> = serde_json::from_str(object.get())?;
+        if new.kind != "Application" || new.api_version != names::API_VERSION {
             return Ok(Vec::new());
         }
-        let (mut new, old) = (Application::deserialize(new)?, Option::<Application>::deserialize(old)?);
+        // Status, operations and finalizers must stay writable on an Application that a newer rule denies.
+        if let Some(old) = self.old_object.map(|old| serde_json::from_str::<Outline<'_>>(old.get())).transpose()?
+            && are_equal(old.spec, new.spec)?
+            && are_equal(old.metadata.labels, new.metadata.labels)?
+        {
+            return Ok(Vec::new());
+        }
+        let (mut new, old): (Application, Option<Application>) =
+            (weighed(object)?, self.old_object.map(weighed).transpose()?);
         new.metadata.namespace.clone_from(&self.namespace);
         Ok(policies.check_edit(old.as_ref(), &new, clusters))
     }
 }
 
-fn reply(uid: &str, verdicts: Result<Vec<Verdict>, serde_json::Error>) -> Value {
+fn reply(uid: &str, verdicts: Result<Vec<Verdict>, BindError>) -> Value {
     let (mut denials, mut warnings) = (Vec::new(), Vec::new());
     match verdicts {
         Ok(verdicts) => {

@@ -8,6 +8,7 @@ use rustls::sign::CertifiedKey;
 use secrecy::{ExposeSecret, SecretString};
 use windlass_api::{StringMap, names};
 use windlass_core::secret::SettingsSecret;
+use windlass_core::settings::flag;
 use windlass_store::seen;
 
 use crate::auth::{Account, Key, Provider, accounts};
@@ -48,15 +49,6 @@ pub struct Config {
 /// The Secrets of the control plane's namespace that the settings may refer to.
 #[derive(Clone, Default)]
 pub struct Secrets(pub BTreeMap<String, SettingsSecret>);
-
-/// A truth value in any spelling that Argo CD takes.
-pub fn flag(text: &str) -> Option<bool> {
-    match text.trim().to_lowercase().as_str() {
-        "true" | "t" | "1" => Some(true),
-        "false" | "f" | "0" => Some(false),
-        _ => None,
-    }
-}
 
 impl Secrets {
     pub fn get(&self, secret: &str, key: &str) -> Option<&SecretString> {

@@ -1,6 +1,6 @@
 //! The handler of each call.
 //!
-//! A handler is `async fn(Caller, Request) -> Result<Reply, Error>`. Both are serde types, or `Value`s, in the JSON
+//! A handler is `async fn(Caller, Request) -> Result<Reply, Error>`. Both are typed messages, in the JSON
 //! shape of the REST API. The request is the call's whole message, whichever of path, query, body or protobuf it came
 //! from. Fields that are unset are absent, so request types want `#[serde(default)]`.
 
@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use futures::{FutureExt, Stream, StreamExt};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::services::listing::Listing;
@@ -26,10 +26,6 @@ pub enum Access {
     /// Whom the policy allows. The reply of a handler that has not asked is withheld.
     Policy,
 }
-
-/// A message without fields.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Empty {}
 
 /// JSON texts, which take a fraction of the memory of their `Value`s.
 pub(crate) enum Reply {
@@ -159,7 +155,7 @@ impl Handler {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{services, wire};
+    use crate::services;
 
     #[test]
     fn every_handler_has_a_call_and_only_these_are_not_guarded_by_the_policy() {
@@ -169,12 +165,19 @@ mod tests {
         };
         assert_eq!(
             with(Access::Open),
-            ["session.Create", "session.Delete", "session.GetUserInfo", "settings.Get", "version.Version"]
+            [
+                "health.Check",
+                "session.Create",
+                "session.Delete",
+                "session.GetUserInfo",
+                "settings.Get",
+                "version.Version"
+            ]
         );
         let own = ["account.CreateToken", "account.DeleteToken", "account.GetAccount", "account.UpdatePassword"];
         assert_eq!(with(Access::SignedIn), [&own[..], &["settings.GetPlugins"]].concat());
         for name in registry.handlers.keys() {
-            assert!(wire::calls().iter().any(|call| call.name == *name), "there is no call {name}");
+            assert!(windlass_wire::calls().iter().any(|call| call.name == *name), "there is no call {name}");
         }
     }
 
@@ -183,9 +186,9 @@ mod tests {
         let (registry, manual) = (services::registry(), include_str!("../../../docs/api.md"));
         let table =
             manual.split("\n## ").find(|section| section.starts_with("Calls that are not implemented")).unwrap();
-        for call in wire::calls() {
+        for call in windlass_wire::calls() {
             let is_listed = table.contains(&format!("`{}`", call.name));
-            assert_eq!(is_listed, registry.access(&call.name).is_none(), "{}", call.name);
+            assert_eq!(is_listed, registry.access(call.name).is_none(), "{}", call.name);
         }
     }
 

@@ -10,16 +10,21 @@ use tokio::sync::{Semaphore, watch};
 use tracing::Instrument;
 use tracing::field::Empty;
 use windlass_inspect::Context;
+use windlass_wire::{Call, weight};
 
 use crate::auth::Identity;
 use crate::auth::passwords::Passwords;
 use crate::config::Config;
 use crate::registry::Reply;
-use crate::wire::Call;
-use crate::{Access, Caller, Error, Registry, Site, services};
+
+use crate::transport::unread::Unread;
+use crate::{Access, Caller, Code, Error, Registry, Site, services};
 
 /// The most that the bodies of all requests being read may hold together.
 const BODY_BUDGET_BYTES: usize = 256 << 20;
+/// The most that large requests may take together once they are parsed. Further ones are told to come back.
+const WEIGHT_BUDGET_BYTES: usize = 4 * weight::MAX_BYTES;
+const SMALL_WEIGHT_BYTES: usize = 1 << 20;
 const MAX_REQUEST_BYTES: usize = 16 << 20;
 const MAX_OPEN_REQUEST_BYTES: usize = 64 << 10;
 
@@ -35,6 +40,8 @@ pub struct Server {
     pub(crate) config: watch::Sender<Arc<Config>>,
     pub(crate) passwords: Passwords,
     pub(crate) body_budget: Semaphore,
+    weight_budget: Arc<Semaphore>,
+    pub(crate) unread: Unread,
 }
 
 /// What a request shows for itself.
@@ -63,6 +70,8 @@ impl Server {
             config: watch::Sender::default(),
             passwords: Passwords::default(),
             body_budget: Semaphore::new(BODY_BUDGET_BYTES),
+            weight_budget: Arc::new(Semaphore::new(WEIGHT_BUDGET_BYTES)),
+            unread: Unread::default(),
         })
     }
 
@@ -76,7 +85,7 @@ impl Server {
 
     /// Comes before the body is read, so that a stranger can make the server hold next to nothing.
     pub(crate) async fn admit(self: &Arc<Self>, call: &'static Call, shown: Credentials) -> Result<Admitted, Error> {
-        let is_open = self.registry.access(&call.name) == Some(Access::Open);
+        let is_open = self.registry.access(call.name) == Some(Access::Open);
         let identity = match shown {
             Credentials::None => Err(Error::unauthenticated("no session information; log in, or give a token")),
             Credentials::Token(token) => {
@@ -88,7 +97,7 @@ impl Server {
             Err(_) if is_open || self.config().allows_anonymous => Identity::Anonymous,
             identity => identity?,
         };
-        self.registry.handler(&call.name)?;
+        self.registry.handler(call.name)?;
         let is_stranger = matches!(identity, Identity::Anonymous) && is_open;
         let max_request_bytes = if is_stranger { MAX_OPEN_REQUEST_BYTES } else { MAX_REQUEST_BYTES };
         Ok(Admitted { call, caller: Caller::new(self.clone(), identity), max_request_bytes })
@@ -98,10 +107,15 @@ impl Server {
 impl Admitted {
     pub async fn run(self, request: Value) -> Result<Reply, Error> {
         let Self { call, caller, .. } = self;
+        let weight = weight::of_request(&request).map_err(Error::invalid)?.saturating_sub(SMALL_WEIGHT_BYTES);
+        let share = caller.server.weight_budget.clone().try_acquire_many_owned(weight.try_into().unwrap_or(u32::MAX));
+        let share = share
+            .map_err(|_| Error::new(Code::ResourceExhausted, "too many large requests are under way; try again"))?;
         let answer = async move {
+            let _share = share;
             let span = tracing::info_span!(target: "traces", parent: None, "api", otel.name = call.name, otel.kind = "server", "error.type" = Empty);
             let reply =
-                caller.server.registry.handler(&call.name)?.call(&caller, request).instrument(span.clone()).await;
+                caller.server.registry.handler(call.name)?.call(&caller, request).instrument(span.clone()).await;
             span.record("error.type", reply.as_ref().err().map(|error| tracing::field::debug(error.code)));
             if call.may_change_something() {
                 let outcome = reply.as_ref().map_or_else(|error| format!("{:?}", error.code), |_| "OK".to_owned());

@@ -17,7 +17,9 @@ use crate::error::SourceError;
 const CREDENTIAL_KEYS: [&str; 6] =
     ["username", "password", "bearerToken", "sshPrivateKey", "tlsClientCertData", "githubAppPrivateKey"];
 /// What a repository passes on to a submodule or base on the same host.
-const INHERITED_KEYS: [&str; 13] = [
+const INHERITED_KEYS: [&str; 15] = [
+    "gcpServiceAccountKey",
+    "useAzureWorkloadIdentity",
     "tlsClientCertKey",
     "githubAppID",
     "githubAppInstallationID",
@@ -33,7 +35,6 @@ const INHERITED_KEYS: [&str; 13] = [
     "enableOCI",
 ];
 const SHORTEST_TOKEN: usize = 20;
-const UNSUPPORTED_KEYS: [&str; 2] = ["gcpServiceAccountKey", "useAzureWorkloadIdentity"];
 
 /// The `repository` and `repo-creds` Secrets.
 #[derive(Default)]
@@ -62,9 +63,6 @@ impl Secrets {
     pub fn new(secrets: Vec<SettingsSecret>) -> Self {
         let entry = |secret: SettingsSecret| {
             let name = &secret.metadata.name;
-            if let Some(key) = unsupported_key(&secret.data) {
-                tracing::warn!(secret = name, "{key} is not supported: repositories that need it will fail");
-            }
             let url = secret.plain("url");
             // A template for all of an SSH host has no colon.
             let parsed = if url.contains('@') && !url.contains(':') {
@@ -130,11 +128,6 @@ impl Secrets {
         }
         credentials
     }
-}
-
-fn unsupported_key(data: &BTreeMap<String, SecretString>) -> Option<&'static str> {
-    let is_set = |key: &&str| data.get(*key).is_some_and(|value| !matches!(value.expose_secret().trim(), "" | "false"));
-    UNSUPPORTED_KEYS.into_iter().find(is_set)
 }
 
 /// The settings of one connection, under the keys of a repository Secret.
@@ -206,11 +199,6 @@ impl Remote {
     pub fn key(&self, purpose: &str) -> Key {
         let key = Key::new(purpose).with(self.identity());
         self.credentials.data.iter().fold(key, |key, (name, value)| key.with(name).with(value.expose_secret()))
-    }
-
-    pub fn check_supported(&self) -> Result<(), SourceError> {
-        unsupported_key(&self.credentials.data)
-            .map_or(Ok(()), |key| Err(self.unusable(format!("{key} is not supported"))))
     }
 
     pub fn failed(&self, reason: impl Display) -> SourceError {

@@ -1,19 +1,18 @@
-//! HTTP requests on behalf of a remote. Redirects are followed here, so that no credential leaves its host.
-
-use std::error::Error;
-use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+//! HTTP requests on behalf of a remote. Redirects are followed here, since each host has its own certificates, and no
+//! credential may leave its host.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION};
+use http::{Method, StatusCode};
 use parking_lot::Mutex;
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue, LOCATION};
-use reqwest::{Certificate, Client, Identity, Method, NoProxy, Proxy, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use tracing::Instrument;
 use tracing::field::Empty;
 use url::Url;
+use windlass_http::tls::{self, Tls, Trust};
+use windlass_http::{Client, Options, Proxy};
 
 use crate::address::without_login;
 use crate::credentials::Remote;
@@ -23,8 +22,7 @@ use crate::fresh::Table;
 use crate::job::Job;
 use crate::limits;
 
-const MOST_REDIRECTS: usize = 10;
-const METADATA_REFUSAL: &str = "link-local addresses, where clouds hand out their credentials, are refused";
+pub(crate) const MOST_REDIRECTS: usize = 10;
 
 #[derive(Default)]
 pub(crate) struct State {
@@ -38,6 +36,8 @@ pub(crate) struct Request<'a> {
     pub accept: &'a str,
     /// Sent to the origin of `url`, and to no other.
     pub authorization: Option<SecretString>,
+    /// An encoded form. It too goes to no other origin.
+    pub form: Option<SecretString>,
 }
 
 pub(crate) struct Response {
@@ -62,7 +62,7 @@ impl Response {
         Err(remote.failed(format!("{} answered {}{advice}", without_login(self.url.as_str()), self.status)))
     }
 
-    pub fn header(&self, name: impl reqwest::header::AsHeaderName) -> &str {
+    pub fn header(&self, name: impl http::header::AsHeaderName) -> &str {
         self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
     }
 }
@@ -71,16 +71,20 @@ impl Response {
 pub(crate) fn authorization(remote: &Remote) -> Option<SecretString> {
     match ["bearerToken", "username", "password"].map(|key| remote.credentials.expose(key)) {
         ["", "", ""] => None,
-        ["", username, password] => Some(format!("Basic {}", STANDARD.encode(format!("{username}:{password}"))).into()),
+        ["", username, password] => Some(basic(username, password)),
         [token, ..] => Some(format!("Bearer {token}").into()),
     }
+}
+
+pub(crate) fn basic(username: &str, password: &str) -> SecretString {
+    format!("Basic {}", STANDARD.encode(format!("{username}:{password}"))).into()
 }
 
 impl<'a> Request<'a> {
     pub fn get(remote: &'a Remote, url: &str) -> Result<Self> {
         let url = Url::parse(url)
             .map_err(|error| remote.failed(format!("'{}' is no address: {error}", without_login(url))))?;
-        Ok(Self { remote, method: Method::GET, url, accept: "*/*", authorization: None })
+        Ok(Self { remote, method: Method::GET, url, accept: "*/*", authorization: None, form: None })
     }
 
     /// Returns any answer but a redirect, whatever its status.
@@ -96,7 +100,6 @@ impl<'a> Request<'a> {
     }
 
     async fn follow(&self, job: &Job) -> Result<Response> {
-        self.remote.check_supported()?;
         let _permit = job.shared.fetches.acquire().await;
         let mut url = self.url.clone();
         for _ in 0..=MOST_REDIRECTS {
@@ -114,30 +117,30 @@ impl<'a> Request<'a> {
     }
 
     async fn send_to(&self, job: &Job, url: &Url) -> Result<Response> {
-        let failed = |error: reqwest::Error| self.remote.failed(causes(&error.without_url()));
-        let literal = url.host_str().and_then(|host| host.trim_matches(['[', ']']).parse().ok());
-        if literal.is_some_and(is_metadata_service) {
-            return Err(self.remote.failed(METADATA_REFUSAL));
-        }
-        let mut request = self.client(job, url)?.request(self.method.clone(), url.clone()).header(ACCEPT, self.accept);
-        if let Some(authorization) = self.authorization.as_ref().filter(|_| url.origin() == self.url.origin()) {
+        let mut request = http::Request::builder().method(&self.method).uri(url.as_str()).header(ACCEPT, self.accept);
+        let is_own_origin = url.origin() == self.url.origin();
+        if let Some(authorization) = self.authorization.as_ref().filter(|_| is_own_origin) {
             let unfit = |_| self.remote.unusable("a token holds a character that HTTP does not allow");
             let mut value = HeaderValue::from_str(authorization.expose_secret()).map_err(unfit)?;
             value.set_sensitive(true);
             request = request.header(AUTHORIZATION, value);
         }
-        let mut response = request.send().await.map_err(failed)?;
-        let mut body = Vec::new();
-        let mut size = response.content_length().unwrap_or_default();
-        while size <= limits::FILE_BYTES as u64 {
-            let Some(chunk) = response.chunk().await.map_err(failed)? else {
-                let headers = std::mem::take(response.headers_mut());
-                return Ok(Response { status: response.status(), headers, body: body.into(), url: url.clone() });
-            };
-            body.extend_from_slice(&chunk);
-            size = body.len() as u64;
+        let request = match &self.form {
+            Some(form) if is_own_origin => request
+                .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
+                .body(form.expose_secret().to_owned().into()),
+            _ => request.body(Bytes::new()),
+        };
+        match self.client(job, url)?.send(request.map_err(|error| self.remote.failed(error))?).await {
+            Ok(response) => {
+                let (head, body) = response.into_parts();
+                Ok(Response { status: head.status, headers: head.headers, body, url: url.clone() })
+            }
+            Err(windlass_http::Error::TooLarge(limit)) => {
+                Err(SourceError::too_large(without_login(url.as_str()), limit))
+            }
+            Err(error) => Err(self.remote.failed(error)),
         }
-        Err(SourceError::too_large(without_login(url.as_str()), limits::FILE_BYTES))
     }
 
     fn client(&self, job: &Job, url: &Url) -> Result<Client> {
@@ -156,7 +159,7 @@ impl<'a> Request<'a> {
         let mut slot = slot.lock();
         match &*slot {
             Some(client) => Ok(client.clone()),
-            None => Ok(slot.insert(options.build().map_err(|e| remote.unusable(causes(&e.without_url())))?).clone()),
+            None => Ok(slot.insert(options.build().map_err(|error| remote.unusable(error))?).clone()),
         }
     }
 }
@@ -176,75 +179,23 @@ impl ClientOptions<'_> {
         texts.into_iter().fold(Key::new("client").with([u8::from(self.unverified)]), Key::with)
     }
 
-    fn build(&self) -> reqwest::Result<Client> {
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange")]
-        let provider = rustls::crypto::ring::default_provider();
-        // This fails only where a provider is installed already.
-        let _ = provider.install_default();
-        let mut builder = Client::builder()
-            .user_agent(concat!("windlass/", env!("CARGO_PKG_VERSION")))
-            .dns_resolver(Resolver)
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(limits::CONNECT_TIME)
-            .read_timeout(limits::STALL_TIME)
-            .timeout(limits::DOWNLOAD_TIME)
-            .tls_danger_accept_invalid_certs(self.unverified);
-        if !self.authorities.is_empty() {
-            builder = builder.tls_certs_only(Certificate::from_pem_bundle(self.authorities.as_bytes())?);
-        }
+    fn build(&self) -> Result<Client, windlass_http::Error> {
+        let mut tls = Tls::from(Trust::of(self.authorities, self.unverified)?);
         if !self.certificate.is_empty() {
-            builder = builder.identity(Identity::from_pem(format!("{}\n{}\n", self.certificate, self.key).as_bytes())?);
+            tls.identity = Some(tls::identity(self.certificate.as_bytes(), self.key.as_bytes())?);
         }
-        if !self.proxy.is_empty() {
-            builder = builder.proxy(Proxy::all(self.proxy)?.no_proxy(NoProxy::from_string(self.no_proxy)));
-        }
-        builder.build()
-    }
-}
-
-/// A user's file can name any address and have its contents put into a manifest.
-fn is_metadata_service(address: IpAddr) -> bool {
-    const OF_AWS: Ipv6Addr = Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254);
-    match address.to_canonical() {
-        IpAddr::V4(address) => address.is_link_local(),
-        IpAddr::V6(address) => address.is_unicast_link_local() || address == OF_AWS,
-    }
-}
-
-/// Checks the very addresses that are then connected to, so a name can't change its answer in between.
-struct Resolver;
-
-impl Resolve for Resolver {
-    fn resolve(&self, name: Name) -> Resolving {
-        Box::pin(async move {
-            let found: Vec<SocketAddr> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            if found.iter().any(|address| is_metadata_service(address.ip())) {
-                return Err(METADATA_REFUSAL.into());
-            }
-            Ok(Box::new(found.into_iter()) as Addrs)
+        let proxy = match self.proxy {
+            "" => Proxy::OfEnvironment,
+            url => Proxy::Given { url: url.into(), except: self.no_proxy.into() },
+        };
+        Client::new(Options {
+            tls,
+            proxy,
+            timeout: Some(limits::DOWNLOAD_TIME),
+            stall_timeout: Some(limits::STALL_TIME),
+            max_reply_bytes: limits::FILE_BYTES,
+            retries: true,
+            ..Options::default()
         })
-    }
-}
-
-/// The outermost error says only that a request failed.
-fn causes(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect::<Vec<_>>().join(": ")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn link_local_addresses_are_told_from_private_and_loopback_ones() {
-        for (address, is_refused) in [
-            ("169.254.7.7", true),
-            ("::ffff:169.254.7.7", true),
-            ("fe80::7", true),
-            ("10.0.0.7", false),
-            ("::1", false),
-        ] {
-            assert_eq!(is_metadata_service(address.parse().unwrap()), is_refused, "{address}");
-        }
     }
 }

@@ -21,7 +21,7 @@ use crate::local::Local;
 use crate::metrics::Metrics;
 use crate::remote::ResolvedRefs;
 use crate::settings::Settings;
-use crate::{Config, Freshness, Storage, git, http, limits, published, render};
+use crate::{Config, Freshness, Storage, cloud, git, http, limits, published, render};
 
 pub(crate) struct Shared {
     pub data_dir: PathBuf,
@@ -30,6 +30,7 @@ pub(crate) struct Shared {
     pub disk: Disk,
     pub redis: Option<Redis>,
     pub metrics: Metrics,
+    pub cloud: cloud::State,
     pub git: git::State,
     pub http: http::State,
     pub published: published::State,
@@ -53,6 +54,7 @@ impl Shared {
             sandbox: config.sandbox,
             metrics: Metrics::default(),
             git: git::State::new(storage.repositories_limit_bytes),
+            cloud: cloud::State::default(),
             http: http::State::default(),
             published: published::State::default(),
             flights: render::Flights::default(),
@@ -143,6 +145,16 @@ impl Job {
             }
             _ => remote,
         }
+    }
+
+    /// For a chart in a registry that the project does not list. It gets the Secret of the nearest path above it that
+    /// the project does list, which may be the registry itself.
+    pub fn below_listed_registry(&self, address: Address) -> Arc<Remote> {
+        let above =
+            address.shown().rmatch_indices('/').filter_map(|(end, _)| Address::parse(&address.shown()[..end]).ok());
+        let mut listed = above.filter(|above| above.same_origin(&address) && self.permits(&[above.shown()]));
+        let credentials = listed.next().map(|above| self.settings.secrets.find(&above, &self.project_name));
+        Arc::new(Remote::new(address, credentials.unwrap_or_default()))
     }
 
     /// For an address that a file names. It gets its own Secret only if the project may use that repository, and

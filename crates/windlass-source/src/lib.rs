@@ -7,6 +7,7 @@
 mod address;
 mod browse;
 mod cache;
+mod cloud;
 mod connections;
 mod credentials;
 mod digest;

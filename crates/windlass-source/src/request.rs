@@ -9,7 +9,7 @@ use crate::{Backend, Freshness, Sources};
 
 /// A new one also needs its line in `remote/service.rs`. It must be safe to ask twice.
 pub(crate) trait SourceRequest: Serialize + DeserializeOwned + Send + Sync + 'static {
-    /// Its gRPC method.
+    /// The last part of its path.
     const NAME: &'static str;
     type Answer: Serialize + DeserializeOwned + Send + 'static;
 

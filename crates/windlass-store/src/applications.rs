@@ -26,7 +26,7 @@ pub struct Applications {
     observers: Observers,
     changes: broadcast::Sender<ApplicationKey>,
     departed: Mutex<VecDeque<(Instant, Arc<Application>)>>,
-    is_listed: AtomicBool,
+    is_current: AtomicBool,
     listed: Notify,
 }
 
@@ -53,8 +53,8 @@ impl Stored {
 
 impl Applications {
     pub(crate) fn new(observers: Observers) -> Self {
-        let (stored, departed, is_listed, listed) = Default::default();
-        Self { stored, observers, changes: broadcast::Sender::new(CHANGE_BACKLOG), departed, is_listed, listed }
+        let (stored, departed, is_current, listed) = Default::default();
+        Self { stored, observers, changes: broadcast::Sender::new(CHANGE_BACKLOG), departed, is_current, listed }
     }
 
     pub fn get(&self, key: &ApplicationKey) -> Option<Arc<Application>> {
@@ -77,9 +77,9 @@ impl Applications {
         self.changes.subscribe()
     }
 
-    /// Whether the first list has arrived.
-    pub fn is_listed(&self) -> bool {
-        self.is_listed.load(Ordering::Relaxed)
+    /// Whether they have been listed, and their watch has not failed since it last worked.
+    pub fn is_current(&self) -> bool {
+        self.is_current.load(Ordering::Relaxed)
     }
 
     /// Takes in the reply to a request ahead of the watch, so that the next read sees it. A new Application is left to
@@ -132,7 +132,7 @@ impl Applications {
         gone.iter().for_each(|key| self.delete(key, |_| true));
         let now = Instant::now();
         listed.into_iter().filter_map(|(_, found)| found).for_each(|application| self.applied(application, now));
-        self.is_listed.store(true, Ordering::Relaxed);
+        self.is_current.store(true, Ordering::Relaxed);
         self.listed.notify_one();
     }
 }
@@ -158,8 +158,12 @@ async fn follow(store: Arc<Store>) {
             Event::Listed(listed, _) => applications.replace(listed),
             Event::Applied((_, Some(application))) => applications.applied(application, Instant::now()),
             Event::Applied((key, None)) | Event::Deleted((key, _)) => applications.delete(&key, |_| true),
-            Event::Failed(error) => tracing::warn!(%error, "cannot watch Applications; trying again"),
-            Event::Listing | Event::Resumed => {}
+            Event::Failed(error) => {
+                applications.is_current.store(false, Ordering::Relaxed);
+                tracing::warn!(%error, "cannot watch Applications; trying again");
+            }
+            Event::Resumed => applications.is_current.store(true, Ordering::Relaxed),
+            Event::Listing => {}
         }
         store.observers.notify(Change::Watched { version, is_stale });
     };

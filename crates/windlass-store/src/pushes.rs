@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, broadcast};
 use windlass_core::push::Push;
 
 use crate::leases::{Kind, Lease, Notes};
@@ -14,22 +14,42 @@ use crate::{Change, Store};
 const MIN_INTERVAL: Duration = Duration::from_millis(100);
 const NAME: &str = "windlass-pushes";
 
-#[derive(Default)]
+const BACKLOG: usize = 64;
+
 pub struct Pushes {
     pending: Mutex<Option<Push>>,
     due: Notify,
+    pull_requests: broadcast::Sender<Arc<Push>>,
+}
+
+impl Default for Pushes {
+    fn default() -> Self {
+        Self { pending: Mutex::default(), due: Notify::new(), pull_requests: broadcast::Sender::new(BACKLOG) }
+    }
 }
 
 impl Store {
     /// Has every controller poll the push's repositories.
     pub fn pushed(&self, push: &Push) {
         self.tell_other_controllers(push);
+        self.hear(push);
+    }
+
+    pub(crate) fn hear(&self, push: &Push) {
         self.observers.notify(Change::Push(push));
+        if !push.pull_requests.is_empty() {
+            let _ = self.pushes.pull_requests.send(Arc::new(push.clone()));
+        }
+    }
+
+    /// Yields each webhook about pull requests, whichever process received it.
+    pub fn subscribe_to_pull_requests(&self) -> broadcast::Receiver<Arc<Push>> {
+        self.pushes.pull_requests.subscribe()
     }
 
     pub fn tell_other_controllers(&self, push: &Push) {
         let is_other = |lease: &Lease| !lease.identity.is_empty() && lease.identity != self.identity();
-        if !push.repositories.is_empty() && self.leases.known().of(Kind::Controller).any(is_other) {
+        if !push.is_empty() && self.leases.known().of(Kind::Controller).any(is_other) {
             self.pushes.pending.lock().get_or_insert_default().merge(push);
             self.pushes.due.notify_one();
         }

@@ -51,9 +51,14 @@ impl Windlass {
 
     /// Starts the program, after killing it if it runs, and waits until it says that it is ready.
     pub fn start(&mut self) -> Result<()> {
+        self.start_until("/readyz")
+    }
+
+    /// Waits for this probe to succeed.
+    pub fn start_until(&mut self, probe: &str) -> Result<()> {
         self.kill();
         let mut process = Process::spawn(&mut self.command, &self.directory)?;
-        process.await_ready(|| self.get("/readyz").is_ok())?;
+        process.await_ready(|| self.get(probe).is_ok())?;
         self.process = Some(process);
         Ok(())
     }

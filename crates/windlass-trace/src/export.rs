@@ -6,111 +6,136 @@ use std::time::Duration;
 
 use http::HeaderMap;
 use http::uri::Authority;
-use rustls::ClientConfig;
+use hyper_util::rt::TokioIo;
+use opentelemetry::KeyValue;
+use opentelemetry::trace::{Status, TracerProvider};
+use opentelemetry_otlp::{WithExportConfig, WithTonicConfig};
+use opentelemetry_sdk::Resource;
+use opentelemetry_sdk::error::OTelSdkResult;
+use opentelemetry_sdk::trace::{
+    BatchConfigBuilder, BatchSpanProcessor, Sampler, SdkTracerProvider, SpanData, SpanExporter,
+};
 use rustls::pki_types::ServerName;
-use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::net::TcpStream;
-use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinHandle;
-use tokio::time::timeout;
+use tokio::runtime::Handle;
 use tokio_rustls::TlsConnector;
-use windlass_grpc::{Channel, Stream};
+use tokio_util::either::Either;
+use tonic::metadata::MetadataMap;
+use tonic::transport::{Channel, Endpoint};
+use tracing::Subscriber;
+use tracing_subscriber::Layer;
+use tracing_subscriber::registry::LookupSpan;
+use windlass_http::tls::Tls;
 
-use crate::TraceLayer;
-use crate::encode::{self, Span, Value};
-
-const CALL: &str = "/opentelemetry.proto.collector.trace.v1.TraceService/Export";
 const QUEUED_SPANS: usize = 8192;
-const SPANS_IN_BATCH: usize = 512;
 const GATHERING_TIME: Duration = Duration::from_millis(500);
 const EXPORT_TIME: Duration = Duration::from_secs(10);
 const FLUSH_TIME: Duration = Duration::from_secs(2);
-const MAX_REPLY_BYTES: usize = 64 << 10;
+const PING_INTERVAL: Duration = Duration::from_secs(10);
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+pub(crate) type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 pub(crate) struct Collector {
     pub authority: Authority,
     pub is_encrypted: bool,
     pub headers: HeaderMap,
-    pub resource: Vec<(String, Value)>,
+    pub resource: Vec<KeyValue>,
 }
 
 /// Spans are sent for as long as this lives.
-pub struct Exporter {
-    stop: oneshot::Sender<()>,
-    task: JoinHandle<()>,
-}
+pub struct Exporter(SdkTracerProvider);
 
 impl Exporter {
-    pub(crate) fn start(collector: Collector, sample_ratio: f64) -> (TraceLayer, Self) {
-        let ((ended, queue), (stop, stopped)) = (mpsc::channel(QUEUED_SPANS), oneshot::channel());
-        let dropped = Arc::<AtomicU64>::default();
-        let task = tokio::spawn(collector.feed(queue, dropped.clone(), stopped));
-        (TraceLayer { ended, dropped, sample_ratio }, Self { stop, task })
+    pub(crate) fn start(collector: Collector, sample_ratio: f64) -> Result<Self, Failure> {
+        let otlp = opentelemetry_otlp::SpanExporter::builder()
+            .with_tonic()
+            .with_channel(collector.channel()?)
+            .with_metadata(MetadataMap::from_headers(collector.headers))
+            .with_timeout(EXPORT_TIME)
+            .build()?;
+        let sender =
+            Sender { otlp, runtime: Handle::current(), collector: collector.authority, lost: AtomicU64::new(0) };
+        let batches =
+            BatchConfigBuilder::default().with_max_queue_size(QUEUED_SPANS).with_scheduled_delay(GATHERING_TIME);
+        let provider = SdkTracerProvider::builder()
+            .with_span_processor(BatchSpanProcessor::builder(sender).with_batch_config(batches.build()).build())
+            .with_sampler(Sampler::ParentBased(Box::new(Sampler::TraceIdRatioBased(sample_ratio))))
+            .with_resource(Resource::builder_empty().with_attributes(collector.resource).build());
+        Ok(Self(provider.build()))
+    }
+
+    /// To be given a filter that lets only [`crate::TARGET`] through.
+    pub fn layer<S: Subscriber + for<'a> LookupSpan<'a>>(&self) -> impl Layer<S> + use<S> {
+        let layer = tracing_opentelemetry::layer().with_tracer(self.0.tracer("windlass"));
+        layer.with_location(false).with_threads(false).with_target(false).with_tracked_inactivity(false)
     }
 
     /// Sends the spans that have ended, unless that takes long.
     pub async fn finish(self) {
-        drop(self.stop);
-        let _ = timeout(FLUSH_TIME, self.task).await;
+        let _ = tokio::task::spawn_blocking(move || self.0.shutdown_with_timeout(FLUSH_TIME)).await;
     }
 }
 
 impl Collector {
-    async fn feed(self, mut queue: mpsc::Receiver<Span>, dropped: Arc<AtomicU64>, mut stopped: oneshot::Receiver<()>) {
-        let (mut channel, mut is_failing, collector) = (None, false, self.authority.as_str());
-        while !(queue.is_closed() && queue.is_empty()) {
-            if queue.len() < SPANS_IN_BATCH && !queue.is_closed() && timeout(GATHERING_TIME, &mut stopped).await.is_ok()
-            {
-                queue.close();
-            }
-            let spans: Vec<_> = std::iter::from_fn(|| queue.try_recv().ok()).take(SPANS_IN_BATCH).collect();
-            if spans.is_empty() {
-                continue;
-            }
-            let sent = timeout(EXPORT_TIME, self.send(&mut channel, &spans)).await;
-            if let Err(error) = sent.unwrap_or_else(|_| Err("it did not answer in time".into())) {
-                dropped.fetch_add(spans.len() as u64, Ordering::Relaxed);
-                if !std::mem::replace(&mut is_failing, true) {
-                    tracing::warn!(collector, %error, "traces cannot be sent; check WINDLASS_OTLP_ADDRESS and WINDLASS_OTLP_INSECURE");
-                }
-            } else if let lost @ 1.. = dropped.swap(0, Ordering::Relaxed) {
-                is_failing = false;
-                tracing::warn!(collector, lost, "traces are being sent, but some spans were lost");
-            }
-        }
-    }
-
-    /// The connection is kept only if it has worked.
-    async fn send(&self, kept: &mut Option<Channel>, spans: &[Span]) -> Result<(), Failure> {
-        let channel = match kept.take().filter(|channel| !channel.is_closed()) {
-            Some(channel) => channel,
-            None => Channel::open(self.connect().await?, None).await?,
-        };
-        let scheme = if self.is_encrypted { "https" } else { "http" };
-        let head = http::Request::post(format!("{scheme}://{}{CALL}", self.authority));
-        let head = self.headers.iter().fold(head, |head, (name, value)| head.header(name, value));
-        channel.call(head, "application/grpc", encode::request(&self.resource, spans), MAX_REPLY_BYTES).await?;
-        *kept = Some(channel);
-        Ok(())
-    }
-
-    async fn connect(&self) -> Result<Box<dyn Stream>, Failure> {
-        let stream = TcpStream::connect(self.authority.as_str()).await?;
-        stream.set_nodelay(true)?;
-        if !self.is_encrypted {
-            return Ok(Box::new(stream));
-        }
-        #[expect(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, and is what the rest of the program uses"
-        )]
-        let cryptography = rustls::crypto::ring::default_provider();
-        let config = ClientConfig::builder_with_provider(cryptography.into()).with_safe_default_protocol_versions()?;
-        let mut config = config.with_platform_verifier()?.with_no_client_auth();
-        config.alpn_protocols = vec![b"h2".to_vec()];
+    /// TLS is added here and not by tonic, so that certificates are judged as everywhere else.
+    fn channel(&self) -> Result<Channel, Failure> {
         let name = ServerName::try_from(self.authority.host().trim_matches(['[', ']']).to_owned())?;
-        Ok(Box::new(TlsConnector::from(Arc::new(config)).connect(name, stream).await?))
+        let config = self.is_encrypted.then(|| Tls::default().config(&["h2"])).transpose()?;
+        let (tls, authority) = (config.map(|config| TlsConnector::from(Arc::new(config))), self.authority.clone());
+        let connector = tower::service_fn(move |_| {
+            let (tls, name, authority) = (tls.clone(), name.clone(), authority.clone());
+            async move {
+                let stream = TcpStream::connect(authority.as_str()).await?;
+                stream.set_nodelay(true)?;
+                std::io::Result::Ok(TokioIo::new(match tls {
+                    Some(tls) => Either::Left(tls.connect(name, stream).await?),
+                    None => Either::Right(stream),
+                }))
+            }
+        });
+        let origin = format!("{}://{}", if self.is_encrypted { "https" } else { "http" }, self.authority);
+        let endpoint = Endpoint::from_shared(format!("http://{}", self.authority))?.origin(origin.parse()?);
+        let endpoint =
+            endpoint.connect_timeout(EXPORT_TIME).timeout(EXPORT_TIME).http2_keep_alive_interval(PING_INTERVAL);
+        Ok(endpoint.connect_with_connector_lazy(connector))
+    }
+}
+
+/// Marks the spans that failed, and tells the log when the collector stops taking them.
+#[derive(Debug)]
+struct Sender {
+    otlp: opentelemetry_otlp::SpanExporter,
+    /// The library exports on a thread of its own, which has no timers.
+    runtime: Handle,
+    collector: Authority,
+    lost: AtomicU64,
+}
+
+impl SpanExporter for Sender {
+    async fn export(&self, mut spans: Vec<SpanData>) -> OTelSdkResult {
+        for span in &mut spans {
+            if span.attributes.iter().any(|attribute| attribute.key.as_str() == "error.type") {
+                span.status = Status::error("");
+            }
+        }
+        let (count, collector) = (spans.len() as u64, self.collector.as_str());
+        let mut sending = std::pin::pin!(self.otlp.export(spans));
+        let outcome = std::future::poll_fn(|context| {
+            let _runtime = self.runtime.enter();
+            sending.as_mut().poll(context)
+        });
+        let outcome = outcome.await;
+        if let Err(error) = &outcome {
+            if self.lost.fetch_add(count, Ordering::Relaxed) == 0 {
+                tracing::warn!(collector, %error, "traces cannot be sent; check WINDLASS_OTLP_ADDRESS and WINDLASS_OTLP_INSECURE");
+            }
+        } else if let lost @ 1.. = self.lost.swap(0, Ordering::Relaxed) {
+            tracing::warn!(collector, lost, "traces are being sent, but some spans were lost");
+        }
+        outcome
+    }
+
+    fn set_resource(&mut self, resource: &Resource) {
+        self.otlp.set_resource(resource);
     }
 }

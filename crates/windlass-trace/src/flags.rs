@@ -2,11 +2,11 @@
 
 use http::uri::{Authority, Uri};
 use http::{HeaderMap, HeaderName, HeaderValue};
+use opentelemetry::KeyValue;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::encode::Value;
-use crate::export::Collector;
-use crate::{Exporter, TraceLayer};
+use crate::Exporter;
+use crate::export::{Collector, Failure};
 
 #[derive(Debug, thiserror::Error)]
 pub enum FlagError {
@@ -18,6 +18,8 @@ pub enum FlagError {
     Attribute(String),
     #[error("WINDLASS_OTLP_SAMPLE_RATIO is {0}, and must be from 0 to 1")]
     Ratio(f64),
+    #[error("traces cannot be set up: {0}; check the variables WINDLASS_OTLP_* and OTEL_*")]
+    Start(Failure),
 }
 
 #[derive(Clone, Debug, clap::Args)]
@@ -41,7 +43,7 @@ pub struct TraceFlags {
 
 impl TraceFlags {
     /// `None` where no collector is named.
-    pub fn start(&self, service: &str) -> Result<Option<(TraceLayer, Exporter)>, FlagError> {
+    pub fn start(&self, service: &str) -> Result<Option<Exporter>, FlagError> {
         let Some(address) = self.otlp_address.as_deref().map(str::trim).filter(|address| !address.is_empty()) else {
             return Ok(None);
         };
@@ -55,7 +57,7 @@ impl TraceFlags {
             headers: headers(self.otlp_headers.as_ref().map_or("", ExposeSecret::expose_secret))?,
             resource: resource(service, self.otlp_attrs.as_deref().unwrap_or_default())?,
         };
-        Ok(Some(Exporter::start(collector, self.otlp_sample_ratio)))
+        Exporter::start(collector, self.otlp_sample_ratio).map(Some).map_err(FlagError::Start)
     }
 }
 
@@ -86,14 +88,14 @@ fn headers(list: &str) -> Result<HeaderMap, FlagError> {
     entries(list).enumerate().map(|(index, entry)| header(entry).ok_or(FlagError::Header(index + 1))).collect()
 }
 
-fn resource(service: &str, list: &str) -> Result<Vec<(String, Value)>, FlagError> {
+fn resource(service: &str, list: &str) -> Result<Vec<KeyValue>, FlagError> {
     let mut all = vec![("service.name", service), ("service.version", env!("CARGO_PKG_VERSION"))];
     for entry in entries(list) {
         let (key, value) = entry.split_once(':').ok_or_else(|| FlagError::Attribute(entry.to_owned()))?;
         all.retain(|(earlier, _)| *earlier != key.trim());
         all.push((key.trim(), value.trim()));
     }
-    Ok(all.into_iter().map(|(key, value)| (key.to_owned(), Value::Text(value.to_owned()))).collect())
+    Ok(all.into_iter().map(|(key, value)| KeyValue::new(key.to_owned(), value.to_owned())).collect())
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-// Made from the tables in crates/windlass-server/src/wire by: UPDATE_TYPES=1 cargo test -p windlass-server typescript
+// Made from crates/windlass-wire/proto by: UPDATE_TYPES=1 cargo test -p windlass-wire typescript
 
 export interface AWSAuthConfig {
   clusterName?: string;

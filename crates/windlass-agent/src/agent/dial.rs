@@ -11,8 +11,9 @@ use http::header::{
 use http::{HeaderValue, StatusCode};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use url::Url;
+use windlass_http::tls::{self, CertificateDer, Tls, Trust};
+use windlass_http::{Client, Options};
 
-use super::trust;
 use crate::tunnel::{self, End, Stream};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -47,21 +48,26 @@ pub enum DialError {
 }
 
 impl DialError {
-    pub(super) fn file(file: &Path, cause: impl ToString) -> Self {
+    fn file(file: &Path, cause: impl ToString) -> Self {
         Self::File { file: file.to_owned(), cause: cause.to_string() }
     }
 
     fn of(error: impl std::error::Error + 'static) -> Self {
-        let cause = tunnel::innermost(&error);
-        // rustls's error is inside an `io::Error`, which does not give it as its source.
-        if cause.contains("invalid peer certificate") { Self::Untrusted(cause) } else { Self::Unreachable(cause) }
+        match windlass_http::Error::of(&error) {
+            error @ windlass_http::Error::Untrusted(_) => Self::Untrusted(error.to_string()),
+            error => Self::Unreachable(error.to_string()),
+        }
     }
 }
 
 /// Without a byte-order mark, or white space around it.
-pub(super) fn read(file: &Path) -> Result<String, DialError> {
+fn read(file: &Path) -> Result<String, DialError> {
     let text = std::fs::read_to_string(file).map_err(|error| DialError::file(file, error))?;
     Ok(text.trim_start_matches('\u{feff}').trim().to_owned())
+}
+
+fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, DialError> {
+    tls::certificates(read(file)?.as_bytes()).map_err(|_| DialError::file(file, "it must hold certificates in PEM"))
 }
 
 impl Dialer {
@@ -89,29 +95,30 @@ impl Dialer {
         Ok(header)
     }
 
-    /// It follows `HTTPS_PROXY` and `NO_PROXY`.
-    fn client(&self) -> Result<reqwest::Client, DialError> {
-        reqwest::Client::builder()
-            .tls_backend_preconfigured(trust::config(self.ca_file.as_deref(), self.pinned_file.as_deref())?)
-            .user_agent(concat!("windlass-agent/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .build()
+    /// It follows `HTTPS_PROXY` and `NO_PROXY`. There is no way to turn the check of the server off.
+    fn client(&self) -> Result<Client, DialError> {
+        let authorities = self.ca_file.as_deref().map(certificates).transpose()?;
+        // A server's self-signed certificate cannot know the name by which agents reach it, so it is recognised whole.
+        let mut pinned = self.pinned_file.as_deref().map(certificates).transpose()?.unwrap_or_default();
+        pinned.extend(authorities.iter().flatten().cloned());
+        let tls = Tls { trust: authorities.map_or(Trust::System, Trust::Only), pinned, identity: None };
+        Client::new(Options { tls, timeout: None, reaches_link_local: true, ..Options::default() })
             .map_err(DialError::of)
     }
 
     pub(super) async fn dial(&self) -> Result<Box<dyn Stream>, DialError> {
         let key = BASE64_STANDARD.encode(fastrand::u128(..).to_le_bytes());
-        let request = self
-            .client()?
-            .get(format!("{}{}", self.server.as_str().trim_end_matches('/'), tunnel::PATH))
+        let request = http::Request::get(format!("{}{}", self.server.as_str().trim_end_matches('/'), tunnel::PATH))
             .header(AUTHORIZATION, self.authorization()?)
             .header(CONNECTION, "Upgrade")
             .header(UPGRADE, "websocket")
             .header(SEC_WEBSOCKET_VERSION, "13")
             .header(SEC_WEBSOCKET_PROTOCOL, tunnel::PROTOCOL)
             .header(SEC_WEBSOCKET_KEY, &key);
+        let (client, request) = (self.client()?, request.body(Default::default()).map_err(DialError::of)?);
         let late = |_| DialError::Unreachable(format!("no answer within {} s", TIMEOUT.as_secs()));
-        let response = tokio::time::timeout(TIMEOUT, request.send()).await.map_err(late)?.map_err(DialError::of)?;
+        let response =
+            tokio::time::timeout(TIMEOUT, client.open(request)).await.map_err(late)?.map_err(DialError::of)?;
         let has = |name, value: &str| response.headers().get(name).is_some_and(|found| found == value);
         let is_tunnel = has(SEC_WEBSOCKET_ACCEPT, &tunnel::acceptance(key.as_bytes()))
             && has(SEC_WEBSOCKET_PROTOCOL, tunnel::PROTOCOL);

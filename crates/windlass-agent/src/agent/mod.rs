@@ -1,7 +1,6 @@
 //! Keeps a tunnel open, and hands what comes through it to the gate.
 
 mod dial;
-mod trust;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -48,7 +47,8 @@ impl Agent {
                     let (started, gate) = (Instant::now(), self.gate.clone());
                     let ended = tunnel::serve(stream, move |request| Box::pin(gate.clone().answer(request))).await;
                     metrics.connected.set(0);
-                    let cause = ended.map_or_else(|error| tunnel::innermost(&error), |()| "it was closed".into());
+                    let cause = ended
+                        .map_or_else(|error| windlass_http::innermost(&error).to_string(), |()| "it was closed".into());
                     tracing::warn!(server, cause, "the tunnel has ended");
                     if started.elapsed() > STEADY {
                         backoff = FIRST_BACKOFF;

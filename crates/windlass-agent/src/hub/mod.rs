@@ -84,7 +84,7 @@ impl Hub {
 }
 
 fn broken(error: &BoxError) -> String {
-    format!("the tunnel to its agent broke: {}", tunnel::innermost(&**error))
+    format!("the tunnel to its agent broke: {}", windlass_http::innermost(&**error))
 }
 
 fn identities(settings: &Settings) -> impl Iterator<Item = &AgentIdentity> {

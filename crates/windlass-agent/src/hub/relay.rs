@@ -66,8 +66,9 @@ impl Relay {
         for (address, is_current) in self.leases.holders(agent) {
             match self.link(&address).await {
                 Ok(sender) => {
-                    let failed =
-                        |error: BoxError| format!("the relay at {address} failed: {}", tunnel::innermost(&*error));
+                    let failed = |error: BoxError| {
+                        format!("the relay at {address} failed: {}", windlass_http::innermost(&*error))
+                    };
                     let response = tunnel::exchange(sender, request.clone()).await.map_err(failed)?;
                     if !response.headers().contains_key(NOT_HERE) {
                         return Ok(Some(response));
@@ -102,7 +103,7 @@ impl Relay {
             Ok::<_, BoxError>(sender)
         };
         let outcome = timeout(CONNECT_TIMEOUT, connect).await.unwrap_or_else(|late| Err(late.into()));
-        link.insert((outcome.map_err(|error| tunnel::innermost(&*error)), Instant::now())).0.clone()
+        link.insert((outcome.map_err(|error| windlass_http::innermost(&*error).to_string()), Instant::now())).0.clone()
     }
 }
 

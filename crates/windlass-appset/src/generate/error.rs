@@ -19,7 +19,7 @@ pub enum GeneratorError {
     Web(#[from] WebError),
     #[error("it {0}")]
     Malformed(String),
-    #[error("the provider {0} is not supported yet; github, gitlab and gitea are")]
+    #[error("the provider {0} is not supported")]
     UnsupportedProvider(&'static str),
     #[error("{0}")]
     Forbidden(String),

@@ -3,12 +3,14 @@
 use jiff::{SignedDuration, Timestamp};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
-use windlass_api::{ConfigMapKeyRef, PullRequestGenerator, ScmProviderGenerator, SecretKeyRef};
+use windlass_api::{
+    BitbucketBasicAuth, BitbucketBearerToken, ConfigMapKeyRef, PullRequestGenerator, ScmProviderGenerator, SecretKeyRef,
+};
 use windlass_core::applicationset::Error;
 use windlass_core::applicationset::filters::{PullRequestFilters, RepositoryFilters};
 
 use super::{Answer, GeneratorError, Result, Run};
-use crate::providers::{Provider, Scan, gitea, github, gitlab};
+use crate::providers::{Provider, Scan, azure_devops, bitbucket, bitbucket_server, gitea, github, gitlab};
 use crate::web::{Credential, Service, Tls};
 
 /// A GitHub App's token is replaced this long before it expires.
@@ -19,6 +21,8 @@ const TOKEN_MARGIN: SignedDuration = SignedDuration::from_mins(15);
 struct Access<'a> {
     api: &'a str,
     token: Option<&'a SecretKeyRef>,
+    /// Whose password the token is, if it is one.
+    username: Option<&'a str>,
     insecure: bool,
     authorities: Option<&'a ConfigMapKeyRef>,
     /// The Secret of a GitHub App, and the account that it is installed on.
@@ -29,11 +33,37 @@ fn app<'a>(secret: &'a str, owner: &'a str) -> Option<(&'a str, &'a str)> {
     (!secret.is_empty()).then_some((secret, owner))
 }
 
-fn no_provider<const N: usize>(others: [(&'static str, bool); N]) -> GeneratorError {
-    match others.into_iter().find(|(_, is_set)| *is_set) {
-        Some((name, _)) => GeneratorError::UnsupportedProvider(name),
-        None => GeneratorError::malformed("names no provider; give github, gitlab or gitea"),
+impl<'a> Access<'a> {
+    /// As in Argo CD, a bearer token comes before a password.
+    fn to_bitbucket(
+        api: &'a str,
+        basic: &'a Option<BitbucketBasicAuth>,
+        bearer: &'a Option<BitbucketBearerToken>,
+    ) -> Self {
+        let (token, username) = match (bearer, basic) {
+            (Some(bearer), _) => (Some(&bearer.token_ref), None),
+            (None, Some(basic)) => (Some(&basic.password_ref), Some(basic.username.as_str())),
+            (None, None) => (None, None),
+        };
+        Self { api, token, username, ..Self::default() }
     }
+}
+
+fn no_provider() -> GeneratorError {
+    GeneratorError::malformed("names no provider, such as github or gitlab")
+}
+
+/// The repository whose pull requests a generator lists, as a webhook names it.
+pub(super) fn repository_name(generator: &PullRequestGenerator) -> Option<String> {
+    let names = [
+        generator.github.as_ref().map(|host| format!("{}/{}", host.owner, host.repo)),
+        generator.gitlab.as_ref().map(|host| host.project.clone()),
+        generator.gitea.as_ref().map(|host| format!("{}/{}", host.owner, host.repo)),
+        generator.bitbucket.as_ref().map(|host| format!("{}/{}", host.owner, host.repo)),
+        generator.bitbucket_server.as_ref().map(|host| format!("{}/{}", host.project, host.repo)),
+        generator.azuredevops.as_ref().map(|host| format!("{}/{}", host.project, host.repo)),
+    ];
+    names.into_iter().flatten().next().map(|name| name.to_lowercase())
 }
 
 impl<'a> Run<'a> {
@@ -45,18 +75,24 @@ impl<'a> Run<'a> {
             github::pull_requests(&self.connect(Provider::Github, access).await?, host).await
         } else if let Some(host) = &generator.gitlab {
             let (token, authorities) = (host.token_ref.as_ref(), host.ca_ref.as_ref());
-            let access = Access { api: &host.api, token, insecure: host.insecure, authorities, app: None };
+            let access = Access { api: &host.api, token, insecure: host.insecure, authorities, ..Access::default() };
             gitlab::pull_requests(&self.connect(Provider::Gitlab, access).await?, host).await
         } else if let Some(host) = &generator.gitea {
             let token = host.token_ref.as_ref();
             let access = Access { api: &host.api, token, insecure: host.insecure, ..Access::default() };
             gitea::pull_requests(&self.connect(Provider::Gitea, access).await?, host).await
+        } else if let Some(host) = &generator.bitbucket {
+            let access = Access::to_bitbucket(&host.api, &host.basic_auth, &host.bearer_token);
+            bitbucket::pull_requests(&self.connect(Provider::Bitbucket, access).await?, host).await
+        } else if let Some(host) = &generator.bitbucket_server {
+            let access = Access::to_bitbucket(&host.api, &host.basic_auth, &host.bearer_token);
+            let access = Access { insecure: host.insecure, authorities: host.ca_ref.as_ref(), ..access };
+            bitbucket_server::pull_requests(&self.connect(Provider::BitbucketServer, access).await?, host).await
+        } else if let Some(host) = &generator.azuredevops {
+            let access = Access { api: &host.api, token: host.token_ref.as_ref(), ..Access::default() };
+            azure_devops::pull_requests(&self.connect(Provider::AzureDevOps, access).await?, host).await
         } else {
-            return Err(no_provider([
-                ("bitbucket", generator.bitbucket.is_some()),
-                ("bitbucketServer", generator.bitbucket_server.is_some()),
-                ("azuredevops", generator.azuredevops.is_some()),
-            ]));
+            return Err(no_provider());
         };
         let pulls = match listed {
             Err(error) if error.is_not_found() && generator.continue_on_repo_not_found_error => Vec::new(),
@@ -89,7 +125,7 @@ impl<'a> Run<'a> {
             (Provider::Github, host.all_branches, github::repositories(&service, &host.organization).await?, service)
         } else if let Some(host) = &generator.gitlab {
             let (token, authorities) = (host.token_ref.as_ref(), host.ca_ref.as_ref());
-            let access = Access { api: &host.api, token, insecure: host.insecure, authorities, app: None };
+            let access = Access { api: &host.api, token, insecure: host.insecure, authorities, ..Access::default() };
             let service = self.connect(Provider::Gitlab, access).await?;
             (Provider::Gitlab, host.all_branches, gitlab::repositories(&service, host).await?, service)
         } else if let Some(host) = &generator.gitea {
@@ -97,13 +133,29 @@ impl<'a> Run<'a> {
             let access = Access { api: &host.api, token, insecure: host.insecure, ..Access::default() };
             let service = self.connect(Provider::Gitea, access).await?;
             (Provider::Gitea, host.all_branches, gitea::repositories(&service, &host.owner).await?, service)
+        } else if let Some(host) = &generator.bitbucket {
+            let access =
+                Access { token: Some(&host.app_password_ref), username: Some(&host.user), ..Access::default() };
+            let service = self.connect(Provider::Bitbucket, access).await?;
+            (Provider::Bitbucket, host.all_branches, bitbucket::repositories(&service, &host.owner).await?, service)
+        } else if let Some(host) = &generator.bitbucket_server {
+            let access = Access::to_bitbucket(&host.api, &host.basic_auth, &host.bearer_token);
+            let access = Access { insecure: host.insecure, authorities: host.ca_ref.as_ref(), ..access };
+            let service = self.connect(Provider::BitbucketServer, access).await?;
+            (
+                Provider::BitbucketServer,
+                host.all_branches,
+                bitbucket_server::repositories(&service, &host.project).await?,
+                service,
+            )
+        } else if let Some(host) = &generator.azure_devops {
+            let access = Access { api: &host.api, token: Some(&host.access_token_ref), ..Access::default() };
+            let service = self.connect(Provider::AzureDevOps, access).await?;
+            (Provider::AzureDevOps, host.all_branches, azure_devops::repositories(&service, host).await?, service)
+        } else if generator.aws_code_commit.is_some() {
+            return Err(GeneratorError::UnsupportedProvider("awsCodeCommit"));
         } else {
-            return Err(no_provider([
-                ("bitbucket", generator.bitbucket.is_some()),
-                ("bitbucketServer", generator.bitbucket_server.is_some()),
-                ("azureDevOps", generator.azure_devops.is_some()),
-                ("awsCodeCommit", generator.aws_code_commit.is_some()),
-            ]));
+            return Err(no_provider());
         };
         Ok(Scan { provider, service: &service, filters: &filters, all_branches, https }
             .parameters(repositories)
@@ -114,9 +166,12 @@ impl<'a> Run<'a> {
         let (generators, namespace) = (self.generators, &self.request.set.metadata.namespace);
         let is_vouched_for = self.check_address(access.api)?;
         let (base, credential, variable): (_, fn(SecretString) -> Credential, _) = match provider {
-            Provider::Github => (github::base(access.api)?, Credential::bearer, "GITHUB_TOKEN"),
-            Provider::Gitlab => (gitlab::base(access.api)?, gitlab::credential, "GITLAB_TOKEN"),
-            Provider::Gitea => (gitea::base(access.api)?, gitea::credential, "GITEA_TOKEN"),
+            Provider::Github => (github::base(access.api)?, Credential::bearer, Some("GITHUB_TOKEN")),
+            Provider::Gitlab => (gitlab::base(access.api)?, gitlab::credential, Some("GITLAB_TOKEN")),
+            Provider::Gitea => (gitea::base(access.api)?, gitea::credential, Some("GITEA_TOKEN")),
+            Provider::Bitbucket => (bitbucket::base(access.api)?, Credential::bearer, None),
+            Provider::BitbucketServer => (bitbucket_server::base(access.api)?, Credential::bearer, None),
+            Provider::AzureDevOps => (azure_devops::base(access.api)?, azure_devops::credential, None),
         };
         let mut tls = Tls { insecure: access.insecure, authorities: String::new() };
         if let Some(reference) = access.authorities {
@@ -132,12 +187,20 @@ impl<'a> Run<'a> {
             }
             (None, Some(reference)) => (base, Some(self.token(reference).await?)),
             // The operator's own token goes only where the operator has said that it may.
-            (None, None) if is_vouched_for && !access.insecure && *namespace == generators.control_namespace => {
-                (base, std::env::var(variable).ok().filter(|token| !token.is_empty()).map(SecretString::from))
-            }
+            (None, None) if is_vouched_for && !access.insecure && *namespace == generators.control_namespace => (
+                base,
+                variable
+                    .and_then(|name| std::env::var(name).ok())
+                    .filter(|token| !token.is_empty())
+                    .map(SecretString::from),
+            ),
             (None, None) => (base, None),
         };
-        Ok(generators.web.service(base, token.map(credential), &tls)?)
+        let credential = token.map(|token| match access.username {
+            Some(username) => Credential::basic(username, &token),
+            None => credential(token),
+        });
+        Ok(generators.web.service(base, credential, &tls)?)
     }
 
     /// Refuses an address that the operator has ruled out. Returns whether it is the provider's own or a listed one.

@@ -65,6 +65,8 @@ pub struct Generated {
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
     pub repositories: BTreeSet<String>,
+    /// The repositories whose pull requests are listed, as webhooks name them.
+    pub pull_requests: BTreeSet<String>,
     pub clusters: bool,
     pub again_at: Option<Instant>,
     /// Before this, another attempt would only meet the same rate limit.

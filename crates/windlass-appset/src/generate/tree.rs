@@ -171,7 +171,10 @@ impl Run<'_> {
                 let found = self.decisions(&decision).await?;
                 self.finish(found, &decision.values, outer)
             }
-            Kind::PullRequest(generator) => ask!(generator, SERVICE_INTERVAL, pull_requests),
+            Kind::PullRequest(generator) => {
+                self.needs.pull_requests.extend(super::hosting::repository_name(&renderer.settings(generator, outer)?));
+                ask!(generator, SERVICE_INTERVAL, pull_requests)
+            }
             Kind::ScmProvider(generator) => ask!(generator, SERVICE_INTERVAL, repositories),
             Kind::Plugin(generator) => ask!(generator, SERVICE_INTERVAL, plugin),
             Kind::Matrix(_) | Kind::Merge(_) if depth >= MAX_NESTING => {

@@ -49,7 +49,8 @@ pub async fn repositories(service: &Service<'_>, owner: &str) -> Result<Vec<Repo
     for repo in repos.into_iter().filter(|repo| !repo.empty) {
         let labels = service.list::<Label>(service.url(&["repos", owner, &repo.name, "labels"], &[PAGE_SIZE])).await?;
         repositories.push(Repository {
-            id: repo.id,
+            id: repo.id.to_string(),
+            locator: String::new(),
             organization: owner.to_owned(),
             name: repo.name,
             ssh_url: repo.ssh_url.unwrap_or_default(),

@@ -1,11 +1,12 @@
-//! GitHub's REST API. Gitea's pull requests have the same shape.
+//! GitHub's REST API. Gitea's pull requests, branches and files have the same shape, and GitLab's branches.
 
 use secrecy::SecretString;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use url::Url;
 use windlass_api::GithubPullRequests;
 
-use super::{PullRequest, Repository, with_suffix};
+use super::{Branch, PullRequest, Repository, with_suffix};
 use crate::web::{Item, Service, WebError, parse_url};
 
 pub(super) const PAGE_SIZE: (&str, &str) = ("per_page", "100");
@@ -56,6 +57,24 @@ struct Repo {
     topics: Option<Vec<String>>,
 }
 
+#[derive(Deserialize)]
+struct Head {
+    name: String,
+    commit: Commit,
+}
+
+#[derive(Deserialize)]
+struct Commit {
+    #[serde(alias = "id")]
+    sha: String,
+}
+
+impl Item for Head {
+    fn key(&self) -> String {
+        self.name.clone()
+    }
+}
+
 impl Item for Pull {
     fn key(&self) -> String {
         self.number.to_string()
@@ -99,7 +118,8 @@ pub(super) async fn labelled_pulls(
 pub async fn repositories(service: &Service<'_>, organization: &str) -> Result<Vec<Repository>, WebError> {
     let repos = service.list::<Repo>(service.url(&["orgs", organization, "repos"], &[PAGE_SIZE])).await?;
     let repository = |repo: Repo| Repository {
-        id: repo.id,
+        id: repo.id.to_string(),
+        locator: String::new(),
         organization: repo.owner.login,
         name: repo.name,
         ssh_url: repo.ssh_url.unwrap_or_default(),
@@ -108,6 +128,40 @@ pub async fn repositories(service: &Service<'_>, organization: &str) -> Result<V
         labels: repo.topics.unwrap_or_default(),
     };
     Ok(repos.into_iter().map(repository).collect())
+}
+
+pub(super) async fn branches(
+    service: &Service<'_>,
+    repository: &Repository,
+    all: bool,
+    page_size: (&str, &str),
+) -> Result<Vec<Branch>, WebError> {
+    let path = ["repos", &repository.organization, &repository.name, "branches"];
+    branches_at(service, &path, (!all).then_some(&repository.default_branch), page_size).await
+}
+
+pub(super) async fn branches_at(
+    service: &Service<'_>,
+    path: &[&str],
+    only: Option<&String>,
+    page_size: (&str, &str),
+) -> Result<Vec<Branch>, WebError> {
+    let heads: Vec<Head> = match only {
+        Some(name) => service.find(service.url(&[path, &[name]].concat(), &[])).await?.into_iter().collect(),
+        None => service.list(service.url(path, &[page_size])).await?,
+    };
+    Ok(heads.into_iter().map(|head| Branch { name: head.name, sha: head.commit.sha }).collect())
+}
+
+pub(super) async fn has_path(
+    service: &Service<'_>,
+    repository: &Repository,
+    branch: &Branch,
+    path: &str,
+) -> Result<bool, WebError> {
+    let contents = ["repos", &repository.organization, &repository.name, "contents"];
+    let segments: Vec<&str> = contents.into_iter().chain(path.split('/')).collect();
+    Ok(service.find::<IgnoredAny>(service.url(&segments, &[("ref", &branch.name)])).await?.is_some())
 }
 
 #[derive(Clone, Deserialize)]

@@ -2,11 +2,12 @@
 
 use secrecy::SecretString;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use url::Url;
 use windlass_api::{GitlabPullRequests, GitlabRepositories};
 
-use super::github::PAGE_SIZE;
-use super::{PullRequest, Repository, with_suffix};
+use super::github::{PAGE_SIZE, branches_at};
+use super::{Branch, PullRequest, Repository, with_suffix};
 use crate::web::{Credential, Item, Service, WebError, parse_url};
 
 pub fn base(api: &str) -> Result<Url, WebError> {
@@ -86,7 +87,8 @@ pub async fn repositories(service: &Service<'_>, settings: &GitlabRepositories) 
     let query = [("include_subgroups", &*subgroups), ("with_shared", &shared), ("topic", &settings.topic), PAGE_SIZE];
     let projects = service.list(service.url(&["groups", &settings.group, "projects"], &query)).await?;
     let repository = |project: Project| Repository {
-        id: project.id,
+        id: project.id.to_string(),
+        locator: String::new(),
         organization: project.namespace.full_path,
         name: project.path,
         ssh_url: project.ssh_url_to_repo.unwrap_or_default(),
@@ -95,4 +97,29 @@ pub async fn repositories(service: &Service<'_>, settings: &GitlabRepositories) 
         labels: project.topics.filter(|topics| !topics.is_empty()).or(project.tag_list).unwrap_or_default(),
     };
     Ok(projects.into_iter().map(repository).collect())
+}
+
+pub(super) async fn branches(
+    service: &Service<'_>,
+    repository: &Repository,
+    all: bool,
+) -> Result<Vec<Branch>, WebError> {
+    let path = ["projects", &repository.id, "repository", "branches"];
+    branches_at(service, &path, (!all).then_some(&repository.default_branch), PAGE_SIZE).await
+}
+
+pub(super) async fn has_path(
+    service: &Service<'_>,
+    repository: &Repository,
+    branch: &Branch,
+    path: &str,
+) -> Result<bool, WebError> {
+    let file = service.url(&["projects", &repository.id, "repository", "files", path], &[("ref", &branch.name)]);
+    if service.find::<IgnoredAny>(file).await?.is_some() {
+        return Ok(true);
+    }
+    // For a directory that is not there, GitLab answers 404; older versions give an empty list.
+    let tree =
+        service.url(&["projects", &repository.id, "repository", "tree"], &[("ref", &branch.name), ("path", path)]);
+    Ok(service.find::<Vec<IgnoredAny>>(tree).await?.is_some_and(|entries| !entries.is_empty()))
 }

@@ -1,13 +1,14 @@
-//! Pull requests and repositories of GitHub, GitLab and Gitea, and their parameters.
+//! Pull requests and repositories of Git hosts, and their parameters.
 
+pub mod azure_devops;
+pub mod bitbucket;
+pub mod bitbucket_server;
 pub mod gitea;
 pub mod github;
 pub mod gitlab;
 #[cfg(test)]
 mod tests;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::json;
 use windlass_core::applicationset::Parameters;
 use windlass_core::applicationset::filters::RepositoryFilters;
@@ -15,7 +16,7 @@ use windlass_core::applicationset::parameters::{fields, normalize};
 use windlass_template::slug;
 
 use crate::generate::Answer;
-use crate::web::{Item, Service, WebError};
+use crate::web::{Service, WebError};
 
 const SLUG_LENGTH: usize = 50;
 
@@ -54,9 +55,11 @@ fn shortened(sha: &str, length: usize) -> &str {
 
 #[derive(Debug, Default)]
 pub struct Repository {
-    pub id: u64,
+    pub id: String,
     pub organization: String,
     pub name: String,
+    /// What else its API's addresses hold: the slug at Bitbucket Server, and the project at Azure DevOps.
+    pub locator: String,
     pub ssh_url: String,
     pub https_url: String,
     /// Empty where the repository has no commits.
@@ -64,22 +67,9 @@ pub struct Repository {
     pub labels: Vec<String>,
 }
 
-#[derive(Deserialize)]
 struct Branch {
     name: String,
-    commit: Commit,
-}
-
-#[derive(Deserialize)]
-struct Commit {
-    #[serde(alias = "id")]
     sha: String,
-}
-
-impl Item for Branch {
-    fn key(&self) -> String {
-        self.name.clone()
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +77,9 @@ pub enum Provider {
     Github,
     Gitlab,
     Gitea,
+    Bitbucket,
+    BitbucketServer,
+    AzureDevOps,
 }
 
 /// Which branches of which repositories to yield.
@@ -106,14 +99,16 @@ impl Scan<'_> {
                 continue;
             }
             let branches = self.branches(&repository).await?;
-            // GitHub names a default branch even where there are no commits. The others say that a repository is
-            // empty, and GitLab also answers 404 while its storage is down.
-            if branches.is_empty() && self.provider != Provider::Github {
+            // GitHub and Bitbucket may name a default branch even where there are no commits. The others say that a
+            // repository is empty, and GitLab also answers 404 while its storage is down.
+            if branches.is_empty()
+                && matches!(self.provider, Provider::Gitlab | Provider::Gitea | Provider::AzureDevOps)
+            {
                 let Repository { organization, name, default_branch, .. } = &repository;
                 answer.gap = Some(format!("the branch {default_branch} of {organization}/{name} was not found"));
             }
             for branch in branches {
-                if self.keeps(&repository, &branch.name).await? {
+                if self.keeps(&repository, &branch).await? {
                     answer.parameters.push(self.branch_parameters(&repository, &branch));
                 }
             }
@@ -121,26 +116,20 @@ impl Scan<'_> {
         Ok(answer)
     }
 
-    fn url(&self, repository: &Repository, rest: &[&str], query: &[(&str, &str)]) -> url::Url {
-        let id = repository.id.to_string();
-        let root = match self.provider {
-            Provider::Gitlab => ["projects", &id, "repository"],
-            Provider::Github | Provider::Gitea => ["repos", &repository.organization, &repository.name],
-        };
-        self.service.url(&[&root, rest].concat(), query)
-    }
-
     async fn branches(&self, repository: &Repository) -> Result<Vec<Branch>, WebError> {
-        if self.all_branches {
-            let page_size = if self.provider == Provider::Gitea { gitea::PAGE_SIZE } else { github::PAGE_SIZE };
-            return self.service.list(self.url(repository, &["branches"], &[page_size])).await;
+        let (service, all) = (self.service, self.all_branches);
+        match self.provider {
+            Provider::Github => github::branches(service, repository, all, github::PAGE_SIZE).await,
+            Provider::Gitea => github::branches(service, repository, all, gitea::PAGE_SIZE).await,
+            Provider::Gitlab => gitlab::branches(service, repository, all).await,
+            Provider::Bitbucket => bitbucket::branches(service, repository, all).await,
+            Provider::BitbucketServer => bitbucket_server::branches(service, repository, all).await,
+            Provider::AzureDevOps => azure_devops::branches(service, repository, all).await,
         }
-        let found = self.service.find(self.url(repository, &["branches", &repository.default_branch], &[])).await?;
-        Ok(found.into_iter().collect())
     }
 
-    async fn keeps(&self, repository: &Repository, branch: &str) -> Result<bool, WebError> {
-        'filters: for paths in self.filters.path_conditions(&repository.name, &repository.labels, branch) {
+    async fn keeps(&self, repository: &Repository, branch: &Branch) -> Result<bool, WebError> {
+        'filters: for paths in self.filters.path_conditions(&repository.name, &repository.labels, &branch.name) {
             for (path, must_exist) in paths {
                 if self.has_path(repository, branch, path).await? != *must_exist {
                     continue 'filters;
@@ -151,28 +140,23 @@ impl Scan<'_> {
         Ok(false)
     }
 
-    async fn has_path(&self, repository: &Repository, branch: &str, path: &str) -> Result<bool, WebError> {
-        let exists =
-            |segments: &[&str]| self.service.find::<IgnoredAny>(self.url(repository, segments, &[("ref", branch)]));
-        if self.provider != Provider::Gitlab {
-            let segments: Vec<_> = ["contents"].into_iter().chain(path.split('/')).collect();
-            return Ok(exists(&segments).await?.is_some());
+    async fn has_path(&self, repository: &Repository, branch: &Branch, path: &str) -> Result<bool, WebError> {
+        match self.provider {
+            Provider::Github | Provider::Gitea => github::has_path(self.service, repository, branch, path).await,
+            Provider::Gitlab => gitlab::has_path(self.service, repository, branch, path).await,
+            Provider::Bitbucket => bitbucket::has_path(self.service, repository, branch, path).await,
+            Provider::BitbucketServer => bitbucket_server::has_path(self.service, repository, branch, path).await,
+            Provider::AzureDevOps => azure_devops::has_path(self.service, repository, branch, path).await,
         }
-        if exists(&["files", path]).await?.is_some() {
-            return Ok(true);
-        }
-        // For a directory that is not there, GitLab answers 404; older versions give an empty list.
-        let tree = self.url(repository, &["tree"], &[("ref", branch), ("path", path)]);
-        Ok(self.service.find::<Vec<IgnoredAny>>(tree).await?.is_some_and(|entries| !entries.is_empty()))
     }
 
     fn branch_parameters(&self, repository: &Repository, branch: &Branch) -> Parameters {
-        let sha = &branch.commit.sha;
+        let sha = &branch.sha;
         fields([
             ("organization", json!(repository.organization)),
             ("repository", json!(repository.name)),
             // As text, since a template would print a large number with an exponent.
-            ("repository_id", json!(repository.id.to_string())),
+            ("repository_id", json!(repository.id)),
             ("url", json!(if self.https { &repository.https_url } else { &repository.ssh_url })),
             ("branch", json!(branch.name)),
             ("branchNormalized", json!(normalize(&branch.name))),

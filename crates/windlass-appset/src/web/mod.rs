@@ -5,22 +5,24 @@ mod pages;
 mod rate_limit;
 
 use std::collections::HashMap;
-use std::error::Error;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
+use http::header::{self, HeaderMap, HeaderValue};
+use http::{Method, Request, StatusCode};
 use parking_lot::Mutex;
-use reqwest::header::{self, HeaderMap, HeaderValue};
-use reqwest::{Certificate, Client, Method, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use url::Url;
+use windlass_http::tls::Trust;
+use windlass_http::{Client, Options};
 
 use self::cache::Cache;
-pub use self::pages::Item;
+pub use self::pages::{Item, Next, Page};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 32 << 20;
@@ -80,6 +82,11 @@ pub struct Credential {
 impl Credential {
     pub fn bearer(token: SecretString) -> Self {
         Self { header: "authorization", prefix: "Bearer ", token }
+    }
+
+    pub fn basic(username: &str, password: &SecretString) -> Self {
+        let login = BASE64_STANDARD.encode(format!("{username}:{}", password.expose_secret().trim()));
+        Self { header: "authorization", prefix: "Basic ", token: login.into() }
     }
 
     /// `kubectl create secret --from-file` keeps the file's last line break.
@@ -159,28 +166,15 @@ impl Web {
         if let Some(client) = clients.get(tls) {
             return Ok(client.clone());
         }
-        let unusable = |error| WebError::Certificates(causes(error));
-        let mut builder = Client::builder()
-            .user_agent(concat!("windlass/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .tls_danger_accept_invalid_certs(tls.insecure);
-        if !tls.authorities.is_empty() {
-            match Certificate::from_pem_bundle(tls.authorities.as_bytes()).map_err(unusable)? {
-                none if none.is_empty() => return Err(WebError::Certificates("none is in PEM form".into())),
-                certificates => builder = builder.tls_certs_only(certificates),
-            }
-        }
+        let unusable = |error: windlass_http::Error| WebError::Certificates(error.to_string());
+        let trust = Trust::of(&tls.authorities, tls.insecure).map_err(unusable)?;
+        // A generator that fails is run again, and a rate limit pauses all that share the token, so nothing is retried here.
+        let client = Client::new(Options { tls: trust.into(), max_reply_bytes: MAX_BODY_BYTES, ..Options::default() });
         if clients.len() >= MAX_CLIENTS {
             clients.clear();
         }
-        Ok(clients.entry(tls.clone()).or_insert(builder.build().map_err(unusable)?).clone())
+        Ok(clients.entry(tls.clone()).or_insert(client.map_err(unusable)?).clone())
     }
-}
-
-fn causes(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let chain = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 impl Service<'_> {
@@ -194,6 +188,10 @@ impl Service<'_> {
             url.query_pairs_mut().append_pair(name, value);
         }
         url
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, url: Url) -> Result<T, WebError> {
+        self.send(Method::GET, &url, None).await?.json(&url)
     }
 
     /// `None` where the service answers 404.
@@ -236,10 +234,11 @@ impl Service<'_> {
         to.ok_or_else(|| WebError::unusable(from, "it redirects to another host or port; give that address instead"))
     }
 
-    /// The service's own explanation, where it gives one in the usual field.
+    /// The service's own explanation, where it gives one in a usual field.
     fn detail(&self, reply: &Reply) -> String {
         let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
-        let Some(message) = body["message"].as_str().or(body["error"].as_str()) else { return String::new() };
+        let places = [&body["message"], &body["error"], &body["error"]["message"], &body["errors"][0]["message"]];
+        let Some(message) = places.into_iter().find_map(Value::as_str) else { return String::new() };
         let token = self.credential.as_ref().map(Credential::expose).filter(|token| !token.is_empty());
         let message = token.map_or(message.to_owned(), |token| message.replace(token, "[token]"));
         format!(": {}", message.chars().take(300).collect::<String>())
@@ -247,8 +246,8 @@ impl Service<'_> {
 
     /// One request. A GET is conditional where an earlier answer is cached: GitHub does not count those that hit.
     async fn exchange(&self, method: &Method, url: &Url, body: Option<&Value>) -> Result<Reply, WebError> {
-        let mut request = self.client.request(method.clone(), url.clone()).timeout(self.timeout);
-        request = request.header(header::ACCEPT, "application/json");
+        let mut request =
+            Request::builder().method(method).uri(url.as_str()).header(header::ACCEPT, "application/json");
         if let Some(credential) = &self.credential {
             let value = HeaderValue::from_str(&format!("{}{}", credential.prefix, credential.expose()));
             let mut value = value.map_err(|_| WebError::Token)?;
@@ -259,19 +258,19 @@ impl Service<'_> {
         if let Some(tag) = cached.as_ref().and_then(|cached| cached.header("etag")) {
             request = request.header(header::IF_NONE_MATCH, tag);
         }
-        if let Some(body) = body {
-            request = request.json(body);
-        }
-        let unreachable = |error| WebError::Unreachable { url: shown(url), reason: causes(error) };
-        let mut response = request.send().await.map_err(unreachable)?;
-        let mut received = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
-            received.extend(chunk);
-            if received.len() > MAX_BODY_BYTES {
-                return Err(WebError::unusable(url, format!("it is longer than {} MiB", MAX_BODY_BYTES >> 20)));
+        let request = match body {
+            Some(body) => request.header(header::CONTENT_TYPE, "application/json").body(body.to_string().into()),
+            None => request.body(Bytes::new()),
+        };
+        let request = request.map_err(|error| WebError::Address(error.to_string()))?;
+        let (head, received) = match self.client.clone().with_timeout(self.timeout).send(request).await {
+            Ok(response) => response.into_parts(),
+            Err(windlass_http::Error::TooLarge(limit)) => {
+                return Err(WebError::unusable(url, format!("it is longer than {} MiB", limit >> 20)));
             }
-        }
-        let reply = Reply { status: response.status(), headers: response.headers().clone(), body: received.into() };
+            Err(error) => return Err(WebError::Unreachable { url: shown(url), reason: error.to_string() }),
+        };
+        let reply = Reply { status: head.status, headers: head.headers, body: received };
         match (reply.status, cached) {
             (StatusCode::NOT_MODIFIED, Some(cached)) => Ok(cache::revalidated(cached, reply)),
             (StatusCode::OK, _) if body.is_none() && !pages::may_grow_unseen(url, &reply) => {

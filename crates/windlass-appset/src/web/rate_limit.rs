@@ -3,8 +3,8 @@
 
 use std::time::{Duration, Instant};
 
+use http::StatusCode;
 use jiff::Timestamp;
-use reqwest::StatusCode;
 
 use super::Reply;
 
@@ -37,10 +37,9 @@ pub fn is_refusal(reply: &Reply) -> bool {
 /// How long to wait before the next request. Even a successful reply may have used up the allowance.
 pub fn read(reply: &Reply, now: Timestamp) -> Option<Duration> {
     let number = |name: &str| reply.header(&format!("x-{name}")).or(reply.header(name))?.parse::<i64>().ok();
-    let retry_after = reply.header("retry-after").filter(|_| is_refusal(reply)).and_then(|value| {
-        let date = || jiff::fmt::rfc2822::parse(value).ok().map(|date| date.timestamp().as_second() - now.as_second());
-        value.parse().ok().or_else(date)
-    });
+    let retry_after = reply.header("retry-after").filter(|_| is_refusal(reply));
+    let retry_after =
+        retry_after.and_then(|value| windlass_http::retry::wanted_wait(value, now)?.as_secs().try_into().ok());
     let is_used_up = number("ratelimit-remaining") == Some(0);
     let reset = number("ratelimit-reset").filter(|_| is_used_up).map(|reset| reset.saturating_sub(now.as_second()));
     let says_so = || String::from_utf8_lossy(&reply.body).contains("rate limit");

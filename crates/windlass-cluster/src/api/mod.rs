@@ -17,7 +17,7 @@ use windlass_api::names;
 use windlass_core::options::Propagation;
 
 use self::call::JSON;
-pub(crate) use self::call::{Call, MERGE_PATCH, Target};
+pub(crate) use self::call::{Call, JSON_PATCH, MERGE_PATCH, Target};
 pub use self::call::{RequestRecord, Resource};
 use crate::ApiError;
 use crate::connection::{Connection, Origin};
@@ -61,6 +61,13 @@ pub(crate) struct Reply {
 }
 
 impl Reply {
+    async fn read(response: Response<Body>) -> Result<Self, ApiError> {
+        let (head, body) = response.into_parts();
+        // A warning is `299 - "text"`, with the text quoted much as JSON quotes it.
+        let text = |header: &http::HeaderValue| serde_json::from_slice(header.as_bytes().strip_prefix(b"299 - ")?).ok();
+        Ok(Self { body: read(body).await?, warnings: head.headers.get_all(WARNING).iter().filter_map(text).collect() })
+    }
+
     pub fn value(&self) -> Result<Value, ApiError> {
         Ok(serde_json::from_slice(&self.body)?)
     }
@@ -138,8 +145,18 @@ impl Api {
     }
 
     pub(crate) async fn send(&self, call: Call<'_>) -> Result<Reply, ApiError> {
+        self.exchange(&call, Reply::read).await
+    }
+
+    /// Sends a request in its turn. `read` takes the reply as it arrives.
+    pub(crate) async fn exchange<T, Reading: Future<Output = Result<T, ApiError>>>(
+        &self,
+        call: &Call<'_>,
+        read: impl FnOnce(Response<Body>) -> Reading,
+    ) -> Result<T, ApiError> {
+        let exchange = async { read(self.open(call).await?).await };
         if let Some(timeout) = self.unqueued {
-            return self.send_at_once(call, timeout).await;
+            return self.within(timeout, exchange).await;
         }
         // Writes that wait for their fence must not use up the turns of reads.
         if let Some(mut fence) = call.fence() {
@@ -154,24 +171,27 @@ impl Api {
         };
         tokio::select! {
             biased;
-            reply = self.send_at_once(call, REQUEST_TIMEOUT) => reply,
+            reply = self.within(REQUEST_TIMEOUT, exchange) => reply,
             never = give_way => never,
         }
     }
 
     /// For the few requests that must not queue behind others.
     pub(crate) async fn send_at_once(&self, call: Call<'_>, timeout: Duration) -> Result<Reply, ApiError> {
-        let exchange = async {
-            let (head, body) = self.open(&call).await?.into_parts();
-            // A warning is `299 - "text"`, with the text quoted much as JSON quotes it.
-            let text =
-                |header: &http::HeaderValue| serde_json::from_slice(header.as_bytes().strip_prefix(b"299 - ")?).ok();
-            Ok(Reply {
-                body: read(body).await?,
-                warnings: head.headers.get_all(WARNING).iter().filter_map(text).collect(),
-            })
-        };
-        tokio::time::timeout(timeout, exchange).await.unwrap_or(Err(ApiError::Timeout(timeout.as_secs())))
+        self.within(timeout, async { Reply::read(self.open(&call).await?).await }).await
+    }
+
+    pub(crate) async fn within<T>(
+        &self,
+        timeout: Duration,
+        exchange: impl Future<Output = Result<T, ApiError>>,
+    ) -> Result<T, ApiError> {
+        let outcome = tokio::time::timeout(timeout, exchange).await;
+        outcome.inspect_err(|_| self.connection().reconnect()).unwrap_or(Err(ApiError::Timeout(timeout.as_secs())))
+    }
+
+    pub(crate) fn connection(&self) -> &Connection {
+        &self.shared.connection
     }
 
     /// The object, or none where there is none.
@@ -185,7 +205,7 @@ impl Api {
     /// Every object that matches the label selector, which may be empty.
     pub async fn list(&self, resource: &Resource, selector: &str) -> Result<Vec<Value>, ApiError> {
         let watch = crate::watch::Watch { selector: selector.to_owned(), ..resource.clone().into() };
-        Ok(crate::watch::list(self, &watch, &crate::watch::value).await?.0)
+        Ok(crate::list::all(self, &watch, &crate::watch::value).await?.0)
     }
 
     /// Whether the collection may be listed, at the cost of one object.
@@ -206,7 +226,7 @@ impl Api {
     }
 
     pub async fn json_patch(&self, resource: &Resource, name: &str, patch: &Value) -> Result<Value, ApiError> {
-        self.write(Method::PATCH, Target::Object(resource, name), "application/json-patch+json", patch).await
+        self.write(Method::PATCH, Target::Object(resource, name), JSON_PATCH, patch).await
     }
 
     async fn write(

@@ -6,7 +6,7 @@ use std::time::Instant;
 use futures::StreamExt;
 use tokio::sync::Semaphore;
 use windlass_api::Application;
-use windlass_cluster::{Executor, RequestObserver};
+use windlass_cluster::{Applying, Executor, RequestObserver};
 use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::desired::Declared;
 use windlass_core::object::{ObjectKey, text};
@@ -75,8 +75,8 @@ impl<'a> Actor<'a> {
 
     async fn carry_out(&self, stored: &Application, action: &Action) -> Outcome {
         tokio::task::coop::consume_budget().await;
-        for _ in 0..MAX_TRIES {
-            match self.try_once(stored, action).await {
+        for attempt in 0..MAX_TRIES {
+            match self.try_once(stored, action, attempt > 0).await {
                 Ok(None) => {}
                 Ok(Some(outcome)) => return outcome,
                 Err(error) => return Outcome::Failed(error.to_string()),
@@ -86,7 +86,12 @@ impl<'a> Actor<'a> {
     }
 
     /// None where the object changed under the write, which is then worked out again.
-    async fn try_once(&self, stored: &Application, action: &Action) -> Result<Option<Outcome>, CompareError> {
+    async fn try_once(
+        &self,
+        stored: &Application,
+        action: &Action,
+        is_contended: bool,
+    ) -> Result<Option<Outcome>, CompareError> {
         let (app, Subject { key, version, .. }) = (self.app, &action.subject);
         let policies = self.controller.store.policies.borrow().clone();
         // Whether Force will delete the object shows only now, and may not have at the review.
@@ -128,7 +133,7 @@ impl<'a> Actor<'a> {
                         return Ok(Some(outcome));
                     }
                 }
-                let outcome = self.executor.apply(&prepared.applying()).await;
+                let outcome = self.executor.apply(&Applying { is_contended, ..prepared.applying() }).await;
                 self.announce_child(&action.subject).await;
                 return Ok(Some(outcome).filter(is_settled));
             }

@@ -242,6 +242,7 @@ impl Reads<'_> {
             declared: named.map(|declared| declared.key.clone()).chain(namespace).collect(),
             kinds: used_kinds(&app.application, &desired),
             namespace: orphans.map(|_| spec.destination.namespace.as_str()).filter(|namespace| !namespace.is_empty()),
+            polled_since: refresh.map(|refresh| refresh.since),
         };
         let subscription = kept.subscription.as_ref().ok_or(ClusterError::Stuck("the cluster is not watched"))?;
         let mut live = subscription.snapshot(interest).await?;

@@ -3,6 +3,7 @@
 //! Lists are matched by the keys in the cluster's schema and values by their type. Where the schema cannot tell a
 //! server's default from drift, the difference is a [`PossibleDefault`], which the caller settles with one dry run.
 
+mod contention;
 mod ignore;
 mod known_types;
 mod managed_fields;

@@ -189,11 +189,7 @@ fn customizations(argocd_cm: &StringMap, warn: &mut impl FnMut(&str, String)) ->
 }
 
 fn flag(text: &str) -> Result<bool, String> {
-    match text.trim().to_lowercase().as_str() {
-        "true" | "t" | "1" => Ok(true),
-        "false" | "f" | "0" => Ok(false),
-        _ => Err("it must be \"true\" or \"false\"".into()),
-    }
+    crate::settings::flag(text).ok_or("it must be \"true\" or \"false\"".into())
 }
 
 fn from_yaml<T: DeserializeOwned + Default>(text: &str) -> Result<T, String> {

@@ -12,7 +12,6 @@ use crate::settings::Settings;
 use crate::spec;
 
 const SUBSCRIPTIONS: [&str; 2] = ["notifications.argoproj.io/subscribe", "notifications.argoproj.io/subscriptions"];
-const CLOUD_LOGINS: [&str; 2] = ["gcpServiceAccountKey", "useAzureWorkloadIdentity"];
 
 /// What is in the control plane's namespace, and the Applications of all namespaces.
 pub struct Inventory<'a> {
@@ -119,10 +118,6 @@ impl Inventory<'_> {
     fn credentials(&self) -> Vec<Gap> {
         let is_repository = |secret: &SettingsSecret| matches!(secret.secret_type(), "repository" | "repo-creds");
         let mut gaps = Vec::new();
-        for key in CLOUD_LOGINS {
-            let users = self.secrets(|one| is_repository(one) && !matches!(one.plain(key), "" | "false"));
-            gaps.extend(Gap::used(Topic::Repositories, format!("{key} is not supported"), users));
-        }
         let tunnels = |one: &SettingsSecret| !one.plain("proxy").is_empty() && !one.plain("sshPrivateKey").is_empty();
         let users = self.secrets(|one| is_repository(one) && tunnels(one));
         gaps.extend(Gap::used(Topic::Repositories, "a proxy for SSH is not supported", users));

@@ -221,6 +221,15 @@ fn clusters(secrets: &[SettingsSecret], installation: &Installation<'_>) -> Vec<
     clusters.into_iter().map(Arc::new).collect()
 }
 
+/// A truth value in any spelling that Argo CD takes.
+pub fn flag(text: &str) -> Option<bool> {
+    match text.trim().to_lowercase().as_str() {
+        "true" | "t" | "1" => Some(true),
+        "false" | "f" | "0" => Some(false),
+        _ => None,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

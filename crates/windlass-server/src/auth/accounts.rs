@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
 use windlass_api::{JwtToken, StringMap, any_case};
+use windlass_core::settings::flag;
 
-use crate::config::{SERVER_SECRET, Secrets, flag};
+use crate::config::{SERVER_SECRET, Secrets};
 
 pub const ADMIN: &str = "admin";
 

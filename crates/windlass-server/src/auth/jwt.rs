@@ -1,86 +1,77 @@
 //! JSON Web Tokens: the server's own, under HS256, and an identity provider's, under its public keys.
+//!
+//! Only signatures are checked here. The claims are for `token.rs`, which takes the time as an argument.
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use ring::{digest, hmac, signature};
-use secrecy::SecretString;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use jsonwebtoken::jwk::Jwk;
+use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, EncodingKey, Header};
+use ring::{digest, hmac};
+use secrecy::{ExposeSecret, SecretSlice, SecretString};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::Error;
 
 /// Room for about a thousand groups.
 const MAX_TOKEN_BYTES: usize = 64 << 10;
 
 /// The server's signing key.
 #[derive(Clone)]
-pub struct Key(hmac::Key);
+pub struct Key(SecretSlice<u8>);
 
 /// A token that is well formed. Nothing in it is to be believed before its signature is checked.
 pub struct Jwt<'a> {
     pub claims: Value,
     header: Header,
     signed: &'a str,
-    signature: Vec<u8>,
-}
-
-#[derive(Deserialize)]
-struct Header {
-    alg: String,
-    kid: Option<String>,
+    signature: &'a str,
 }
 
 /// One key of a JWK set.
-#[derive(Default, Deserialize)]
-#[serde(default)]
 pub struct PublicKey {
-    kid: Option<String>,
-    kty: String,
-    n: String,
-    e: String,
-    x: String,
-    y: String,
-}
-
-fn unbase64(text: &str) -> Option<Vec<u8>> {
-    URL_SAFE_NO_PAD.decode(text.trim_end_matches('=')).ok()
+    id: Option<String>,
+    key: DecodingKey,
 }
 
 impl Key {
     /// Anyone could sign with an empty key.
     pub fn new(bytes: &[u8]) -> Option<Self> {
-        (!bytes.is_empty()).then(|| Self(hmac::Key::new(hmac::HMAC_SHA256, bytes)))
+        (!bytes.is_empty()).then(|| Self(bytes.to_vec().into()))
     }
 
     /// A key for another purpose, so that what it signs can never pass for a token.
     pub fn derive(&self, purpose: &str) -> Self {
-        Self(hmac::Key::new(hmac::HMAC_SHA256, hmac::sign(&self.0, purpose.as_bytes()).as_ref()))
+        let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, self.0.expose_secret()), purpose.as_bytes());
+        Self(tag.as_ref().to_vec().into())
     }
 
     /// Tells one key from another.
     pub fn fingerprint(&self) -> Vec<u8> {
-        hmac::sign(&self.0, b"fingerprint").as_ref().to_vec()
+        self.derive("fingerprint").0.expose_secret().to_vec()
     }
 
-    pub fn sign(&self, claims: &Value) -> SecretString {
-        let part = |value: &Value| URL_SAFE_NO_PAD.encode(value.to_string());
-        let signed = format!("{}.{}", part(&json!({"alg": "HS256", "typ": "JWT"})), part(claims));
-        format!("{signed}.{}", URL_SAFE_NO_PAD.encode(hmac::sign(&self.0, signed.as_bytes()))).into()
+    pub fn sign(&self, claims: &impl Serialize) -> Result<SecretString, Error> {
+        let key = EncodingKey::from_secret(self.0.expose_secret());
+        let token = key.and_then(|key| jsonwebtoken::encode(&Header::new(Algorithm::HS256), claims, &key));
+        token.map(SecretString::from).map_err(Error::internal)
     }
 
     pub fn has_signed(&self, jwt: &Jwt<'_>) -> bool {
-        jwt.header.alg == "HS256" && hmac::verify(&self.0, jwt.signed.as_bytes(), &jwt.signature).is_ok()
+        jwt.header.alg == Algorithm::HS256
+            && DecodingKey::from_secret(self.0.expose_secret()).is_ok_and(|key| jwt.is_signed_by(&key))
     }
 }
 
 impl<'a> Jwt<'a> {
     pub fn parse(token: &'a str) -> Option<Self> {
         let (signed, signature) = Some(token).filter(|token| token.len() <= MAX_TOKEN_BYTES)?.rsplit_once('.')?;
-        let (header, claims) = signed.split_once('.')?;
-        Some(Self {
-            claims: Value::Object(serde_json::from_slice(&unbase64(claims)?).ok()?),
-            header: serde_json::from_slice(&unbase64(header)?).ok()?,
-            signed,
-            signature: unbase64(signature)?,
-        })
+        let read = jsonwebtoken::dangerous::insecure_decode::<Map<String, Value>>(token).ok()?;
+        Some(Self { claims: read.claims.into(), header: read.header, signed, signature })
+    }
+
+    fn is_signed_by(&self, key: &DecodingKey) -> bool {
+        self.header.alg.family() == key.family()
+            && jsonwebtoken::crypto::verify(self.signature, self.signed.as_bytes(), key, self.header.alg)
+                .unwrap_or(false)
     }
 
     /// Names the token without giving it away. The signature is left out, since one token can have several.
@@ -91,33 +82,14 @@ impl<'a> Jwt<'a> {
 }
 
 impl PublicKey {
-    pub fn has_signed(&self, jwt: &Jwt<'_>) -> bool {
-        let is_named = jwt.header.kid.is_none() || jwt.header.kid == self.kid;
-        is_named && self.verify(&jwt.header.alg, jwt.signed.as_bytes(), &jwt.signature).is_some()
+    /// None for a kind of key that is not known, and for a shared secret, with which every reader of the set could sign.
+    pub fn read(jwk: Value) -> Option<Self> {
+        let jwk: Jwk = serde_json::from_value(jwk).ok()?;
+        let key = DecodingKey::from_jwk(&jwk).ok().filter(|key| key.family() != AlgorithmFamily::Hmac)?;
+        Some(Self { id: jwk.common.key_id, key })
     }
 
-    fn verify(&self, algorithm: &str, signed: &[u8], proof: &[u8]) -> Option<()> {
-        let rsa = |parameters| {
-            // Some providers put a zero byte in front, as a signed integer would have.
-            let unsigned = |text| Some(unbase64(text)?.into_iter().skip_while(|byte| *byte == 0).collect::<Vec<u8>>());
-            let key = signature::RsaPublicKeyComponents { n: unsigned(&self.n)?, e: unsigned(&self.e)? };
-            key.verify(parameters, signed, proof).ok()
-        };
-        let curve = |algorithm: &'static dyn signature::VerificationAlgorithm, prefix: &[u8]| {
-            let point = [prefix, &unbase64(&self.x)?, &unbase64(&self.y)?].concat();
-            signature::UnparsedPublicKey::new(algorithm, point).verify(signed, proof).ok()
-        };
-        match (self.kty.as_str(), algorithm) {
-            ("RSA", "RS256") => rsa(&signature::RSA_PKCS1_2048_8192_SHA256),
-            ("RSA", "RS384") => rsa(&signature::RSA_PKCS1_2048_8192_SHA384),
-            ("RSA", "RS512") => rsa(&signature::RSA_PKCS1_2048_8192_SHA512),
-            ("RSA", "PS256") => rsa(&signature::RSA_PSS_2048_8192_SHA256),
-            ("RSA", "PS384") => rsa(&signature::RSA_PSS_2048_8192_SHA384),
-            ("RSA", "PS512") => rsa(&signature::RSA_PSS_2048_8192_SHA512),
-            ("EC", "ES256") => curve(&signature::ECDSA_P256_SHA256_FIXED, &[4]),
-            ("EC", "ES384") => curve(&signature::ECDSA_P384_SHA384_FIXED, &[4]),
-            ("OKP", "EdDSA") => curve(&signature::ED25519, &[]),
-            _ => None,
-        }
+    pub fn has_signed(&self, jwt: &Jwt<'_>) -> bool {
+        (jwt.header.kid.is_none() || jwt.header.kid == self.id) && jwt.is_signed_by(&self.key)
     }
 }

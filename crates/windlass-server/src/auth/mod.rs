@@ -18,7 +18,7 @@ use windlass_api::JwtToken;
 
 pub use self::accounts::Account;
 pub use self::jwt::{Jwt, Key};
-pub use self::oidc::Provider;
+pub use self::oidc::{Attempt, Provider};
 pub use self::token::{Refusal, Token};
 use crate::config::REVOKED_SECRET;
 use crate::{Code, Error, Server};
@@ -78,7 +78,7 @@ impl Server {
     }
 
     pub(crate) fn sign(&self, subject: &str, entry: &JwtToken) -> Result<SecretString, Error> {
-        Ok(self.key()?.sign(&token::local_claims(subject, entry)))
+        self.key()?.sign(&token::local_claims(subject, entry))
     }
 
     pub(crate) async fn verify(&self, token: &SecretString) -> Result<Token, Refusal> {

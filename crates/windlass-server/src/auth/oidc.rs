@@ -3,22 +3,28 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use oauth2::{
+    AuthType, AuthUrl, AuthorizationCode, ClientId, CsrfToken, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
+    TokenUrl,
+};
 use secrecy::{ExposeSecret, SecretString};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 use tokio::sync::Mutex;
-use url::form_urlencoded;
+use url::Url;
 use windlass_api::StringMap;
 use windlass_api::any_case::{self, Decoded};
+use windlass_core::settings::flag;
+use windlass_http::oauth::{OidcClient, TokenError};
+use windlass_http::tls::Trust;
+use windlass_http::{Client, Options};
 
 use super::jwt::{Jwt, PublicKey};
 use super::{Refusal, Token};
-use crate::config::{Secrets, flag};
+use crate::config::Secrets;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
-const MAX_REPLY_BYTES: usize = 1 << 20;
-const MAX_ERROR_CODE_CHARS: usize = 64;
 /// A key that the provider withdraws is believed for no longer than this, while the provider answers.
 const KEYS_LIFETIME: Duration = Duration::from_secs(600);
 /// Tokens with unknown keys, which anyone can send, cause no more than one fetch in this time.
@@ -62,17 +68,17 @@ pub struct Provider {
 }
 
 pub struct Published {
-    pub endpoints: Endpoints,
+    endpoints: Endpoints,
     keys: Vec<PublicKey>,
     fetched_at: Instant,
 }
 
 #[derive(Deserialize)]
-pub struct Endpoints {
+struct Endpoints {
     issuer: String,
     jwks_uri: String,
     #[serde(default)]
-    pub authorization_endpoint: String,
+    authorization_endpoint: String,
     #[serde(default)]
     token_endpoint: String,
     #[serde(default)]
@@ -81,14 +87,25 @@ pub struct Endpoints {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ProviderError {
-    #[error("{}", std::iter::successors(Some(.0 as &dyn std::error::Error), |error| error.source()).map(ToString::to_string).collect::<Vec<_>>().join(": "))]
-    Request(#[from] reqwest::Error),
-    #[error("the answer of {0} is too long, or not what OpenID Connect prescribes")]
-    Malformed(String),
+    #[error(transparent)]
+    Request(#[from] windlass_http::Error),
+    #[error(transparent)]
+    Token(#[from] TokenError),
+    #[error("an endpoint is no web address: {0}")]
+    Address(#[from] url::ParseError),
+    #[error("{url} answered {status}, and not as OpenID Connect prescribes")]
+    Malformed { url: String, status: u16 },
     #[error("it calls itself {0:?}; issuer in oidc.config must be exactly that")]
     Issuer(String),
-    #[error("{url} answered {status} {code}")]
-    Refused { url: String, status: u16, code: String },
+}
+
+/// What a login must remember between its two steps.
+#[derive(Serialize, Deserialize)]
+pub struct Attempt {
+    pub state: String,
+    pub nonce: String,
+    verifier: String,
+    redirect_uri: String,
 }
 
 impl PartialEq for ClientSecret {
@@ -179,71 +196,80 @@ impl Provider {
     async fn fetch(&self) -> Result<Published, ProviderError> {
         #[derive(Deserialize)]
         struct KeySet {
-            keys: Vec<PublicKey>,
+            keys: Vec<Value>,
         }
 
-        let (client, issuer) = (self.client()?, &self.settings.issuer);
+        let (client, issuer) = (self.client(true)?, &self.settings.issuer);
         let discovery = format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'));
-        let endpoints: Endpoints = answer(client.get(discovery)).await?;
+        let endpoints: Endpoints = get(&client, &discovery).await?;
         if endpoints.issuer != *issuer {
             return Err(ProviderError::Issuer(endpoints.issuer));
         }
-        let KeySet { keys } = answer(client.get(&endpoints.jwks_uri)).await?;
-        Ok(Published { endpoints, keys, fetched_at: Instant::now() })
+        let KeySet { keys } = get(&client, &endpoints.jwks_uri).await?;
+        Ok(Published {
+            endpoints,
+            keys: keys.into_iter().filter_map(PublicKey::read).collect(),
+            fetched_at: Instant::now(),
+        })
+    }
+
+    /// Where to send a browser, for the authorization code flow with PKCE.
+    pub fn authorize(&self, published: &Published, redirect_uri: String) -> Result<(Url, Attempt), ProviderError> {
+        let settings = &self.settings;
+        let client = OidcClient::new(ClientId::new(settings.client_id.clone()))
+            .set_auth_uri(AuthUrl::new(published.endpoints.authorization_endpoint.clone())?)
+            .set_redirect_uri(RedirectUrl::new(redirect_uri.clone())?);
+        let ((challenge, verifier), nonce) =
+            (PkceCodeChallenge::new_random_sha256(), CsrfToken::new_random().into_secret());
+        let mut request = client.authorize_url(CsrfToken::new_random).set_pkce_challenge(challenge);
+        request = request.add_scope(Scope::new(settings.scopes())).add_extra_param("nonce", &nonce);
+        if !settings.requested_claims.is_empty() {
+            request = request.add_extra_param("claims", json!({"id_token": settings.requested_claims}).to_string());
+        }
+        if !settings.domain_hint.is_empty() {
+            request = request.add_extra_param("domain_hint", &settings.domain_hint);
+        }
+        let (url, state) = request.url();
+        Ok((url, Attempt { state: state.into_secret(), nonce, verifier: verifier.into_secret(), redirect_uri }))
     }
 
     /// Trades the code that a browser brought back for an ID token.
-    pub async fn redeem(&self, endpoints: &Endpoints, grant: &[(&str, &str)]) -> Result<SecretString, ProviderError> {
-        #[derive(Deserialize)]
-        struct Tokens {
-            id_token: SecretString,
+    pub async fn redeem(
+        &self,
+        published: &Published,
+        attempt: &Attempt,
+        code: &str,
+    ) -> Result<SecretString, ProviderError> {
+        let (endpoints, secret) = (&published.endpoints, self.settings.client_secret.0.expose_secret());
+        let mut client = OidcClient::new(ClientId::new(self.settings.client_id.clone()))
+            .set_token_uri(TokenUrl::new(endpoints.token_endpoint.clone())?)
+            .set_redirect_uri(RedirectUrl::new(attempt.redirect_uri.clone())?);
+        // A public client has only its PKCE verifier to show.
+        if !secret.is_empty() {
+            client = client.set_client_secret(oauth2::ClientSecret::new(secret.into()));
         }
-
-        let (id, secret) = (self.settings.client_id.as_str(), self.settings.client_secret.0.expose_secret());
-        let (mut request, mut form) = (self.client()?.post(&endpoints.token_endpoint), grant.to_vec());
-        form.extend([("grant_type", "authorization_code"), ("client_id", id)]);
         let methods = &endpoints.token_endpoint_auth_methods_supported;
-        if secret.is_empty() {
-            // A public client has only its PKCE verifier to show.
-        } else if methods.is_empty() || methods.iter().any(|method| method == "client_secret_basic") {
-            let escaped = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
-            request = request.basic_auth(escaped(id), Some(escaped(secret)));
-        } else {
-            form.push(("client_secret", secret));
+        if !methods.is_empty() && !methods.iter().any(|method| method == "client_secret_basic") {
+            client = client.set_auth_type(AuthType::RequestBody);
         }
-        let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
-        let request = request.header(http::header::CONTENT_TYPE, "application/x-www-form-urlencoded").body(body);
-        Ok(answer::<Tokens>(request).await?.id_token)
+        let request = client.exchange_code(AuthorizationCode::new(code.into()));
+        let request = request.set_pkce_verifier(PkceCodeVerifier::new(attempt.verifier.clone()));
+        // A redirect would take the secret elsewhere.
+        let tokens = request.request_async(&self.client(false)?).await.map_err(TokenError::from)?;
+        Ok(tokens.extra_fields().id_token.secret().as_str().into())
     }
 
-    fn client(&self) -> Result<reqwest::Client, ProviderError> {
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("windlass/", env!("CARGO_PKG_VERSION")))
-            .timeout(TIMEOUT)
-            .tls_danger_accept_invalid_certs(self.settings.is_unverified);
-        if !self.settings.root_ca.is_empty() {
-            builder = builder.tls_certs_only(reqwest::Certificate::from_pem_bundle(self.settings.root_ca.as_bytes())?);
-        }
-        Ok(builder.build()?)
+    fn client(&self, follows_redirects: bool) -> Result<Client, windlass_http::Error> {
+        let tls = Trust::of(&self.settings.root_ca, self.settings.is_unverified)?.into();
+        Client::new(Options { tls, timeout: Some(TIMEOUT), follows_redirects, ..Options::default() })
     }
 }
 
-async fn answer<T: DeserializeOwned>(request: reqwest::RequestBuilder) -> Result<T, ProviderError> {
-    let (mut response, mut body) = (request.send().await?, Vec::new());
-    let url = response.url().to_string();
-    while let Some(chunk) = response.chunk().await? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_REPLY_BYTES {
-            return Err(ProviderError::Malformed(url));
-        }
-    }
-    if !response.status().is_success() {
-        // Such as `invalid_client`. The description beside it may quote the request.
-        let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let code = windlass_core::object::text(&reply["error"]).chars().take(MAX_ERROR_CODE_CHARS).collect();
-        return Err(ProviderError::Refused { url, status: response.status().as_u16(), code });
-    }
-    serde_json::from_slice(&body).map_err(|_| ProviderError::Malformed(url))
+async fn get<T: DeserializeOwned>(client: &Client, url: &str) -> Result<T, ProviderError> {
+    let request = http::Request::get(Url::parse(url)?.as_str()).body(Default::default());
+    let reply = client.send(request.map_err(|error| windlass_http::Error::of(&error))?).await?;
+    let answer = serde_json::from_slice(reply.body()).ok().filter(|_| reply.status().is_success());
+    answer.ok_or_else(|| ProviderError::Malformed { url: url.to_owned(), status: reply.status().as_u16() })
 }
 
 fn resolve(value: &mut Value, secrets: &Secrets) {

@@ -65,7 +65,7 @@ fn a_token_holds_only_while_all_that_it_rests_on_does() {
 #[test]
 fn only_the_key_itself_signs_a_token() {
     let key = Key::new(b"key").unwrap();
-    let (token, other) = (key.sign(&json!({"sub": "a"})), key.sign(&json!({"sub": "b"})));
+    let (token, other) = (key.sign(&json!({"sub": "a"})).unwrap(), key.sign(&json!({"sub": "b"})).unwrap());
     let [header, claims, signature] = *token.expose_secret().split('.').collect::<Vec<_>>() else { panic!() };
     let is_valid = |token: &str| Jwt::parse(token).is_some_and(|jwt| key.has_signed(&jwt));
     assert!(is_valid(token.expose_secret()));
@@ -74,7 +74,7 @@ fn only_the_key_itself_signs_a_token() {
         format!("{header}.{other_claims}.{signature}"),
         format!("{header}.{claims}."),
         format!("eyJhbGciOiJub25lIn0.{claims}."),
-        key.derive("other").sign(&json!({"sub": "a"})).expose_secret().to_owned(),
+        key.derive("other").sign(&json!({"sub": "a"})).unwrap().expose_secret().to_owned(),
     ] {
         assert!(!is_valid(&forged), "{forged}");
     }

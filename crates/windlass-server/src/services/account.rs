@@ -2,9 +2,12 @@
 
 use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
-use serde::Deserialize;
-use serde_json::{Value, json};
+
 use windlass_api::{JwtToken, Time};
+use windlass_wire::messages::account::{
+    self, AccountsList, CanIRequest, CanIResponse, CreateTokenRequest, CreateTokenResponse, DeleteTokenRequest,
+    GetAccountRequest, UpdatePasswordRequest,
+};
 
 use crate::auth::accounts::{parse_tokens, secret_key};
 use crate::auth::{Account, new_entry, now};
@@ -17,24 +20,6 @@ const FRESH_SIGN_ON_SECONDS: i64 = 300;
 const MAX_TOKENS: usize = 500;
 const MAX_TOKEN_ID_BYTES: usize = 128;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Question {
-    resource: String,
-    action: String,
-    subresource: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct AccountRequest {
-    name: String,
-    id: String,
-    expires_in: i64,
-    current_password: SecretString,
-    new_password: SecretString,
-}
-
 pub fn register(registry: &mut Registry) {
     registry.unary("account.CanI", can_i);
     registry.unary("account.ListAccounts", list);
@@ -44,34 +29,37 @@ pub fn register(registry: &mut Registry) {
     registry.unary_for(Access::SignedIn, "account.DeleteToken", delete_token);
 }
 
-async fn can_i(caller: Caller, Question { resource, action, subresource }: Question) -> Result<Value, Error> {
+async fn can_i(
+    caller: Caller,
+    CanIRequest { resource, action, subresource }: CanIRequest,
+) -> Result<CanIResponse, Error> {
     rbac::check_words(&resource, &action).map_err(Error::invalid)?;
-    Ok(json!({"value": if caller.can(&resource, &action, &subresource) { "yes" } else { "no" }}))
+    Ok(CanIResponse { value: if caller.can(&resource, &action, &subresource) { "yes" } else { "no" }.into() })
 }
 
-async fn list(caller: Caller, _: Empty) -> Result<Value, Error> {
+async fn list(caller: Caller, _: Empty) -> Result<AccountsList, Error> {
     let (config, readable) = (caller.server.config(), caller.filter("accounts", "get"));
     let visible = config.accounts.iter().filter(|(name, _)| is_own(&caller, name) || readable.allows(name));
-    Ok(json!({"items": visible.map(|(name, account)| describe(name, account)).collect::<Vec<_>>()}))
+    Ok(AccountsList { items: visible.map(|(name, account)| describe(name, account)).collect() })
 }
 
-async fn get(caller: Caller, request: AccountRequest) -> Result<Value, Error> {
+async fn get(caller: Caller, request: GetAccountRequest) -> Result<account::Account, Error> {
     Ok(describe(&request.name, &reach(&caller, "get", &request.name)?))
 }
 
-async fn update_password(caller: Caller, request: AccountRequest) -> Result<Empty, Error> {
+async fn update_password(caller: Caller, request: UpdatePasswordRequest) -> Result<Empty, Error> {
     let own = caller.token().and_then(|token| token.account());
     let name = Some(request.name.as_str()).filter(|name| !name.is_empty()).or(own);
     let name = name.ok_or_else(|| Error::invalid("only local accounts have passwords; name one"))?;
     reach(&caller, "update", name)?;
-    confirm(&caller, request.current_password).await?;
+    confirm(&caller, request.current_password.into()).await?;
     let config = caller.server.config();
     let pattern = regex::Regex::new(config.password_pattern())
         .map_err(|_| Error::precondition("passwordPattern in argocd-cm is no regular expression"))?;
-    if !pattern.is_match(request.new_password.expose_secret()) {
+    if !pattern.is_match(&request.new_password) {
         return Err(Error::invalid(format!("new password does not match the following expression: {pattern}")));
     }
-    let hash = caller.server.passwords.hash(request.new_password).await?;
+    let hash = caller.server.passwords.hash(request.new_password.into()).await?;
     let changes = vec![
         (secret_key(name, "password"), Some(hash)),
         (secret_key(name, "passwordMtime"), Some(Time::from(Timestamp::now()).to_string())),
@@ -97,8 +85,8 @@ async fn confirm(caller: &Caller, password: SecretString) -> Result<(), Error> {
 
 async fn create_token(
     caller: Caller,
-    AccountRequest { name, id, expires_in, .. }: AccountRequest,
-) -> Result<Value, Error> {
+    CreateTokenRequest { name, id, expires_in }: CreateTokenRequest,
+) -> Result<CreateTokenResponse, Error> {
     if !reach(&caller, "update", &name)?.may_have_tokens {
         let fix = format!("add it to the key accounts.{name} of argocd-cm");
         return Err(Error::precondition(format!("account '{name}' does not have apiKey capability; {fix}")));
@@ -122,10 +110,10 @@ async fn create_token(
         Ok(())
     })
     .await?;
-    Ok(json!({"token": token.expose_secret()}))
+    Ok(CreateTokenResponse { token: token.expose_secret().into() })
 }
 
-async fn delete_token(caller: Caller, AccountRequest { name, id, .. }: AccountRequest) -> Result<Empty, Error> {
+async fn delete_token(caller: Caller, DeleteTokenRequest { name, id }: DeleteTokenRequest) -> Result<Empty, Error> {
     reach(&caller, "update", &name)?;
     change_tokens(&caller, &name, |tokens| {
         let removed = tokens.extract_if(.., |token| token.id == id).count();
@@ -164,15 +152,16 @@ fn reach(caller: &Caller, action: &str, name: &str) -> Result<Account, Error> {
     account.ok_or_else(|| Error::not_found(format!("account '{name}' does not exist")))
 }
 
-fn describe(name: &str, account: &Account) -> Value {
+fn describe(name: &str, account: &Account) -> account::Account {
     let capabilities = [account.may_log_in.then_some("login"), account.may_have_tokens.then_some("apiKey")];
     let mut tokens: Vec<&JwtToken> = account.tokens.iter().collect();
     tokens.sort_by_key(|token| std::cmp::Reverse(token.iat));
-    let tokens = tokens.iter().map(|token| json!({"id": token.id, "issuedAt": token.iat, "expiresAt": token.exp}));
-    json!({
-        "name": name,
-        "enabled": !account.is_disabled,
-        "capabilities": capabilities.into_iter().flatten().collect::<Vec<_>>(),
-        "tokens": tokens.collect::<Vec<_>>(),
-    })
+    let tokens =
+        tokens.iter().map(|token| account::Token { id: token.id.clone(), issued_at: token.iat, expires_at: token.exp });
+    account::Account {
+        name: name.into(),
+        enabled: !account.is_disabled,
+        capabilities: capabilities.into_iter().flatten().map(Into::into).collect(),
+        tokens: tokens.collect(),
+    }
 }

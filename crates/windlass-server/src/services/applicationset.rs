@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use futures::{Stream, StreamExt, stream};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::watch as channel;
 use tokio_util::task::AbortOnDropHandle;
@@ -16,6 +16,7 @@ use windlass_core::object::text;
 use windlass_core::options::Propagation;
 use windlass_core::project::{matches_namespace, permits_repository};
 use windlass_core::selector::LabelSelector;
+use windlass_wire::messages::{ApplicationSetTree, ApplicationSetWatchEvent, List};
 
 use super::stored;
 use crate::{Caller, Code, Empty, Error, Registry};
@@ -52,6 +53,12 @@ struct Request {
     applicationset: ApplicationSet,
     upsert: bool,
     dry_run: bool,
+}
+
+/// As they would be stored, with any fields that Windlass does not know.
+#[derive(Serialize)]
+struct Generated {
+    applications: Vec<Value>,
 }
 
 fn options(caller: &Caller) -> &Options {
@@ -117,7 +124,7 @@ impl Query {
     }
 }
 
-async fn list(caller: Caller, query: Query) -> Result<Value, Error> {
+async fn list(caller: Caller, query: Query) -> Result<List<ApplicationSet>, Error> {
     let (resource, shows) = (query.collection(&caller), query.into_filter(&caller)?);
     let all = match caller.store().api.list(&resource, "").await {
         // The CRD is optional.
@@ -126,13 +133,16 @@ async fn list(caller: Caller, query: Query) -> Result<Value, Error> {
     };
     let mut sets: Vec<ApplicationSet> = all.iter().filter_map(|object| known(object).ok()).filter(shows).collect();
     sets.sort_by(|a, b| a.metadata.name.cmp(&b.metadata.name));
-    Ok(stored::list_of(sets))
+    Ok(List::from_iter(sets))
 }
 
 type Sets = BTreeMap<String, std::sync::Arc<ApplicationSet>>;
 
 /// Each stream has a watch of its own. The client is sent the difference from what it has, so nothing queues up.
-async fn watch(caller: Caller, query: Query) -> Result<impl Stream<Item = Result<Value, Error>>, Error> {
+async fn watch(
+    caller: Caller,
+    query: Query,
+) -> Result<impl Stream<Item = Result<ApplicationSetWatchEvent, Error>>, Error> {
     let since = if query.name.is_empty() { ordinal(&query.resource_version) } else { 0 };
     let (api, resource, shows) = (caller.store().api.clone(), query.collection(&caller), query.into_filter(&caller)?);
     let (mirror, changes) = channel::channel(Sets::new());
@@ -161,10 +171,11 @@ async fn watch(caller: Caller, query: Query) -> Result<impl Stream<Item = Result
             None => (ordinal(&set.metadata.resource_version) > since).then_some(("ADDED", set)),
             Some(old) => (old.metadata.resource_version != set.metadata.resource_version).then_some(("MODIFIED", set)),
         });
-        let events: Vec<_> =
-            gone.chain(changed).map(|(change, set)| Ok(json!({"type": change, "applicationSet": set}))).collect();
+        let events: Vec<_> = gone.chain(changed).map(|(change, set)| (change, set.clone())).collect();
         sent = sets;
-        stream::iter(events)
+        stream::iter(events).map(|(change, set)| {
+            Ok(ApplicationSetWatchEvent { r#type: change.into(), application_set: ApplicationSet::clone(&set) })
+        })
     }))
 }
 
@@ -172,7 +183,7 @@ async fn get(caller: Caller, query: Query) -> Result<ApplicationSet, Error> {
     query.find(&caller, "get").await
 }
 
-async fn tree(caller: Caller, query: Query) -> Result<Value, Error> {
+async fn tree(caller: Caller, query: Query) -> Result<ApplicationSetTree, Error> {
     let ApplicationSet { metadata, status, .. } = query.find(&caller, "get").await?;
     let parent = ResourceRef {
         group: names::GROUP.into(),
@@ -186,10 +197,10 @@ async fn tree(caller: Caller, query: Query) -> Result<Value, Error> {
         let (namespace, parent_refs) = (parent.namespace.clone(), vec![parent.clone()]);
         ResourceNode { group, version, kind, name, health, namespace, parent_refs, ..ResourceNode::default() }
     };
-    Ok(json!({"nodes": status.resources.into_iter().map(node).collect::<Vec<_>>()}))
+    Ok(ApplicationSetTree { nodes: status.resources.into_iter().map(node).collect() })
 }
 
-async fn events(caller: Caller, query: Query) -> Result<Value, Error> {
+async fn events(caller: Caller, query: Query) -> Result<List<Value>, Error> {
     let metadata = query.find(&caller, "get").await?.metadata;
     stored::events(&caller.store().api, &metadata.namespace, &metadata.uid).await
 }
@@ -267,8 +278,8 @@ async fn applications(caller: &Caller, set: &ApplicationSet) -> Result<Vec<Value
     generated.map_err(|fault| Error::invalid(format!("cannot generate the Applications: {fault}")))
 }
 
-async fn generate(caller: Caller, request: Request) -> Result<Value, Error> {
-    Ok(json!({"applications": applications(&caller, &admit(&caller, request.applicationset).await?).await?}))
+async fn generate(caller: Caller, request: Request) -> Result<Generated, Error> {
+    Ok(Generated { applications: applications(&caller, &admit(&caller, request.applicationset).await?).await? })
 }
 
 async fn create(caller: Caller, request: Request) -> Result<ApplicationSet, Error> {

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use windlass_cluster::Resource;
 use windlass_core::glob;
 use windlass_core::object::text;
+use windlass_wire::messages::List;
 use x509_parser::pem::Pem;
 use x509_parser::public_key::PublicKey;
 
@@ -137,18 +138,18 @@ async fn change(
     Ok(())
 }
 
-async fn list(caller: Caller, query: Query) -> Result<Value, Error> {
+async fn list(caller: Caller, query: Query) -> Result<List<Certificate>, Error> {
     caller.require(CERTIFICATES, "get", "")?;
     let (api, resource) = (&caller.store().api, config_maps(&caller));
     let (ssh, tls) =
         (api.get(&resource, SSH).await?.unwrap_or_default(), api.get(&resource, TLS).await?.unwrap_or_default());
     let keys = text(&ssh["data"][KNOWN_HOSTS]).lines().filter_map(host_key);
     let all = keys.chain(stored::entries(&tls).flat_map(|(host, pem)| stored_tls(host, pem)));
-    Ok(stored::list_of(all.filter(|found| query.selects(found)).collect()))
+    Ok(all.filter(|found| query.selects(found)).collect())
 }
 
 /// Returns those that were added or changed.
-async fn create(caller: Caller, Request { certificates, upsert }: Request) -> Result<Value, Error> {
+async fn create(caller: Caller, Request { certificates, upsert }: Request) -> Result<List<Certificate>, Error> {
     caller.require(CERTIFICATES, "create", "")?;
     let (mut keys, mut hosts) = (Vec::new(), Vec::new());
     for Certificate { server_name: host, cert_type, cert_sub_type, cert_data, .. } in certificates.items {
@@ -208,11 +209,11 @@ async fn create(caller: Caller, Request { certificates, upsert }: Request) -> Re
         Ok(())
     };
     change(&caller, TLS, add_certificates).await?;
-    Ok(stored::list_of([new_keys, new_certificates].concat()))
+    Ok(List::from_iter([new_keys, new_certificates].concat()))
 }
 
 /// Returns those that were removed.
-async fn delete(caller: Caller, query: Query) -> Result<Value, Error> {
+async fn delete(caller: Caller, query: Query) -> Result<List<Certificate>, Error> {
     caller.require(CERTIFICATES, "delete", "")?;
     if query.host_name_pattern.is_empty() {
         return Err(Error::invalid("give hostNamePattern; * removes everything"));
@@ -236,7 +237,7 @@ async fn delete(caller: Caller, query: Query) -> Result<Value, Error> {
         Ok(())
     };
     change(&caller, TLS, remove_certificates).await?;
-    Ok(stored::list_of([keys, certificates].concat()))
+    Ok(List::from_iter([keys, certificates].concat()))
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The cluster service. The cluster Secrets of tenants' namespaces are theirs alone, and are not served here.
 
 mod agents;
+mod rotation;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use windlass_api::names::annotation::{LAST_APPLIED, REFRESH};
 use windlass_api::names::label::SECRET_TYPE;
 use windlass_api::{StringMap, Time};
@@ -20,6 +21,7 @@ use windlass_core::secret::SettingsSecret;
 use windlass_inspect::Context;
 use windlass_policy::{Exit, Fleet};
 use windlass_store::Role;
+use windlass_wire::messages::{self, AWSAuthConfig, Cluster, ClusterCacheInfo, ClusterConfig, ConnectionState, List};
 
 use super::{secrets, stored};
 use crate::{Caller, Code, Empty, Error, Registry};
@@ -35,6 +37,7 @@ pub fn register(registry: &mut Registry) {
     registry.unary("cluster.Update", update);
     registry.unary("cluster.Delete", delete);
     registry.unary("cluster.InvalidateCache", invalidate_cache);
+    registry.unary("cluster.RotateAuth", rotation::rotate);
     agents::register(registry);
 }
 
@@ -120,7 +123,7 @@ fn rbac_name(cluster: &ClusterSpec) -> String {
     stored::scoped_name(&cluster.project, &redact::url(&cluster.server))
 }
 
-fn shown(context: &Context, clusters: &[Arc<ClusterSpec>]) -> Vec<Value> {
+fn shown(context: &Context, clusters: &[Arc<ClusterSpec>]) -> Vec<Cluster> {
     let (all, watched) = (context.store.settings.borrow().clusters.clone(), context.watched_clusters());
     let mut uses: HashMap<_, usize> = HashMap::new();
     for application in context.store.applications.all() {
@@ -142,7 +145,7 @@ fn shown(context: &Context, clusters: &[Arc<ClusterSpec>]) -> Vec<Value> {
 }
 
 /// Of the credentials nothing is shown, nor the command that makes them, whose arguments may be secret.
-fn described(context: &Context, cluster: &ClusterSpec, info: Option<&ClusterInfo>, applications: usize) -> Value {
+fn described(context: &Context, cluster: &ClusterSpec, info: Option<&ClusterInfo>, applications: usize) -> Cluster {
     let has_tunnel = |agent: &str| context.clusters.tunnels.get().map(|tunnels| tunnels.is_connected(agent));
     let (status, message) = match (&cluster.access, info) {
         (Access::Broken(cause), _) => ("Failed", cause.clone()),
@@ -159,66 +162,76 @@ fn described(context: &Context, cluster: &ClusterSpec, info: Option<&ClusterInfo
         (_, None) if context.store.role == Role::Command => ("Unknown", "only a server knows this".to_owned()),
         (_, None) => ("Unknown", "no Application uses this cluster, so it is not watched".to_owned()),
     };
-    let state =
-        json!({"status": status, "message": message, "attemptedAt": info.map(|_| Time::from(Timestamp::now()))});
-    let version = info.map_or("", |info| &info.version);
-    let cache = info.map_or(json!({}), |info| {
-        let since = info.connected_for.and_then(|span| Timestamp::now().checked_sub(span).ok()).map(Time::from);
-        json!({"resourcesCount": info.object_count, "apisCount": info.kind_count, "lastCacheSyncTime": since})
+    let state = ConnectionState { status: status.into(), message, attempted_at: info.map(|_| Timestamp::now().into()) };
+    let (version, number) =
+        (info.map_or("", |info| &info.version), |count: usize| count.try_into().unwrap_or(i64::MAX));
+    let cache = info.map(|info| ClusterCacheInfo {
+        resources_count: number(info.object_count),
+        apis_count: number(info.kind_count),
+        last_cache_sync_time: info
+            .connected_for
+            .and_then(|span| Timestamp::now().checked_sub(span).ok())
+            .map(Time::from),
     });
-    let mut config = json!({"tlsClientConfig": {"insecure": false}});
+    let mut config = ClusterConfig::default();
     if let Access::Remote(remote) = &cluster.access {
         let tls = remote.tls_client_config.clone().unwrap_or_default();
-        config["tlsClientConfig"] =
-            json!({"insecure": tls.insecure, "serverName": tls.server_name.unwrap_or_default()});
-        if let Some(aws) = &remote.aws_auth_config {
-            config["awsAuthConfig"] =
-                json!({"clusterName": aws.cluster_name, "roleARN": aws.role_arn, "profile": aws.profile});
-        }
+        config.tls_client_config.insecure = tls.insecure;
+        config.tls_client_config.server_name = tls.server_name.unwrap_or_default();
+        config.aws_auth_config = remote.aws_auth_config.clone().map(|aws| AWSAuthConfig {
+            cluster_name: aws.cluster_name,
+            role_arn: aws.role_arn,
+            profile: aws.profile,
+        });
         if let Some(proxy) = &remote.proxy_url {
-            config["proxyUrl"] = super::repository::without_login(proxy.expose_secret()).into();
+            config.proxy_url = super::repository::without_login(proxy.expose_secret());
         }
     }
     let mut annotations = cluster.annotations.clone();
-    let refreshed_at = annotations.remove(REFRESH).and_then(|time| time.parse::<Timestamp>().ok()).map(Time::from);
-    json!({
-        "server": redact::url(&cluster.server),
-        "name": cluster.name,
-        "project": cluster.project,
-        "namespaces": cluster.namespaces,
-        "clusterResources": cluster.cluster_resources,
-        "labels": cluster.labels,
-        "annotations": annotations,
-        "refreshRequestedAt": refreshed_at,
-        "config": config,
-        "connectionState": state,
-        "serverVersion": version,
-        "info": {"connectionState": state, "serverVersion": version, "cacheInfo": cache, "applicationsCount": applications},
-    })
+    Cluster {
+        server: redact::url(&cluster.server),
+        name: cluster.name.clone(),
+        project: cluster.project.clone(),
+        namespaces: cluster.namespaces.to_vec(),
+        cluster_resources: cluster.cluster_resources,
+        labels: cluster.labels.clone(),
+        refresh_requested_at: annotations
+            .remove(REFRESH)
+            .and_then(|time| time.parse::<Timestamp>().ok())
+            .map(Time::from),
+        annotations,
+        config,
+        shard: None,
+        connection_state: Some(state.clone()),
+        server_version: version.into(),
+        info: Some(messages::ClusterInfo {
+            connection_state: Some(state),
+            server_version: version.into(),
+            cache_info: Some(cache.unwrap_or_default()),
+            applications_count: number(applications),
+            api_versions: Vec::new(),
+        }),
+    }
 }
 
-pub fn of_project(context: &Context, project: &str) -> Vec<Value> {
+pub fn of_project(context: &Context, project: &str) -> Vec<Cluster> {
     let mut clusters = registered(context);
     clusters.retain(|cluster| cluster.project == project);
     shown(context, &clusters)
 }
 
-async fn list(caller: Caller, query: Query) -> Result<Value, Error> {
+async fn list(caller: Caller, query: Query) -> Result<List<Cluster>, Error> {
     let (readable, mut clusters) = (caller.filter(CLUSTERS, "get"), registered(caller.context()));
     clusters.retain(|cluster| query.matches(cluster) && readable.allows(&rbac_name(cluster)));
-    Ok(stored::list_of(shown(caller.context(), &clusters)))
+    Ok(List::from_iter(shown(caller.context(), &clusters)))
 }
 
-async fn get(caller: Caller, query: Query) -> Result<Value, Error> {
+async fn get(caller: Caller, query: Query) -> Result<Cluster, Error> {
     let (context, cluster) = (caller.context(), query.find(&caller, "get")?);
     let mut found = shown(context, std::slice::from_ref(&cluster)).pop().unwrap_or_default();
     // `argocd app diff --local` renders charts with these.
     if context.watched_clusters().iter().any(|watched| watched.server == cluster.server) {
-        windlass_core::object::set_field(
-            &mut found,
-            &["info", "apiVersions"],
-            json!(context.cluster(&cluster).api_versions()),
-        );
+        found.info.get_or_insert_default().api_versions = context.cluster(&cluster).api_versions().to_vec();
     }
     Ok(found)
 }
@@ -309,7 +322,7 @@ fn require_approval_of_exits(
 }
 
 /// Stores the Secret once the cluster has answered to it.
-async fn store(caller: &Caller, old: Option<&SettingsSecret>, new: &SettingsSecret) -> Result<Value, Error> {
+async fn store(caller: &Caller, old: Option<&SettingsSecret>, new: &SettingsSecret) -> Result<Cluster, Error> {
     let context = caller.context();
     require_approval_of_exits(caller, new, Some(new))?;
     let spec = spec_of(context, new);
@@ -328,7 +341,7 @@ async fn store(caller: &Caller, old: Option<&SettingsSecret>, new: &SettingsSecr
     Ok(shown(context, &[spec]).pop().unwrap_or_default())
 }
 
-async fn create(caller: Caller, Request { cluster: given, upsert, .. }: Request) -> Result<Value, Error> {
+async fn create(caller: Caller, Request { cluster: given, upsert, .. }: Request) -> Result<Cluster, Error> {
     let (context, server) = (caller.context(), given.server.trim().trim_end_matches('/'));
     caller.require(CLUSTERS, "create", &stored::scoped_name(given.project.trim(), &redact::url(server)))?;
     let is_web = url::Url::parse(server).is_ok_and(|url| matches!(url.scheme(), "https" | "http"));
@@ -356,7 +369,7 @@ async fn create(caller: Caller, Request { cluster: given, upsert, .. }: Request)
     store(&caller, old.as_ref(), &new).await
 }
 
-async fn update(caller: Caller, Request { cluster: given, id, updated_fields, .. }: Request) -> Result<Value, Error> {
+async fn update(caller: Caller, Request { cluster: given, id, updated_fields, .. }: Request) -> Result<Cluster, Error> {
     let found = Query { server: given.server.clone(), name: given.name.clone(), id }.find(&caller, "update")?;
     let (context, (old, mut new)) = (caller.context(), secret_of(caller.context(), &found.server).await?);
     caller.require(CLUSTERS, "update", &rbac_name(&spec_of(context, &new)))?;
@@ -378,7 +391,7 @@ async fn delete(caller: Caller, query: Query) -> Result<Empty, Error> {
 }
 
 /// The annotation counts as part of the credentials, so the cluster gets new connections and an empty cache.
-async fn invalidate_cache(caller: Caller, query: Query) -> Result<Value, Error> {
+async fn invalidate_cache(caller: Caller, query: Query) -> Result<Cluster, Error> {
     let (context, found) = (caller.context(), query.find(&caller, "update")?);
     let (old, mut new) = secret_of(context, &found.server).await?;
     new.metadata.annotations.insert(REFRESH.into(), Timestamp::now().to_string());

@@ -7,6 +7,7 @@ mod certificate;
 mod cluster;
 mod fields;
 mod gpgkey;
+mod health;
 pub mod listing;
 mod permission;
 mod plan;
@@ -29,6 +30,7 @@ pub fn registry() -> Registry {
     certificate::register(&mut registry);
     cluster::register(&mut registry);
     gpgkey::register(&mut registry);
+    health::register(&mut registry);
     project::register(&mut registry);
     repository::register(&mut registry);
     session::register(&mut registry);

@@ -1,31 +1,10 @@
 //! What the caller may do, in one request, so that a client need not offer the rest.
 
-use serde::{Deserialize, Serialize};
+use windlass_wire::messages::access::{Answers, Question, Questions};
 
 use crate::{Caller, Error, Registry, rbac};
 
 const MAX_QUESTIONS: usize = 10_000;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Questions {
-    questions: Vec<Question>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Question {
-    resource: String,
-    action: String,
-    object: String,
-}
-
-#[derive(Serialize)]
-struct Answers {
-    answers: Vec<bool>,
-    /// Each `RESOURCE:ACTION` that is allowed on at least some object.
-    somewhere: Vec<String>,
-}
 
 pub fn register(registry: &mut Registry) {
     registry.unary("permission.Check", check);

@@ -1,18 +1,26 @@
 //! The ChangePolicies, to read. They are changed through Kubernetes alone, so that no right in the API can lift one.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 use windlass_api::names::annotation::LAST_APPLIED;
 use windlass_api::{ChangePolicy, names};
 use windlass_cluster::Resource;
+use windlass_wire::messages::List;
 
 use super::stored;
 use crate::{Caller, Empty, Error, Registry};
+
+#[derive(Serialize)]
+struct Checked {
+    #[serde(flatten)]
+    policy: ChangePolicy,
+    problems: Vec<String>,
+}
 
 pub fn register(registry: &mut Registry) {
     registry.unary("policy.List", list);
 }
 
-async fn list(caller: Caller, _: Empty) -> Result<Value, Error> {
+async fn list(caller: Caller, _: Empty) -> Result<List<Checked>, Error> {
     let (context, readable) = (caller.context(), caller.filter("changepolicies", "get"));
     let resource =
         Resource::new(names::WINDLASS_GROUP, names::VERSION, "changepolicies", &context.store.namespaces.control_plane);
@@ -26,10 +34,8 @@ async fn list(caller: Caller, _: Empty) -> Result<Value, Error> {
         let mut policy: ChangePolicy = stored::parse(object)?;
         if readable.allows(&policy.metadata.name) {
             policy.metadata.annotations.remove(LAST_APPLIED);
-            let mut item = json!(policy);
-            item["problems"] = json!(windlass_policy::problems(&policy));
-            items.push(item);
+            items.push(Checked { problems: windlass_policy::problems(&policy), policy });
         }
     }
-    Ok(stored::list_of(items))
+    Ok(List::from_iter(items))
 }

@@ -6,13 +6,17 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use windlass_api::{AppProject, Application, JwtToken, ProjectSpec, names};
 use windlass_cluster::Resource;
 use windlass_cluster::watch::ordinal;
 use windlass_core::options::Propagation;
 use windlass_core::project::{self, Bounds, validate, windows};
 use windlass_inspect::Context;
+use windlass_wire::messages::List;
+use windlass_wire::messages::project::{
+    DetailedProjectsResponse, GlobalProjectsResponse, ProjectQuery, ProjectTokenResponse, SyncWindowsResponse,
+};
 
 use super::stored::{self, CATCH_UP};
 use super::{application, cluster, repository};
@@ -35,12 +39,6 @@ pub fn register(registry: &mut Registry) {
     registry.unary("project.Delete", delete);
     registry.unary("project.CreateToken", create_token);
     registry.unary("project.DeleteToken", delete_token);
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Query {
-    name: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -74,44 +72,47 @@ fn shown(mut project: AppProject) -> AppProject {
     project
 }
 
-async fn list(caller: Caller, _: Query) -> Result<Value, Error> {
+async fn list(caller: Caller, _: ProjectQuery) -> Result<List<Arc<AppProject>>, Error> {
     let (readable, projects) = (caller.filter(PROJECTS, "get"), caller.store().projects.all());
-    Ok(stored::list_of(projects.into_iter().filter(|project| readable.allows(&project.metadata.name)).collect()))
+    Ok(projects.into_iter().filter(|project| readable.allows(&project.metadata.name)).collect())
 }
 
 /// From the API server, since clients change what they get and send it back with its resource version.
-async fn get(caller: Caller, Query { name }: Query) -> Result<AppProject, Error> {
+async fn get(caller: Caller, ProjectQuery { name, .. }: ProjectQuery) -> Result<AppProject, Error> {
     caller.require(PROJECTS, "get", &name)?;
     let found = caller.store().api.get(&resource(caller.context()), &name).await?;
     stored::parse(&found.ok_or_else(|| missing(&name))?).map(shown)
 }
 
-fn globals(context: &Context, project: &AppProject) -> Vec<Arc<AppProject>> {
+fn globals(context: &Context, project: &AppProject) -> Vec<AppProject> {
     let settings = context.store.settings.borrow().clone();
-    project::globals(project, &settings).filter_map(|name| context.store.projects.get(name)).collect()
+    project::globals(project, &settings)
+        .filter_map(|name| context.store.projects.get(name))
+        .map(Arc::unwrap_or_clone)
+        .collect()
 }
 
-async fn detailed(caller: Caller, query: Query) -> Result<Value, Error> {
+async fn detailed(caller: Caller, query: ProjectQuery) -> Result<DetailedProjectsResponse, Error> {
     let (project, context) = (get(caller.clone(), query).await?, caller.context());
-    Ok(json!({
-        "globalProjects": globals(context, &project),
-        "repositories": repository::of_project(context, &project.metadata.name).await?,
-        "clusters": cluster::of_project(context, &project.metadata.name),
-        "project": project,
-    }))
+    Ok(DetailedProjectsResponse {
+        global_projects: globals(context, &project),
+        repositories: repository::of_project(context, &project.metadata.name).await?,
+        clusters: cluster::of_project(context, &project.metadata.name),
+        project: Some(project),
+    })
 }
 
-async fn global(caller: Caller, query: Query) -> Result<Value, Error> {
-    Ok(json!({"items": globals(caller.context(), &get(caller.clone(), query).await?)}))
+async fn global(caller: Caller, query: ProjectQuery) -> Result<GlobalProjectsResponse, Error> {
+    Ok(GlobalProjectsResponse { items: globals(caller.context(), &get(caller.clone(), query).await?) })
 }
 
-async fn open_windows(caller: Caller, query: Query) -> Result<Value, Error> {
+async fn open_windows(caller: Caller, query: ProjectQuery) -> Result<SyncWindowsResponse, Error> {
     let (mut all, now) = (get(caller, query).await?.spec.sync_windows, Timestamp::now());
     all.retain(|window| windows::is_open(window, now) == Ok(true));
-    Ok(json!({"windows": all}))
+    Ok(SyncWindowsResponse { windows: all })
 }
 
-async fn events(caller: Caller, query: Query) -> Result<Value, Error> {
+async fn events(caller: Caller, query: ProjectQuery) -> Result<List<Value>, Error> {
     let metadata = get(caller.clone(), query).await?.metadata;
     stored::events(&caller.store().api, &metadata.namespace, &metadata.uid).await
 }
@@ -264,7 +265,7 @@ fn refuse_if_any(
     Err(Error::invalid(format!("{why} {} of its Applications{examples}; move or delete them first", found.len())))
 }
 
-async fn delete(caller: Caller, Query { name }: Query) -> Result<Empty, Error> {
+async fn delete(caller: Caller, ProjectQuery { name, .. }: ProjectQuery) -> Result<Empty, Error> {
     caller.require(PROJECTS, "delete", &name)?;
     if name == names::DEFAULT_PROJECT {
         return Err(Error::invalid("the project default is reserved, and cannot be deleted"));
@@ -302,7 +303,7 @@ impl TokenRequest {
     }
 }
 
-async fn create_token(caller: Caller, request: TokenRequest) -> Result<Value, Error> {
+async fn create_token(caller: Caller, request: TokenRequest) -> Result<ProjectTokenResponse, Error> {
     let iat = Timestamp::now().as_second();
     let exp = iat.checked_add(request.expires_in).filter(|_| request.expires_in >= 0);
     let exp = exp.ok_or_else(|| Error::invalid("expiresIn must be a number of seconds, or 0 for never"))?;
@@ -324,7 +325,7 @@ async fn create_token(caller: Caller, request: TokenRequest) -> Result<Value, Er
         Ok(())
     };
     request.change(&caller, ("ResourceCreated", &format!("created token for the role {}", request.role)), add).await?;
-    Ok(json!({"token": token.expose_secret()}))
+    Ok(ProjectTokenResponse { token: token.expose_secret().into() })
 }
 
 /// A token that is not there is an error, so that a mistyped id never passes for a revocation.

@@ -1,9 +1,12 @@
 //! The settings service: how to log in, and what the argocd CLI needs to compute a diff of its own.
 
-use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
+
+use serde_json::json;
 use windlass_core::diff::IgnoreRules;
 use windlass_core::settings::Settings;
 use windlass_core::tracking::TrackingMethod;
+use windlass_wire::messages::{KnownTypeField, KustomizeOptions, OverrideIgnoreDiff, ResourceOverride, settings};
 
 use crate::{Access, Caller, Empty, Error, Registry};
 
@@ -12,42 +15,47 @@ pub fn register(registry: &mut Registry) {
     registry.unary_for(Access::SignedIn, "settings.GetPlugins", plugins);
 }
 
-async fn get(caller: Caller, _: Empty) -> Result<Value, Error> {
+async fn get(caller: Caller, _: Empty) -> Result<settings::Settings, Error> {
     let (config, context) = (caller.server.config(), caller.context());
     let settings = context.store.settings.borrow().clone();
-    let mut reply = json!({
-        "url": config.text("url"),
-        "additionalUrls": config.urls.iter().skip(1).collect::<Vec<_>>(),
-        "userLoginsDisabled": !config.accounts.values().any(|account| account.may_log_in && !account.is_disabled),
-        "appLabelKey": settings.tracking.label_key,
-        "trackingMethod": match settings.tracking.method {
-            TrackingMethod::Annotation => "annotation",
-            TrackingMethod::Label => "label",
-            TrackingMethod::AnnotationAndLabel => "annotation+label",
-        },
-        "installationID": settings.tracking.installation_id,
-        "kustomizeOptions": {"BuildOptions": config.text("kustomize.buildOptions"), "BinaryPath": ""},
-        "appsInAnyNamespaceEnabled": !context.store.namespaces.applications.is_empty(),
-        "impersonationEnabled": settings.impersonates,
-        "syncWithReplaceAllowed": settings.allows_replace(),
-    });
-    if let Some(provider) = config.provider.as_ref().map(|provider| &provider.settings) {
-        reply["oidcConfig"] = json!({
-            "name": provider.name,
-            "issuer": provider.issuer,
-            "clientID": provider.client_id,
-            "cliClientID": provider.cli_client_id,
-            "scopes": provider.requested_scopes,
-            "idTokenClaims": provider.requested_claims,
-            "enablePKCEAuthentication": provider.announces_pkce,
+    let oidc_config =
+        config.provider.as_ref().map(|provider| &provider.settings).map(|provider| settings::OIDCConfig {
+            name: provider.name.clone(),
+            issuer: provider.issuer.clone(),
+            client_id: provider.client_id.clone(),
+            cli_client_id: provider.cli_client_id.clone(),
+            scopes: provider.requested_scopes.clone(),
+            id_token_claims: provider.requested_claims.clone().into_iter().collect(),
+            enable_pkce_authentication: provider.announces_pkce,
         });
-    }
+    let tracking_method = match settings.tracking.method {
+        TrackingMethod::Annotation => "annotation",
+        TrackingMethod::Label => "label",
+        TrackingMethod::AnnotationAndLabel => "annotation+label",
+    };
+    let mut reply = settings::Settings {
+        url: config.text("url").into(),
+        additional_urls: config.urls.iter().skip(1).map(ToString::to_string).collect(),
+        user_logins_disabled: !config.accounts.values().any(|account| account.may_log_in && !account.is_disabled),
+        app_label_key: settings.tracking.label_key.clone(),
+        tracking_method: tracking_method.into(),
+        installation_id: settings.tracking.installation_id.clone(),
+        kustomize_options: Some(KustomizeOptions {
+            build_options: config.text("kustomize.buildOptions").into(),
+            ..KustomizeOptions::default()
+        }),
+        apps_in_any_namespace_enabled: !context.store.namespaces.applications.is_empty(),
+        impersonation_enabled: settings.impersonates,
+        sync_with_replace_allowed: settings.allows_replace(),
+        oidc_config,
+        ..Default::default()
+    };
     if caller.is_signed_in() || config.allows_anonymous {
-        reply["controllerNamespace"] = context.store.namespaces.control_plane.as_str().into();
+        reply.controller_namespace.clone_from(&context.store.namespaces.control_plane);
     }
     if caller.is_signed_in() {
-        reply["passwordPattern"] = config.password_pattern().into();
-        reply["resourceOverrides"] = overrides(&settings).into();
+        reply.password_pattern = config.password_pattern().into();
+        reply.resource_overrides = overrides(&settings);
     }
     Ok(reply)
 }
@@ -57,22 +65,22 @@ async fn plugins(_: Caller, _: Empty) -> Result<Empty, Error> {
     Ok(Empty {})
 }
 
-fn overrides(settings: &Settings) -> Map<String, Value> {
+fn overrides(settings: &Settings) -> BTreeMap<String, ResourceOverride> {
     let text = |rules: &IgnoreRules| {
-        let rules = json!({
-            "jsonPointers": rules.json_pointers,
-            "jqPathExpressions": rules.jq_path_expressions,
-            "managedFieldsManagers": rules.managed_fields_managers,
-        });
-        rules.to_string()
+        let IgnoreRules { json_pointers, jq_path_expressions, managed_fields_managers, .. } = rules.clone();
+        json!(OverrideIgnoreDiff { json_pointers, jq_path_expressions, managed_fields_managers }).to_string()
     };
     let by_target = settings.comparison.by_target().into_iter().map(|(target, rules)| {
-        let known_types = rules.known_types.iter().map(|known| json!({"field": known.field, "type": known.type_name}));
-        let entry = json!({
-            "ignoreDifferences": text(&rules.ignored),
-            "ignoreResourceUpdates": text(&rules.ignored_updates),
-            "knownTypeFields": known_types.collect::<Vec<_>>(),
-        });
+        let known_types = rules
+            .known_types
+            .iter()
+            .map(|known| KnownTypeField { field: known.field.clone(), r#type: known.type_name.clone() });
+        let entry = ResourceOverride {
+            ignore_differences: text(&rules.ignored),
+            ignore_resource_updates: text(&rules.ignored_updates),
+            known_type_fields: known_types.collect(),
+            ..ResourceOverride::default()
+        };
         (target, entry)
     });
     by_target.collect()

@@ -9,6 +9,7 @@ use windlass_api::ObjectMeta;
 use windlass_cluster::{Api, Resource};
 use windlass_core::object::{items, set_field};
 use windlass_inspect::Context;
+use windlass_wire::messages::List;
 
 use crate::{Code, Error};
 
@@ -131,17 +132,13 @@ pub fn scoped_name(project: &str, address: &str) -> String {
     if project.is_empty() { address.to_owned() } else { format!("{project}/{address}") }
 }
 
-/// The reply to a call that lists.
-pub fn list_of<T: Serialize>(items: Vec<T>) -> Value {
-    json!({"metadata": {}, "items": Some(items).filter(|items| !items.is_empty())})
-}
-
-pub async fn events(api: &Api, namespace: &str, uid: &str) -> Result<Value, Error> {
+/// They are passed on as the cluster has them.
+pub async fn events(api: &Api, namespace: &str, uid: &str) -> Result<List<Value>, Error> {
     let mut events = api.events(namespace, uid).await?;
     for metadata in events.iter_mut().filter_map(|event| event.get_mut("metadata")?.as_object_mut()) {
         metadata.remove("managedFields");
     }
-    Ok(list_of(events))
+    Ok(List::from_iter(events))
 }
 
 /// Sets or removes one key of a ConfigMap of the settings, which may be `null` as yet.

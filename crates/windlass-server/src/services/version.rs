@@ -1,6 +1,6 @@
 //! The version service.
 
-use serde_json::{Value, json};
+use windlass_wire::messages::version::VersionMessage;
 
 use crate::{Access, Caller, Empty, Error, Registry};
 
@@ -11,6 +11,6 @@ pub fn register(registry: &mut Registry) {
     registry.unary_for(Access::Open, "version.Version", version);
 }
 
-async fn version(_: Caller, _: Empty) -> Result<Value, Error> {
-    Ok(json!({"Version": VERSION}))
+async fn version(_: Caller, _: Empty) -> Result<VersionMessage, Error> {
+    Ok(VersionMessage { version: VERSION.into(), ..VersionMessage::default() })
 }

@@ -14,7 +14,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use super::{Request, Response, header_text, respond, text};
 use crate::registry::Reply;
 use crate::server::Credentials;
-use crate::{Error, Server, wire};
+use crate::{Error, Server};
 
 const PREFIX_BYTES: usize = 5;
 const TRAILER_FLAG: u8 = 0x80;
@@ -52,14 +52,16 @@ async fn messages(
     request: Request,
 ) -> Result<BoxStream<'static, Result<Bytes, Error>>, Error> {
     let path = request.uri().path();
-    let call = wire::calls().iter().find(|call| call.grpc_path == path);
+    let call = windlass_wire::calls().iter().find(|call| call.grpc_path == path);
     let call = call.ok_or_else(|| Error::unimplemented(format!("there is no call {path}")))?;
     let admitted = server.admit(call, shown?).await?;
     let body = server.read(request.into_body(), admitted.max_request_bytes).await?;
-    let request = wire::decode(call.request, only_message(&body)?).map_err(Error::invalid)?;
+    let request = windlass_wire::decode(call.request, only_message(&body)?).map_err(Error::invalid)?;
+    drop(body);
+    let (server, user) = (server.clone(), admitted.caller.name().to_owned());
     Ok(match admitted.run(request).await? {
-        Reply::One(json) => stream::iter([Ok(framed(call.reply, &json)?)]).boxed(),
-        Reply::Stream(items) => items.map(|json| framed(call.reply, &json?)).boxed(),
+        Reply::One(json) => stream::iter([Ok(framed(call.reply, &json)?.into())]).boxed(),
+        Reply::Stream(items) => items.map(move |json| server.unread.hold(&user, framed(call.reply, &json?)?)).boxed(),
     })
 }
 
@@ -71,12 +73,12 @@ fn only_message(body: &[u8]) -> Result<&[u8], Error> {
     }
 }
 
-fn framed(message: &str, json: &str) -> Result<Bytes, Error> {
+fn framed(message: &str, json: &str) -> Result<Vec<u8>, Error> {
     let mut content = Vec::new();
-    wire::encode(message, json, &mut content).map_err(Error::internal)?;
+    windlass_wire::encode(message, json, &mut content).map_err(Error::internal)?;
     let length = u32::try_from(content.len()).map_err(|_| Error::internal("the reply is too large for gRPC"))?;
     content.splice(..0, std::iter::once(0).chain(length.to_be_bytes()));
-    Ok(content.into())
+    Ok(content)
 }
 
 fn trailer(error: Option<&Error>, is_web: bool) -> Frame<Bytes> {

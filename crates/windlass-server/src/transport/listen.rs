@@ -17,6 +17,7 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
+use super::drain::Drained;
 use super::{Encrypted, Request, Response, host, redirect, rest, tls};
 use crate::{Error, Server};
 
@@ -119,7 +120,7 @@ async fn converse(server: Arc<Server>, stream: Box<dyn Stream>, channel: Channel
     let has_asked = AtomicBool::new(false);
     let service = hyper::service::service_fn(|request: http::Request<Incoming>| {
         has_asked.store(true, Ordering::Relaxed);
-        let (server, request) = (server.clone(), request.map(BodyExt::boxed_unsync));
+        let (server, request) = (server.clone(), request.map(|body| Drained(Some(body)).boxed_unsync()));
         Box::pin(async move { Ok::<_, Infallible>(answer(server, channel, request).await) })
     });
     let served = async {

@@ -3,12 +3,14 @@
 mod agents;
 mod browser;
 mod cookies;
+mod drain;
 mod grpc;
 mod listen;
 mod rest;
 mod sign_on;
 mod site;
 pub(crate) mod tls;
+pub(crate) mod unread;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -24,7 +26,7 @@ use hyper::body::Body as _;
 pub use self::listen::{ListenError, Port};
 pub use self::site::{Site, SubPath, UiFiles};
 use crate::server::Credentials;
-use crate::{Code, Error, Server, webhook, wire};
+use crate::{Code, Error, Server, webhook};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 /// A body of this size takes nothing from the budget, so a flood of large webhooks cannot stop ordinary calls.
@@ -90,8 +92,8 @@ impl Server {
     }
 
     fn openapi(&self) -> Response {
-        let served = wire::calls().iter().filter(|call| self.registry.access(&call.name).is_some());
-        let (mut document, base) = (wire::openapi(served), self.site().base_href.as_str());
+        let served = windlass_wire::calls().iter().filter(|call| self.registry.access(call.name).is_some());
+        let (mut document, base) = (windlass_wire::openapi(served), self.site().base_href.as_str());
         if !base.is_empty() {
             document["basePath"] = base.into();
         }

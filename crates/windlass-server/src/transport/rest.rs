@@ -9,31 +9,31 @@ use http::StatusCode;
 use http::header::ACCEPT;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
-use serde_json::{Value, json};
-use windlass_core::object::text;
+use serde_json::json;
+use windlass_wire::NoRoute;
+use windlass_wire::messages::session::SessionResponse;
 
 use super::cookies::{self, Jar};
 use super::{Request, Response, header_text, respond};
 use crate::registry::Reply;
 use crate::server::Credentials;
-use crate::{Error, Server, wire};
+use crate::{Error, Server};
 
 /// Proxies close a stream that is silent for long.
 const HEARTBEAT: Duration = Duration::from_secs(25);
 
 pub async fn answer(server: &Arc<Server>, shown: Result<Credentials, Error>, request: Request) -> Response {
     let (verb, path) = (request.method().as_str(), request.uri().path());
-    let mut found = wire::route(path);
-    if found.is_empty() {
-        return failure(&Error::not_found(format!("there is nothing at {path}; /swagger.json lists the API")));
-    }
-    found.retain(|routed| routed.call.verb == verb);
-    // Some calls have an older name with the same route.
-    found.sort_by_key(|routed| (routed.parameters.len(), server.registry.access(&routed.call.name).is_none()));
-    let Some(routed) = found.into_iter().next() else {
-        let mut response = failure(&Error::unimplemented(format!("{path} does not take {verb}")));
-        *response.status_mut() = StatusCode::METHOD_NOT_ALLOWED;
-        return response;
+    let routed = match windlass_wire::route(verb, path) {
+        Ok(routed) => routed,
+        Err(NoRoute::Path) => {
+            return failure(&Error::not_found(format!("there is nothing at {path}; /swagger.json lists the API")));
+        }
+        Err(NoRoute::Verb) => {
+            let mut response = failure(&Error::unimplemented(format!("{path} does not take {verb}")));
+            *response.status_mut() = StatusCode::METHOD_NOT_ALLOWED;
+            return response;
+        }
     };
     call(server, shown, routed, request).await.unwrap_or_else(|error| failure(&error))
 }
@@ -41,48 +41,59 @@ pub async fn answer(server: &Arc<Server>, shown: Result<Credentials, Error>, req
 async fn call(
     server: &Arc<Server>,
     shown: Result<Credentials, Error>,
-    routed: wire::Routed,
+    routed: windlass_wire::Routed,
     request: Request,
 ) -> Result<Response, Error> {
     let admitted = server.admit(routed.call, shown?).await?;
     let jar = Jar::of(server, &request);
     let (head, body) = request.into_parts();
     let body = server.read(body, admitted.max_request_bytes).await?;
-    let request = wire::rest_request(&routed, head.uri.query().unwrap_or_default(), &body)?;
+    let request =
+        windlass_wire::rest_request(&routed, head.uri.query().unwrap_or_default(), &body).map_err(Error::invalid)?;
+    drop(body);
+    let user = admitted.caller.name().to_owned();
     let reply = match admitted.run(request).await? {
         Reply::One(reply) => reply,
         Reply::Stream(items) => {
-            return Ok(lines(items, header_text(&head.headers, ACCEPT).contains("text/event-stream")));
+            return Ok(lines(
+                server.clone(),
+                user,
+                items,
+                header_text(&head.headers, ACCEPT).contains("text/event-stream"),
+            ));
         }
     };
     let is_session = routed.call.reply == "session.SessionResponse";
-    let session: Option<Value> = is_session.then(|| serde_json::from_str(&reply)).transpose()?;
+    let session: Option<SessionResponse> = is_session.then(|| serde_json::from_str(&reply)).transpose()?;
     let mut response = super::json(StatusCode::OK, reply);
     if let Some(session) = session {
-        jar.set(&mut response, cookies::SESSION, text(&session["token"]));
+        jar.set(&mut response, cookies::SESSION, &session.token);
     }
     Ok(response)
 }
 
-fn lines(items: BoxStream<'static, Result<String, Error>>, as_events: bool) -> Response {
-    let frames = stream::unfold(items, move |mut items| async move {
-        let item = tokio::select! {
-            item = items.next() => Some(item?),
-            () = tokio::time::sleep(HEARTBEAT), if as_events => None,
+/// An error is the last line.
+fn lines(
+    server: Arc<Server>,
+    user: String,
+    items: BoxStream<'static, Result<String, Error>>,
+    as_events: bool,
+) -> Response {
+    let (start, end) = if as_events { ("data: ", "\n\n") } else { ("", "\n") };
+    let lines =
+        items.map(move |item| server.unread.hold(&user, [start, "{\"result\":", &item?, "}", end].concat().into()));
+    let frames = stream::unfold(Some(lines), move |lines| async move {
+        let mut lines = lines?;
+        let line = tokio::select! {
+            line = lines.next() => line?,
+            () = tokio::time::sleep(HEARTBEAT), if as_events => Ok(":\n\n".into()),
         };
-        let json = item.map(|item| match item {
-            Ok(result) => format!("{{\"result\":{result}}}"),
-            Err(Error { code, message }) => {
-                let error = json!({"grpc_code": code as u16, "http_code": code.http_status(), "message": message});
-                json!({"error": error}).to_string()
-            }
+        let rest = line.is_ok().then_some(lines);
+        let line = line.unwrap_or_else(|Error { code, message }| {
+            let error = json!({"grpc_code": code as u16, "http_code": code.http_status(), "message": message});
+            format!("{start}{}{end}", json!({"error": error})).into()
         });
-        let line = match json {
-            Some(json) if as_events => format!("data: {json}\n\n"),
-            Some(json) => json + "\n",
-            None => ":\n\n".to_owned(),
-        };
-        Some((Ok(Frame::data(line.into())), items))
+        Some((Ok(Frame::data(line)), rest))
     });
     let content_type = if as_events { "text/event-stream" } else { "application/json" };
     respond(StatusCode::OK, content_type, StreamBody::new(frames).boxed_unsync())

@@ -3,18 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use http::StatusCode;
-use ring::digest::{SHA256, digest};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use url::{Url, form_urlencoded};
 
 use super::cookies::{self, Jar};
 use super::{Request, Response, browser, host, redirect, site};
-use crate::auth::{Jwt, Key, Provider, is_same_secret, now, random_text};
+use crate::auth::{Attempt, Jwt, Key, Provider, is_same_secret, now};
 use crate::config::Config;
 use crate::{Code, Error, Server};
 
@@ -24,10 +20,8 @@ const MAX_RETURN_BYTES: usize = 2000;
 /// The browser keeps it, signed, so any replica can finish what another began.
 #[derive(Serialize, Deserialize)]
 struct Pending {
-    state: String,
-    nonce: String,
-    verifier: String,
-    redirect_uri: String,
+    #[serde(flatten)]
+    attempt: Attempt,
     return_url: String,
     expires_at: i64,
 }
@@ -51,33 +45,16 @@ async fn begin(server: &Server, request: Request) -> Result<Response, Error> {
     let no_url = || Error::precondition("single sign-on needs the key url of argocd-cm: the address of this server");
     let base = base_url(server, &request).ok_or_else(no_url)?;
     let return_url = query.get("return_url").cloned().unwrap_or_else(|| server.site().home());
-    let pending = Pending {
-        state: random_text()?,
-        nonce: random_text()?,
-        verifier: random_text()?,
-        redirect_uri: format!("{base}/auth/callback"),
-        return_url: own_address(&config.urls, &base, &return_url)
-            .ok_or_else(|| Error::invalid("return_url must lie under url or additionalUrls of argocd-cm"))?,
-        expires_at: now() + LIFETIME_SECONDS,
-    };
-    let (published, settings) = (provider.published().await.ok_or_else(unavailable)?, &provider.settings);
-    let mut target = Url::parse(&published.endpoints.authorization_endpoint).map_err(|_| unavailable())?;
-    let claims = Some(&settings.requested_claims).filter(|claims| !claims.is_empty());
-    let parameters = [
-        ("response_type", "code".to_owned()),
-        ("client_id", settings.client_id.clone()),
-        ("redirect_uri", pending.redirect_uri.clone()),
-        ("scope", settings.scopes()),
-        ("state", pending.state.clone()),
-        ("nonce", pending.nonce.clone()),
-        ("code_challenge", URL_SAFE_NO_PAD.encode(digest(&SHA256, pending.verifier.as_bytes()))),
-        ("code_challenge_method", "S256".to_owned()),
-        ("claims", claims.map(|claims| json!({"id_token": claims}).to_string()).unwrap_or_default()),
-        ("domain_hint", settings.domain_hint.clone()),
-    ];
-    target.query_pairs_mut().extend_pairs(parameters.iter().filter(|(_, value)| !value.is_empty()));
+    let return_url = own_address(&config.urls, &base, &return_url)
+        .ok_or_else(|| Error::invalid("return_url must lie under url or additionalUrls of argocd-cm"))?;
+    let published = provider.published().await.ok_or_else(unavailable)?;
+    let (target, attempt) = provider.authorize(&published, format!("{base}/auth/callback")).map_err(|error| {
+        tracing::warn!(%error, "cannot use the identity provider");
+        unavailable()
+    })?;
+    let pending = Pending { attempt, return_url, expires_at: now() + LIFETIME_SECONDS };
     let mut response = redirect(StatusCode::SEE_OTHER, target.as_str())?;
-    jar.set(&mut response, cookies::SIGN_ON, key(server)?.sign(&serde_json::to_value(pending)?).expose_secret());
+    jar.set(&mut response, cookies::SIGN_ON, key(server)?.sign(&pending)?.expose_secret());
     Ok(response)
 }
 
@@ -89,21 +66,19 @@ async fn finish(server: &Server, request: Request) -> Result<Response, Error> {
         .and_then(|cookie| Jwt::parse(cookie.expose_secret()).filter(|jwt| key.has_signed(jwt)).map(|jwt| jwt.claims))
         .and_then(|claims| Pending::deserialize(claims).ok())
         .filter(|pending| pending.expires_at > now())
-        .filter(|pending| is_same_secret(pending.state.as_bytes(), parameter("state").as_bytes()))
+        .filter(|pending| is_same_secret(pending.attempt.state.as_bytes(), parameter("state").as_bytes()))
         .ok_or_else(|| Error::invalid("this login was not begun in this browser, or took too long; begin it again"))?;
     if !parameter("error").is_empty() {
         let (error, description) = (parameter("error"), parameter("error_description"));
         return Err(Error::unauthenticated(format!("the identity provider refused: {error} {description}")));
     }
     let published = provider.published().await.ok_or_else(unavailable)?;
-    let grant =
-        [("code", parameter("code")), ("code_verifier", &pending.verifier), ("redirect_uri", &pending.redirect_uri)];
-    let id_token = provider.redeem(&published.endpoints, &grant).await.map_err(|error| {
+    let id_token = provider.redeem(&published, &pending.attempt, parameter("code")).await.map_err(|error| {
         tracing::warn!(%error, "the identity provider gave no token");
         Error::unauthenticated("the identity provider gave no token; the server's log says why")
     })?;
     let token = server.verify(&id_token).await?;
-    if token.is_local() || token.claims["nonce"] != pending.nonce {
+    if token.is_local() || token.claims["nonce"] != pending.attempt.nonce {
         return Err(Error::unauthenticated("the identity provider's token belongs to another login"));
     }
     tracing::info!(audit = true, user = token.name(), issuer = token.issuer(), "a login");

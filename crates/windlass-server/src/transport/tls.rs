@@ -3,8 +3,6 @@
 use std::sync::Arc;
 
 use rustls::crypto::CryptoProvider;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use rustls::{ServerConfig, SupportedCipherSuite};
@@ -12,6 +10,7 @@ use secrecy::ExposeSecret;
 use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 use windlass_core::settings::parameters::TlsParameters;
+use windlass_http::tls;
 
 use crate::config::{Config, SERVER_SECRET, Secrets, TLS_SECRET};
 use crate::{Error, Server};
@@ -32,11 +31,6 @@ struct Resolver {
 
 struct AdmissionResolver(watch::Receiver<Arc<Config>>);
 
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, and is what the rest of the program uses")]
-fn cryptography() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}
-
 pub fn configured(secrets: &Secrets) -> Result<Option<Arc<CertifiedKey>>, UnusableCertificate> {
     let pair = |name| Some((name, secrets.get(name, CERTIFICATE)?, secrets.get(name, KEY)?));
     let Some((name, certificate, key)) = pair(TLS_SECRET).or(pair(SERVER_SECRET)) else { return Ok(None) };
@@ -44,9 +38,7 @@ pub fn configured(secrets: &Secrets) -> Result<Option<Arc<CertifiedKey>>, Unusab
 }
 
 fn parse(certificate: &str, key: &str) -> Option<Arc<CertifiedKey>> {
-    let chain = CertificateDer::pem_slice_iter(certificate.as_bytes()).collect::<Result<_, _>>().ok()?;
-    let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).ok()?;
-    CertifiedKey::from_der(chain, key, &cryptography()).ok().map(Arc::new)
+    tls::identity(certificate.as_bytes(), key.as_bytes()).ok()
 }
 
 /// Where no certificate is configured it stores a self-signed one, so that clients who trust it can keep doing so.
@@ -94,7 +86,7 @@ fn admission_certificate(config: &Config) -> Option<Arc<CertifiedKey>> {
 }
 
 fn suites(parameters: &TlsParameters) -> Vec<SupportedCipherSuite> {
-    let mut suites = cryptography().cipher_suites;
+    let mut suites = tls::provider().cipher_suites.clone();
     suites.retain(|suite| match suite.tls13() {
         Some(_) => parameters.serves_tls13,
         None => suite.suite().as_str().is_some_and(|name| parameters.tls12_ciphers.contains(&name)),
@@ -106,11 +98,13 @@ fn resolving(resolver: impl ResolvesServerCert + 'static, parameters: &TlsParame
     let cipher_suites = suites(parameters);
     let mut versions = rustls::ALL_VERSIONS.to_vec();
     versions.retain(|version| cipher_suites.iter().any(|suite| suite.version() == *version));
-    let mut config = ServerConfig::builder_with_provider(CryptoProvider { cipher_suites, ..cryptography() }.into())
-        .with_protocol_versions(&versions)
-        .map_err(Error::internal)?
-        .with_no_client_auth()
-        .with_cert_resolver(Arc::new(resolver));
+    let mut config = ServerConfig::builder_with_provider(
+        CryptoProvider { cipher_suites, ..CryptoProvider::clone(&tls::provider()) }.into(),
+    )
+    .with_protocol_versions(&versions)
+    .map_err(Error::internal)?
+    .with_no_client_auth()
+    .with_cert_resolver(Arc::new(resolver));
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     Ok(Arc::new(config).into())
 }

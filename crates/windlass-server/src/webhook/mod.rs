@@ -1,4 +1,6 @@
-//! Git hosts' webhooks. All that one can do is bring a repository's next poll forward.
+//! Git hosts' webhooks. All that one can do is bring forward the next look at a repository or its pull requests.
+
+mod payload;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -6,15 +8,19 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, StatusCode};
 use ring::hmac;
 use secrecy::ExposeSecret;
-use serde::Deserialize;
 use windlass_core::push::Push;
 
+use self::payload::Payload;
 use crate::auth::is_same_secret;
 use crate::config::{SERVER_SECRET, Secrets};
 use crate::transport::{Request, Response, header_text, text};
 use crate::{Error, Server};
 
-const MAX_CLONE_LINKS: usize = 8;
+const EVENT_HEADERS: [&str; 5] = ["x-gitea-event", "x-gogs-event", "x-github-event", "x-gitlab-event", "x-event-key"];
+const PUSH_EVENTS: [&str; 8] =
+    ["push", "create", "delete", "Push Hook", "Tag Push Hook", "System Hook", "repo:push", "repo:refs_changed"];
+/// How the names of events about pull requests begin. Reviews and comments are among them, and cost one more look.
+const PULL_REQUEST_EVENTS: [&str; 4] = ["pull_request", "Merge Request Hook", "pullrequest:", "pr:"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Host {
@@ -24,50 +30,6 @@ enum Host {
     GitLab,
     BitbucketCloud,
     BitbucketServer,
-}
-
-/// The places where the hosts name the repository. The rest of a payload is skipped, not held.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Payload {
-    repository: Option<Repository>,
-    project: Option<Repository>,
-    resource: Option<Box<Payload>>,
-    commits: Option<Vec<Commit>>,
-}
-
-/// As GitHub, GitLab and Gitea send it.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Commit {
-    added: Option<Vec<String>>,
-    modified: Option<Vec<String>>,
-    removed: Option<Vec<String>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Repository {
-    html_url: Option<String>,
-    web_url: Option<String>,
-    clone_url: Option<String>,
-    ssh_url: Option<String>,
-    git_ssh_url: Option<String>,
-    #[serde(rename = "remoteUrl")]
-    remote_url: Option<String>,
-    links: Option<Links>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Links {
-    html: Option<Link>,
-    clone: Vec<Link>,
-}
-
-#[derive(Deserialize)]
-struct Link {
-    href: String,
 }
 
 pub async fn answer(server: &Server, request: Request) -> Result<Response, Error> {
@@ -85,35 +47,30 @@ pub async fn answer(server: &Server, request: Request) -> Result<Response, Error
     Ok(text(StatusCode::OK, "ok"))
 }
 
-/// It names no repository for an event that moves no ref.
+/// It is empty for an event that moves no ref and changes no pull request.
 fn push(host: Host, secrets: &Secrets, headers: &HeaderMap, body: &[u8]) -> Result<Push, Error> {
+    let event = EVENT_HEADERS.into_iter().map(|name| header_text(headers, name)).find(|event| !event.is_empty());
+    let event = event.unwrap_or_default();
+    // Its "Test connection" is not signed: https://confluence.atlassian.com/bitbucketserver/manage-webhooks-938025878.html
+    if host == Host::BitbucketServer && event == "diagnostics:ping" {
+        return Ok(Push::default());
+    }
     if !host.is_authentic(secrets, headers, body) {
         return Err(Error::unauthenticated(format!(
             "the webhook does not match {} of {SERVER_SECRET}",
             host.secret_key()
         )));
     }
-    if !host.may_have_moved_a_ref(headers) {
+    let is_pull_request = PULL_REQUEST_EVENTS.iter().any(|start| event.starts_with(start));
+    // Azure DevOps names the event only in the payload, and sends only those that were subscribed to.
+    if !is_pull_request && !PUSH_EVENTS.contains(&event) && host != Host::AzureDevOps {
         return Ok(Push::default());
     }
     let is_form = header_text(headers, CONTENT_TYPE).starts_with("application/x-www-form-urlencoded");
     let field = is_form.then(|| url::form_urlencoded::parse(body).find(|(name, _)| name == "payload")).flatten();
-    let payload: Payload = serde_json::from_slice(field.as_ref().map_or(body, |(_, json)| json.as_bytes()))
+    let payload: Payload<'_> = serde_json::from_slice(field.as_ref().map_or(body, |(_, json)| json.as_bytes()))
         .map_err(|error| Error::invalid(format!("the payload is not the host's JSON, at column {}", error.column())))?;
-    let inner = payload.resource.and_then(|resource| resource.repository);
-    let urls: Vec<String> =
-        [payload.repository, payload.project, inner].into_iter().flatten().flat_map(Repository::urls).collect();
-    let lists = payload.commits.iter().flatten().flat_map(|commit| [&commit.added, &commit.modified, &commit.removed]);
-    Ok(Push::new(urls.iter().map(String::as_str), lists.flatten().flatten().map(String::as_str)))
-}
-
-impl Repository {
-    fn urls(self) -> impl Iterator<Item = String> {
-        let Links { html, clone } = self.links.unwrap_or_default();
-        let links = html.into_iter().chain(clone.into_iter().take(MAX_CLONE_LINKS)).map(|link| link.href);
-        let named = [self.html_url, self.web_url, self.clone_url, self.ssh_url, self.git_ssh_url, self.remote_url];
-        named.into_iter().flatten().chain(links)
-    }
+    Ok(if is_pull_request || payload.is_of_pull_request() { payload.pull_requests() } else { payload.push() })
 }
 
 impl Host {
@@ -173,14 +130,6 @@ impl Host {
                 given.and_then(Result::ok).is_some_and(|given| is_same_secret(&given, &wanted))
             }
         }
-    }
-
-    /// Azure DevOps names the event only in the payload, and sends only the one that was subscribed to.
-    fn may_have_moved_a_ref(self, headers: &HeaderMap) -> bool {
-        let names = ["x-gitea-event", "x-gogs-event", "x-github-event", "x-gitlab-event", "x-event-key"];
-        let events =
-            ["push", "create", "delete", "Push Hook", "Tag Push Hook", "System Hook", "repo:push", "repo:refs_changed"];
-        self == Self::AzureDevOps || names.into_iter().any(|name| events.contains(&header_text(headers, name)))
     }
 }
 

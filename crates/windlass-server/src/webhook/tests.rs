@@ -83,3 +83,42 @@ fn a_form_is_read_and_a_ping_polls_nothing() {
     headers.insert("x-github-event", "ping".parse().unwrap());
     assert_eq!(outcome(&Secrets::default(), &headers, form.as_bytes()), Ok(Vec::new()));
 }
+
+fn of_event(header: &'static str, event: &str, secrets: &Secrets, body: Value) -> Result<Push, Code> {
+    let headers = HeaderMap::from_iter([(header.parse().unwrap(), event.parse().unwrap())]);
+    push(Host::of(&headers).unwrap(), secrets, &headers, body.to_string().as_bytes()).map_err(|error| error.code)
+}
+
+/// <https://confluence.atlassian.com/bitbucketserver/event-payload-938025882.html>
+#[test]
+fn the_unsigned_ping_of_bitbucket_server_is_answered_and_does_nothing() {
+    let body = json!({"test": true, "repository": {"links": {"clone": [{"href": URL}]}}});
+    assert!(of_event("x-event-key", "diagnostics:ping", &secrets(), body.clone()).unwrap().is_empty());
+    assert_eq!(of_event("x-event-key", "pr:opened", &secrets(), body).err(), Some(Code::Unauthenticated));
+}
+
+#[test]
+fn each_host_names_the_repository_of_a_pull_request() {
+    let named = json!({"repository": {"id": 3, "full_name": "Team/shop", "html_url": URL}});
+    let of_server = json!({"pullRequest": {"toRef": {"repository": {"slug": "shop", "name": "The shop", "project": {"key": "TEAM"}}}}});
+    let of_azure = json!({"eventType": "git.pullrequest.created", "resource": {"repository": {"name": "shop", "project": {"name": "team"}}}});
+    for (header, event, body, names) in [
+        ("x-github-event", "pull_request", named.clone(), "team/shop"),
+        ("x-gitea-event", "pull_request", named, "team/shop"),
+        (
+            "x-gitlab-event",
+            "Merge Request Hook",
+            json!({"project": {"id": 7, "path_with_namespace": "team/shop"}}),
+            "7 team/shop",
+        ),
+        ("x-event-key", "pr:from_ref_updated", of_server, "team/shop"),
+        ("x-vss-activityid", "1", of_azure, "team/shop"),
+    ] {
+        let heard = of_event(header, event, &Secrets::default(), body).unwrap();
+        assert_eq!(
+            (Vec::from_iter(heard.pull_requests).join(" "), heard.repositories.len()),
+            (names.to_owned(), 0),
+            "{header}"
+        );
+    }
+}

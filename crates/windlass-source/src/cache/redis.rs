@@ -12,9 +12,15 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, Cmd, IntoConnectionInfo, RedisError, TlsCertificates, Value};
+use redis::{AsyncConnectionConfig, Cmd, ConnectionAddr, IntoConnectionInfo, RedisConnectionInfo, RedisError, Value};
+use rustls::pki_types::ServerName;
 use secrecy::{ExposeSecret, SecretString};
+use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
+use tokio_rustls::TlsConnector;
+use tokio_util::either::Either;
+use tokio_util::task::AbortOnDropHandle;
+use windlass_http::tls::{self, Tls, Trust};
 
 const PREFIX: &str = "windlass:render:";
 const MAX_ENTRY_BYTES: usize = 16 << 20;
@@ -47,10 +53,16 @@ pub enum RedisConfigError {
 #[derive(Clone)]
 pub struct Redis(Arc<State>);
 
+#[derive(Clone)]
+struct Connection {
+    handle: MultiplexedConnection,
+    _driver: Arc<AbortOnDropHandle<()>>,
+}
+
 struct State {
     lifetime: Duration,
     /// `None` while Redis is unreachable. Nothing but the checks ever waits for a connection.
-    connection: Mutex<Option<MultiplexedConnection>>,
+    connection: Mutex<Option<Connection>>,
     unsent_bytes: Arc<Semaphore>,
     has_warned: AtomicBool,
     requests: Family<[(&'static str, &'static str); 2], Counter>,
@@ -63,7 +75,7 @@ impl Redis {
         if config.lifetime.as_secs() == 0 {
             return Err(RedisConfigError::Lifetime);
         }
-        let client = client(&config)?;
+        let server = Server::of(&config)?;
         let state = Arc::new(State {
             lifetime: config.lifetime,
             connection: Mutex::default(),
@@ -72,7 +84,7 @@ impl Redis {
             requests: Family::default(),
             connected: Gauge::default(),
         });
-        tokio::spawn(keep_connected(Arc::downgrade(&state), client));
+        tokio::spawn(keep_connected(Arc::downgrade(&state), server));
         Ok(Self(state))
     }
 
@@ -120,7 +132,7 @@ impl Redis {
             self.count(request, "skipped");
             return None;
         };
-        let error = match tokio::time::timeout(ANSWER_TIME, command.query_async(&mut connection)).await {
+        let error = match tokio::time::timeout(ANSWER_TIME, command.query_async(&mut connection.handle)).await {
             Ok(Ok(reply)) => return Some(reply),
             Ok(Err(error)) => error,
             Err(late) => RedisError::from(std::io::Error::from(late)),
@@ -136,7 +148,7 @@ impl Redis {
 }
 
 impl State {
-    fn set_connection(&self, connection: Option<MultiplexedConnection>) {
+    fn set_connection(&self, connection: Option<Connection>) {
         let mut slot = self.connection.lock();
         self.connected.set(connection.is_some().into());
         *slot = connection;
@@ -149,42 +161,71 @@ impl State {
     }
 }
 
-fn client(config: &RedisConfig) -> Result<Client, RedisConfigError> {
-    let url = config.url.expose_secret().trim();
-    let is_tcp = url.starts_with("redis://") || url.starts_with("rediss://");
-    let mut info = url.into_connection_info().ok().filter(|_| is_tcp).ok_or(RedisConfigError::Url)?;
-    let password = config.password.as_ref().map(|password| password.expose_secret().trim_end_matches(['\r', '\n']));
-    if let Some(password) = password.filter(|password| !password.is_empty()) {
-        let settings = info.redis_settings().clone().set_password(password);
-        info = info.set_redis_settings(settings);
-    }
-    let Some(file) = &config.ca_file else { return Client::open(info).map_err(|_| RedisConfigError::Url) };
-    let unusable =
-        |error: &dyn Display| RedisConfigError::Authorities { file: file.clone(), reason: error.to_string() };
-    let pem = std::fs::read_to_string(file).map_err(|error| unusable(&error))?;
-    if !pem.contains("BEGIN CERTIFICATE") {
-        return Err(unusable(&"it must hold certificates in PEM"));
-    }
-    let root_cert = Some(pem.trim_start_matches('\u{feff}').into());
-    Client::build_with_tls(info, TlsCertificates { client_tls: None, root_cert }).map_err(|error| unusable(&error))
+/// The connection is made here and not by the library, so that certificates are judged as everywhere else.
+struct Server {
+    host: String,
+    port: u16,
+    login: RedisConnectionInfo,
+    tls: Option<(TlsConnector, ServerName<'static>)>,
 }
 
-async fn keep_connected(state: Weak<State>, client: Client) {
-    let limits =
-        AsyncConnectionConfig::new().set_connection_timeout(Some(CONNECT_TIME)).set_response_timeout(Some(ANSWER_TIME));
+impl Server {
+    fn of(config: &RedisConfig) -> Result<Self, RedisConfigError> {
+        let (scheme, rest) = config.url.expose_secret().trim().split_once("://").ok_or(RedisConfigError::Url)?;
+        let info = format!("redis://{rest}").into_connection_info().map_err(|_| RedisConfigError::Url)?;
+        let (ConnectionAddr::Tcp(host, port), "redis" | "rediss") = (info.addr().clone(), scheme) else {
+            return Err(RedisConfigError::Url);
+        };
+        let mut login = info.redis_settings().clone();
+        let password = config.password.as_ref().map(|password| password.expose_secret().trim_end_matches(['\r', '\n']));
+        if let Some(password) = password.filter(|password| !password.is_empty()) {
+            login = login.set_password(password);
+        }
+        let mut trust = Trust::System;
+        if let Some(file) = &config.ca_file {
+            let unusable =
+                |error: &dyn Display| RedisConfigError::Authorities { file: file.clone(), reason: error.to_string() };
+            let pem = std::fs::read(file).map_err(|error| unusable(&error))?;
+            trust = Trust::Only(tls::certificates(&pem).map_err(|error| unusable(&error))?);
+            if scheme != "rediss" {
+                return Err(unusable(&"the address must begin with rediss://"));
+            }
+        }
+        let secured =
+            Tls::from(trust).config(&[]).ok().map(|config| Arc::new(config).into()).zip(host.clone().try_into().ok());
+        let tls = if scheme == "rediss" { Some(secured.ok_or(RedisConfigError::Url)?) } else { None };
+        Ok(Self { host, port, login, tls })
+    }
+
+    async fn connect(&self) -> Result<Connection, RedisError> {
+        let stream = TcpStream::connect((self.host.as_str(), self.port)).await?;
+        stream.set_nodelay(true)?;
+        let stream = match &self.tls {
+            Some((connector, name)) => Either::Left(connector.connect(name.clone(), stream).await?),
+            None => Either::Right(stream),
+        };
+        let limits = AsyncConnectionConfig::new().set_response_timeout(Some(ANSWER_TIME));
+        let (connection, driver) = MultiplexedConnection::new_with_config(&self.login, stream, limits).await?;
+        // Left to itself, it would wait for ever for the answers of a peer that has fallen silent.
+        let driver = AbortOnDropHandle::new(tokio::spawn(driver));
+        Ok(Connection { handle: connection, _driver: Arc::new(driver) })
+    }
+}
+
+async fn keep_connected(state: Weak<State>, server: Server) {
     while let Some(state) = state.upgrade() {
         let earlier = state.connection.lock().clone();
         let is_new = earlier.is_none();
         let check = async {
             let mut connection = match earlier {
                 Some(connection) => connection,
-                None => client.get_multiplexed_async_connection_with_config(&limits).await?,
+                None => tokio::time::timeout(CONNECT_TIME, server.connect()).await.map_err(std::io::Error::from)??,
             };
-            redis::cmd("PING").query_async::<Value>(&mut connection).await.map(|_| connection)
+            redis::cmd("PING").query_async::<Value>(&mut connection.handle).await.map(|_| connection)
         };
         match check.await {
             Ok(connection) if is_new => {
-                tracing::info!(redis = %client.get_connection_info().addr(), "connected to Redis");
+                tracing::info!(redis = format!("{}:{}", server.host, server.port), "connected to Redis");
                 state.set_connection(Some(connection));
             }
             Ok(_) => {}

@@ -1,19 +1,23 @@
 //! Runs `git` against one remote. Credentials travel in its environment and in private files, never in its arguments.
 
 use std::ffi::OsString;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use secrecy::ExposeSecret;
 use tempfile::TempDir;
-use windlass_sandbox::tool::{self, Tool};
+use url::Url;
+use windlass_http::link_local;
+use windlass_http::retry::Retries;
+use windlass_sandbox::tool::{self, Tool, ToolError};
 
+use super::answer::Answer;
 use super::{Repository, github};
 use crate::address::Scheme;
+use crate::cloud::{self, GitLogin};
 use crate::credentials::Credentials;
 use crate::error::{Result, SourceError};
-use crate::limits;
+use crate::{http, limits};
 
 /// What `git` needs from the operator's environment to find its helpers, the system's authorities and the way out.
 const PASSED_VARIABLES: [&str; 14] = [
@@ -33,7 +37,7 @@ const PASSED_VARIABLES: [&str; 14] = [
     "NO_PROXY",
 ];
 
-const CONFIG: [(&str, &str); 8] = [
+const CONFIG: [(&str, &str); 9] = [
     // A pack arrives whole or not at all. Loose objects could leave a commit without its trees.
     ("fetch.unpackLimit", "1"),
     ("gc.autoDetach", "false"),
@@ -43,6 +47,8 @@ const CONFIG: [(&str, &str); 8] = [
     ("core.hooksPath", "/dev/null"),
     ("credential.helper", ""),
     ("http.lowSpeedLimit", "1"),
+    // Redirects are followed here, so that each host is checked, and gets no other's header or certificate.
+    ("http.followRedirects", "false"),
 ];
 
 /// Git asks it only about the host under which it is configured, so a redirect to another host gets nothing.
@@ -56,12 +62,15 @@ pub(super) struct Git<'a> {
     environment: Vec<(String, OsString)>,
     /// Holds keys and certificates for as long as they are needed.
     private: Option<TempDir>,
+    /// The repository's address or path.
+    origin: OsString,
+    /// For a repository that is reached by HTTP: the file to which `git` writes the headers that it receives.
+    trace: Option<PathBuf>,
 }
 
 impl<'a> Git<'a> {
     pub async fn new(repository: &'a Repository) -> Result<Self> {
         let remote = &repository.remote;
-        remote.check_supported()?;
         let mut git = Self {
             repository,
             program: tool::locate("git").map_err(|error| remote.failed(error))?,
@@ -71,18 +80,19 @@ impl<'a> Git<'a> {
                 .filter_map(|&name| Some((name.into(), std::env::var_os(name)?)))
                 .collect(),
             private: None,
+            origin: remote.address.url.as_str().into(),
+            trace: None,
         };
         git.export("GIT_DIR", &repository.mirror.directory);
         git.export("HOME", &repository.mirror.directory);
         git.export("GIT_TERMINAL_PROMPT", "0");
-        let mut url = OsString::from(&remote.address.url);
         let protocols = match remote.address.scheme {
             Scheme::Http => git.use_http("http").await.map(|()| "http:https")?,
             Scheme::Https => git.use_http("https").await.map(|()| "https")?,
             Scheme::Ssh => git.use_ssh().map(|()| "ssh")?,
             Scheme::Git => "git",
             Scheme::Local => {
-                url = remote.address.local_path(&repository.job.shared.allowed_local_roots)?.into();
+                git.origin = remote.address.local_path(&repository.job.shared.allowed_local_roots)?.into();
                 // The operator has vouched for the directory, whoever owns it.
                 let trusting = git.private_file("config", "[safe]\n\tdirectory = *")?;
                 git.export("GIT_CONFIG_GLOBAL", trusting);
@@ -91,24 +101,83 @@ impl<'a> Git<'a> {
             Scheme::Oci => return Err(remote.failed("it is an OCI registry, and no Git repository")),
         };
         git.export("GIT_ALLOW_PROTOCOL", protocols);
-        git.set("remote.origin.url", url);
         Ok(git)
     }
 
-    pub async fn run(&self, arguments: &[&str], input: Vec<u8>) -> Result<Vec<u8>> {
-        let config = self.config.iter().enumerate().flat_map(|(number, (key, value))| {
+    /// For a command that does not need the remote.
+    pub async fn run(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+        self.spawn(arguments, Vec::new(), &[]).await.map_err(|error| self.repository.remote.failed(error))
+    }
+
+    /// For a command that asks the remote, which it calls `origin`.
+    pub async fn run_with_remote(&self, arguments: &[&str], input: Vec<u8>) -> Result<Vec<u8>> {
+        let remote = &self.repository.remote;
+        let mut url = self.trace.as_ref().and_then(|_| Url::parse(&remote.address.url).ok());
+        let (mut origin, mut retries, mut redirects) = (self.origin.clone(), Retries::default(), 0);
+        loop {
+            let mut config = vec![("remote.origin.url".to_owned(), origin.clone())];
+            config.extend(self.checked_addresses(url.as_ref()).await?);
+            let error = match self.spawn(arguments, input.clone(), &config).await {
+                Ok(output) => return Ok(output),
+                Err(error) => error,
+            };
+            let answer = self.take_answer();
+            if let Some(moved) = url.as_ref().and_then(|url| answer.moved_to(url))
+                && redirects < http::MOST_REDIRECTS
+            {
+                (origin, redirects) = (moved.as_str().into(), redirects + 1);
+                url = Some(moved);
+            } else if let Some(wait) = retries.after_answer(answer.status, &answer.retry_after, jiff::Timestamp::now())
+            {
+                tokio::time::sleep(wait).await;
+            } else if error.to_string().contains("terminal prompts disabled") {
+                return Err(
+                    remote.failed("it asks for credentials, and no repository or repo-creds Secret gives any for it")
+                );
+            } else {
+                return Err(remote.failed(error));
+            }
+        }
+    }
+
+    /// Refuses a link-local host. Over HTTP, it also returns the setting that keeps `git` to the addresses that were seen.
+    async fn checked_addresses(&self, url: Option<&Url>) -> Result<Option<(String, OsString)>> {
+        let remote = &self.repository.remote;
+        let host = url.and_then(Url::host_str).unwrap_or(&remote.address.host);
+        if remote.address.scheme == Scheme::Local {
+            return Ok(None);
+        }
+        let addresses = match link_local::resolve(host).await {
+            Ok(addresses) => addresses,
+            Err(refusal @ windlass_http::Error::LinkLocal) => return Err(remote.failed(refusal)),
+            // A proxy may know the name, and otherwise `git` reports the failure.
+            Err(_) => return Ok(None),
+        };
+        let port = url.and_then(Url::port_or_known_default).filter(|_| link_local::literal(host).is_none());
+        let spelt = |address: &IpAddr| if address.is_ipv6() { format!("[{address}]") } else { address.to_string() };
+        let addresses = addresses.iter().map(spelt).collect::<Vec<_>>().join(",");
+        Ok(port.map(|port| ("http.curloptResolve".into(), format!("{host}:{port}:{addresses}").into())))
+    }
+
+    fn take_answer(&self) -> Answer {
+        let trace = self.trace.as_ref().and_then(|path| std::fs::read(path).ok().zip(std::fs::write(path, "").ok()));
+        trace.map(|(trace, ())| Answer::last_in(&String::from_utf8_lossy(&trace))).unwrap_or_default()
+    }
+
+    async fn spawn(
+        &self,
+        arguments: &[&str],
+        input: Vec<u8>,
+        more: &[(String, OsString)],
+    ) -> Result<Vec<u8>, ToolError> {
+        let config = self.config.iter().chain(more).enumerate().flat_map(|(number, (key, value))| {
             [(format!("GIT_CONFIG_KEY_{number}"), key.into()), (format!("GIT_CONFIG_VALUE_{number}"), value.clone())]
         });
         let tool = Tool::new(&self.program, &self.repository.mirror.directory, limits::GIT)
             .args(arguments)
             .envs(self.environment.iter().cloned().chain(config))
-            .envs([("GIT_CONFIG_COUNT", self.config.len().to_string())]);
-        tool.input(input).run().await.map_err(|error| {
-            let remote = &self.repository.remote;
-            let needs_login = error.to_string().contains("terminal prompts disabled");
-            let advice = "it asks for credentials, and no repository or repo-creds Secret gives any for it";
-            if needs_login { remote.failed(advice) } else { remote.failed(error) }
-        })
+            .envs([("GIT_CONFIG_COUNT", (self.config.len() + more.len()).to_string())]);
+        tool.input(input).run().await
     }
 
     fn credentials(&self) -> &'a Credentials {
@@ -145,6 +214,11 @@ impl<'a> Git<'a> {
         let (Repository { job, remote, .. }, credentials) = (self.repository, self.credentials());
         let origin = format!("{scheme}://{}", remote.address.authority());
         self.set("http.lowSpeedTime", limits::STALL_TIME.as_secs().to_string());
+        // Git leaves the credentials out of it.
+        let trace = self.private_file("trace", "")?;
+        self.export("GIT_TRACE_CURL", &trace);
+        self.export("GIT_TRACE_CURL_NO_DATA", "1");
+        self.trace = Some(trace);
         if let Some(certificates) = job.settings.certificates(&remote.address.host) {
             let path = self.private_file("authorities", certificates)?;
             self.export("GIT_SSL_CAINFO", path);
@@ -157,8 +231,7 @@ impl<'a> Git<'a> {
             self.export("no_proxy", credentials.expose("noProxy"));
             self.export("NO_PROXY", credentials.expose("noProxy"));
         }
-        let has_certificate = !credentials.expose("tlsClientCertData").is_empty();
-        if has_certificate {
+        if !credentials.expose("tlsClientCertData").is_empty() {
             for (setting, key) in [("sslCert", "tlsClientCertData"), ("sslKey", "tlsClientCertKey")] {
                 let path = self.private_file(key, credentials.expose(key))?;
                 self.set(format!("http.{origin}/.{setting}"), path);
@@ -166,25 +239,25 @@ impl<'a> Git<'a> {
         }
 
         let app_token = github::installation_token(job, remote).await?;
-        let (username, password) = match (&app_token, credentials.expose("username")) {
-            (Some(token), _) => ("x-access-token", token.expose_secret()),
-            (None, "") => ("x-access-token", credentials.expose("password")),
-            (None, username) => (username, credentials.expose("password")),
+        let of_cloud = cloud::git_login(job, remote).await?;
+        let (username, password) = match (&app_token, &of_cloud, credentials.expose("username")) {
+            (Some(token), ..) => ("x-access-token", token.expose_secret()),
+            (_, Some(GitLogin::Password { username, password }), _) => (username.as_str(), password.expose_secret()),
+            (.., "") => ("x-access-token", credentials.expose("password")),
+            (.., username) => (username, credentials.expose("password")),
         };
-        let bearer = credentials.expose("bearerToken");
+        let bearer = match &of_cloud {
+            Some(GitLogin::Bearer(token)) => token.expose_secret(),
+            _ => credentials.expose("bearerToken"),
+        };
         if [username, password, bearer].iter().any(|value| value.contains(['\n', '\r', '\0'])) {
             return Err(remote.unusable("a user name, password or token holds a line break"));
         }
         let authorization = if !bearer.is_empty() {
             Some(format!("Bearer {bearer}"))
         } else {
-            let basic = || format!("Basic {}", STANDARD.encode(format!("{username}:{password}")));
-            credentials.flag("forceHttpBasicAuth").then(basic)
+            credentials.flag("forceHttpBasicAuth").then(|| http::basic(username, password).expose_secret().to_owned())
         };
-        // Git would go on sending a header or a certificate to wherever it is redirected.
-        if has_certificate || authorization.is_some() {
-            self.set("http.followRedirects", "false");
-        }
         if let Some(authorization) = authorization {
             self.set(format!("http.{origin}.extraHeader"), format!("Authorization: {authorization}"));
         } else if !password.is_empty() || !credentials.expose("username").is_empty() {

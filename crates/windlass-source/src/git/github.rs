@@ -1,12 +1,8 @@
 //! Logs in as a GitHub App: a token signed with the App's key buys a short-lived token of one installation.
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use http::Method;
 use jiff::{SignedDuration, Timestamp};
-use reqwest::Method;
-use ring::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
-use rustls::pki_types::PrivateKeyDer;
-use rustls::pki_types::pem::PemObject;
+use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use secrecy::SecretString;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -84,19 +80,11 @@ fn app_token(remote: &Remote) -> Result<String> {
 
 /// The JSON Web Token by which a GitHub App proves who it is.
 pub fn github_app_proof(app_id: &str, private_key: &str) -> std::result::Result<String, &'static str> {
-    let key = match PrivateKeyDer::from_pem_slice(private_key.as_bytes()) {
-        Ok(PrivateKeyDer::Pkcs1(key)) => RsaKeyPair::from_der(key.secret_pkcs1_der()).ok(),
-        Ok(PrivateKeyDer::Pkcs8(key)) => RsaKeyPair::from_pkcs8(key.secret_pkcs8_der()).ok(),
-        _ => None,
-    };
-    let key = key.ok_or("githubAppPrivateKey is no RSA key in PEM form")?;
+    let key = EncodingKey::from_rsa_pem(private_key.as_bytes())
+        .map_err(|_| "githubAppPrivateKey is no RSA key in PEM form")?;
     // GitHub allows ten minutes at most, and advises a start in the past against clock drift.
     let now = Timestamp::now().as_second();
     let claims = json!({"iat": now - 60, "exp": now + 480, "iss": app_id});
-    let message =
-        [json!({"alg": "RS256", "typ": "JWT"}), claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
-    let mut signature = vec![0; key.public().modulus_len()];
-    key.sign(&RSA_PKCS1_SHA256, &ring::rand::SystemRandom::new(), message.as_bytes(), &mut signature)
-        .map_err(|_| "githubAppPrivateKey could not sign")?;
-    Ok(format!("{message}.{}", URL_SAFE_NO_PAD.encode(signature)))
+    jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &key)
+        .map_err(|_| "githubAppPrivateKey could not sign")
 }

@@ -13,19 +13,19 @@ use crate::error::{Result, SourceError};
 use crate::job::Job;
 use crate::{Commit, RefNames};
 
-const TAGS: &str = "refs/tags/";
-
 impl Repository {
-    async fn refs(&self) -> Result<Arc<Refs>> {
-        let refs = self.job.shared.git.refs.get(self.remote.key("refs").finish());
-        refs.get(self.job.freshness, self.job.asked, self.clone().fetch_refs()).await
+    /// The branches, and the tags as they were then or later.
+    async fn refs(&self) -> Result<(Arc<Refs>, Arc<Refs>)> {
+        let branches = self.branches().get(self.job.freshness, self.job.asked, self.clone().fetch_branches()).await?;
+        let tags = self.tags().since(branches.asked_at, self.clone().list_tags()).await?;
+        Ok((branches, tags))
     }
 }
 
 pub(crate) async fn ref_names(job: &Arc<Job>, remote: Arc<Remote>) -> Result<RefNames> {
-    let refs = Repository::new(job, remote).refs().await?;
-    let under = |prefix| refs.keys().filter_map(|name| name.strip_prefix(prefix)).map(str::to_owned).collect();
-    Ok(RefNames { branches: under("refs/heads/"), tags: under(TAGS) })
+    let (branches, tags) = Repository::new(job, remote).refs().await?;
+    let branches = branches.by_name.keys().filter_map(|name| name.strip_prefix("refs/heads/")).map(str::to_owned);
+    Ok(RefNames { branches: branches.collect(), tags: tags.by_name.keys().cloned().collect() })
 }
 
 pub(crate) async fn commit(job: &Arc<Job>, remote: Arc<Remote>, revision: &str) -> Result<Commit> {
@@ -36,14 +36,10 @@ pub(crate) async fn commit(job: &Arc<Job>, remote: Arc<Remote>, revision: &str) 
     let bytes = bytes.ok_or_else(|| unreadable(&"it is too large"))?;
     let commit = CommitRef::from_bytes(&bytes, Kind::Sha1).map_err(|error| unreadable(&error))?;
     let author = commit.author().map_err(|error| unreadable(&error))?;
-    let mut tags = Vec::new();
-    for (name, target) in repository.refs().await?.iter() {
-        if let Some(tag) = name.strip_prefix(TAGS)
-            && mirror.peel(*target)? == Some(id)
-        {
-            tags.push(tag.to_owned());
-        }
-    }
+    // The author and the message are worth showing while the remote is unreachable.
+    let tags = repository.refs().await.ok().map(|(_, tags)| tags).or_else(|| repository.tags().last_good());
+    let tags = tags.iter().flat_map(|tags| &tags.by_name).filter(|(_, target)| **target == id);
+    let tags = tags.map(|(name, _)| name.clone()).collect();
     Ok(Commit {
         author: format!("{} <{}>", author.name, author.email),
         date: Timestamp::from_second(author.seconds()).ok(),

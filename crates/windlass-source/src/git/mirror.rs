@@ -20,11 +20,15 @@ use crate::digest::Digest;
 use crate::error::{Result, SourceError};
 use crate::job::private_directory;
 
-/// Full names, and `HEAD`.
-pub(super) type Refs = BTreeMap<String, ObjectId>;
+/// Commits by the names of their refs.
+pub(super) struct Refs {
+    pub by_name: BTreeMap<String, ObjectId>,
+    pub asked_at: Instant,
+}
 
-/// The remote's HEAD is asked for by a pattern, so that a repository without one can be fetched too.
-const REFSPECS: [&str; 3] = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+HEAD*:refs/remote/HEAD*"];
+/// The remote's HEAD is asked for by a pattern, so that a repository without one can be fetched too. Tags are not, since
+/// `git` would check each of them in every fetch.
+const REFSPECS: [&str; 2] = ["+refs/heads/*:refs/heads/*", "+HEAD*:refs/remote/HEAD*"];
 /// Rewritten by every fetch. Its age tells how long a mirror has gone unused.
 pub(super) const STATE_FILE: &str = "windlass-state";
 const UNUSED_TIME: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -86,11 +90,14 @@ impl Mirror {
         self.damaged.load(Ordering::Relaxed)
     }
 
+    fn is_whole(&self) -> bool {
+        ["HEAD", "config", "objects", "refs"].iter().all(|name| self.directory.join(name).exists())
+    }
+
     /// Leaves a repository in the directory that `git` can write to.
     fn prepare(&self) -> std::io::Result<()> {
         let state = self.directory.join(STATE_FILE);
-        let is_whole = ["HEAD", "config", "objects", "refs"].iter().all(|name| self.directory.join(name).exists());
-        if self.damaged.swap(false, Ordering::Relaxed) || !is_whole {
+        if self.damaged.swap(false, Ordering::Relaxed) || !self.is_whole() {
             let _ = fs::remove_dir_all(&self.directory);
             self.remove_unused_neighbours();
             private_directory(&self.directory.join("objects"))?;
@@ -131,8 +138,9 @@ fn remove_leftovers(directory: &Path) -> std::io::Result<()> {
 }
 
 impl Repository {
-    /// Fetches every branch and tag.
-    pub(super) async fn fetch_refs(self) -> Result<Arc<Refs>> {
+    /// Returns the branches by their full names, and `HEAD`.
+    pub(super) async fn fetch_branches(self) -> Result<Arc<Refs>> {
+        let asked_at = Instant::now();
         let _writer = self.mirror.writer.lock().await;
         let outcome = async {
             let git = Git::new(&self).await?;
@@ -143,7 +151,7 @@ impl Repository {
                 fetched = self.fetch(&git, &REFSPECS).await;
                 refs = list_refs(&git).await;
             }
-            fetched.and(refs).map(Arc::new)
+            fetched.and(refs).map(|by_name| Arc::new(Refs { by_name, asked_at }))
         };
         let outcome = outcome.await;
         self.job.shared.metrics.attempted(&self.mirror.url, &outcome);
@@ -151,11 +159,37 @@ impl Repository {
     }
 
     pub(super) async fn probe(self) -> Result<()> {
+        self.list_remote("--heads").await.map(drop)
+    }
+
+    /// Returns the tags by their short names. Their commits may not be in the mirror.
+    pub(super) async fn list_tags(self) -> Result<Arc<Refs>> {
+        let (asked_at, listing) = (Instant::now(), self.list_remote("--tags").await?);
+        // An annotated tag's own line comes before that of its commit.
+        let parse = |line: &str| {
+            let (id, name) = line.split_once("\trefs/tags/")?;
+            Some((name.trim_end_matches("^{}").to_owned(), ObjectId::from_hex(id.as_bytes()).ok()?))
+        };
+        let mut by_name = BTreeMap::new();
+        by_name.extend(String::from_utf8_lossy(&listing).lines().filter_map(parse));
+        Ok(Arc::new(Refs { by_name, asked_at }))
+    }
+
+    async fn list_remote(&self, which: &str) -> Result<Vec<u8>> {
         let _writer = self.mirror.writer.lock().await;
-        let git = Git::new(&self).await?;
+        let git = Git::new(self).await?;
         let _permit = self.job.shared.fetches.acquire().await;
-        self.mirror.prepare().map_err(|error| SourceError::storage(&self.mirror.directory, error))?;
-        git.run(&["ls-remote", "--heads", "origin"], Vec::new()).await.map(drop)
+        // A fetch mends a damaged mirror. To empty it here would take its objects from those who know its branches.
+        if !self.mirror.is_whole() {
+            self.mirror.prepare().map_err(|error| SourceError::storage(&self.mirror.directory, error))?;
+        }
+        git.run_with_remote(&["ls-remote", which, "origin"], Vec::new()).await
+    }
+
+    /// For a commit that only a tag leads to, and that cannot be asked for by its id.
+    pub(super) async fn fetch_tags(self) -> Result<()> {
+        let _writer = self.mirror.writer.lock().await;
+        self.fetch(&Git::new(&self).await?, &["+refs/tags/*:refs/tags/*"]).await
     }
 
     /// Fetches one commit or ref.
@@ -181,7 +215,7 @@ impl Repository {
 
         let began = Instant::now();
         let span = tracing::info_span!(target: "traces", "fetch", repository = mirror.url, "error.type" = tracing::field::Empty);
-        let outcome = git.run(&[&arguments, refspecs].concat(), Vec::new()).instrument(span.clone()).await;
+        let outcome = git.run_with_remote(&[&arguments, refspecs].concat(), Vec::new()).instrument(span.clone()).await;
         span.record("error.type", outcome.is_err().then_some("fetch"));
         drop(span);
         shared.metrics.fetched(&mirror.url, began, outcome.is_ok());
@@ -195,8 +229,10 @@ impl Repository {
 }
 
 /// Fails if the object of any ref is missing, which is how a damaged mirror shows.
-async fn list_refs(git: &Git<'_>) -> Result<Refs> {
-    let listing = git.run(&["for-each-ref", "--format=%(objectname) %(objecttype) %(refname)"], Vec::new()).await?;
+async fn list_refs(git: &Git<'_>) -> Result<BTreeMap<String, ObjectId>> {
+    let listing = git
+        .run(&["for-each-ref", "--format=%(objectname) %(objecttype) %(refname)", "refs/heads", "refs/remote"])
+        .await?;
     let parse = |line: &str| {
         let (id, rest) = line.split_once(' ')?;
         let (_, name) = rest.split_once(' ').filter(|(kind, _)| matches!(*kind, "commit" | "tag"))?;

@@ -1,6 +1,6 @@
 //! Reads commits, trees and blobs from a mirror's object store.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,12 +10,13 @@ use gix_object::tree::EntryKind;
 use gix_object::{CommitRefIter, Find, FindHeader, Kind, TagRefIter, TreeRefIter};
 use parking_lot::Mutex;
 
+use super::attributes::Rules;
 use crate::limits;
 use crate::tree::path;
 
 /// Every render passes through the same few directories, such as the root and the one that holds all Applications.
 const KEPT_TREES: usize = 16;
-const SHORTEST_ID: usize = 7;
+pub(super) const SHORTEST_ID: usize = 7;
 
 pub(super) struct TreeEntry {
     pub name: String,
@@ -28,6 +29,8 @@ pub(super) struct Objects {
     recent_trees: Mutex<VecDeque<(ObjectId, Arc<[TreeEntry]>)>>,
     /// The commit that was opened last, and its tree. After a push, every Application asks for the same.
     last_commit: Mutex<Option<(ObjectId, ObjectId)>>,
+    /// Of each `.gitattributes` at a root. Every render reads one.
+    pub root_attributes: Mutex<HashMap<ObjectId, Arc<Rules>>>,
 }
 
 fn broken(error: impl ToString) -> io::Error {
@@ -38,7 +41,8 @@ impl Objects {
     pub fn open(mirror: &Path) -> io::Result<Self> {
         let options = gix_odb::store::init::Options { current_dir: Some(mirror.into()), ..Default::default() };
         let store = gix_odb::at_opts(mirror.join("objects"), HashKind::Sha1, None, options)?;
-        Ok(Self { store: Mutex::new(store), recent_trees: Mutex::default(), last_commit: Mutex::default() })
+        let (recent_trees, last_commit, root_attributes) = Default::default();
+        Ok(Self { store: Mutex::new(store), recent_trees, last_commit, root_attributes })
     }
 
     /// The object's contents, or `None` if they pass the limit of a file's size.

@@ -7,6 +7,7 @@ use gix_hash::ObjectId;
 use gix_object::tree::EntryKind;
 use tokio::sync::OnceCell;
 
+use super::attributes::{self, Attributes, Conversion, Rules};
 use super::command::Git;
 use super::objects::TreeEntry;
 use super::{Repository, submodules};
@@ -33,6 +34,8 @@ pub(crate) struct Directory {
     id: ObjectId,
     /// For a submodule: its root, once that has been fetched.
     submodule: Option<Arc<OnceCell<Directory>>>,
+    /// Those of the directories above it.
+    attributes: Option<Arc<Attributes>>,
 }
 
 #[derive(Clone)]
@@ -40,6 +43,7 @@ pub(crate) struct File {
     commit: Arc<Commit>,
     path: String,
     id: ObjectId,
+    attributes: Option<Arc<Attributes>>,
 }
 
 impl Directory {
@@ -50,12 +54,15 @@ impl Directory {
             path: String::new(),
             id: tree,
             submodule: None,
+            attributes: None,
         })
     }
 
     pub async fn list(&self) -> Result<Vec<(String, Entry)>> {
         let directory = self.entered().await?;
-        Ok(directory.entries()?.iter().map(|entry| (entry.name.clone(), directory.child(entry))).collect())
+        let entries = directory.entries()?;
+        let attributes = directory.attributes_within(&entries)?;
+        Ok(entries.iter().map(|entry| (entry.name.clone(), directory.child(entry, attributes.clone()))).collect())
     }
 
     pub async fn get(&self, name: &str) -> Result<Option<Entry>> {
@@ -64,8 +71,27 @@ impl Directory {
 
     fn find(&self, name: &str) -> Result<Option<Entry>> {
         let entries = self.entries()?;
-        let position = entries.binary_search_by(|entry| entry.name.as_str().cmp(name));
-        Ok(position.ok().and_then(|position| entries.get(position)).map(|entry| self.child(entry)))
+        named(&entries, name).map(|entry| Ok(self.child(entry, self.attributes_within(&entries)?))).transpose()
+    }
+
+    fn attributes_within(&self, entries: &[TreeEntry]) -> Result<Option<Arc<Attributes>>> {
+        let is_file = |entry: &&TreeEntry| matches!(entry.kind, EntryKind::Blob | EntryKind::BlobExecutable);
+        let Some(file) = named(entries, ".gitattributes").filter(is_file) else { return Ok(self.attributes.clone()) };
+        let (mirror, is_root) = (&self.commit.repository.mirror, self.path.is_empty());
+        let objects = mirror.objects()?;
+        let known = objects.root_attributes.lock().get(&file.id).filter(|_| is_root).cloned();
+        let rules = match known {
+            Some(rules) => rules,
+            None => {
+                let bytes = objects.read(file.id).map_err(|error| mirror.damage(error))?;
+                let too_large = || SourceError::too_large(path::join(&self.path, &file.name), attributes::MAX_BYTES);
+                let bytes = bytes.filter(|bytes| bytes.len() <= attributes::MAX_BYTES).ok_or_else(too_large)?;
+                let rules = Arc::new(Rules::parse(&bytes, self.attributes.as_deref().and_then(Attributes::at_root)));
+                objects.root_attributes.lock().extend(is_root.then(|| (file.id, rules.clone())));
+                rules
+            }
+        };
+        Ok(Some(Arc::new(Attributes { directory: self.path.clone(), rules, above: self.attributes.clone() })))
     }
 
     fn entries(&self) -> Result<Arc<[TreeEntry]>> {
@@ -73,7 +99,7 @@ impl Directory {
         mirror.objects()?.tree(self.id).map_err(|error| mirror.damage(error))
     }
 
-    fn child(&self, entry: &TreeEntry) -> Entry {
+    fn child(&self, entry: &TreeEntry, attributes: Option<Arc<Attributes>>) -> Entry {
         let (commit, path, id) = (self.commit.clone(), path::join(&self.path, &entry.name), entry.id);
         match entry.kind {
             // A checkout without submodules leaves an empty directory in the place of each.
@@ -82,10 +108,12 @@ impl Directory {
             }
             EntryKind::Tree | EntryKind::Commit => {
                 let submodule = (entry.kind == EntryKind::Commit).then(Arc::default);
-                Entry::Directory(tree::Directory::Git(Self { commit, path, id, submodule }))
+                Entry::Directory(tree::Directory::Git(Self { commit, path, id, submodule, attributes }))
             }
-            EntryKind::Link => Entry::Link(tree::File::Git(File { commit, path, id })),
-            EntryKind::Blob | EntryKind::BlobExecutable => Entry::File(tree::File::Git(File { commit, path, id })),
+            EntryKind::Link => Entry::Link(tree::File::Git(File { commit, path, id, attributes: None })),
+            EntryKind::Blob | EntryKind::BlobExecutable => {
+                Entry::File(tree::File::Git(File { commit, path, id, attributes }))
+            }
         }
     }
 
@@ -101,7 +129,8 @@ impl Directory {
         if *nesting >= limits::NESTING {
             return Err(SourceError::too_many(format!("the submodule '{}'", self.path), limits::NESTING, "levels"));
         }
-        let root = Self { commit: self.commit.clone(), path: String::new(), id: *tree, submodule: None };
+        let root =
+            Self { commit: self.commit.clone(), path: String::new(), id: *tree, submodule: None, attributes: None };
         let declarations = match root.find(".gitmodules")? {
             Some(Entry::File(tree::File::Git(file))) => file.read().await?,
             _ => Bytes::new(),
@@ -117,17 +146,24 @@ impl Directory {
     }
 }
 
+fn named<'a>(entries: &'a [TreeEntry], name: &str) -> Option<&'a TreeEntry> {
+    entries.get(entries.binary_search_by(|entry| entry.name.as_str().cmp(name)).ok()?)
+}
+
 impl File {
     pub async fn read(&self) -> Result<Bytes> {
         let repository = &self.commit.repository;
         let contents = repository.mirror.objects()?.read(self.id).map_err(|error| repository.mirror.damage(error))?;
         let contents = contents.ok_or_else(|| SourceError::too_large(&self.path, limits::FILE_BYTES))?;
         if !(contents.starts_with(LFS_POINTER) && self.uses_lfs()) {
-            return Ok(contents.into());
+            return Ok(match self.conversion() {
+                Some(conversion) => conversion.apply(contents).into(),
+                None => contents.into(),
+            });
         }
         let smudge = async {
             let _writer = repository.mirror.writer.lock().await;
-            Git::new(repository).await?.run(&["lfs", "smudge"], contents).await
+            Git::new(repository).await?.run_with_remote(&["lfs", "smudge"], contents).await
         };
         Box::pin(smudge).await.map(Bytes::from).map_err(|error| SourceError::file(&self.path, error))
     }
@@ -138,8 +174,16 @@ impl File {
             key.add("lfs");
             key.add(self.commit.repository.remote.identity());
         }
-        key.add("blob");
+        key.add(match self.conversion() {
+            None => "blob",
+            Some(Conversion::ToCrLf) => "blob with CRLF",
+            Some(Conversion::ToCrLfIfText) => "blob with CRLF if text",
+        });
         key.add(self.id.as_bytes());
+    }
+
+    fn conversion(&self) -> Option<Conversion> {
+        self.attributes.as_ref()?.conversion(&self.path)
     }
 
     fn uses_lfs(&self) -> bool {

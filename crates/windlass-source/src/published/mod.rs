@@ -4,6 +4,7 @@
 
 mod index;
 mod oci;
+mod registry;
 
 use std::sync::Arc;
 
@@ -20,7 +21,7 @@ use crate::fresh::{Fresh, Table};
 use crate::http::{self, Request};
 use crate::job::Job;
 use crate::tree::{Tree, archive};
-use crate::{Freshness, cache, limits};
+use crate::{Freshness, cache, cloud, limits};
 
 #[derive(Default)]
 pub(crate) struct State {
@@ -29,6 +30,7 @@ pub(crate) struct State {
     files: Table<Fresh<Digest>>,
     downloads: Table<tokio::sync::Mutex<()>>,
     oci: oci::State,
+    logins: registry::Logins,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,8 +95,16 @@ pub(crate) async fn chart(
     let release = index.find(name, version).ok_or_else(not_found)?;
     job.saw(&[remote.address.shown(), name, version], &release.version);
 
-    let url = directory_url(remote)?.join(&release.url).map_err(|error| remote.failed(error))?;
+    let mut url = directory_url(remote)?.join(&release.url).map_err(|error| remote.failed(error))?;
     let is_own_origin = url.origin() == directory_url(remote)?.origin();
+    // Helm gives a relative address the repository's query, which may be its signature:
+    // https://github.com/helm/helm/blob/v3.19.0/pkg/repo/chartrepo.go
+    if is_own_origin
+        && Url::parse(&release.url).is_err()
+        && let Some(query) = directory_url(remote)?.query()
+    {
+        url.set_query(Some(query));
+    }
     let key = remote.key("chart").with(url.as_str()).with(&*release.digest).finish();
     let archive = if url.scheme() == "oci" {
         let elsewhere =
@@ -126,7 +136,11 @@ pub(crate) async fn indirect_chart(
         return Err(SourceError::NotPermitted { url: address.shown().to_owned(), project: job.project_name.clone() });
     }
     let is_listed = job.permits(&[address.shown(), &whole]);
-    let remote = if is_listed { job.remote(address) } else { job.indirect_remote(address, None) };
+    let remote = match (is_listed, is_registry) {
+        (true, _) => job.remote(address),
+        (false, true) => job.below_listed_registry(address),
+        (false, false) => job.indirect_remote(address, None),
+    };
     chart(job, &if is_registry { job.registry(remote, name) } else { remote }, name, version, pass_credentials).await
 }
 
@@ -147,6 +161,7 @@ pub(crate) async fn probe(job: &Arc<Job>, remote: &Arc<Remote>) -> Result<()> {
 }
 
 async fn download_index(job: &Job, remote: &Remote) -> Result<Bytes> {
+    cloud::refuse_identity(remote)?;
     let mut url = directory_url(remote)?;
     url.set_path(&format!("{}index.yaml", url.path()));
     let request = Request { authorization: http::authorization(remote), ..Request::get(remote, url.as_str())? };

@@ -3,51 +3,52 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use parking_lot::Mutex;
-use reqwest::StatusCode;
-use reqwest::header::{LINK, WWW_AUTHENTICATE};
-use secrecy::{ExposeSecret, SecretString};
+use http::header::LINK;
+use http::{Method, StatusCode};
 use serde::Deserialize;
 use windlass_core::version::Range;
 
-use super::{Format, Package, download_once};
+use super::{Format, Package, download_once, registry};
 use crate::Freshness;
 use crate::credentials::Remote;
 use crate::digest::{Digest, sha256_hex};
 use crate::error::{Result, SourceError};
 use crate::fresh::{Fresh, Table};
-use crate::http::{self, Request, Response};
+use crate::http::Response;
 use crate::job::Job;
-use crate::{limits, tree};
+use crate::limits;
 
 const MANIFEST_TYPES: &str =
     "application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json";
-const LAYER_TYPES: [(&str, Format); 5] = [
+const LAYER_TYPES: [(&str, Format); 6] = [
+    (LEGACY_CHART_TYPE, Format::GzippedTar),
     ("application/vnd.cncf.helm.chart.content.v1.tar+gzip", Format::Chart),
     ("application/vnd.oci.image.layer.v1.tar+gzip", Format::GzippedTar),
     ("application/vnd.oci.image.layer.v1.tar", Format::Tar),
     ("application/vnd.docker.image.rootfs.diff.tar.gzip", Format::GzippedTar),
     ("application/vnd.cncf.flux.content.v1.tar+gzip", Format::GzippedTar),
 ];
+/// Helm before 3.7 pushed charts with this type, and still pulls them.
+const LEGACY_CHART_TYPE: &str = "application/tar+gzip";
+const CHART_CONFIG_TYPE: &str = "application/vnd.cncf.helm.config.v1+json";
 const MOST_TAG_PAGES: usize = 1000;
 
 #[derive(Default)]
 pub(super) struct State {
     tags: Table<Fresh<Arc<Vec<String>>>>,
     manifests: Table<Fresh<Option<Manifest>>>,
-    /// The `Authorization` header that the registry last accepted.
-    authorizations: Table<Mutex<Option<SecretString>>>,
 }
 
 /// What matters of an artifact's manifest.
 #[derive(Clone)]
 struct Manifest {
     digest: String,
+    is_of_chart: bool,
     layers: Vec<Layer>,
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Layer {
     media_type: String,
     digest: String,
@@ -97,8 +98,7 @@ pub(super) async fn chart(job: &Arc<Job>, remote: &Arc<Remote>, name: &str, vers
 
 /// Asks for the registry's root, since the address may be only the path above some repositories.
 pub(super) async fn probe(job: &Arc<Job>, remote: &Arc<Remote>) -> Result<()> {
-    let root = Repository { job: job.clone(), remote: remote.clone(), name: String::new() };
-    root.send("", "application/json").await?.check(remote).map(drop)
+    registry::send(job, remote, "", Method::GET, "", "application/json").await?.check(remote).map(drop)
 }
 
 #[derive(Clone)]
@@ -142,14 +142,19 @@ impl Repository {
         let may_reuse = !job.hard && (is_digest || tags_are_fixed || matches!(job.freshness, Freshness::Cached));
         let manifest = match fresh.last_good().flatten().filter(|_| may_reuse) {
             Some(manifest) => Some(manifest),
-            None => fresh.since(job.since(), self.clone().read_manifest(reference)).await?,
+            None => {
+                fresh.since(job.since(), self.clone().read_manifest(reference, fresh.last_good().flatten())).await?
+            }
         };
-        let Some(Manifest { digest, layers }) = manifest else { return Ok(None) };
+        let Some(Manifest { digest, is_of_chart, layers }) = manifest else { return Ok(None) };
         let (allowed, max_bytes) = match purpose {
             Purpose::Chart => (None, job.parameters.max_chart_bytes),
             Purpose::Artifact => (job.parameters.layer_media_types.as_deref(), job.parameters.max_artifact_bytes),
         };
-        let (layer_digest, format) = self.content(&tag, &layers, allowed)?;
+        let (Layer { digest: layer_digest, media_type }, mut format) = self.content(&tag, &layers, allowed)?;
+        if media_type == LEGACY_CHART_TYPE && (is_of_chart || purpose == Purpose::Chart) {
+            format = Format::Chart;
+        }
         job.saw(&[self.remote.address.shown(), &self.name, revision], &digest);
         let archive = download_once(job, self.key("layer", layer_digest), self.read_blob(layer_digest)).await?;
         let name = format!("{}/{} at {tag}", self.remote.address.authority(), self.name);
@@ -177,29 +182,43 @@ impl Repository {
         Err(SourceError::too_many(format!("the list of the tags of {}", self.name), limits::ENTRIES, "tags"))
     }
 
-    async fn read_manifest(self, reference: String) -> Result<Option<Manifest>> {
+    async fn read_manifest(self, reference: String, known: Option<Manifest>) -> Result<Option<Manifest>> {
         #[derive(Deserialize)]
         struct Document {
             #[serde(default)]
+            config: Layer,
+            #[serde(default)]
             layers: Vec<Layer>,
         }
-        let Some(response) = self.get(&format!("manifests/{reference}"), MANIFEST_TYPES).await? else {
-            return Ok(None);
-        };
+        let path = format!("manifests/{reference}");
+        // A GET counts as a pull, and a HEAD does not: https://docs.docker.com/docker-hub/usage/pulls/
+        if let Some(known) = known {
+            let head = registry::send(&self.job, &self.remote, &self.name, Method::HEAD, &path, MANIFEST_TYPES).await;
+            self.job.shared.metrics.attempted(self.remote.address.shown(), &head);
+            let head = head?;
+            if head.status.is_success() && head.header("docker-content-digest") == known.digest {
+                return Ok(Some(known));
+            }
+        }
+        let Some(response) = self.get(&path, MANIFEST_TYPES).await? else { return Ok(None) };
         let digest = format!("sha256:{}", sha256_hex(&response.body));
         if reference.starts_with("sha256:") && reference != digest {
             return Err(self.remote.failed(format!("the manifest that was sent for {reference} has another digest")));
         }
         let document: Document = serde_json::from_slice(&response.body).map_err(|error| self.remote.failed(error))?;
-        Ok(Some(Manifest { digest, layers: document.layers }))
+        Ok(Some(Manifest {
+            digest,
+            is_of_chart: document.config.media_type == CHART_CONFIG_TYPE,
+            layers: document.layers,
+        }))
     }
 
-    /// The digest and the format of the one layer that holds the files.
-    fn content<'a>(&self, tag: &str, layers: &'a [Layer], allowed: Option<&[String]>) -> Result<(&'a str, Format)> {
+    /// The one layer that holds the files, and its format.
+    fn content<'a>(&self, tag: &str, layers: &'a [Layer], allowed: Option<&[String]>) -> Result<(&'a Layer, Format)> {
         let mut contents = layers.iter().filter_map(|layer| Some((layer, layer.format(allowed)?)));
         match (contents.next(), contents.next()) {
             (Some((layer, format)), None) if layer.digest.strip_prefix("sha256:").is_some_and(is_plain) => {
-                Ok((&layer.digest, format))
+                Ok((layer, format))
             }
             _ => {
                 let found: Vec<&str> = layers.iter().map(|layer| layer.media_type.as_str()).take(10).collect();
@@ -221,7 +240,7 @@ impl Repository {
 
     /// `None` where the registry has no such thing.
     async fn get(&self, path: &str, accept: &str) -> Result<Option<Response>> {
-        let outcome = match self.send(path, accept).await {
+        let outcome = match registry::send(&self.job, &self.remote, &self.name, Method::GET, path, accept).await {
             Ok(response) if response.status == StatusCode::NOT_FOUND => Ok(None),
             Ok(response) => response.check(&self.remote).map(Some),
             Err(error) => Err(error),
@@ -229,53 +248,6 @@ impl Repository {
         self.job.shared.metrics.attempted(self.remote.address.shown(), &outcome);
         outcome
     }
-
-    async fn send(&self, path: &str, accept: &str) -> Result<Response> {
-        let remote = &self.remote;
-        let scheme = if remote.credentials.flag("insecureOCIForceHttp") { "http" } else { "https" };
-        let authority = remote.address.authority();
-        let authority = if authority == "docker.io" { "registry-1.docker.io" } else { &authority };
-        let held = self.job.shared.published.oci.authorizations.get(self.key("authorization", ""));
-        let url = format!("{scheme}://{authority}/v2/{}", tree::path::join(&self.name, path));
-        let authorization = held.lock().clone();
-        let mut request = Request { accept, authorization, ..Request::get(remote, &url)? };
-        let response = request.send(&self.job).await?;
-        // A challenge from wherever a redirect led is not the registry's.
-        if response.status != StatusCode::UNAUTHORIZED || response.url.origin() != request.url.origin() {
-            return Ok(response);
-        }
-        request.authorization = self.answer(response.header(WWW_AUTHENTICATE), scheme).await?;
-        held.lock().clone_from(&request.authorization);
-        request.send(&self.job).await
-    }
-
-    /// The `Authorization` header that meets a challenge. Most registries name a service that issues tokens.
-    async fn answer(&self, challenge: &str, scheme: &str) -> Result<Option<SecretString>> {
-        #[derive(Deserialize)]
-        struct Grant {
-            token: Option<SecretString>,
-            access_token: Option<SecretString>,
-        }
-        let (remote, login) = (&self.remote, http::authorization(&self.remote));
-        let wants_token =
-            challenge.to_lowercase().starts_with("bearer") && remote.credentials.expose("bearerToken").is_empty();
-        let Some(realm) = parameter(challenge, "realm").filter(|_| wants_token) else { return Ok(login) };
-        let mut request = Request { authorization: login, ..Request::get(remote, realm)? };
-        if scheme == "https" && request.url.scheme() != "https" {
-            return Err(remote.failed("it names a token service that is not encrypted"));
-        }
-        let scope = (!self.name.is_empty()).then(|| ("scope", format!("repository:{}:pull", self.name)));
-        let service = parameter(challenge, "service").map(|service| ("service", service));
-        request.url.query_pairs_mut().extend_pairs(scope).extend_pairs(service);
-        let body = request.send(&self.job).await?.success(remote)?;
-        let token = serde_json::from_slice(&body).ok().and_then(|grant: Grant| grant.token.or(grant.access_token));
-        let token = token.ok_or_else(|| remote.failed("its token service gave no token"))?;
-        Ok(Some(format!("Bearer {}", token.expose_secret()).into()))
-    }
-}
-
-fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
-    challenge.split_once(&format!("{name}=\""))?.1.split('"').next()
 }
 
 /// Whether `text` is safe as one segment of an address.

@@ -13,9 +13,9 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 use windlass_core::settings::parameters::SourceParameters;
-use windlass_grpc::{CallError, Channel};
 use windlass_mtls::InternalTls;
 
+use super::channel::{CallError, Channel};
 use super::ledger::Ledger;
 use super::replicas::{self, Replicas};
 use super::timeline::Moment;
@@ -173,10 +173,10 @@ impl Client {
             };
             match self.send(&channel, method, request, freshness).await {
                 Ok(reply) => return Ok(reply),
-                Err(CallError::TooLarge(_) | CallError::Status { code: CallError::RESOURCE_EXHAUSTED, .. }) => {
+                Err(CallError::TooLarge) => {
                     return Err(SourceError::too_large("an answer of the repo role", limits::REPLY_BYTES));
                 }
-                Err(error @ CallError::Status { .. }) => return Err(SourceError::Protocol(error.to_string())),
+                Err(CallError::Refused(reason)) => return Err(SourceError::Protocol(reason)),
                 Err(error) => (broken_calls, reason) = (broken_calls + 1, self.replicas.give_up(replica, &error)),
             }
         }
@@ -198,7 +198,7 @@ impl Client {
         if let Some(parent) = windlass_trace::traceparent() {
             head = head.header(wire::TRACE_HEADER, parent);
         }
-        channel.call(head, wire::CONTENT_TYPE, request.to_vec(), limits::REPLY_BYTES).await
+        channel.call(head, request.to_vec()).await
     }
 
     fn unanswered(&self, topic: Topic<'_>, reason: String) -> SourceError {

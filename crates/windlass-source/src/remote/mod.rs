@@ -3,6 +3,7 @@
 //! A caller opens one connection to each replica, and introduces itself there with its settings, repository Secrets and
 //! cache key. The replica holds them for that connection alone, so it needs no cluster.
 
+mod channel;
 mod client;
 mod ledger;
 mod replicas;

@@ -11,9 +11,9 @@ use prometheus_client::metrics::gauge::Gauge;
 use tokio::net::{TcpStream, lookup_host};
 use tokio::sync::watch;
 use tokio::time::timeout;
-use windlass_grpc::{CallError, Channel};
 use windlass_mtls::InternalTls;
 
+use super::channel::{CallError, Channel};
 use super::wire;
 use crate::digest::{Digest, Key};
 use crate::request::Topic;
@@ -22,8 +22,7 @@ use crate::request::Topic;
 pub(super) const CHECK_INTERVAL: Duration = Duration::from_secs(3);
 const LOOKUP_TIME: Duration = Duration::from_secs(10);
 const CONNECT_TIME: Duration = Duration::from_secs(3);
-/// How long a replica may leave pings unanswered.
-const PATIENCE: Duration = Duration::from_secs(15);
+const INTRODUCTION_TIME: Duration = Duration::from_secs(30);
 
 pub(super) struct Replicas {
     /// Each is `HOST:PORT`.
@@ -150,11 +149,11 @@ impl Replicas {
             Some(channel) => channel,
             None => {
                 let stream = connect.await.map_err(|error| CallError::Broken(error.to_string()))?;
-                Channel::open(Box::new(stream), Some(PATIENCE)).await?
+                Channel::open(stream).await?
             }
         };
-        let call = channel.call(head(wire::INTRODUCE), wire::CONTENT_TYPE, message.to_vec(), 0);
-        timeout(PATIENCE * 2, call)
+        let call = channel.call(head(wire::INTRODUCE), message.to_vec());
+        timeout(INTRODUCTION_TIME, call)
             .await
             .map_err(|_| CallError::Broken("it did not take the settings in time".into()))??;
         Ok(channel)

@@ -12,19 +12,18 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
-use windlass_grpc::{CallError, Handler};
 use windlass_mtls::InternalTls;
 
-use super::ResolvedRefs;
 use super::timeline::Timeline;
 use super::wire::{self, Introduction, Reply, Request};
+use super::{ResolvedRefs, channel};
 use crate::browse::{DescribeChart, DescribeCommit, ListRefs, Resolve};
 use crate::connections::{CheckAccess, CheckAll, CheckConnection, RecallConnection};
 use crate::git_tree::{ListTree, OpenTree, ReadFile};
 use crate::local::Local;
 use crate::render::Render;
 use crate::request::SourceRequest;
-use crate::{Backend, Freshness, SourceSettings, Sources, limits};
+use crate::{Backend, Freshness, SourceSettings, Sources};
 
 /// Strangers can't use up the process's files, nor end a connection that has proved itself.
 const MAX_HANDSHAKES: usize = 256;
@@ -69,8 +68,7 @@ async fn converse(
     };
     drop(handshake);
     let session = Arc::new(Session { local, introduced: Mutex::default(), timeline: Mutex::default() });
-    let handler: Handler = Arc::new(move |head, message| session.clone().handle(head, message).boxed());
-    windlass_grpc::serve(Box::new(stream), limits::REQUEST_BYTES, handler, stop).await;
+    channel::serve(stream, move |head, message| session.clone().handle(head, message), stop).await;
 }
 
 /// One connection. Its caller's credentials go with it.
@@ -80,12 +78,8 @@ struct Session {
     timeline: Mutex<Timeline>,
 }
 
-fn invalid(reason: String) -> CallError {
-    CallError::status(CallError::INVALID_ARGUMENT, reason)
-}
-
 impl Session {
-    async fn handle(self: Arc<Self>, head: Parts, message: Bytes) -> Result<Vec<u8>, CallError> {
+    async fn handle(self: Arc<Self>, head: Parts, message: Bytes) -> Result<Vec<u8>, String> {
         let method = head.uri.path().strip_prefix(wire::SERVICE).unwrap_or_default();
         let answer = match method {
             wire::INTRODUCE => return self.introduce(&message).map(|()| Vec::new()),
@@ -101,47 +95,40 @@ impl Session {
             RecallConnection::NAME => self.answer::<RecallConnection>(&head, message).boxed(),
             Render::NAME => self.answer::<Render>(&head, message).boxed(),
             Resolve::NAME => self.answer::<Resolve>(&head, message).boxed(),
-            _ => {
-                let reason = format!("version {} has no such call", env!("CARGO_PKG_VERSION"));
-                return Err(CallError::status(CallError::UNIMPLEMENTED, reason));
-            }
+            _ => return Err(format!("version {} has no such call", env!("CARGO_PKG_VERSION"))),
         };
         self.local.shared.metrics.served(method);
         let traceparent = head.headers.get(wire::TRACE_HEADER).and_then(|parent| parent.to_str().ok());
-        let span = tracing::info_span!(target: "traces", "serve", otel.name = format!("repo/{method}"), otel.kind = "server", traceparent);
-        match answer.instrument(span).await? {
-            reply if reply.len() > limits::REPLY_BYTES => Err(CallError::TooLarge(limits::REPLY_BYTES)),
-            reply => Ok(reply),
-        }
+        let span =
+            tracing::info_span!(target: "traces", "serve", otel.name = format!("repo/{method}"), otel.kind = "server");
+        traceparent.into_iter().for_each(|parent| windlass_trace::continue_from(&span, parent));
+        answer.instrument(span).await
     }
 
-    fn introduce(&self, message: &[u8]) -> Result<(), CallError> {
-        let Introduction { cache_key, secrets, argocd_cm, tls_certs, ssh_known_hosts } =
-            wire::decode(message).map_err(invalid)?;
+    fn introduce(&self, message: &[u8]) -> Result<(), String> {
+        let Introduction { cache_key, secrets, argocd_cm, tls_certs, ssh_known_hosts } = wire::decode(message)?;
         let secrets = secrets.into_iter().map(|secret| secret.0).collect();
         let settings = SourceSettings { secrets, argocd_cm, tls_certs, ssh_known_hosts };
-        let local = self.local.for_caller(settings, &cache_key.into()).map_err(|error| invalid(error.to_string()))?;
+        let local = self.local.for_caller(settings, &cache_key.into()).map_err(|error| error.to_string())?;
         *self.introduced.lock() = Some(Arc::new(local));
         Ok(())
     }
 
-    async fn answer<Q: SourceRequest>(&self, head: &Parts, message: Bytes) -> Result<Vec<u8>, CallError> {
+    async fn answer<Q: SourceRequest>(&self, head: &Parts, message: Bytes) -> Result<Vec<u8>, String> {
         let (local, freshness) = self.terms(head)?;
-        let Request::<Q> { project, parameters, request } = wire::decode(&message).map_err(invalid)?;
+        let Request::<Q> { project, parameters, request } = wire::decode(&message)?;
         drop(message);
         let resolved_refs = Arc::new(ResolvedRefs::default());
         let outcome = local.answer(request, &project, parameters, freshness, Some(resolved_refs.clone())).await;
-        wire::encode(&Reply { resolved_refs: resolved_refs.take(), outcome }).map_err(invalid)
+        wire::encode(&Reply { resolved_refs: resolved_refs.take(), outcome })
     }
 
-    fn terms(&self, head: &Parts) -> Result<(Arc<Local>, Freshness), CallError> {
-        let stranger = || CallError::status(CallError::FAILED_PRECONDITION, "the first call must be Introduce");
-        let local = self.introduced.lock().clone().ok_or_else(stranger)?;
+    fn terms(&self, head: &Parts) -> Result<(Arc<Local>, Freshness), String> {
+        let local = self.introduced.lock().clone().ok_or("the first call must be Introduce")?;
         if !head.headers.contains_key(wire::SINCE_HEADER) {
             return Ok((local, Freshness::Cached));
         }
-        let moment =
-            |name| wire::moment(&head.headers, name).ok_or_else(|| invalid(format!("{name} must be a number")));
+        let moment = |name| wire::moment(&head.headers, name).ok_or_else(|| format!("{name} must be a number"));
         let (since, sent) = (moment(wire::SINCE_HEADER)?, moment(wire::SENT_HEADER)?);
         Ok((local, Freshness::Since(self.timeline.lock().translate(since, sent, Instant::now()))))
     }

@@ -16,9 +16,8 @@ use super::ledger::ResolvedRef;
 use super::timeline::Moment;
 use crate::SourceError;
 
-pub const SERVICE: &str = "/windlass.repo.v1.Repo/";
+pub const SERVICE: &str = "/repo/v2/";
 pub const INTRODUCE: &str = "Introduce";
-pub const CONTENT_TYPE: &str = "application/grpc+json";
 /// In headers, so that a request is encoded once however often it is sent.
 pub const SINCE_HEADER: &str = "windlass-since";
 pub const SENT_HEADER: &str = "windlass-sent";

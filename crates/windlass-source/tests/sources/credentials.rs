@@ -278,10 +278,19 @@ async fn a_github_app_buys_one_token_for_many_fetches() {
 }
 
 #[tokio::test]
-async fn a_cloud_identity_is_reported_as_unsupported() {
+async fn a_google_service_account_logs_in_with_a_token_that_is_kept() {
+    // https://cloud.google.com/source-repositories/docs/authentication
     let mut lab = private_lab();
-    log_in(&mut lab, "repository", "shop.git", &[("useAzureWorkloadIdentity", "true")]);
-    lab.refuses(json!({}), "useAzureWorkloadIdentity is not supported").await;
+    lab.web.demand(basic("cd@shop.example", "granted"));
+    let google = Web::start(lab.directory.path());
+    google.intercept(|_| Some(Reply::ok(r#"{"access_token": "granted", "expires_in": 3599}"#)));
+    let pem = String::from_utf8(run(lab.directory.path(), "openssl", &["genpkey", "-algorithm", "RSA"])).unwrap();
+    let key = json!({"type": "service_account", "client_email": "cd@shop.example", "private_key": pem, "token_uri": google.url});
+    lab.set_secret("repo-creds", &[("url", &lab.url("")), ("gcpServiceAccountKey", &key.to_string())]);
+    for _ in 0..2 {
+        assert_eq!(lab.names(json!({})).await, ["a"]);
+    }
+    assert_eq!(google.requests().len(), 1);
 }
 
 #[tokio::test]

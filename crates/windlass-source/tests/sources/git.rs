@@ -67,7 +67,7 @@ async fn in_an_outage_a_fresh_render_fails_and_a_cached_or_pinned_one_does_not()
     let failing = lab.request(json!({}));
     assert!(lab.send(&failing).await.unwrap_err().contains("503"));
     assert!(lab.send(&failing).await.is_err());
-    assert_eq!(lab.web.count("/info/refs"), 2, "a failure is shared too");
+    assert_eq!(lab.web.count("/info/refs"), 5, "a failure is shared too, with its three retries");
     assert_eq!((lab.metric("argocd_git_fetch_fail_total"), lab.metric("windlass_repository_connected")), (1, 0));
     assert!(lab.renderer().connection_states()[0].message.contains("503"));
     let cached = RenderRequest { freshness: Freshness::Cached, ..lab.request(json!({})) };

@@ -12,6 +12,7 @@ mod credentials;
 mod directory;
 mod git;
 mod helm;
+mod hosted;
 mod kustomize;
 mod oci;
 mod parameters;

@@ -286,7 +286,7 @@ async fn follow(store: Arc<Store>, listed: oneshot::Sender<()>) {
             known.of(Kind::Pushes).find(|lease| Some(lease.version) != before && lease.identity != store.identity());
         let push = relayed.and_then(|lease| lease.notes.push.clone());
         drop(known);
-        push.iter().for_each(|push| store.observers.notify(Change::Push(push)));
+        push.iter().for_each(|push| store.hear(push));
         store.observers.notify(Change::Leases);
     })
     .await;

@@ -89,15 +89,15 @@ impl ClientError {
     }
 
     pub(super) fn broken(error: &(dyn Error + 'static)) -> Self {
-        Self::Broken(innermost(error).to_string())
+        Self::Broken(windlass_http::innermost(error).to_string())
     }
 
     pub(super) fn unreachable(address: &str, error: &(dyn Error + 'static)) -> Self {
-        let (address, cause) = (address.to_owned(), innermost(error));
-        match cause.downcast_ref() {
-            Some(rustls::Error::InvalidCertificate(why)) => Self::Untrusted(address, why.to_string()),
-            Some(rustls::Error::InvalidMessage(_)) => Self::NoTls(address),
-            _ => Self::Unreachable(address, cause.to_string()),
+        let address = address.to_owned();
+        match windlass_http::Error::of(error) {
+            windlass_http::Error::Untrusted(why) => Self::Untrusted(address, why),
+            windlass_http::Error::NoTls => Self::NoTls(address),
+            cause => Self::Unreachable(address, cause.to_string()),
         }
     }
 
@@ -120,10 +120,4 @@ impl From<serde_json::Error> for ClientError {
         // The parser's own message may quote a token.
         Self::Malformed(error.classify())
     }
-}
-
-/// The cause that says what happened. An `io::Error` hides the error that it wraps from `source`.
-pub(super) fn innermost<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    let wrapped = error.downcast_ref::<io::Error>().and_then(io::Error::get_ref).map(|inner| inner as &dyn Error);
-    wrapped.or(error.source()).map_or(error, innermost)
 }

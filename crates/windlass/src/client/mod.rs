@@ -17,12 +17,13 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use http::{Method, StatusCode};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
+use windlass_wire::messages::List;
 
 pub use self::applications::AppName;
 pub use self::connect::{Allowances, Connect, Kube, Trust, entries};
@@ -48,12 +49,6 @@ pub struct Route(String);
 
 /// The messages of a streaming call.
 pub struct Events(FramedRead<StreamReader<Body, Bytes>, LinesCodec>);
-
-/// A list as the API sends it: `null` where it is empty.
-#[derive(Deserialize)]
-struct List<T> {
-    items: Option<Vec<T>>,
-}
 
 impl Route {
     pub fn new(segments: &[&str]) -> Self {
@@ -85,16 +80,16 @@ impl Client {
         self.call(Method::GET, route, None).await
     }
 
-    pub async fn list<T: DeserializeOwned>(&self, route: Route) -> Result<Vec<T>, ClientError> {
-        Ok(self.get::<List<T>>(route).await?.items.unwrap_or_default())
+    pub async fn list<T: Serialize + DeserializeOwned>(&self, route: Route) -> Result<Vec<T>, ClientError> {
+        Ok(self.get::<List<T>>(route).await?.items)
     }
 
-    pub async fn post<T: DeserializeOwned>(&self, route: Route, body: &Value) -> Result<T, ClientError> {
-        self.call(Method::POST, route, Some(body)).await
+    pub async fn post<T: DeserializeOwned>(&self, route: Route, body: &impl Serialize) -> Result<T, ClientError> {
+        self.call(Method::POST, route, Some(&serde_json::to_value(body)?)).await
     }
 
-    pub async fn patch<T: DeserializeOwned>(&self, route: Route, body: &Value) -> Result<T, ClientError> {
-        self.call(Method::PATCH, route, Some(body)).await
+    pub async fn patch<T: DeserializeOwned>(&self, route: Route, body: &impl Serialize) -> Result<T, ClientError> {
+        self.call(Method::PATCH, route, Some(&serde_json::to_value(body)?)).await
     }
 
     pub async fn delete(&self, route: Route) -> Result<(), ClientError> {

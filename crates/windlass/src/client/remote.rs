@@ -4,24 +4,23 @@ use std::io;
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
-use http::header::{AUTHORIZATION, COOKIE};
-use http::{HeaderValue, Method, StatusCode};
-use reqwest::Certificate;
-use reqwest::redirect::Policy;
+use http::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE};
+use http::{HeaderValue, Method, Request, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::sync::Mutex;
 use url::Url;
+use windlass_http::tls::Trust;
+use windlass_http::{Client, Options};
 
 use super::logins::{Login, Logins};
 use super::{Body, ClientError, sso};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LOGOUT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Remote {
     address: String,
-    http: reqwest::Client,
+    http: Client,
     login: Mutex<Login>,
 }
 
@@ -39,25 +38,12 @@ pub fn address(given: &str, is_plaintext: bool) -> Result<String, ClientError> {
     }
 }
 
-/// No redirect is followed, so a token or a password goes only where it was sent.
-pub(super) fn builder() -> reqwest::ClientBuilder {
-    let builder = reqwest::Client::builder().user_agent(concat!("windlass/", env!("CARGO_PKG_VERSION")));
-    builder.redirect(Policy::none()).connect_timeout(CONNECT_TIMEOUT)
-}
-
-pub(super) fn certificates(pem: &str) -> Result<Vec<Certificate>, ClientError> {
-    let found = Certificate::from_pem_bundle(pem.as_bytes()).ok();
-    found.filter(|found| found.is_empty() == pem.is_empty()).ok_or(ClientError::NoCertificate)
-}
-
 impl Remote {
+    /// No redirect is followed, so a token or a password goes only where it was sent.
     pub fn new(address: String, login: Login) -> Result<Self, ClientError> {
-        let mut builder = builder().tls_danger_accept_invalid_certs(login.insecure);
-        // Plain HTTP needs no authorities, and a slim CI image may have none to load.
-        if !login.authorities.is_empty() || address.starts_with("http:") {
-            builder = builder.tls_certs_only(certificates(&login.authorities)?);
-        }
-        let http = builder.build().map_err(|error| ClientError::unreachable(&address, &error))?;
+        let tls = Trust::of(&login.authorities, login.insecure).map_err(|_| ClientError::NoCertificate)?.into();
+        let http = Client::new(Options { tls, timeout: None, reaches_link_local: true, ..Options::default() });
+        let http = http.map_err(|error| ClientError::unreachable(&address, &error))?;
         Ok(Self { address, http, login: Mutex::new(login) })
     }
 
@@ -71,15 +57,17 @@ impl Remote {
         route: &str,
         body: Option<&Value>,
     ) -> Result<(StatusCode, Body), ClientError> {
-        let mut request = self.http.request(method, format!("{}{route}", self.address));
+        let mut request = Request::builder().method(method).uri(format!("{}{route}", self.address));
         let token = self.token().await?;
         if !token.expose_secret().is_empty() {
             request = request.header(AUTHORIZATION, sensitive("Bearer ", &token)?);
         }
-        if let Some(body) = body {
-            request = request.json(body);
-        }
-        let response = request.send().await.map_err(|error| ClientError::unreachable(&self.address, &error))?;
+        let request = match body {
+            Some(body) => request.header(CONTENT_TYPE, "application/json").body(body.to_string().into()),
+            None => request.body(Default::default()),
+        };
+        let sent = self.http.open(request.map_err(|error| ClientError::unreachable(&self.address, &error))?).await;
+        let response = sent.map_err(|error| ClientError::unreachable(&self.address, &error))?;
         let status = response.status();
         let chunks = stream::try_unfold(response, |mut response| async {
             Ok(response.chunk().await.map_err(io::Error::other)?.map(|chunk| (chunk, response)))
@@ -90,8 +78,10 @@ impl Remote {
     /// Asks the server to refuse the token from now on.
     pub async fn revoke(&self) -> Result<(), ClientError> {
         let cookie = sensitive("argocd.token=", &self.login.lock().await.token)?;
-        let request = self.http.post(format!("{}/auth/logout", self.address)).header(COOKIE, cookie);
-        let sent = request.timeout(LOGOUT_TIMEOUT).send().await;
+        let request =
+            Request::post(format!("{}/auth/logout", self.address)).header(COOKIE, cookie).body(Default::default());
+        let request = request.map_err(|error| ClientError::unreachable(&self.address, &error))?;
+        let sent = self.http.clone().with_timeout(LOGOUT_TIMEOUT).send(request).await;
         match sent.map_err(|error| ClientError::unreachable(&self.address, &error))?.status() {
             StatusCode::OK | StatusCode::SEE_OTHER => Ok(()),
             status => Err(ClientError::NotWindlass(self.address.clone(), status)),

@@ -5,8 +5,9 @@ use std::process::{Command, ExitCode, Stdio};
 
 use clap::Args;
 use secrecy::{ExposeSecret, SecretString};
-use serde::Deserialize;
-use serde_json::{Value, json};
+
+use windlass_wire::messages::session::{GetUserInfoResponse, SessionCreateRequest, SessionResponse};
+use windlass_wire::messages::settings::Settings;
 
 use super::Outcome;
 use crate::client::logins::{Login, Logins};
@@ -51,17 +52,6 @@ pub struct LogOut {
     server: Option<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Settings {
-    oidc_config: Option<sso::Offer>,
-}
-
-#[derive(Deserialize)]
-struct Session {
-    token: SecretString,
-}
-
 pub async fn log_in(options: LogIn) -> Outcome {
     let mut logins = Logins::load()?;
     // A server that is named is trusted only as the flags say, whatever an earlier login allowed.
@@ -92,15 +82,16 @@ pub async fn log_in(options: LogIn) -> Outcome {
     }
 
     let unrenewed = Login { renewal: None, ..login.clone() };
-    let user: Value = connect(&unrenewed)?.get(Route::new(&["session", "userinfo"])).await.map_err(without_advice)?;
-    if user["loggedIn"] != true {
+    let user: GetUserInfoResponse =
+        connect(&unrenewed)?.get(Route::new(&["session", "userinfo"])).await.map_err(without_advice)?;
+    if !user.logged_in {
         return Err(format!("{address} does not accept the token; it may have run out or been revoked").into());
     }
     Logins::change(|logins| {
         logins.servers.insert(address.clone(), login);
         logins.current = Some(address.clone());
     })?;
-    Page::of(format!("Logged in to {address} as {}.", user["username"].as_str().unwrap_or_default())).print()?;
+    Page::of(format!("Logged in to {address} as {}.", user.username)).print()?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -113,8 +104,12 @@ async fn with_password(client: &Client, options: &LogIn) -> Result<SecretString,
     let username = if username.is_empty() { DEFAULT_USER } else { &username };
     let password =
         if options.password_stdin { prompt::read_secret(Path::new("-"))? } else { prompt::ask_password(FOR_SCRIPTS)? };
-    let request = json!({"username": username, "password": password.expose_secret()});
-    Ok(client.post::<Session>(Route::new(&["session"]), &request).await.map_err(without_advice)?.token)
+    let request = SessionCreateRequest {
+        username: username.into(),
+        password: password.expose_secret().into(),
+        ..Default::default()
+    };
+    Ok(client.post::<SessionResponse>(Route::new(&["session"]), &request).await.map_err(without_advice)?.token.into())
 }
 
 /// Someone who is logging in need not be told to log in.

@@ -25,6 +25,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+const MAX_OPEN_FILES: u64 = 65_536;
+
 /// What a command returns. An error is printed as one line, so it must say what to do.
 pub type Outcome = Result<ExitCode, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -114,14 +116,22 @@ fn print(text: &str) -> Outcome {
 
 /// Runs the async part of a command. The sandbox worker has no runtime, so `main` starts none.
 fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
-    // This fails only where a provider is installed already.
-    #[expect(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but builds without CMake in a tenth of the time"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    windlass_http::tls::install_provider();
+    raise_limit_of_open_files();
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let outcome = runtime.block_on(command);
     runtime.shutdown_timeout(std::time::Duration::from_secs(1));
     outcome
+}
+
+/// As Go programs do. The usual soft limit of 1,024 is for programs that use `select`, and a server has more clients.
+fn raise_limit_of_open_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let limit = getrlimit(Resource::Nofile);
+    // Some child programs close every possible file when they start, so the hard limit of a billion would stall them.
+    let wanted = Some(limit.maximum.unwrap_or(u64::MAX).min(MAX_OPEN_FILES));
+    if limit.current.is_some() && limit.current < wanted {
+        // Where the system refuses, the lower limit stays.
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted, ..limit });
+    }
 }

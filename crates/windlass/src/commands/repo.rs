@@ -6,8 +6,9 @@ use std::process::ExitCode;
 use clap::{Args, Subcommand, ValueEnum};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
-use windlass_core::object::text;
+
 use windlass_core::redact;
+use windlass_wire::messages::Repository;
 
 use super::Outcome;
 use super::trial::Output;
@@ -80,10 +81,10 @@ struct Add {
     tls_key_file: Option<PathBuf>,
     /// The ID of a GitHub App to sign in as
     #[arg(long, value_name = "ID", requires = "github_app_key_file")]
-    github_app_id: Option<u64>,
+    github_app_id: Option<i64>,
     /// The ID of the App's installation
     #[arg(long, value_name = "ID", requires = "github_app_id")]
-    github_app_installation_id: Option<u64>,
+    github_app_installation_id: Option<i64>,
     /// The App's private key
     #[arg(long, value_name = "FILE", requires = "github_app_id")]
     github_app_key_file: Option<PathBuf>,
@@ -104,8 +105,7 @@ struct Add {
     upsert: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, ValueEnum)]
 enum Kind {
     Git,
     Helm,
@@ -117,8 +117,8 @@ pub async fn run(Repo { command, output, connect }: Repo) -> Outcome {
     let (value, page) = match command {
         Command::Add(options) => {
             let route = Route::new(&["repositories"]).with("upsert", options.upsert);
-            let stored: Value = client.post(route, &repository(&options)?).await?;
-            (stored, Page::of(format!("Added {}.", options.url.trim())))
+            let stored: Repository = client.post(route, &repository(&options)?).await?;
+            (json!(stored), Page::of(format!("Added {}.", options.url.trim())))
         }
         Command::List => list(&client).await?,
         Command::Rm { url, project, yes } => {
@@ -145,69 +145,73 @@ pub async fn run(Repo { command, output, connect }: Repo) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn repository(options: &Add) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
+fn repository(options: &Add) -> Result<Repository, Box<dyn std::error::Error + Send + Sync>> {
     let url = options.url.trim();
     if url::Url::parse(url).is_ok_and(|url| url.password().is_some()) {
         return Err("the address holds a password, which every list would show; pass --username instead".into());
     }
-    let mut repository = json!({
-        "repo": url,
-        "type": options.kind.unwrap_or(if url.starts_with("oci://") { Kind::Oci } else { Kind::Git }),
-        "name": options.name,
-        "project": options.project,
-        "username": options.username,
-        "proxy": options.proxy,
-        "enableOCI": options.enable_oci,
-        "insecure": options.skip_host_verification,
-        "githubAppID": options.github_app_id,
-        "githubAppInstallationID": options.github_app_installation_id,
-        "githubAppEnterpriseBaseUrl": options.github_app_base_url,
-    });
+    let kind = match options.kind {
+        Some(Kind::Helm) => "helm",
+        Some(Kind::Oci) => "oci",
+        None if url.starts_with("oci://") => "oci",
+        Some(Kind::Git) | None => "git",
+    };
+    let mut repository = Repository {
+        repo: url.into(),
+        r#type: kind.into(),
+        name: options.name.clone().unwrap_or_default(),
+        project: options.project.clone().unwrap_or_default(),
+        username: options.username.clone().unwrap_or_default(),
+        proxy: options.proxy.clone().unwrap_or_default(),
+        enable_oci: options.enable_oci,
+        insecure: options.skip_host_verification,
+        github_app_id: options.github_app_id.unwrap_or_default(),
+        github_app_installation_id: options.github_app_installation_id.unwrap_or_default(),
+        github_app_enterprise_base_url: options.github_app_base_url.clone().unwrap_or_default(),
+        ..Repository::default()
+    };
+    let password_file = options.password_file.as_deref().or(options.password_stdin.then_some(Path::new("-")));
     // The last of each is what ends the value: SSH refuses a key that has no final line end.
     let files = [
-        ("password", options.password_file.as_deref().or(options.password_stdin.then_some(Path::new("-"))), ""),
-        ("bearerToken", options.bearer_token_file.as_deref(), ""),
-        ("sshPrivateKey", options.ssh_key_file.as_deref(), "\n"),
-        ("tlsClientCertData", options.tls_cert_file.as_deref(), "\n"),
-        ("tlsClientCertKey", options.tls_key_file.as_deref(), "\n"),
-        ("githubAppPrivateKey", options.github_app_key_file.as_deref(), "\n"),
+        (&mut repository.password, password_file, ""),
+        (&mut repository.bearer_token, options.bearer_token_file.as_deref(), ""),
+        (&mut repository.ssh_private_key, options.ssh_key_file.as_deref(), "\n"),
+        (&mut repository.tls_client_cert_data, options.tls_cert_file.as_deref(), "\n"),
+        (&mut repository.tls_client_cert_key, options.tls_key_file.as_deref(), "\n"),
+        (&mut repository.github_app_private_key, options.github_app_key_file.as_deref(), "\n"),
     ];
     if files.iter().filter(|(_, file, _)| file.is_some_and(prompt::is_stdin)).count() > 1 {
         return Err("only one secret can come from standard input; put the others in files".into());
     }
     for (field, file, end) in files {
         if let Some(file) = file {
-            repository[field] = json!(prompt::read_secret(file)?.expose_secret().to_owned() + end);
+            *field = prompt::read_secret(file)?.expose_secret().to_owned() + end;
         }
     }
-    if options.username.is_some() && repository["password"].is_null() && options.ssh_key_file.is_none() {
-        repository["password"] =
-            json!(prompt::ask_password("pass --password-stdin or --password-file")?.expose_secret());
-    }
-    if let Some(fields) = repository.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
+    if options.username.is_some() && password_file.is_none() && options.ssh_key_file.is_none() {
+        repository.password = prompt::ask_password("pass --password-stdin or --password-file")?.expose_secret().into();
     }
     Ok(repository)
 }
 
 async fn list(client: &Client) -> Result<(Value, Page), crate::client::ClientError> {
-    let repositories: Vec<Value> = client.list(Route::new(&["repositories"])).await?;
+    let repositories: Vec<Repository> = client.list(Route::new(&["repositories"])).await?;
     if repositories.is_empty() {
         Line::from("No repositories are stored. A public one needs no entry.").tell();
     }
-    let row = |repository: &Value| {
-        let (field, state) = (|name: &str| Line::from(text(&repository[name])), &repository["connectionState"]);
-        let url = redact::url(text(&repository["repo"])).into();
+    let row = |repository: &Repository| {
+        let Repository { repo, r#type, name, project, connection_state, .. } = repository.clone();
+        let state = connection_state.unwrap_or_default();
         [
-            url,
-            field("type"),
-            field("name"),
-            field("project"),
-            Line::status(text(&state["status"])),
-            text(&state["message"]).into(),
+            redact::url(&repo).into(),
+            r#type.into(),
+            name.into(),
+            project.into(),
+            Line::status(&state.status),
+            state.message.into(),
         ]
     };
     let mut page = Page::default();
     page.table(["URL", "TYPE", "NAME", "PROJECT", "STATUS", "MESSAGE"], repositories.iter().map(row));
-    Ok((repositories.into(), page))
+    Ok((json!(repositories), page))
 }

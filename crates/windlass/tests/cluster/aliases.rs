@@ -1,7 +1,7 @@
-//! One object under two keys, as an OpenShift Project and its Namespace are.
+//! OpenShift: one object under two keys, as a Project and its Namespace are, and kinds with few verbs.
 
 use crate::guardrails::{enforce, pending};
-use crate::harness::objects::{automated, namespace, note, object};
+use crate::harness::objects::{automated, crd, custom, namespace, note, object};
 use crate::harness::openshift::{GROUP, OpenShift};
 use crate::harness::{App, Case, HOME, Value, With, items, json, new_windlass};
 
@@ -82,4 +82,21 @@ fn a_project_that_cannot_be_looked_up_is_not_said_to_be_missing() {
     assert!(message.contains("AppProject") && message.contains("storage is unavailable"), "{message}");
     proxy.fail_reads_of_app_projects(false);
     assert!(app.await_condition("InvalidSpecError").contains("does not exist"));
+}
+
+#[test]
+fn a_kind_with_two_resources_and_one_that_cannot_be_watched_are_synced_healed_and_pruned() {
+    for kind in ["Template", "Tag"] {
+        HOME.kube().create("", &crd(kind));
+    }
+    let (case, _proxy, _kubeconfig) = on_openshift("few-verbs", "annotation");
+    case.change_settings(json!({"timeout.reconciliation": "2s", "timeout.reconciliation.jitter": "0s"}));
+    let template = custom("Template", "a", json!({"size": 1}));
+    let commit = case.commit(&[template.clone(), custom("Tag", "a", json!({"size": 1}))]);
+    let app = case.app(automated());
+    app.await_deployed(&commit);
+    case.edit("Tag", "a", json!({"spec": {"size": 2}}));
+    crate::harness::wait::until("the edit to be undone", || case.live("Tag", "a")["spec"]["size"] == 1);
+    app.await_deployed(&case.commit(&[template]));
+    assert!(case.find("Tag", "a").is_none() && case.find("Template", "a").is_some());
 }

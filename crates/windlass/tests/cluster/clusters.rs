@@ -1,7 +1,9 @@
 //! Deploying to a second control plane, as cluster Secrets allow.
 
 mod aws;
+mod clouds;
 mod eks;
+mod links;
 pub mod proxies;
 
 use base64::prelude::{BASE64_STANDARD, Engine};

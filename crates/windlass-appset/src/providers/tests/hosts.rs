@@ -5,7 +5,7 @@ use windlass_testbed::JsonReply;
 
 use super::{TOKEN, github_pulls, linked_page, page, pull, query, serve};
 use crate::generate::Answer;
-use crate::providers::{Provider, Repository, Scan, gitea, github, gitlab};
+use crate::providers::{Provider, Repository, Scan, azure_devops, bitbucket, bitbucket_server, gitea, github, gitlab};
 use crate::web::{Service, Tls, Web};
 
 fn typed<T: DeserializeOwned>(value: Value) -> T {
@@ -175,4 +175,107 @@ async fn gitea_is_paged_by_its_count_even_where_pages_are_smaller_than_asked() {
     let all = gitea::repositories(&service, "acme").await.unwrap();
     let answer = scan(Provider::Gitea, &service, all, json!([{"labelMatch": "^dep"}]), false).await;
     assert_eq!((column(&answer, "sha"), answer.gap), (json!(["abc"]), None));
+}
+
+/// <https://developer.atlassian.com/cloud/bitbucket/rest/intro/#pagination>
+#[tokio::test]
+async fn bitbucket_cloud_is_paged_by_the_link_in_its_answer() {
+    let side = |name| json!({"branch": {"name": name}, "commit": {"hash": "0123456789ab"}});
+    let pulls: Vec<_> = (1..=60).map(|id| json!({"id": id, "title": "t", "source": side("fix"), "destination": side("main"), "author": {"nickname": "dev"}})).collect();
+    let links =
+        json!({"clone": [{"name": "https", "href": "https://host/shop"}, {"name": "ssh", "href": "git@host:shop"}]});
+    let server = serve(move |request| match request.path.trim_start_matches("/repositories/acme") {
+        "/shop/pullrequests" => {
+            let (reply, next) = page(request, &pulls, 50);
+            let next = next.map(|page| format!("http://{}{}?page={page}", request.headers["host"], request.path));
+            found(json!({"values": reply.body, "next": next}))
+        }
+        "" => {
+            found(json!({"values": [{"uuid": "{1}", "slug": "shop", "mainbranch": {"name": "main"}, "links": links}]}))
+        }
+        "/shop/refs/branches/main" => found(json!({"name": "main", "target": {"hash": "abc"}})),
+        "/shop/src/abc/k8s/base" => found(json!({"type": "commit_directory"})),
+        _ => not_found(),
+    });
+    let web = Web::default();
+    let service = web.service(bitbucket::base(&server.url()).unwrap(), None, &Tls::default()).unwrap();
+    let pulls = bitbucket::pull_requests(&service, &typed(json!({"owner": "acme", "repo": "shop"}))).await.unwrap();
+    assert_eq!((pulls.len(), &*pulls[59].branch, &*pulls[59].author), (60, "fix", "dev"));
+    let all = bitbucket::repositories(&service, "acme").await.unwrap();
+    let answer = scan(
+        Provider::Bitbucket,
+        &service,
+        all,
+        json!([{"pathsExist": ["k8s/base"], "pathsDoNotExist": ["off"]}]),
+        false,
+    )
+    .await;
+    assert_eq!([column(&answer, "url"), column(&answer, "sha")], [json!(["git@host:shop"]), json!(["abc"])]);
+}
+
+/// <https://developer.atlassian.com/server/bitbucket/rest/v906/intro/#paged-apis>
+#[tokio::test]
+async fn bitbucket_server_is_paged_by_where_it_says_that_the_next_page_starts() {
+    let head = |name| json!({"displayId": name, "latestCommit": "abc"});
+    let repo = |id, slug| json!({"id": id, "name": slug, "slug": slug, "project": {"key": "OPS"}, "links": {"clone": [{"name": "http", "href": "https://host/shop"}]}});
+    let server = serve(move |request| match request.path.trim_start_matches("/rest/api/1.0/projects/OPS/repos") {
+        "/shop/pull-requests" => {
+            let start: u64 = query(request, "start").map_or(0, |start| start.parse().unwrap());
+            let pull = json!({"id": start + 1, "title": "t", "fromRef": head("fix"), "toRef": head("main"), "author": {"user": {"name": "dev"}}});
+            found(json!({"values": [pull], "isLastPage": start > 0, "nextPageStart": 7}))
+        }
+        "" => found(json!({"values": [repo(1, "shop"), repo(2, "empty")], "isLastPage": true})),
+        "/shop/branches/default" => found(head("main")),
+        "/shop/branches" => found(json!({"values": [head("main"), head("fix")], "isLastPage": true})),
+        "/empty/branches/default" => JsonReply::new(204, Value::Null),
+        "/shop/browse/k8s" if query(request, "at").unwrap() == "fix" => found(json!({"type": "DIRECTORY"})),
+        _ => not_found(),
+    });
+    let web = Web::default();
+    let service = web.service(bitbucket_server::base(&server.url()).unwrap(), None, &Tls::default()).unwrap();
+    let pulls =
+        bitbucket_server::pull_requests(&service, &typed(json!({"project": "OPS", "repo": "shop"}))).await.unwrap();
+    assert_eq!(pulls.iter().map(|pull| pull.number).collect::<Vec<_>>(), [1, 8]);
+    let all = bitbucket_server::repositories(&service, "OPS").await.unwrap();
+    let answer = scan(Provider::BitbucketServer, &service, all, json!([{"pathsExist": ["k8s"]}]), true).await;
+    assert_eq!([column(&answer, "url"), column(&answer, "branch")], [json!(["https://host/shop"]), json!(["fix"])]);
+}
+
+/// <https://learn.microsoft.com/rest/api/azure/devops/git/pull-requests/get-pull-requests>
+#[tokio::test]
+async fn azure_devops_is_paged_by_skipping_and_its_page_to_sign_in_is_no_empty_list() {
+    let pull = |id: usize| {
+        json!({
+            "pullRequestId": id, "title": "t", "sourceRefName": "refs/heads/fix/a", "targetRefName": "refs/heads/main",
+            "lastMergeSourceCommit": {"commitId": "abc"}, "createdBy": {"uniqueName": "dev@shop.example"},
+            "labels": id.is_multiple_of(2).then(|| json!([{"name": "preview"}])),
+        })
+    };
+    let server = serve(move |request| match request.path.trim_start_matches("/acme/ops/_apis/git/repositories") {
+        _ if !request.headers.contains_key("authorization") => JsonReply::new(203, json!("Sign in")),
+        "/shop/pullrequests" => {
+            let skipped = query(request, "$skip").map_or(0, |count| count.parse().unwrap());
+            found(json!({"value": (0..150).skip(skipped).take(100).map(pull).collect::<Value>()}))
+        }
+        "" => found(json!({"value": [
+            {"id": "a1", "name": "shop", "defaultBranch": "refs/heads/main", "remoteUrl": "https://host/shop"},
+            {"id": "a2", "name": "off", "defaultBranch": "refs/heads/main", "isDisabled": true},
+        ]})),
+        "/a1/stats/branches" => found(json!({"name": "main", "commit": {"commitId": "abc"}})),
+        "/a1/items" if query(request, "path").unwrap() == "k8s" => found(json!({"isFolder": true})),
+        _ => not_found(),
+    });
+    let web = Web::default();
+    let service =
+        |credential| web.service(azure_devops::base(&server.url()).unwrap(), credential, &Tls::default()).unwrap();
+    let settings = typed(json!({"organization": "acme", "project": "ops", "repo": "shop", "labels": ["preview"]}));
+    assert!(azure_devops::pull_requests(&service(None), &settings).await.is_err());
+    let service = service(Some(azure_devops::credential(TOKEN.into())));
+    let pulls = azure_devops::pull_requests(&service, &settings).await.unwrap();
+    assert_eq!((pulls.len(), &*pulls[0].branch, &*pulls[0].author), (75, "fix/a", "dev"));
+    let all = azure_devops::repositories(&service, &typed(json!({"organization": "acme", "teamProject": "ops"})))
+        .await
+        .unwrap();
+    let answer = scan(Provider::AzureDevOps, &service, all, json!([{"pathsExist": ["k8s"]}]), false).await;
+    assert_eq!((column(&answer, "url"), answer.gap), (json!(["https://host/shop"]), None));
 }

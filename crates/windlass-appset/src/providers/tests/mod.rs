@@ -12,8 +12,6 @@ use crate::web::{Credential, Tls, Web, WebError};
 const TOKEN: &str = "s3cr3t-token";
 
 fn serve(answer: impl FnMut(&HttpRequest) -> JsonReply + Send + 'static) -> WebServer {
-    #[expect(deprecated, reason = "the program uses the same provider")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     WebServer::start(answer).unwrap()
 }
 

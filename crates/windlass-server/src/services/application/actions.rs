@@ -13,6 +13,8 @@ use windlass_core::object::{ObjectKey, remove_field};
 use windlass_core::redact;
 use windlass_inspect::Inspector;
 use windlass_sandbox::{Action, ActionOperation, SandboxError};
+use windlass_wire::messages::application::ResourceActionsListResponse;
+use windlass_wire::messages::{ResourceAction, ResourceActionParam};
 
 use super::audit;
 use super::direct::{self, Edit, Subject};
@@ -32,7 +34,7 @@ fn script_failure(error: &SandboxError, object: &Value) -> Error {
     Error::precondition(format!("the action's script failed: {}", redact::message(&error.to_string(), [object])))
 }
 
-pub async fn list(caller: Caller, query: ObjectQuery) -> Result<Value, Error> {
+pub async fn list(caller: Caller, query: ObjectQuery) -> Result<ResourceActionsListResponse, Error> {
     let (inspector, subject) = query.find(&caller, "get").await?;
     let (object, checks) = (subject.read(&inspector).await?, &inspector.placement().settings.checks);
     let scripted = caller.context().sandbox.discover_actions(&checks.action_discovery(&object), &object).await;
@@ -44,14 +46,12 @@ pub async fn list(caller: Caller, query: ObjectQuery) -> Result<Value, Error> {
         ..Action::default()
     };
     let offered = action::offered(&object).into_iter().filter(|_| checks.offers_built_in_actions(&object));
-    let shown = |action: Action| {
-        let params: Vec<Value> = action.params.iter().map(|name| json!({"name": name})).collect();
-        let mut shown = json!(action);
-        shown["params"] = params.into();
-        (action.name, shown)
+    let shown = |Action { name, disabled, display_name, icon_class, params }| {
+        let params = params.into_iter().map(|name| ResourceActionParam { name }).collect();
+        (name.clone(), ResourceAction { name, params, disabled, icon_class, display_name })
     };
-    let by_name: BTreeMap<String, Value> = offered.map(built_in).chain(scripted).map(shown).collect();
-    Ok(json!({"actions": by_name.into_values().collect::<Vec<_>>()}))
+    let by_name: BTreeMap<_, _> = offered.map(built_in).chain(scripted).map(shown).collect();
+    Ok(ResourceActionsListResponse { actions: by_name.into_values().collect() })
 }
 
 pub async fn run(caller: Caller, request: RunRequest) -> Result<Empty, Error> {

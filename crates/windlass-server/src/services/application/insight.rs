@@ -2,34 +2,19 @@
 
 use futures::StreamExt;
 use jiff::Timestamp;
-use serde::Serialize;
-use serde_json::{Value, json};
+
 use windlass_api::{Application, ApplicationSource, RevisionHistory, Time};
 use windlass_core::project::Bounds;
 use windlass_core::shards::shard_of;
 use windlass_core::why::{self, Explanation, Topic, Windows};
 use windlass_inspect::Inspector;
+use windlass_wire::messages::history::{self, Commit, Entry};
 
 use super::approvals::Held;
 use super::{Named, operation, read};
 use crate::{Caller, Error};
 
 const CONCURRENCY: usize = 4;
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct History {
-    items: Vec<Entry>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    rollback_obstacle: Option<String>,
-}
-
-#[derive(Serialize)]
-struct Entry {
-    #[serde(flatten)]
-    stored: RevisionHistory,
-    commits: Vec<Value>,
-}
 
 /// The tree and the windows may be out of reach for the very reason that is asked for, so neither is required.
 pub(super) async fn why(caller: Caller, named: Named) -> Result<Explanation, Error> {
@@ -52,13 +37,16 @@ pub(super) async fn why(caller: Caller, named: Named) -> Result<Explanation, Err
 }
 
 /// The newest comes first.
-pub(super) async fn history(caller: Caller, named: Named) -> Result<History, Error> {
+pub(super) async fn history(caller: Caller, named: Named) -> Result<history::List, Error> {
     let application = named.find(&caller, "get").await?;
     let entries: Vec<_> =
         application.status.history.iter().rev().map(|one| entry(&caller, &application, one)).collect();
-    Ok(History {
+    Ok(history::List {
         items: futures::stream::iter(entries).buffered(CONCURRENCY).collect().await,
-        rollback_obstacle: operation::check_may_roll_back(&application).err().map(|obstacle| obstacle.message),
+        rollback_obstacle: operation::check_may_roll_back(&application)
+            .err()
+            .map(|obstacle| obstacle.message)
+            .unwrap_or_default(),
     })
 }
 
@@ -66,12 +54,14 @@ async fn entry(caller: &Caller, application: &Application, stored: &RevisionHist
     let mut commits = Vec::new();
     for (source, revision) in stored.all_sources().iter().zip(stored.all_revisions()) {
         let described = describe(caller, application, source, revision).await;
-        let mut commit = described.unwrap_or_else(|error| json!({"problem": error.message}));
-        commit["repoURL"] = windlass_core::redact::url(&source.repo_url).into();
-        commit["revision"] = revision.as_str().into();
-        commits.push(commit);
+        let commit = described.unwrap_or_else(|error| Commit { problem: error.message, ..Commit::default() });
+        commits.push(Commit {
+            repo_url: windlass_core::redact::url(&source.repo_url),
+            revision: revision.clone(),
+            ..commit
+        });
     }
-    Entry { stored: stored.clone(), commits }
+    Entry { revision_history: stored.clone(), commits }
 }
 
 async fn describe(
@@ -79,15 +69,19 @@ async fn describe(
     application: &Application,
     source: &ApplicationSource,
     revision: &str,
-) -> Result<Value, Error> {
+) -> Result<Commit, Error> {
     if !source.chart.is_empty() || source.repo_url.starts_with("oci://") {
-        return Ok(json!({"chart": source.chart}));
+        return Ok(Commit { chart: source.chart.clone(), ..Commit::default() });
     }
     let (project, cluster) = caller.context().admit(application).await?;
     Bounds { project: &project, cluster: &cluster }.check_repository(&source.repo_url).map_err(Error::precondition)?;
     let commit = caller.context().sources.commit(&source.repo_url, revision, &project.metadata.name).await;
     let commit = commit.map_err(Error::precondition)?;
-    Ok(
-        json!({"author": commit.author, "date": commit.date.map(Time::from), "tags": commit.tags, "message": commit.message}),
-    )
+    Ok(Commit {
+        author: commit.author,
+        date: commit.date.map(Time::from),
+        tags: commit.tags,
+        message: commit.message,
+        ..Commit::default()
+    })
 }

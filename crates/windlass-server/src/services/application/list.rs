@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::{Value, json};
+use serde_json::json;
 use windlass_api::{Application, ApplicationStatus, Time};
 use windlass_cluster::watch::ordinal;
 use windlass_core::repo_url;
 use windlass_core::selector::LabelSelector;
+use windlass_wire::messages::k8s::ListMeta;
 
 use super::facets::{self, Counts};
 use super::{APPLICATIONS, rbac_name};
@@ -52,7 +53,7 @@ pub struct Shown(pub Arc<Application>, pub Arc<Fields>);
 
 #[derive(Serialize)]
 pub struct List {
-    metadata: Value,
+    metadata: ListMeta,
     items: Option<Vec<Shown>>,
     /// Over all pages. It is given only to those who page.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -125,7 +126,7 @@ pub async fn list(caller: Caller, query: Query) -> Result<List, Error> {
     sort(&mut found, key)?;
 
     let version = found.iter().map(|application| ordinal(&application.metadata.resource_version)).max();
-    let mut metadata = json!({"resourceVersion": version.unwrap_or_default().to_string()});
+
     let mut summary = Summary { total: found.len(), ..Summary::default() };
     for status in found.iter().map(|application| &application.status) {
         facets::add(&mut summary.sync, status.sync_code().as_str());
@@ -133,9 +134,11 @@ pub async fn list(caller: Caller, query: Query) -> Result<List, Error> {
     }
     let (page, remaining) = listing::page(found, *offset, *limit);
     let items: Vec<Shown> = page.into_iter().map(|application| Shown(application, fields.clone())).collect();
-    if let Some(remaining) = remaining {
-        metadata["remainingItemCount"] = remaining.into();
-    }
+    let metadata = ListMeta {
+        resource_version: version.unwrap_or_default().to_string(),
+        remaining_item_count: remaining.and_then(|count| count.try_into().ok()),
+        ..ListMeta::default()
+    };
     let items = Some(items).filter(|items| !items.is_empty());
     Ok(List { metadata, items, summary: (*limit > 0).then_some(summary), facets })
 }

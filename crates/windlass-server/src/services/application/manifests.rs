@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+
 use windlass_api::SyncCode;
 use windlass_api::names::annotation::{COMPARE_OPTIONS, LAST_APPLIED};
 use windlass_core::desired::Desired;
@@ -12,6 +12,7 @@ use windlass_core::object::{ObjectKey, remove_field, text};
 use windlass_core::why::authors::{ChangedField, changed_fields};
 use windlass_core::{mask, redact};
 use windlass_inspect::{Inspected, Inspector, Version};
+use windlass_wire::messages::source::ManifestResponse;
 
 use super::resources::TreeQuery;
 use super::{Named, chosen_revisions};
@@ -64,7 +65,7 @@ pub struct Diffs {
     modified: Option<bool>,
 }
 
-pub async fn manifests(caller: Caller, query: ManifestQuery) -> Result<Value, Error> {
+pub async fn manifests(caller: Caller, query: ManifestQuery) -> Result<ManifestResponse, Error> {
     let inspector = query.named.inspect(&caller, "get").await?;
     let revisions =
         chosen_revisions(inspector.application(), &query.revision, (&query.source_positions, &query.revisions))?;
@@ -78,9 +79,14 @@ pub async fn manifests(caller: Caller, query: ManifestQuery) -> Result<Value, Er
         mask::secrets([&mut object], &placement.settings.argocd_cm);
         manifests.push(object.to_string());
     }
-    let mut reply = json!({"manifests": manifests, "namespace": placement.namespace, "server": redact::url(&placement.cluster.server)});
+    let mut reply = ManifestResponse {
+        manifests,
+        namespace: placement.namespace.to_string(),
+        server: redact::url(&placement.cluster.server),
+        ..ManifestResponse::default()
+    };
     if let ([revision], [source_type]) = (&render.rendered.revisions[..], &render.rendered.source_types[..]) {
-        (reply["revision"], reply["sourceType"]) = (json!(revision), json!(source_type));
+        (reply.revision, reply.source_type) = (revision.clone(), source_type.to_string());
     }
     Ok(reply)
 }

@@ -15,6 +15,8 @@ use windlass_core::project::{Bounds, windows};
 use windlass_core::why::Windows;
 use windlass_inspect::Context;
 use windlass_store::applications_in;
+use windlass_wire::messages::application::{ApplicationSyncWindow, ApplicationSyncWindowsResponse};
+use windlass_wire::messages::{ChartDetails, RevisionMetadata};
 
 use super::list::Query;
 use super::{Named, known};
@@ -112,14 +114,19 @@ pub async fn windows_of(caller: &Caller, application: &Application) -> Result<(W
     Ok((found, windows::check(bounds, application, true, now).is_ok()))
 }
 
-pub(super) async fn sync_windows(caller: Caller, named: Named) -> Result<Value, Error> {
+pub(super) async fn sync_windows(caller: Caller, named: Named) -> Result<ApplicationSyncWindowsResponse, Error> {
     let (windows, can_sync) = windows_of(&caller, &*named.find(&caller, "get").await?).await?;
-    let shown = |SyncWindow { kind, schedule, duration, manual_sync, .. }: &SyncWindow| json!({"kind": kind, "schedule": schedule, "duration": duration, "manualSync": manual_sync});
-    Ok(json!({
-        "activeWindows": windows.active_windows.iter().flatten().map(shown).collect::<Vec<_>>(),
-        "assignedWindows": windows.assigned_windows.iter().flatten().map(shown).collect::<Vec<_>>(),
-        "canSync": can_sync,
-    }))
+    let shown = |SyncWindow { kind, schedule, duration, manual_sync, .. }| ApplicationSyncWindow {
+        kind,
+        schedule,
+        duration,
+        manual_sync,
+    };
+    Ok(ApplicationSyncWindowsResponse {
+        active_windows: windows.active_windows.into_iter().flatten().map(shown).collect(),
+        assigned_windows: windows.assigned_windows.into_iter().flatten().map(shown).collect(),
+        can_sync,
+    })
 }
 
 impl RevisionQuery {
@@ -146,19 +153,23 @@ impl RevisionQuery {
     }
 }
 
-pub async fn revision_metadata(caller: Caller, query: RevisionQuery) -> Result<Value, Error> {
+pub async fn revision_metadata(caller: Caller, query: RevisionQuery) -> Result<RevisionMetadata, Error> {
     let (source, project) = query.source(&caller).await?;
     if !source.chart.is_empty() || source.repo_url.starts_with("oci://") {
         return Err(Error::invalid("this source is no Git repository, so it has no commits"));
     }
     let commit = caller.context().sources.commit(&source.repo_url, &query.revision, &project).await;
     let commit = commit.map_err(Error::precondition)?;
-    Ok(
-        json!({"author": commit.author, "date": commit.date.map(Time::from), "tags": commit.tags, "message": commit.message}),
-    )
+    Ok(RevisionMetadata {
+        author: commit.author,
+        date: commit.date.map(Time::from),
+        tags: commit.tags,
+        message: commit.message,
+        ..RevisionMetadata::default()
+    })
 }
 
-pub async fn chart_details(caller: Caller, query: RevisionQuery) -> Result<Value, Error> {
+pub async fn chart_details(caller: Caller, query: RevisionQuery) -> Result<ChartDetails, Error> {
     let (source, project) = query.source(&caller).await?;
     if source.chart.is_empty() {
         return Err(Error::invalid("this source names no chart"));
@@ -169,5 +180,5 @@ pub async fn chart_details(caller: Caller, query: RevisionQuery) -> Result<Value
         email => format!("{} <{email}>", text(&person["name"])).trim().to_owned(),
     };
     let maintainers: Vec<String> = items(&chart["maintainers"]).iter().map(person).collect();
-    Ok(json!({"description": text(&chart["description"]), "home": text(&chart["home"]), "maintainers": maintainers}))
+    Ok(ChartDetails { description: text(&chart["description"]).into(), home: text(&chart["home"]).into(), maintainers })
 }

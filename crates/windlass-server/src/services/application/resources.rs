@@ -1,12 +1,14 @@
 //! The objects of an Application's tree: reading, patching and deleting them, and their Events.
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use windlass_api::ApplicationTree;
 use windlass_cluster::{Patch, PatchType};
 use windlass_core::mask;
 use windlass_core::object::{ObjectKey, items};
 use windlass_inspect::Inspector;
+use windlass_wire::messages::List;
+use windlass_wire::messages::application::ApplicationResourceResponse;
 
 use super::direct::{self, Deletion, Edit, Subject};
 use super::{Named, audit};
@@ -111,7 +113,7 @@ pub async fn tree(caller: Caller, query: TreeQuery) -> Result<ApplicationTree, E
     Ok(query.named().inspect(&caller, "get").await?.tree().await?)
 }
 
-pub async fn events(caller: Caller, query: EventQuery) -> Result<Value, Error> {
+pub async fn events(caller: Caller, query: EventQuery) -> Result<List<Value>, Error> {
     if query.resource_name.is_empty() && query.resource_uid.is_empty() {
         let metadata = &query.named.find(&caller, "get").await?.metadata;
         return stored::events(&caller.store().api, &metadata.namespace, &metadata.uid).await;
@@ -124,17 +126,17 @@ pub async fn events(caller: Caller, query: EventQuery) -> Result<Value, Error> {
     stored::events(inspector.cluster().api(), asked.0, asked.2).await
 }
 
-fn manifest(inspector: &Inspector, mut object: Value) -> Value {
+fn manifest(inspector: &Inspector, mut object: Value) -> ApplicationResourceResponse {
     mask::secrets([&mut object], &inspector.placement().settings.argocd_cm);
-    json!({"manifest": object.to_string()})
+    ApplicationResourceResponse { manifest: object.to_string() }
 }
 
-pub async fn get(caller: Caller, query: ObjectQuery) -> Result<Value, Error> {
+pub async fn get(caller: Caller, query: ObjectQuery) -> Result<ApplicationResourceResponse, Error> {
     let (inspector, subject) = query.find(&caller, "get").await?;
     Ok(manifest(&inspector, subject.read(&inspector).await?))
 }
 
-pub async fn patch(caller: Caller, request: ChangeRequest) -> Result<Value, Error> {
+pub async fn patch(caller: Caller, request: ChangeRequest) -> Result<ApplicationResourceResponse, Error> {
     let (inspector, subject) = request.object.find_to(&caller, "update").await?;
     let types = [PatchType::Merge, PatchType::Json, PatchType::Strategic];
     // A `+` that is not escaped in a query arrives as a space.

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use futures::{Stream, stream};
 use serde::Serialize;
+use sha2::digest::Output;
+use sha2::{Digest, Sha256};
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 use windlass_api::{Application, ApplicationTree};
@@ -136,7 +138,8 @@ struct TreeWatcher {
     named: Named,
     changes: Receiver<ApplicationKey>,
     inspector: Inspector,
-    sent: Option<ApplicationTree>,
+    /// The digest of what the client has, since a tree may be large and its watchers many.
+    sent: Option<Output<Sha256>>,
 }
 
 /// Begins with the present tree. It ends with an error when the Application goes, or the caller's right to read it.
@@ -157,8 +160,9 @@ impl TreeWatcher {
                 self.inspector = self.named.inspect(&self.caller, "get").await?;
             }
             let tree = self.inspector.tree().await?;
-            if self.sent.as_ref() != Some(&tree) {
-                return Ok(self.sent.insert(tree).clone());
+            let digest = Some(Sha256::digest(serde_json::to_vec(&tree)?));
+            if std::mem::replace(&mut self.sent, digest) != digest {
+                return Ok(tree);
             }
         }
     }

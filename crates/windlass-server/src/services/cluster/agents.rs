@@ -1,13 +1,13 @@
 //! Issues and revokes the tokens of agents.
 
 use secrecy::ExposeSecret;
-use serde::Deserialize;
-use serde_json::{Value, json};
+
 use windlass_agent::Hub;
 use windlass_cluster::Resource;
 use windlass_core::cluster::{AGENT_TOKEN_HASH, agent_name, agent_server, is_agent_name};
 use windlass_core::secret::SettingsSecret;
 use windlass_inspect::Context;
+use windlass_wire::messages::agent::{self, Issued};
 
 use super::{CLUSTERS, FIELDS, Query, Request, rbac_name, secret_of, spec_of, store};
 use crate::config::{SERVER_SECRET, TLS_SECRET};
@@ -19,14 +19,8 @@ pub fn register(registry: &mut Registry) {
     registry.unary("agent.Revoke", revoke);
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Named {
-    name: String,
-}
-
 /// Registers a cluster for an agent. The reply is the only place where the token ever is.
-async fn issue(caller: Caller, Request { cluster: given, upsert, .. }: Request) -> Result<Value, Error> {
+async fn issue(caller: Caller, Request { cluster: given, upsert, .. }: Request) -> Result<Issued, Error> {
     let (context, server) = (caller.context(), agent_server(&given.name));
     caller.require(CLUSTERS, "create", &stored::scoped_name(given.project.trim(), &server))?;
     if !is_agent_name(&given.name) {
@@ -47,10 +41,10 @@ async fn issue(caller: Caller, Request { cluster: given, upsert, .. }: Request) 
     let (token, hash) = Hub::new_token().map_err(Error::internal)?;
     secrets::set(&mut new, AGENT_TOKEN_HASH, &hash);
     let cluster = store(&caller, old.as_ref(), &new).await?;
-    Ok(json!({"cluster": cluster, "token": token, "certificate": certificate}))
+    Ok(Issued { cluster, token, certificate })
 }
 
-async fn revoke(caller: Caller, Named { name }: Named) -> Result<Empty, Error> {
+async fn revoke(caller: Caller, agent::Query { name }: agent::Query) -> Result<Empty, Error> {
     let found = Query { server: name.clone(), name, ..Query::default() }.find(&caller, "update")?;
     if agent_name(&found.server).is_none() {
         return Err(Error::invalid(format!("the cluster {} has no agent", found.name)));

@@ -2,9 +2,10 @@
 
 mod openpgp;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use windlass_cluster::Resource;
+use windlass_wire::messages::List;
 
 use self::openpgp::Key;
 use super::stored;
@@ -40,6 +41,12 @@ struct Given {
     key_data: String,
 }
 
+#[derive(Serialize)]
+struct Created {
+    created: List<Key>,
+    skipped: Vec<String>,
+}
+
 impl Query {
     /// A fingerprint ends in its key's id.
     fn id(&self) -> String {
@@ -66,15 +73,15 @@ async fn keys(caller: &Caller) -> Result<Vec<Key>, Error> {
     Ok(stored::entries(&config_map).map(read).collect())
 }
 
-async fn list(caller: Caller, _: Query) -> Result<Value, Error> {
-    Ok(stored::list_of(keys(&caller).await?.into_iter().map(|key| Key { key_data: String::new(), ..key }).collect()))
+async fn list(caller: Caller, _: Query) -> Result<List<Key>, Error> {
+    Ok(keys(&caller).await?.into_iter().map(|key| Key { key_data: String::new(), ..key }).collect())
 }
 
 async fn get(caller: Caller, query: Query) -> Result<Key, Error> {
     keys(&caller).await?.into_iter().find(|key| key.id == query.id()).ok_or_else(|| query.missing())
 }
 
-async fn create(caller: Caller, request: Request) -> Result<Value, Error> {
+async fn create(caller: Caller, request: Request) -> Result<Created, Error> {
     caller.require(GPG_KEYS, "create", "")?;
     let given = openpgp::read(&request.publickey.key_data);
     let given = given
@@ -86,7 +93,10 @@ async fn create(caller: Caller, request: Request) -> Result<Value, Error> {
         Ok(())
     };
     stored::modify(&caller.store().api, &config_maps(&caller), CONFIG_MAP, add).await?;
-    Ok(json!({"created": stored::list_of(created), "skipped": skipped.iter().map(|key| &key.id).collect::<Vec<_>>()}))
+    Ok(Created {
+        created: created.into_iter().cloned().collect(),
+        skipped: skipped.iter().map(|key| key.id.clone()).collect(),
+    })
 }
 
 async fn delete(caller: Caller, query: Query) -> Result<Empty, Error> {

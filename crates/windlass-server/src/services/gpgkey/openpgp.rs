@@ -1,15 +1,13 @@
-//! Reads enough of an armoured OpenPGP public key (RFC 9580) to name it. No signature is checked.
+//! Names the armoured OpenPGP public keys in a text. No signature is checked.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use pgp::composed::{ArmorOptions, Deserializable, SignedPublicKey};
+use pgp::ser::Serialize as _;
+use pgp::types::{KeyDetails, KeyVersion, PublicParams};
 use serde::Serialize;
-use sha1::{Digest, Sha1};
 
 const BEGIN: &str = "-----BEGIN PGP PUBLIC KEY BLOCK-----";
-const END: &str = "-----END PGP PUBLIC KEY BLOCK-----";
-const PUBLIC_KEY: u8 = 6;
-const USER_ID: u8 = 13;
-const SECRET_KEYS: [u8; 2] = [5, 7];
+/// The keys are stored in one ConfigMap, which can hold no more.
+const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -27,68 +25,39 @@ pub struct Key {
 
 /// None unless the text holds public keys of version 4, and no secret one.
 pub fn read(text: &str) -> Option<Vec<Key>> {
-    let mut keys: Vec<(Key, Vec<u8>)> = Vec::new();
+    if text.len() > MAX_BYTES || text.contains("PGP PRIVATE KEY BLOCK") {
+        return None;
+    }
+    let mut keys = Vec::new();
     for block in text.split(BEGIN).skip(1) {
-        // Header lines have a colon, and the checksum begins with `=`.
-        let lines = block.split_once(END)?.0.lines().map(str::trim);
-        let encoded: String =
-            lines.filter(|line| !(line.contains(':') || (line.starts_with('=') && line.len() == 5))).collect();
-        let bytes = STANDARD.decode(encoded).ok()?;
-        let mut rest = bytes.as_slice();
-        while !rest.is_empty() {
-            let (tag, body, after) = packet(rest).filter(|(tag, ..)| !SECRET_KEYS.contains(tag))?;
-            if tag == PUBLIC_KEY {
-                keys.push((public_key(body)?, Vec::new()));
-            }
-            let (key, packets) = keys.last_mut()?;
-            if tag == USER_ID && key.owner.is_empty() {
-                key.owner = String::from_utf8_lossy(body).into_owned();
-            }
-            packets.extend(rest.get(..rest.len() - after.len())?);
-            rest = after;
+        // A key that was pasted into YAML or a form may be indented.
+        let block = format!("{BEGIN}{block}").lines().map(str::trim).collect::<Vec<_>>().join("\n");
+        for key in SignedPublicKey::from_string_many(&block).ok()?.0 {
+            keys.push(describe(&key.ok()?)?);
         }
     }
-    let keys: Vec<Key> = keys.into_iter().map(|(key, packets)| Key { key_data: armoured(&packets), ..key }).collect();
     (!keys.is_empty()).then_some(keys)
 }
 
-/// The first packet's type and body, and what follows it.
-fn packet(bytes: &[u8]) -> Option<(u8, &[u8], &[u8])> {
-    let number = |bytes: &'_ [u8]| bytes.iter().fold(0, |number, byte| number << 8 | usize::from(*byte));
-    let (tag, length, rest) = match *bytes {
-        [first @ 0xc0..=0xff, length @ ..192, ref rest @ ..] => (first & 0x3f, length.into(), rest),
-        [first @ 0xc0..=0xff, high @ 192..224, low, ref rest @ ..] => {
-            (first & 0x3f, number(&[high - 192, low]) + 192, rest)
-        }
-        [first @ 0xc0..=0xff, 255, a, b, c, d, ref rest @ ..] => (first & 0x3f, number(&[a, b, c, d]), rest),
-        [first @ 0x80..0xc0, ref rest @ ..] if first & 3 != 3 => {
-            let (length, rest) = rest.split_at_checked(1 << (first & 3))?;
-            (first >> 2 & 0x0f, number(length), rest)
-        }
-        _ => return None,
+fn describe(key: &SignedPublicKey) -> Option<Key> {
+    let parameters = key.primary_key.public_params();
+    // The parameters of RSA and DSA begin with the length of their modulus.
+    let bits = || parameters.to_bytes().ok()?.first_chunk().copied().map(u16::from_be_bytes);
+    let sub_type = match parameters {
+        _ if key.primary_key.version() != KeyVersion::V4 => return None,
+        PublicParams::RSA(_) => format!("rsa{}", bits()?),
+        PublicParams::DSA(_) => format!("dsa{}", bits()?),
+        PublicParams::ECDSA(_) => "ecdsa".into(),
+        PublicParams::EdDSALegacy(_) | PublicParams::Ed25519(_) => "ed25519".into(),
+        _ => format!("algorithm {}", u8::from(key.primary_key.algorithm())),
     };
-    let (body, rest) = rest.split_at_checked(length)?;
-    Some((tag, body, rest))
-}
-
-fn public_key(body: &[u8]) -> Option<Key> {
-    let [4, _, _, _, _, algorithm, high, low, ..] = *body else { return None };
-    let length = u16::try_from(body.len()).ok()?.to_be_bytes();
-    let fingerprint = hex::encode_upper(Sha1::digest([&[0x99][..], &length, body].concat()));
-    let bits = u16::from_be_bytes([high, low]);
-    let sub_type = match algorithm {
-        1..=3 => format!("rsa{bits}"),
-        17 => format!("dsa{bits}"),
-        19 => "ecdsa".into(),
-        22 | 27 => "ed25519".into(),
-        other => format!("algorithm {other}"),
-    };
-    Some(Key { id: fingerprint.get(24..)?.to_owned(), fingerprint, sub_type, ..Key::default() })
-}
-
-fn armoured(packets: &[u8]) -> String {
-    let lines: Vec<String> = packets.chunks(48).map(|line| STANDARD.encode(line)).collect();
-    format!("{BEGIN}\n\n{}\n{END}\n", lines.join("\n"))
+    Some(Key {
+        id: hex::encode_upper(key.primary_key.legacy_key_id()),
+        fingerprint: hex::encode_upper(key.primary_key.fingerprint().as_bytes()),
+        owner: key.details.users.first().map(|user| String::from_utf8_lossy(user.id.id()).into()).unwrap_or_default(),
+        sub_type,
+        key_data: key.to_armored_string(ArmorOptions::default()).ok()?,
+    })
 }
 
 #[cfg(test)]
@@ -118,13 +87,8 @@ jx+/swD+Ixi4QokSebKJ8VjZ6VOQYNyBXHZNk00rcNz/jEw/VQU=
     }
 
     #[test]
-    fn a_secret_key_is_refused_and_noise_never_passes_for_a_longer_key() {
-        assert!(read(&armoured(&[0xc6, 8, 4, 0, 0, 0, 0, 1, 8, 0, 0xc7, 0])).is_none());
-        let mut random = fastrand::Rng::with_seed(3);
-        for _ in 0..2000 {
-            let noise: Vec<u8> = (0..random.usize(..24)).map(|_| random.u8(..)).collect();
-            assert!(packet(&noise).is_none_or(|(_, body, rest)| body.len() + rest.len() < noise.len()));
-            assert!(read(&armoured(&noise)).is_none());
-        }
+    fn a_secret_key_and_a_key_that_is_cut_short_are_refused() {
+        assert!(read(&format!("{KEY}{}", KEY.replace("PUBLIC", "PRIVATE"))).is_none());
+        assert!((0..KEY.find("1gnH").unwrap()).all(|end| read(&KEY[..end]).is_none()));
     }
 }

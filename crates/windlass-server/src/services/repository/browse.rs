@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+
 use windlass_api::names::DEFAULT_PROJECT;
 use windlass_core::project::{Refusal, permits_repository};
 use windlass_core::redact;
 use windlass_source::Freshness;
+use windlass_wire::messages::repository::{AppInfo, RepoAppsResponse};
+use windlass_wire::messages::source::Refs;
 
 use super::{REPOSITORIES, SECRET_TYPE, identity, rbac_name};
 use crate::services::{secrets, stored};
@@ -40,14 +42,14 @@ async fn reach<'q>(caller: &Caller, query: &'q Query) -> Result<&'q str, Error> 
     Ok(if is_scoped { project } else { "" })
 }
 
-pub async fn refs(caller: Caller, query: Query) -> Result<Value, Error> {
+pub async fn refs(caller: Caller, query: Query) -> Result<Refs, Error> {
     let project = reach(&caller, &query).await?;
     let refs = caller.context().sources.refs(&query.repo, project).await.map_err(Error::precondition)?;
-    Ok(json!({"branches": refs.branches, "tags": refs.tags}))
+    Ok(Refs { branches: refs.branches, tags: refs.tags })
 }
 
 /// The directories that hold a chart or a kustomization. It is for those who could deploy them.
-pub async fn apps(caller: Caller, query: Query) -> Result<Value, Error> {
+pub async fn apps(caller: Caller, query: Query) -> Result<RepoAppsResponse, Error> {
     let project = reach(&caller, &query).await?;
     let application = stored::rbac_name(caller.context(), &query.app_project, "", &query.app_name);
     if !caller.can("applications", "update", &application) {
@@ -73,5 +75,7 @@ pub async fn apps(caller: Caller, query: Query) -> Result<Value, Error> {
             _ => {}
         }
     }
-    Ok(json!({"items": found.iter().map(|(path, kind)| json!({"type": kind, "path": path})).collect::<Vec<_>>()}))
+    Ok(RepoAppsResponse {
+        items: found.into_iter().map(|(path, kind)| AppInfo { r#type: kind.into(), path: path.into() }).collect(),
+    })
 }

@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use serde::Deserialize;
-use serde_json::{Value, json};
+
 use windlass_api::Time;
 use windlass_core::object::text;
 use windlass_core::repo_url;
 use windlass_core::secret::SettingsSecret;
 use windlass_inspect::Context;
+use windlass_wire::messages::{ConnectionState, List, Repository};
 
 use self::shape::Given;
 pub use self::shape::without_login;
@@ -122,35 +123,24 @@ async fn replace(caller: &Caller, secret_type: &str, given: &Given) -> Result<Se
     secrets::store(caller.context(), Some(&old), &changed).await.map(|()| changed)
 }
 
-fn shown(secret: &SettingsSecret) -> Value {
-    let mut shown = shape::shown(secret);
-    let url = shown.remove("url").unwrap_or_else(|| "".into());
-    shown.insert("repo".into(), url);
-    shown.entry("type").or_insert_with(|| "git".into());
-    if shown.remove("insecureIgnoreHostKey") == Some(true.into()) {
-        shown.insert("insecure".into(), true.into());
-    }
-    shown.into()
-}
-
-async fn with_state(context: &Context, secret: &SettingsSecret, is_forced: bool) -> Value {
-    let mut shown = shown(secret);
+async fn with_state(context: &Context, secret: &SettingsSecret, is_forced: bool) -> Repository {
     let found = tokio::time::timeout(CHECK_TIMEOUT, context.sources.connection_state(secret, is_forced)).await;
-    shown["connectionState"] = match found {
-        Ok(Ok(state)) => json!({
-            "status": if state.successful { "Successful" } else { "Failed" },
-            "message": state.message,
-            "attemptedAt": Time::from(state.attempted_at),
-        }),
-        Ok(Err(error)) => json!({"status": "Failed", "message": error.to_string()}),
-        Err(_) => json!({"status": "Failed", "message": format!("no answer within {} s", CHECK_TIMEOUT.as_secs())}),
+    let failed = |message| ConnectionState { status: "Failed".into(), message, attempted_at: None };
+    let state = match found {
+        Ok(Ok(state)) => ConnectionState {
+            status: if state.successful { "Successful" } else { "Failed" }.into(),
+            message: state.message,
+            attempted_at: Some(Time::from(state.attempted_at)),
+        },
+        Ok(Err(error)) => failed(error.to_string()),
+        Err(_) => failed(format!("no answer within {} s", CHECK_TIMEOUT.as_secs())),
     };
-    shown
+    Repository { connection_state: Some(state), ..shape::shown(secret) }
 }
 
-pub async fn of_project(context: &Context, project: &str) -> Result<Vec<Value>, Error> {
+pub async fn of_project(context: &Context, project: &str) -> Result<Vec<Repository>, Error> {
     let all = secrets::list(context, SECRET_TYPE).await?;
-    Ok(all.iter().filter(|secret| secret.plain("project") == project).map(shown).collect())
+    Ok(all.iter().filter(|secret| secret.plain("project") == project).map(shape::shown).collect())
 }
 
 async fn readable(caller: &Caller, secret_type: &str) -> Result<Vec<SettingsSecret>, Error> {
@@ -160,10 +150,10 @@ async fn readable(caller: &Caller, secret_type: &str) -> Result<Vec<SettingsSecr
     Ok(all)
 }
 
-async fn list(caller: Caller, query: Query) -> Result<Value, Error> {
+async fn list(caller: Caller, query: Query) -> Result<List<Repository>, Error> {
     let all = readable(&caller, SECRET_TYPE).await?;
     let checks: Vec<_> = all.iter().map(|secret| with_state(caller.context(), secret, query.force_refresh)).collect();
-    Ok(stored::list_of(futures::stream::iter(checks).buffered(CONCURRENT_CHECKS).collect().await))
+    Ok(List::from_iter(futures::stream::iter(checks).buffered(CONCURRENT_CHECKS).collect::<Vec<_>>().await))
 }
 
 /// The project need not be named where the caller sees the address only once.
@@ -180,7 +170,7 @@ async fn find(caller: &Caller, query: &Query) -> Result<SettingsSecret, Error> {
     }
 }
 
-async fn get(caller: Caller, query: Query) -> Result<Value, Error> {
+async fn get(caller: Caller, query: Query) -> Result<Repository, Error> {
     Ok(with_state(caller.context(), &find(&caller, &query).await?, query.force_refresh).await)
 }
 
@@ -192,13 +182,13 @@ async fn check_access(caller: &Caller, secret: &SettingsSecret) -> Result<(), Er
     caller.context().sources.check_access(secret).await.map_err(Error::invalid)
 }
 
-async fn create(caller: Caller, request: Request) -> Result<Value, Error> {
+async fn create(caller: Caller, request: Request) -> Result<Repository, Error> {
     let new = candidate(&caller, "create", SECRET_TYPE, &request.repo)?;
     check_access(&caller, &new).await?;
     Ok(with_state(caller.context(), &register_or_upsert(&caller, new, &request).await?, true).await)
 }
 
-async fn update(caller: Caller, request: Request) -> Result<Value, Error> {
+async fn update(caller: Caller, request: Request) -> Result<Repository, Error> {
     Ok(with_state(caller.context(), &replace(&caller, SECRET_TYPE, &request.repo).await?, true).await)
 }
 

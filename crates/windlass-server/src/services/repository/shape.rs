@@ -3,51 +3,40 @@
 use serde_json::{Map, Value};
 use windlass_core::redact;
 use windlass_core::secret::SettingsSecret;
+use windlass_wire::messages::Repository;
 
-use self::Field::{Address, Flag, Hidden, Number, Text};
 use crate::services::secrets;
 
 /// A repository or template as the API has it. It may hold credentials.
 pub type Given = Map<String, Value>;
 
-#[derive(Clone, Copy)]
-enum Field {
-    Text,
-    Flag,
-    Number,
-    /// Shown without a login that it may hold.
-    Address,
-    /// Never shown.
-    Hidden,
-}
-
 /// The keys of the Secret. The API has the same names, but for `url`, which a repository calls `repo`.
-const FIELDS: [(&str, Field); 25] = [
-    ("url", Address),
-    ("name", Text),
-    ("project", Text),
-    ("type", Text),
-    ("username", Hidden),
-    ("password", Hidden),
-    ("bearerToken", Hidden),
-    ("sshPrivateKey", Hidden),
-    ("tlsClientCertData", Hidden),
-    ("tlsClientCertKey", Hidden),
-    ("githubAppPrivateKey", Hidden),
-    ("gcpServiceAccountKey", Hidden),
-    ("githubAppID", Number),
-    ("githubAppInstallationID", Number),
-    ("githubAppEnterpriseBaseUrl", Address),
-    ("proxy", Address),
-    ("noProxy", Text),
-    ("insecure", Flag),
-    ("insecureIgnoreHostKey", Flag),
-    ("insecureOCIForceHttp", Flag),
-    ("enableLfs", Flag),
-    ("enableOCI", Flag),
-    ("forceHttpBasicAuth", Flag),
-    ("useAzureWorkloadIdentity", Flag),
-    ("depth", Number),
+const FIELDS: [&str; 25] = [
+    "url",
+    "name",
+    "project",
+    "type",
+    "username",
+    "password",
+    "bearerToken",
+    "sshPrivateKey",
+    "tlsClientCertData",
+    "tlsClientCertKey",
+    "githubAppPrivateKey",
+    "gcpServiceAccountKey",
+    "githubAppID",
+    "githubAppInstallationID",
+    "githubAppEnterpriseBaseUrl",
+    "proxy",
+    "noProxy",
+    "insecure",
+    "insecureIgnoreHostKey",
+    "insecureOCIForceHttp",
+    "enableLfs",
+    "enableOCI",
+    "forceHttpBasicAuth",
+    "useAzureWorkloadIdentity",
+    "depth",
 ];
 
 /// The request that tries access spells two names in another case.
@@ -58,7 +47,7 @@ pub fn field<'a>(given: &'a Given, key: &str) -> &'a Value {
 
 /// Makes the Secret say what is given and nothing else, so that stored credentials never follow a new proxy.
 pub fn fill(secret: &mut SettingsSecret, given: &Given) {
-    for (key, _) in FIELDS {
+    for key in FIELDS {
         match field(given, key) {
             Value::String(text) => secrets::set(secret, key, text),
             Value::Bool(true) => secrets::set(secret, key, "true"),
@@ -68,18 +57,30 @@ pub fn fill(secret: &mut SettingsSecret, given: &Given) {
     }
 }
 
-pub fn shown(secret: &SettingsSecret) -> Map<String, Value> {
-    let show = |(key, field): (&str, Field)| {
-        let value = match (field, secret.plain(key)) {
-            (Hidden, _) | (_, "") => return None,
-            (Text, text) => text.into(),
-            (Address, address) => without_login(address).into(),
-            (Flag, flag) => matches!(flag, "true" | "True" | "TRUE" | "t" | "T" | "1").into(),
-            (Number, number) => number.parse::<i64>().ok()?.into(),
-        };
-        Some((key.to_owned(), value))
-    };
-    FIELDS.into_iter().filter_map(show).collect()
+/// Without any credential, the user name included.
+pub fn shown(secret: &SettingsSecret) -> Repository {
+    let (text, address) = (|key| secret.plain(key).to_owned(), |key| without_login(secret.plain(key)));
+    let flag = |key| matches!(secret.plain(key), "true" | "True" | "TRUE" | "t" | "T" | "1");
+    let number = |key| secret.plain(key).parse().unwrap_or_default();
+    Repository {
+        repo: address("url"),
+        name: text("name"),
+        project: text("project"),
+        r#type: Some(text("type")).filter(|kind| !kind.is_empty()).unwrap_or("git".into()),
+        github_app_id: number("githubAppID"),
+        github_app_installation_id: number("githubAppInstallationID"),
+        github_app_enterprise_base_url: address("githubAppEnterpriseBaseUrl"),
+        proxy: address("proxy"),
+        no_proxy: text("noProxy"),
+        insecure: flag("insecure") || flag("insecureIgnoreHostKey"),
+        insecure_oci_force_http: flag("insecureOCIForceHttp"),
+        enable_lfs: flag("enableLfs"),
+        enable_oci: flag("enableOCI"),
+        force_http_basic_auth: flag("forceHttpBasicAuth"),
+        use_azure_workload_identity: flag("useAzureWorkloadIdentity"),
+        depth: number("depth"),
+        ..Repository::default()
+    }
 }
 
 /// A proxy may be written without a scheme, and is then no URL.
@@ -99,14 +100,25 @@ mod tests {
     #[test]
     fn what_is_stored_comes_back_without_its_credentials() {
         let mut given = json!({"repo": "https://ann:hunter@git/a", "enableOci": true, "depth": 3, "proxy": "bob:hunter@proxy:3128"});
-        FIELDS.iter().filter(|(_, field)| matches!(field, Hidden)).for_each(|(key, _)| given[key] = "hunter".into());
+        for key in [
+            "username",
+            "password",
+            "bearerToken",
+            "sshPrivateKey",
+            "tlsClientCertData",
+            "tlsClientCertKey",
+            "githubAppPrivateKey",
+            "gcpServiceAccountKey",
+        ] {
+            given[key] = "hunter".into();
+        }
         let mut secret = SettingsSecret::default();
         secret.data.extend([("noProxy".into(), "stale".into()), ("note".into(), "kept".into())]);
         fill(&mut secret, given.as_object().unwrap());
         assert_eq!((secret.plain("password"), secret.plain("note")), ("hunter", "kept"));
         assert_eq!(
             json!(shown(&secret)),
-            json!({"url": "https://git/a", "enableOCI": true, "depth": 3, "proxy": "proxy:3128"})
+            json!({"repo": "https://git/a", "type": "git", "enableOCI": true, "depth": 3, "proxy": "proxy:3128"})
         );
     }
 }

@@ -1,11 +1,11 @@
 //! Credential templates, which open every repository under an address.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
 use windlass_core::secret::SettingsSecret;
+use windlass_wire::messages::repocreds::RepoCredsQuery;
+use windlass_wire::messages::{List, RepoCreds};
 
 use super::{REPOSITORIES, Request, candidate, identity, rbac_name, readable, register_or_upsert, replace, shape};
-use crate::services::{secrets, stored};
+use crate::services::secrets;
 use crate::{Caller, Empty, Error, Registry};
 
 const SECRET_TYPE: &str = "repo-creds";
@@ -17,35 +17,33 @@ pub fn register(registry: &mut Registry) {
     registry.unary("repocreds.DeleteRepositoryCredentials", delete);
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Query {
-    url: String,
-}
-
-fn shown(secret: &SettingsSecret) -> Value {
-    let mut shown = shape::shown(secret);
-    shown.retain(|key, _| matches!(key.as_str(), "url" | "type" | "enableOCI"));
+fn shown(secret: &SettingsSecret) -> RepoCreds {
+    let (shown, r#type) = (shape::shown(secret), secret.plain("type").into());
     // Without a password, the user name is itself the token.
     let username = if secret.plain("password").is_empty() { "" } else { secret.plain("username") };
-    shown.extend((!username.is_empty()).then(|| ("username".to_owned(), json!(username))));
-    shown.into()
+    RepoCreds {
+        url: shown.repo,
+        r#type,
+        enable_oci: shown.enable_oci,
+        username: username.into(),
+        ..RepoCreds::default()
+    }
 }
 
-async fn list(caller: Caller, _: Query) -> Result<Value, Error> {
-    Ok(stored::list_of(readable(&caller, SECRET_TYPE).await?.iter().map(shown).collect()))
+async fn list(caller: Caller, _: RepoCredsQuery) -> Result<List<RepoCreds>, Error> {
+    Ok(readable(&caller, SECRET_TYPE).await?.iter().map(shown).collect())
 }
 
-async fn create(caller: Caller, request: Request) -> Result<Value, Error> {
+async fn create(caller: Caller, request: Request) -> Result<RepoCreds, Error> {
     let new = candidate(&caller, "create", SECRET_TYPE, &request.repo)?;
     Ok(shown(&register_or_upsert(&caller, new, &request).await?))
 }
 
-async fn update(caller: Caller, request: Request) -> Result<Value, Error> {
+async fn update(caller: Caller, request: Request) -> Result<RepoCreds, Error> {
     Ok(shown(&replace(&caller, SECRET_TYPE, &request.repo).await?))
 }
 
-async fn delete(caller: Caller, Query { url }: Query) -> Result<Empty, Error> {
+async fn delete(caller: Caller, RepoCredsQuery { url }: RepoCredsQuery) -> Result<Empty, Error> {
     caller.require(REPOSITORIES, "delete", &url)?;
     let url = shape::without_login(&url);
     let all = secrets::list(caller.context(), SECRET_TYPE).await?;

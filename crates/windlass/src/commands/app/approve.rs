@@ -7,6 +7,7 @@ use windlass_api::Application;
 use windlass_api::names::annotation::APPROVED_PLAN;
 use windlass_core::approval::Hold;
 use windlass_core::record::Record;
+use windlass_wire::messages::application::ApplicationPatchRequest;
 
 use super::{Outcome, Output};
 use crate::client::{AppName, Client};
@@ -58,7 +59,13 @@ pub async fn run(client: &Client, Approve { name, plan, yes }: Approve, output: 
 
     // The digest is of what was shown. If the plan has changed meanwhile, it approves nothing.
     let patch = json!({"metadata": {"annotations": {APPROVED_PLAN: digest}}}).to_string();
-    let request = json!({"name": name.name, "appNamespace": name.namespace, "patchType": "merge", "patch": patch});
+    let request = ApplicationPatchRequest {
+        name: name.name.clone(),
+        app_namespace: Some(name.namespace.clone()),
+        patch_type: "merge".into(),
+        patch,
+        project: None,
+    };
     client.patch::<Application>(name.bare_route(&[]), &request).await?;
     match output {
         Output::Json => print_json(&json!({"application": name.to_string(), "plan": digest, "changes": changes}))?,

@@ -1,31 +1,17 @@
 //! `windlass app diff`.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 use windlass_api::names::annotation::LAST_APPLIED;
 use windlass_api::{Application, SyncCode};
 use windlass_core::conditions;
 use windlass_core::object::{ObjectKey, remove_field};
+use windlass_wire::messages::ResourceDiff;
 
 use super::{Outcome, Output, Target};
 use crate::client::Client;
 use crate::commands::exit;
 use crate::terminal::{BOLD, Line, Page, diff, print_json};
-
-/// One managed object. Each state is a JSON text.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Managed {
-    group: String,
-    kind: String,
-    namespace: String,
-    name: String,
-    hook: bool,
-    modified: bool,
-    target_state: String,
-    normalized_live_state: String,
-    predicted_live_state: String,
-}
 
 #[derive(Serialize)]
 struct Change {
@@ -44,7 +30,7 @@ pub async fn run(client: &Client, target: Target, output: Output) -> Outcome {
         return Err(format!("{} cannot be compared: {cause}", target.name).into());
     }
     let mut changes = Vec::new();
-    for managed in client.list::<Managed>(target.name.route(&["managed-resources"])).await? {
+    for managed in client.list::<ResourceDiff>(target.name.route(&["managed-resources"])).await? {
         changes.extend(change(&managed)?);
     }
     changes.sort_by(|a, b| a.key.cmp(&b.key));
@@ -65,7 +51,7 @@ pub async fn run(client: &Client, target: Target, output: Output) -> Outcome {
     exit::answer(changes.is_empty())
 }
 
-fn change(managed: &Managed) -> serde_json::Result<Option<Change>> {
+fn change(managed: &ResourceDiff) -> serde_json::Result<Option<Change>> {
     let (live, declared) = (state(&managed.normalized_live_state)?, state(&managed.target_state)?);
     let (verb, after) = match (live.is_null(), declared.is_null()) {
         _ if managed.hook => return Ok(None),

@@ -3,9 +3,10 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use serde::Deserialize;
+
 use serde_json::json;
 use windlass_api::{Application, ApplicationTree};
+use windlass_wire::messages::application::LogEntry;
 
 use super::{Outcome, Output};
 use crate::client::{AppName, Client};
@@ -41,15 +42,6 @@ pub struct Logs {
     timestamps: bool,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Entry {
-    content: String,
-    pod_name: String,
-    time_stamp_str: String,
-    last: bool,
-}
-
 pub async fn run(client: &Client, options: Logs, output: Output) -> Outcome {
     let name = &options.name;
     client.application::<Application>(name, "").await?;
@@ -73,8 +65,8 @@ pub async fn run(client: &Client, options: Logs, output: Output) -> Outcome {
         route = route.with("group", &node.group).with("kind", &node.kind).with("resourceName", &node.name);
     }
     let mut entries = client.stream(route).await?;
-    while let Some(entry) = entries.next::<Entry>().await?.filter(|entry| !entry.last) {
-        let Entry { content, pod_name, time_stamp_str: time, .. } = entry;
+    while let Some(entry) = entries.next::<LogEntry>().await?.filter(|entry| !entry.last) {
+        let LogEntry { content, pod_name, time_stamp_str: time, .. } = entry;
         let is_read = match output {
             Output::Json => print_json_line(&json!({"pod": pod_name, "time": time, "line": content}))?,
             Output::Text => {

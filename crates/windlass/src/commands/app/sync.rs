@@ -1,12 +1,13 @@
 //! `windlass app sync` and `windlass app rollback`.
 
 use clap::Args;
-use serde_json::{Value, json};
+
 use windlass_api::{
-    Application, HealthCode, Operation, OperationPhase, OperationState, ResourceStatus, ResultCode, SyncCode,
-    SyncOperationResource,
+    Application, HealthCode, Operation, OperationPhase, OperationState, ResourceStatus, ResultCode, RetryStrategy,
+    SyncCode, SyncOperationResource, SyncStrategy, SyncStrategyOptions,
 };
 use windlass_core::object::ObjectKey;
+use windlass_wire::messages::application::{ApplicationRollbackRequest, ApplicationSyncRequest, SyncOptions};
 
 use super::progress::{Patience, Progress};
 use super::wait::{self, End, Goal};
@@ -87,19 +88,28 @@ pub async fn sync(client: &Client, options: Sync, output: Output) -> Outcome {
     let refresh = if options.resource.is_empty() { "" } else { "normal" };
     let application: Application = client.application(name, refresh).await?;
     let resources = options.resource.iter().map(|wanted| select(&application.status.resources, wanted));
-    let strategy = if options.skip_hooks { "apply" } else { "hook" };
-    let mut request = options.manner.request(name);
-    request["resources"] = json!(resources.collect::<Result<Vec<_>, _>>()?);
-    request["strategy"] = json!({strategy: {"force": options.force}});
-    if options.manner.dry_run {
+    let (force, Manner { prune, dry_run, .. }) = (Some(SyncStrategyOptions { force: options.force }), &options.manner);
+    let strategy = if options.skip_hooks {
+        SyncStrategy { apply: force, hook: None }
+    } else {
+        SyncStrategy { apply: None, hook: force }
+    };
+    let mut request = ApplicationSyncRequest {
+        name: name.name.clone(),
+        app_namespace: Some(name.namespace.clone()),
+        prune: Some(*prune),
+        dry_run: Some(*dry_run),
+        resources: resources.collect::<Result<_, _>>()?,
+        strategy: Some(strategy),
         // The Application's own retries would only put off the answer.
-        request["retryStrategy"] = json!({"limit": 0});
-    }
+        retry_strategy: dry_run.then(RetryStrategy::default),
+        ..ApplicationSyncRequest::default()
+    };
     match (application.spec.sources.len(), options.revision.as_slice()) {
         (_, []) => {}
-        (0, [revision]) => request["revision"] = json!(revision),
+        (0, [revision]) => request.revision = Some(revision.clone()),
         (count, revisions) if count == revisions.len() => {
-            (request["revisions"], request["sourcePositions"]) = (json!(revisions), (1..=count).collect());
+            (request.revisions, request.source_positions) = (revisions.to_vec(), (1..).take(count).collect());
         }
         (count, _) => {
             return Err(format!("give --revision once for each source of {name}, which has {}", count.max(1)).into());
@@ -108,8 +118,8 @@ pub async fn sync(client: &Client, options: Sync, output: Output) -> Outcome {
     if !options.option.is_empty() {
         let key = |option: &str| option.split('=').next().map(str::to_owned);
         let is_kept = |own: &&String| options.option.iter().all(|given| key(given) != key(own));
-        let all: Vec<_> = application.spec.sync_options().iter().filter(is_kept).chain(&options.option).collect();
-        request["syncOptions"] = json!({"items": all});
+        let items = application.spec.sync_options().iter().filter(is_kept).chain(&options.option).cloned().collect();
+        request.sync_options = Some(SyncOptions { items });
     }
     let requested = client.post(name.bare_route(&["sync"]), &request).await?;
     follow(client, name, requested, &options.manner, options.wait, output).await
@@ -123,16 +133,16 @@ pub async fn rollback(client: &Client, options: Rollback, output: Output) -> Out
         None => history.iter().nth_back(1),
     };
     let entry = entry.ok_or_else(|| format!("there is no such earlier sync; see `windlass app history {name}`"))?;
-    let mut request = options.manner.request(name);
-    request["id"] = json!(entry.id);
+    let request = ApplicationRollbackRequest {
+        name: name.name.clone(),
+        app_namespace: Some(name.namespace.clone()),
+        id: entry.id,
+        prune: Some(options.manner.prune),
+        dry_run: Some(options.manner.dry_run),
+        project: None,
+    };
     let requested = client.post(name.bare_route(&["rollback"]), &request).await?;
     follow(client, name, requested, &options.manner, false, output).await
-}
-
-impl Manner {
-    fn request(&self, name: &AppName) -> Value {
-        json!({"name": name.name, "appNamespace": name.namespace, "prune": self.prune, "dryRun": self.dry_run})
-    }
 }
 
 /// The one object that `KIND/NAME` or `KIND/NAMESPACE/NAME` means. The kind may be followed by `.GROUP`.
@@ -270,6 +280,8 @@ fn failure(state: &OperationState, application: &Application, is_dry_run: bool) 
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::*;
 
     #[test]

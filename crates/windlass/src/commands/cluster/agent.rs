@@ -5,11 +5,13 @@ use std::process::ExitCode;
 
 use clap::Args;
 use secrecy::ExposeSecret;
-use serde_json::{Value, json};
+use serde_json::json;
 use windlass_agent::{Dialer, Installation};
 use windlass_api::StringMap;
 use windlass_core::cluster::{agent_server, is_agent_name};
-use windlass_core::object::text;
+
+use windlass_wire::messages::Cluster;
+use windlass_wire::messages::agent::Issued;
 
 use super::{Add, Done};
 use crate::client::{Client, Route};
@@ -40,7 +42,7 @@ pub struct AgentFlags {
 }
 
 /// Only the manifests go to standard output, so that they can be piped into kubectl.
-pub async fn add(client: &Client, registered: &[Value], options: Add, output: Output) -> Outcome {
+pub async fn add(client: &Client, registered: &[Cluster], options: Add, output: Output) -> Outcome {
     let (flags, name) = (&options.agent, &options.context);
     // What can be checked is refused before an earlier token is replaced.
     let server = match (&flags.agent_server, client) {
@@ -62,7 +64,7 @@ pub async fn add(client: &Client, registered: &[Value], options: Add, output: Ou
     {
         return Err("the file of --agent-ca-file must hold certificates in PEM, and no key".into());
     }
-    if registered.iter().any(|cluster| cluster["server"] == agent_server(name)) {
+    if registered.iter().any(|cluster| cluster.server == agent_server(name)) {
         if !options.upsert {
             return Err(format!("{name} is registered already; pass --upsert to replace it and its token").into());
         }
@@ -70,14 +72,15 @@ pub async fn add(client: &Client, registered: &[Value], options: Add, output: Ou
     }
 
     let labels = StringMap::from_iter(options.label);
-    let cluster = json!({
-        "name": name,
-        "project": options.project.unwrap_or_default(),
-        "namespaces": options.only_namespaces,
-        "labels": labels,
-        "annotations": StringMap::from_iter(options.annotation),
-    });
-    let issued: Value = client.post(Route::new(&["agents"]).with("upsert", options.upsert), &cluster).await?;
+    let cluster = Cluster {
+        name: name.clone(),
+        project: options.project.unwrap_or_default(),
+        namespaces: options.only_namespaces.clone(),
+        labels: labels.clone(),
+        annotations: StringMap::from_iter(options.annotation),
+        ..Cluster::default()
+    };
+    let issued: Issued = client.post(Route::new(&["agents"]).with("upsert", options.upsert), &cluster).await?;
     let objects = Installation {
         cluster_name: name,
         cluster_labels: &labels,
@@ -85,9 +88,9 @@ pub async fn add(client: &Client, registered: &[Value], options: Add, output: Ou
         managed_namespaces: &options.only_namespaces,
         image: &flags.agent_image,
         server: server.as_str().trim_end_matches('/'),
-        token: text(&issued["token"]),
+        token: &issued.token,
         authorities,
-        pinned: if authorities.is_empty() { text(&issued["certificate"]) } else { "" },
+        pinned: if authorities.is_empty() { &issued.certificate } else { "" },
     }
     .objects();
     print(&match output {
@@ -102,10 +105,10 @@ pub async fn add(client: &Client, registered: &[Value], options: Add, output: Ou
     Ok(ExitCode::SUCCESS)
 }
 
-pub async fn revoke(client: &Client, cluster: &Value, has_agreed: bool) -> Done {
-    let name = text(&cluster["name"]);
+pub async fn revoke(client: &Client, cluster: &Cluster, has_agreed: bool) -> Done {
+    let name = &cluster.name;
     prompt::confirm(has_agreed, &format!("Cut off the agent of {name} on {}?", client.place()))?;
-    client.delete(Route::new(&["agents", text(&cluster["server"]), "token"])).await?;
+    client.delete(Route::new(&["agents", &cluster.server, "token"])).await?;
     let done = format!("Revoked the token of {name}. `windlass cluster add {name} --agent --upsert` issues another.");
-    Ok((cluster.clone(), Page::of(done)))
+    Ok((json!(cluster), Page::of(done)))
 }

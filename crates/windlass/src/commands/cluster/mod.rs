@@ -11,7 +11,8 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use windlass_api::StringMap;
 use windlass_cluster::KubeContext;
-use windlass_core::object::{items, text};
+
+use windlass_wire::messages::{self, ClusterConfig, TLSClientConfig};
 
 use self::account::Account;
 use self::agent::AgentFlags;
@@ -106,7 +107,7 @@ pub(super) fn pair(text: &str) -> Result<(String, String), &'static str> {
 
 pub async fn run(Cluster { command, output, connect }: Cluster) -> Outcome {
     let client = connect.client(super::sandbox_worker::sandbox()?).await?;
-    let clusters: Vec<Value> = client.list(Route::new(&["clusters"])).await?;
+    let clusters: Vec<messages::Cluster> = client.list(Route::new(&["clusters"])).await?;
     let (value, page) = match command {
         Command::Add(options) if options.agent.agent => return agent::add(&client, &clusters, *options, output).await,
         Command::Add(mut options) => {
@@ -124,13 +125,13 @@ pub async fn run(Cluster { command, output, connect }: Cluster) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn add(client: &Client, registered: &[Value], options: Add) -> Done {
+async fn add(client: &Client, registered: &[messages::Cluster], options: Add) -> Done {
     let context = KubeContext::load(options.from_kubeconfig.as_deref(), &options.context).await?;
     let server = options.address.unwrap_or_else(|| context.api.server()).trim_end_matches('/').to_owned();
     let name = options.name.unwrap_or(options.context);
     // What can be checked is refused before an account with so many rights is made.
     for cluster in registered {
-        let (other_name, other_server) = (text(&cluster["name"]), text(&cluster["server"]));
+        let (other_name, other_server) = (cluster.name.as_str(), cluster.server.as_str());
         if other_server == server && !options.upsert {
             return Err(format!("{server} is registered already, as {other_name}; pass --upsert to replace it").into());
         } else if other_server != server && other_name == name {
@@ -151,17 +152,26 @@ async fn add(client: &Client, registered: &[Value], options: Add) -> Done {
     prompt::confirm(options.yes, &question)?;
     let token = account.install(&context.api).await?;
 
-    let tls =
-        json!({"caData": context.ca_data, "insecure": context.is_insecure, "serverName": context.tls_server_name});
-    let cluster = json!({
-        "name": name,
-        "server": server,
-        "project": options.project.unwrap_or_default(),
-        "namespaces": options.only_namespaces,
-        "labels": StringMap::from_iter(options.label),
-        "annotations": StringMap::from_iter(options.annotation),
-        "config": {"bearerToken": token.expose_secret(), "tlsClientConfig": tls},
-    });
+    let tls_client_config = TLSClientConfig {
+        ca_data: context.ca_data,
+        insecure: context.is_insecure,
+        server_name: context.tls_server_name,
+        ..TLSClientConfig::default()
+    };
+    let cluster = messages::Cluster {
+        name: name.clone(),
+        server: server.clone(),
+        project: options.project.unwrap_or_default(),
+        namespaces: options.only_namespaces.clone(),
+        labels: StringMap::from_iter(options.label),
+        annotations: StringMap::from_iter(options.annotation),
+        config: ClusterConfig {
+            bearer_token: token.expose_secret().into(),
+            tls_client_config,
+            ..ClusterConfig::default()
+        },
+        ..Default::default()
+    };
     let stored = client.post(Route::new(&["clusters"]).with("upsert", options.upsert), &cluster).await;
     let stored = stored.map_err(|error| {
         format!("{error}\nThe account {} stays in the cluster, and the next try uses it.", account.path())
@@ -169,19 +179,19 @@ async fn add(client: &Client, registered: &[Value], options: Add) -> Done {
     Ok((stored, Page::of(format!("Added {name} at {server}."))))
 }
 
-fn list(clusters: Vec<Value>) -> (Value, Page) {
-    let row = |cluster: &Value| {
-        let (info, state) = (&cluster["info"], &cluster["info"]["connectionState"]);
-        let namespaces: Vec<&str> = items(&cluster["namespaces"]).iter().map(text).collect();
+fn list(clusters: Vec<messages::Cluster>) -> (Value, Page) {
+    let row = |cluster: &messages::Cluster| {
+        let (cluster, info) = (cluster.clone(), cluster.info.clone().unwrap_or_default());
+        let state = info.connection_state.unwrap_or_default();
         [
-            text(&cluster["name"]).into(),
-            text(&cluster["server"]).into(),
-            text(&info["serverVersion"]).into(),
-            Line::status(text(&state["status"])),
-            info["applicationsCount"].as_u64().unwrap_or(0).to_string().into(),
-            text(&cluster["project"]).into(),
-            namespaces.join(",").into(),
-            text(&state["message"]).into(),
+            cluster.name.into(),
+            cluster.server.into(),
+            info.server_version.into(),
+            Line::status(&state.status),
+            info.applications_count.to_string().into(),
+            cluster.project.into(),
+            cluster.namespaces.join(",").into(),
+            state.message.into(),
         ]
     };
     let mut page = Page::default();
@@ -189,11 +199,12 @@ fn list(clusters: Vec<Value>) -> (Value, Page) {
         ["NAME", "SERVER", "VERSION", "STATUS", "APPS", "PROJECT", "NAMESPACES", "MESSAGE"],
         clusters.iter().map(row),
     );
-    (clusters.into(), page)
+    (json!(clusters), page)
 }
 
-fn find<'a>(registered: &'a [Value], wanted: &str) -> Result<&'a Value, String> {
-    let is_meant = |cluster: &&Value| cluster["name"] == wanted || cluster["server"] == wanted.trim_end_matches('/');
+fn find<'a>(registered: &'a [messages::Cluster], wanted: &str) -> Result<&'a messages::Cluster, String> {
+    let is_meant =
+        |cluster: &&messages::Cluster| cluster.name == wanted || cluster.server == wanted.trim_end_matches('/');
     match registered.iter().filter(is_meant).collect::<Vec<_>>()[..] {
         [] => Err(format!("there is no cluster {wanted}; `windlass cluster list` shows them")),
         [cluster] => Ok(cluster),
@@ -201,9 +212,9 @@ fn find<'a>(registered: &'a [Value], wanted: &str) -> Result<&'a Value, String> 
     }
 }
 
-async fn remove(client: &Client, cluster: &Value, has_agreed: bool) -> Done {
-    let (name, server) = (text(&cluster["name"]), text(&cluster["server"]));
-    let used = match cluster["info"]["applicationsCount"].as_u64().unwrap_or(0) {
+async fn remove(client: &Client, cluster: &messages::Cluster, has_agreed: bool) -> Done {
+    let (name, server) = (&cluster.name, &cluster.server);
+    let used = match cluster.info.as_ref().map_or(0, |info| info.applications_count) {
         0 => String::new(),
         count => format!(" Its Applications ({count}) will stop working."),
     };
@@ -213,5 +224,5 @@ async fn remove(client: &Client, cluster: &Value, has_agreed: bool) -> Done {
         Some(_) => format!("Removed {name}. Its agent is cut off, and can be deleted from that cluster."),
         None => format!("Removed {name}. Its token stays valid until you delete the service account in that cluster."),
     };
-    Ok((cluster.clone(), Page::of(done)))
+    Ok((json!(cluster), Page::of(done)))
 }

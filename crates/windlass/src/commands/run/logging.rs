@@ -7,7 +7,7 @@ use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 use tracing_subscriber::{EnvFilter, Layer, Registry};
-use windlass_trace::{Exporter, FlagError, TARGET, TraceLayer};
+use windlass_trace::{Exporter, FlagError, TARGET};
 
 use super::Run;
 use super::roles::Role;
@@ -34,8 +34,8 @@ pub(super) fn start_with_traces(run: &Run) -> Result<(), FlagError> {
     };
     match run.traces.start(service)? {
         None => start(run.log_level, run.log_format),
-        Some((layer, exporter)) => {
-            subscribe(run.log_level, run.log_format, Some(layer));
+        Some(exporter) => {
+            subscribe(run.log_level, run.log_format, Some(&exporter));
             let _ = EXPORTER.lock().map(|mut slot| slot.replace(exporter));
         }
     }
@@ -50,7 +50,7 @@ pub(super) async fn finish() {
 }
 
 /// Only Windlass's own crates log: the libraries' debug output may hold request bodies and headers.
-fn subscribe(level: tracing::Level, format: LogFormat, traces: Option<TraceLayer>) {
+fn subscribe(level: tracing::Level, format: LogFormat, traces: Option<&Exporter>) {
     let logs = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     let logs = match format {
         LogFormat::Json => logs.json().flatten_event(true).boxed(),
@@ -60,7 +60,7 @@ fn subscribe(level: tracing::Level, format: LogFormat, traces: Option<TraceLayer
         None => (logs, format!("windlass={level}")),
         Some(traces) => {
             let logs = logs.with_filter(filter_fn(|entry| entry.target() != TARGET));
-            let traces = traces.with_filter(filter_fn(|entry| entry.target() == TARGET));
+            let traces = traces.layer().with_filter(filter_fn(|entry| entry.target() == TARGET));
             (logs.and_then(traces).boxed(), format!("windlass={level},{TARGET}=info"))
         }
     };

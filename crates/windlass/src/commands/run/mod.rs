@@ -91,7 +91,7 @@ async fn start(run: Run) -> Result<(Arc<Context>, Option<Arc<Controller>>), Box<
     agents.register_metrics(&mut registry);
     let port = if serves { Some(Port::open(run.listen).await?) } else { None };
     let probed = context.clone();
-    let is_ready = move || probed.store.applications.is_listed() && !probed.store.stop.is_cancelled();
+    let is_ready = move || probed.store.applications.is_current() && !probed.store.stop.is_cancelled();
     probes::serve_confined(run.metrics_listen, run.metrics_host, is_ready, registry).await?;
     let stand_in = context.store.generators.add();
     context.store.start().await;

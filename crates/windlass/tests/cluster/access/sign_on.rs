@@ -33,14 +33,18 @@ fn provider() -> WebServer {
             }),
             "/keys" => {
                 let (x, y) = key.public_key().as_ref()[1..].split_at(32);
-                json!({"keys": [{"kty": "EC", "x": URL_SAFE_NO_PAD.encode(x), "y": URL_SAFE_NO_PAD.encode(y)}]})
+                json!({"keys": [{"kty": "EC", "crv": "P-256", "x": URL_SAFE_NO_PAD.encode(x), "y": URL_SAFE_NO_PAD.encode(y)}]})
             }
             _ => {
                 let grant = form(&request.body);
                 let asked = form(grant["code"].as_bytes());
                 let proof = URL_SAFE_NO_PAD.encode(digest(&SHA256, grant["code_verifier"].as_bytes()));
                 let login = format!("Basic {}", STANDARD.encode("web:client-secret"));
-                let is_client = asked["client_id"] == "cli" || request.headers.get("authorization") == Some(&login);
+                // Okta refuses two kinds of credential: https://developer.okta.com/docs/api/openapi/okta-oauth/guides/client-auth/
+                let is_client = match request.headers.get("authorization") {
+                    Some(shown) => *shown == login && !grant.contains_key("client_id"),
+                    None => asked["client_id"] == "cli" && grant["client_id"] == "cli",
+                };
                 if proof != asked["code_challenge"] || !is_client {
                     return JsonReply::new(400, json!({"error": "invalid_grant"}));
                 }
@@ -87,7 +91,7 @@ fn a_browser_and_argocd_sign_on_and_get_the_roles_of_their_groups() {
     assert_eq!(finish(&begin("/").cookies()).status, 400, "another browser finished the login");
     let forged = back[url::Position::BeforePath..].replace("code_challenge%3D", "code_challenge%3Dother");
     assert_eq!(api.send("GET", &forged, &[("cookie", &begun.cookies())], "").status, 401);
-    assert!(api.case.log().contains("answered 400 invalid_grant"));
+    assert!(api.case.log().contains("answered invalid_grant"));
     let finished = finish(&begun.cookies());
     assert_eq!(finished.header("location"), format!("{own}/applications"));
     let cookies = finished.cookies();

@@ -84,3 +84,40 @@ fn the_operators_rules_for_tls_framing_and_content_types_hold() {
         assert!(!case.windlass().run_to_exit().unwrap().success() && case.log().contains(cause), "{ciphers}");
     }
 }
+
+/// <https://docs.aws.amazon.com/elasticloadbalancing/latest/application/target-group-health-checks.html>
+#[test]
+fn a_load_balancer_gets_the_health_check_of_grpc_without_a_token() {
+    let api = Api::start("access-health", json!({}));
+    let check = |message| {
+        api.send("POST", "/grpc.health.v1.Health/Check", &[("content-type", "application/grpc-web")], message)
+    };
+    let serving = check("\0\0\0\0\0").body.read_to_vec().unwrap();
+    assert!(serving.starts_with(b"\0\0\0\0\x02\x08\x01") && serving.ends_with(b"grpc-status: 0\r\n"));
+    assert_eq!(check("\0\0\0\0\x03\n\x01x").header("grpc-status"), "5");
+}
+
+#[test]
+fn a_client_that_sends_everything_first_can_read_why_its_request_is_refused() {
+    let api = Api::start("access-limits", json!({}));
+    let token = api.admin();
+    let with_rows = |count| {
+        let rows = format!("[{}0]", r#"{"a":1},"#.repeat(count));
+        format!(r#"{{"spec": {{"source": {{"helm": {{"valuesObject": {{"rows": {rows}}}}}}}}}}}"#)
+    };
+    for (count, token, status, words) in [
+        (10_000, &*token, 400, "too many values"),
+        (1_000_000, &*token, 400, "too many values"),
+        (4_000_000, &*token, 400, "larger than the limit"),
+        (4_000_000, "none", 401, "session"),
+    ] {
+        let reply = api.send(
+            "POST",
+            "/api/v1/applications",
+            &[("authorization", &format!("Bearer {token}"))],
+            &with_rows(count),
+        );
+        let (found, reply) = (reply.status, reply.json());
+        assert!(found == status && text(&reply["message"]).contains(words), "{count}: {reply}");
+    }
+}

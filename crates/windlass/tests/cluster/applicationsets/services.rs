@@ -95,3 +95,22 @@ fn a_provider_that_is_not_supported_is_named() {
     set.await_error("awsCodeCommit is not supported");
     assert_eq!(set.names(), "");
 }
+
+/// <https://docs.github.com/webhooks/webhook-events-and-payloads#pull_request>
+#[test]
+fn a_webhook_brings_a_new_pull_request_long_before_the_next_poll() {
+    let (api, open) = (crate::access::Api::start("set-pull-hook", json!({})), Arc::new(Mutex::new(1)));
+    let (state, side) = (open.clone(), json!({"ref": "main", "sha": "abc"}));
+    let server = WebServer::start(move |_| {
+        JsonReply::new(200, json!([{"number": *state.lock().unwrap(), "title": "t", "head": side, "base": side}]))
+    })
+    .unwrap();
+    let generator = json!({"pullRequest": {"github": {"owner": "Acme", "repo": "shop", "api": server.url()}}});
+    let set = Set::create(&api.case, json!({"generators": [generator], "template": named(&api.case, "{{.number}}")}));
+    set.await_names("1");
+    set.await_up_to_date();
+    *open.lock().unwrap() = 2;
+    let event = json!({"action": "opened", "repository": {"full_name": "acme/shop"}}).to_string();
+    assert_eq!(api.send("POST", "/api/webhook", &[("x-github-event", "pull_request")], &event).status, 200);
+    set.await_names("2");
+}

@@ -13,6 +13,8 @@ use url::{Url, form_urlencoded};
 use super::User;
 use crate::harness::{Value, json};
 
+use crate::harness::With;
+
 type Form = HashMap<String, String>;
 
 fn token(expiry: u64) -> String {
@@ -29,6 +31,8 @@ fn serve(listener: TcpListener, base: String, seen: mpsc::Sender<Form>) {
         reader.read_exact(&mut body).unwrap();
         let mut form: Form = form_urlencoded::parse(&body).into_owned().collect();
         form.extend(header("authorization: Bearer ").map(|token| ("bearer".to_owned(), token.to_owned())));
+        // https://www.rfc-editor.org/rfc/rfc6749#section-5.1
+        let granted = json!({"access_token": "unused", "token_type": "Bearer"});
         let reply: Value = match head[0].split(' ').nth(1).unwrap() {
             "/api/v1/settings" => json!({"oidcConfig": {"issuer": base, "clientID": "web", "cliClientID": "cli"}}),
             "/.well-known/openid-configuration" => json!({
@@ -37,8 +41,10 @@ fn serve(listener: TcpListener, base: String, seen: mpsc::Sender<Form>) {
                 "token_endpoint": format!("{base}/token"),
                 "scopes_supported": ["openid", "offline_access"],
             }),
-            "/token" if form.contains_key("code") => json!({"id_token": token(1), "refresh_token": "again"}),
-            "/token" => json!({"id_token": token(1 << 40)}),
+            "/token" if form.contains_key("code") => {
+                granted.with(json!({"id_token": token(1), "refresh_token": "again"}))
+            }
+            "/token" => granted.with(json!({"id_token": token(1 << 40)})),
             "/api/v1/session/userinfo" => json!({"loggedIn": true, "username": "ann"}),
             _ => json!({"items": null}),
         };

@@ -38,7 +38,8 @@ fn a_prune_waits_until_the_applications_can_be_watched_again() {
     let (directory, token) = (Scratch::new("unwatched").unwrap(), case.kube.token_for(&case.name, "windlass"));
     let config = std::fs::read_to_string(HOME.windlass_kubeconfig()).unwrap().replace(HOME.windlass_token(), &token);
     case.windlass().env("KUBECONFIG", directory.write("kubeconfig", config).unwrap());
-    case.start_windlass();
+    case.windlass().start_until("/healthz").unwrap();
+    wait::until("the watch to be refused", || case.log().contains("cannot watch Applications"));
     allow(&["get", "patch"]);
     wait::until("the list to be refused", || {
         case.log().lines().any(|line| line.contains("cannot watch Applications") && line.contains("cannot list"))

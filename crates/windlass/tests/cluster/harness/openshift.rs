@@ -1,5 +1,5 @@
-//! A proxy on loopback that makes a real API server look like OpenShift's in one respect: it serves each Namespace as a
-//! Project too, with the same metadata, and a write to either is one to both.
+//! A proxy on loopback that makes a real API server look like OpenShift's. It serves each Namespace as a Project too,
+//! with the same metadata, and a write to either is one to both. For the kinds `Template` and `Tag`, see [`reshape`].
 //! <https://github.com/openshift/openshift-apiserver/blob/master/pkg/project/apiserver/registry/project/proxy/proxy.go>
 
 use std::convert::Infallible;
@@ -70,6 +70,8 @@ impl Upstream {
         let (path, target) = (head.uri.path(), head.uri.to_string());
         if path.contains("/appprojects/") && self.fails_project_reads.load(Ordering::Relaxed) {
             return Ok(whole(503, &json!({"kind": "Status", "message": "the storage is unavailable"})));
+        } else if path.ends_with("/tags") && target.contains("watch=") {
+            return Ok(whole(405, &json!({"kind": "Status"})));
         } else if path.starts_with("/openapi/v3/apis/project.openshift.io") {
             return Ok(whole(404, &json!({"kind": "Status"})));
         }
@@ -100,6 +102,12 @@ impl Upstream {
         let mut value = shown(reply.json().await?);
         if path == "/apis" {
             value["items"].as_array_mut().unwrap().push(discovery());
+            value["items"]
+                .as_array_mut()
+                .unwrap()
+                .iter_mut()
+                .filter(|group| group["metadata"]["name"] == "testbed.example")
+                .for_each(reshape);
         }
         Ok(whole(status, &value))
     }
@@ -113,6 +121,20 @@ fn retyped(mut value: Value, change @ (from, api_version, kind): (&str, &str, &s
         value["object"] = retyped(value["object"].take(), change);
     }
     value
+}
+
+/// `processedtemplates` comes before `templates` and can only be created, and an `ImageStreamTag` cannot be watched.
+/// <https://docs.redhat.com/en/documentation/openshift_container_platform/4.18/html/template_apis/>
+fn reshape(group: &mut Value) {
+    let Some(resources) = group["versions"][0]["resources"].as_array_mut() else { return };
+    resources
+        .iter_mut()
+        .filter(|one| one["resource"] == "tags")
+        .for_each(|tags| tags["verbs"].as_array_mut().unwrap().retain(|verb| verb != "watch"));
+    if let Some(mut processed) = resources.iter().find(|one| one["resource"] == "templates").cloned() {
+        (processed["resource"], processed["verbs"]) = (json!("processedtemplates"), json!(["create"]));
+        resources.insert(0, processed);
+    }
 }
 
 fn discovery() -> Value {

@@ -3,68 +3,50 @@
 use std::iter::successors;
 use std::sync::{Arc, Mutex};
 
-use tokio::net::TcpListener;
+use opentelemetry_proto::tonic::collector::trace::v1::trace_service_server::{TraceService, TraceServiceServer};
+use opentelemetry_proto::tonic::collector::trace::v1::{ExportTraceServiceRequest, ExportTraceServiceResponse};
+use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, Span};
 use tokio::runtime::Runtime;
-use windlass_grpc::Handler;
+use tonic::transport::Server;
+use tonic::transport::server::TcpIncoming;
 
 use super::Repos;
 use crate::harness::objects::{automated, secret};
 use crate::harness::{json, wait};
 
-/// The values of a protobuf message's field that holds bytes, text or messages.
-fn fields(mut message: &[u8], wanted: usize) -> Vec<&[u8]> {
-    fn varint(bytes: &mut &[u8]) -> usize {
-        let (digits, rest) = bytes.split_at(bytes.iter().position(|byte| *byte < 0x80).unwrap() + 1);
-        *bytes = rest;
-        digits.iter().rev().fold(0, |number, digit| number << 7 | usize::from(digit & 0x7f))
+/// A collector made from OpenTelemetry's published definitions: <https://opentelemetry.io/docs/specs/otlp/#otlpgrpc>
+struct Collector(Arc<Mutex<Vec<ResourceSpans>>>);
+
+#[tonic::async_trait]
+impl TraceService for Collector {
+    async fn export(
+        &self,
+        request: tonic::Request<ExportTraceServiceRequest>,
+    ) -> tonic::Result<tonic::Response<ExportTraceServiceResponse>> {
+        if request.metadata().get("x-tenant").is_some_and(|tenant| tenant == "blue") {
+            self.0.lock().unwrap().extend(request.into_inner().resource_spans);
+        }
+        Ok(tonic::Response::new(ExportTraceServiceResponse::default()))
     }
-    let mut found = Vec::new();
-    while !message.is_empty() {
-        let tag = varint(&mut message);
-        let length = match tag & 7 {
-            0 => message.iter().position(|byte| *byte < 0x80).unwrap() + 1,
-            1 => 8,
-            _ => varint(&mut message),
-        };
-        let value = message.split_off(..length).unwrap();
-        found.extend((tag >> 3 == wanted).then_some(value));
-    }
-    found
 }
 
 /// The names from a span of this name up to its trace's root, for each such span.
-fn lineages(exports: &[u8], name: &str) -> Vec<Vec<String>> {
-    let spans: Vec<_> = [1, 2, 2]
-        .into_iter()
-        .fold(vec![exports], |outer, field| outer.into_iter().flat_map(|message| fields(message, field)).collect());
-    let parent = |child: &[u8]| {
-        spans.iter().copied().find(|span| fields(span, 1) == fields(child, 1) && fields(span, 2) == fields(child, 4))
+fn lineages(exports: &[ResourceSpans], name: &str) -> Vec<Vec<String>> {
+    let spans: Vec<&Span> =
+        exports.iter().flat_map(|export| &export.scope_spans).flat_map(|scope| &scope.spans).collect();
+    let parent = |child: &&Span| {
+        spans.iter().copied().find(|span| span.trace_id == child.trace_id && span.span_id == child.parent_span_id)
     };
-    let named = |span: &[u8]| String::from_utf8(fields(span, 5).concat()).unwrap();
-    spans
-        .iter()
-        .copied()
-        .filter(|span| named(span) == name)
-        .map(|span| successors(Some(span), |span: &&[u8]| parent(span)).map(named).collect())
-        .collect()
+    let named = spans.iter().copied().filter(|span| span.name == name);
+    named.map(|span| successors(Some(span), parent).map(|span| span.name.clone()).collect()).collect()
 }
 
 #[test]
 fn a_pass_is_followed_into_the_repo_role_and_no_secret_leaves() {
     let (runtime, exports) = (Runtime::new().unwrap(), Arc::new(Mutex::new(Vec::new())));
-    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-    let (address, received) = (listener.local_addr().unwrap().to_string(), exports.clone());
-    let collect: Handler = Arc::new(move |head, message| {
-        if head.headers.get("x-tenant").is_some_and(|tenant| tenant == "blue") {
-            received.lock().unwrap().extend_from_slice(&message);
-        }
-        Box::pin(async { Ok(Vec::new()) })
-    });
-    runtime.spawn(async move {
-        while let Ok((stream, _)) = listener.accept().await {
-            tokio::spawn(windlass_grpc::serve(Box::new(stream), 4 << 20, collect.clone(), Default::default()));
-        }
-    });
+    let incoming = runtime.block_on(async { TcpIncoming::bind("127.0.0.1:0".parse().unwrap()).unwrap() });
+    let address = incoming.local_addr().unwrap().to_string();
+    runtime.spawn(Server::builder().serve_with_incoming(TraceServiceServer::new(Collector(exports.clone())), incoming));
 
     let variables = [
         ("WINDLASS_OTLP_ADDRESS", address.as_str()),
@@ -90,7 +72,7 @@ fn a_pass_is_followed_into_the_repo_role_and_no_secret_leaves() {
         });
     }
     assert!(case.windlass().terminate().unwrap().success());
-    let text = String::from_utf8_lossy(&exports.lock().unwrap()).into_owned();
+    let text = format!("{:?}", exports.lock().unwrap());
     for word in ["windlass-repo", "far-north", "repo-traces", "Version"] {
         assert!(text.contains(word), "{word}");
     }
