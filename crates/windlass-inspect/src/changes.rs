@@ -171,8 +171,8 @@ pub async fn deletion(app: &AppContext, Action { subject, verb }: &Action) -> Re
 const HOOK_DELETION: &str = "the hook's delete policy";
 
 pub async fn plan(app: &AppContext, actions: &[Pending]) -> Result<Changes, CompareError> {
-    let planning: Vec<_> = actions.iter().map(|pending| changes_of(app, pending)).collect();
-    let planned: Vec<Vec<Planned>> = futures::stream::iter(planning).buffered(CONCURRENCY).try_collect().await?;
+    let planning = futures::stream::iter(actions).map(|pending| changes_of(app, pending)).boxed();
+    let planned: Vec<Vec<Planned>> = planning.buffered(CONCURRENCY).try_collect().await?;
     Ok(planned.into_iter().flatten().collect())
 }
 

@@ -88,11 +88,11 @@ impl DiffCache {
             let digest = item.declared.as_ref().map(|declared| declared.digest);
             let entry = self.by_key.get(&item.key).filter(|entry| entry.digest == digest);
             if entry.is_none_or(|entry| entry.serial != live.serial) {
-                stale.push(observe(app, item, live, entry.cloned()));
+                stale.push((item, live, entry.cloned()));
             }
         }
-        let fresh: Vec<(ObjectKey, Option<Entry>)> =
-            futures::stream::iter(stale).buffer_unordered(CONCURRENCY).try_collect().await?;
+        let looks = futures::stream::iter(stale).map(|(item, live, entry)| observe(app, item, live, entry)).boxed();
+        let fresh: Vec<(ObjectKey, Option<Entry>)> = looks.buffer_unordered(CONCURRENCY).try_collect().await?;
         self.by_key.retain(|key, _| live_state.objects.contains_key(key));
         for (key, entry) in fresh {
             match entry {

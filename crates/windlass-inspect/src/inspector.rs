@@ -198,8 +198,7 @@ impl Inspector {
 
     /// The items with their objects, in the same order.
     pub async fn objects(&self, items: Vec<Item>) -> Result<Vec<Inspected>, InspectError> {
-        let looks: Vec<_> = items.into_iter().map(|item| self.inspect(item)).collect();
-        futures::stream::iter(looks).buffered(CONCURRENCY).try_collect().await
+        futures::stream::iter(items).map(|item| self.inspect(item)).buffered(CONCURRENCY).try_collect().await
     }
 
     /// Renders a version, and compares it with the cluster.

@@ -66,8 +66,10 @@ impl Inspector {
 
     async fn nodes(&self, family: &Family) -> Vec<ResourceNode> {
         let reported = self.reported_resources();
-        let looks: Vec<_> = family.iter().map(|(key, live)| self.node(key, live, reported.get(key).copied())).collect();
-        let mut nodes: Vec<ResourceNode> = futures::stream::iter(looks).buffered(CONCURRENCY).collect().await;
+        // Each look takes kilobytes, so they are made only as they are needed.
+        let looks =
+            futures::stream::iter(family).map(|(key, live)| self.node(key, live, reported.get(key).copied())).boxed();
+        let mut nodes: Vec<ResourceNode> = looks.buffered(CONCURRENCY).collect().await;
         let by_uid: HashMap<String, ResourceRef> =
             nodes.iter().map(|node| (node.uid.clone(), node.reference())).collect();
         for (node, live) in nodes.iter_mut().zip(family.values()) {

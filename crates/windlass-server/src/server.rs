@@ -42,6 +42,7 @@ pub struct Server {
     pub(crate) body_budget: Semaphore,
     weight_budget: Arc<Semaphore>,
     pub(crate) unread: Unread,
+    pub(crate) tree_turns: services::TreeTurns,
 }
 
 /// What a request shows for itself.
@@ -72,6 +73,7 @@ impl Server {
             body_budget: Semaphore::new(BODY_BUDGET_BYTES),
             weight_budget: Arc::new(Semaphore::new(WEIGHT_BUDGET_BYTES)),
             unread: Unread::default(),
+            tree_turns: services::TreeTurns::default(),
         })
     }
 

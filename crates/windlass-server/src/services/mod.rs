@@ -20,6 +20,7 @@ mod settings;
 mod stored;
 mod version;
 
+pub use self::application::TreeTurns;
 use crate::Registry;
 
 pub fn registry() -> Registry {

@@ -28,6 +28,7 @@ use windlass_policy::{PolicyAction, Verdict};
 use windlass_store::applications_in;
 
 pub use self::resources::inherits_rights;
+pub use self::watch::TreeTurns;
 use super::stored;
 use crate::{Caller, Code, Error, Registry};
 

@@ -1,7 +1,7 @@
 //! The streams of Applications and of a resource tree.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::{Stream, stream};
@@ -133,6 +133,22 @@ impl Watcher {
     }
 }
 
+type Turn = tokio::sync::Mutex<()>;
+
+/// One change wakes all watchers of an Application, and they must not all hold its tree at once.
+#[derive(Default)]
+pub struct TreeTurns(parking_lot::Mutex<HashMap<ApplicationKey, Weak<Turn>>>);
+
+impl TreeTurns {
+    fn of(&self, key: ApplicationKey) -> Arc<Turn> {
+        let mut turns = self.0.lock();
+        turns.retain(|_, turn| turn.strong_count() > 0);
+        let turn = turns.get(&key).and_then(Weak::upgrade).unwrap_or_default();
+        turns.insert(key, Arc::downgrade(&turn));
+        turn
+    }
+}
+
 struct TreeWatcher {
     caller: Caller,
     named: Named,
@@ -140,6 +156,7 @@ struct TreeWatcher {
     inspector: Inspector,
     /// The digest of what the client has, since a tree may be large and its watchers many.
     sent: Option<Output<Sha256>>,
+    turn: Arc<Turn>,
 }
 
 /// Begins with the present tree. It ends with an error when the Application goes, or the caller's right to read it.
@@ -148,7 +165,8 @@ pub async fn watch_tree(
     query: TreeQuery,
 ) -> Result<impl Stream<Item = Result<ApplicationTree, Error>>, Error> {
     let (named, changes) = (query.named(), caller.store().applications.subscribe());
-    let watcher = TreeWatcher { inspector: named.inspect(&caller, "get").await?, caller, named, changes, sent: None };
+    let (inspector, turn) = (named.inspect(&caller, "get").await?, caller.server.tree_turns.of(named.key(&caller)));
+    let watcher = TreeWatcher { inspector, caller, named, changes, sent: None, turn };
     Ok(stream::try_unfold(watcher, async |mut watcher| Ok(Some((watcher.next().await?, watcher)))))
 }
 
@@ -159,6 +177,7 @@ impl TreeWatcher {
                 self.changed().await;
                 self.inspector = self.named.inspect(&self.caller, "get").await?;
             }
+            let _turn = self.turn.lock().await;
             let tree = self.inspector.tree().await?;
             let digest = Some(Sha256::digest(serde_json::to_vec(&tree)?));
             if std::mem::replace(&mut self.sent, digest) != digest {

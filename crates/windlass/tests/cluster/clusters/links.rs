@@ -110,3 +110,19 @@ fn a_silent_network_makes_windlass_unready_and_what_it_hid_is_healed_afterwards(
     wait::until("the edit to be undone", || case.live("ConfigMap", "motto")["data"]["value"] == "one");
     wait::until("Windlass to be ready", || case.windlass().get("/readyz").is_ok());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_low_soft_limit_of_open_files_is_raised() {
+    let (case, directory) = (Case::with_own_windlass("few-files", &[], json!({})), Scratch::new("limit").unwrap());
+    let script = format!("#!/bin/sh\nulimit -Sn 200\nexec '{}' \"$@\"\n", crate::harness::binary().display());
+    let script = directory.write("windlass", script).unwrap();
+    std::fs::set_permissions(&script, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let (programs, kubeconfig) = (windlass_testbed::Programs::on_path(), HOME.windlass_kubeconfig());
+    *case.windlass() =
+        windlass_testbed::Windlass::new(&programs, &script, &kubeconfig, &case.control_namespace).unwrap();
+    case.start_windlass();
+    let limits = std::fs::read_to_string(format!("/proc/{}/limits", case.windlass().process().unwrap().id())).unwrap();
+    let soft = limits.lines().find_map(|line| line.strip_prefix("Max open files")?.split_whitespace().next());
+    assert!(soft.unwrap().parse::<u64>().unwrap() >= 1024, "{limits}");
+}
