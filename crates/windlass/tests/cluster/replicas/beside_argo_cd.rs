@@ -50,6 +50,10 @@ fn a_controller_outside_the_cluster_is_found_while_running_and_at_the_start() {
         case.log().contains("something else has served a refresh")
     });
     await_refusal(&case, true);
+    // A controller that dies before its next renewal leaves no word, and its successor must notice Argo CD anew.
+    wait::until("the Lease to tell", || {
+        json!(case.kube.list("Lease", &case.control_namespace)).to_string().to_lowercase().contains("wary")
+    });
     case.start_windlass();
     await_refusal(&case, true);
 
