@@ -1,5 +1,12 @@
+# What the objects' names begin with. The release's name, if empty.
+fullnameOverride: ""
+
+# Set where the release takes over from Argo CD; `windlass migrate values` does. It orders the sync in which Argo CD
+# deploys this chart and prunes itself, and leaves out what only a fresh installation gets.
+takeover: false
+
 image:
-  # No image is published. Build one from the Dockerfile, and name it here.
+  # A release's chart names the release's image. Otherwise build one from the Dockerfile, and name it here.
   repository: windlass
   # The chart's appVersion, if empty.
   tag: ""
@@ -15,7 +22,7 @@ crds:
 
 serviceAccount:
   create: true
-  # The release's name, if empty.
+  # As the other objects are named, if empty.
   name: ""
   annotations: {}
 
@@ -31,8 +38,11 @@ rbac:
   rules:
     - {apiGroups: ["*"], resources: ["*"], verbs: ["*"]}
 
-# A ConfigMap is made only if it is given data here, and stays when the release is uninstalled.
+# A ConfigMap is made only if it has data or is named in `empty`, and stays when the release is uninstalled.
 config:
+  # Adds the SSH host keys of the large Git hosts, and the usual resource.exclusions unless `cm` has its own.
+  # If null, a fresh installation gets them.
+  defaults: null
   # argocd-cm
   cm: {}
   # argocd-rbac-cm
@@ -43,6 +53,8 @@ config:
   tlsCerts: {}
   # argocd-ssh-known-hosts-cm
   sshKnownHosts: ""
+  # Names of those ConfigMaps that are made even without data.
+  empty: []
 
 service:
   # A Service of this name that is not this release's is left as it is, and the Pods get the labels that it selects.
@@ -52,6 +64,8 @@ service:
   httpsPort: 443
   annotations: {}
   labels: {}
+  # Merged over the Service's spec, as for loadBalancerSourceRanges or other ports.
+  extraSpec: {}
 
 ingress:
   enabled: false
@@ -83,14 +97,14 @@ admission:
   failurePolicy: Ignore
   port: 443
   namespaceSelector: {}
-  # If false, supply the Secret windlass-admission-tls, and caBundle or an annotation that injects one.
+  # Windlass makes it. If false, supply the Secret windlass-admission-tls, and caBundle or an annotation that injects one.
   createCertificate: true
   caBundle: ""
   annotations: {}
 
 policy:
-  # Holds the changes that are hard to undo until someone approves them.
-  recommended: false
+  # Holds the changes that are hard to undo until someone approves them. If null, a fresh installation gets it.
+  recommended: null
 
 # The host part of every listening address. Use "[::]" where Pods have IPv6 addresses.
 listenHost: 0.0.0.0
@@ -102,9 +116,12 @@ replicas: 1
 pod:
   # Variables of `windlass run`. Each is a value, or a map that is used as its valueFrom.
   env: {}
+  envFrom: []
+  # A Pod whose data is in an emptyDir also requests 4Gi of ephemeral-storage, unless an amount is given here.
   resources:
     requests: {cpu: 100m, memory: 256Mi}
-  # The volume for repositories and the render cache. An emptyDir, if empty.
+  # The volume for repositories and the render cache. An emptyDir, if empty. With one that outlives its Pod, an upgrade
+  # stops the old Pod first.
   dataVolume: {}
   volumes: []
   volumeMounts: []
@@ -117,6 +134,10 @@ pod:
   # If empty, a role's Pods are spread over the nodes where that is possible.
   topologySpreadConstraints: []
   priorityClassName: ""
+  hostAliases: []
+  dnsPolicy: ""
+  dnsConfig: {}
+  # On OpenShift these three IDs are left out.
   securityContext:
     runAsNonRoot: true
     runAsUser: 65532
@@ -132,7 +153,7 @@ split:
   repo: {replicas: 2, pod: {}}
   # Lets at most one Pod of a role be evicted at a time.
   disruptionBudgets: true
-  # Secrets with ca.crt, tls.crt and tls.key, of one authority. If empty, the chart makes them once.
+  # Secrets with ca.crt, tls.crt and tls.key, of one authority. If empty, Windlass makes them.
   tls:
     secret: ""
     repoSecret: ""
@@ -141,3 +162,10 @@ split:
     url: ""
     passwordSecret: ""
     passwordKey: password
+
+# Further objects, as they are.
+extraObjects: []
+
+# Objects that an Application which deploys this chart neither changes nor prunes, each as apiVersion, kind, name and
+# namespace. They are rendered as empty hooks of the type Skip, so do not give such a render to kubectl.
+keep: []

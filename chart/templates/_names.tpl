@@ -1,3 +1,8 @@
+{{/* What the names of the release's objects begin with. */}}
+{{- define "windlass.name" -}}
+{{ .Values.fullnameOverride | default .Release.Name }}
+{{- end }}
+
 {{/* The labels of everything in the release. */}}
 {{- define "windlass.labels" -}}
 app.kubernetes.io/name: windlass
@@ -11,27 +16,34 @@ Selects the release's Pods, or those of one role: (list $ ROLE).
 The usual labels are left free for whatever Argo CD's Service selects.
 */}}
 {{- define "windlass.selector" -}}
-windlass.dev/release: {{ (first .).Release.Name | quote }}
+windlass.dev/release: {{ include "windlass.name" (first .) | quote }}
 {{- with last . }}
 windlass.dev/role: {{ . }}
 {{- end }}
 {{- end }}
 
-{{/* The metadata of a namespaced object: (list $ NAME). */}}
+{{/*
+The metadata of an object: (dict "root" $ "name" NAME "step" STEP), and optionally "labels", "annotations" and
+"namespace", which is empty for a cluster-scoped one. _takeover.tpl has the steps.
+*/}}
 {{- define "windlass.metadata" -}}
-name: {{ last . | quote }}
-namespace: {{ (first .).Release.Namespace | quote }}
+name: {{ quote .name }}
+{{- with hasKey . "namespace" | ternary .namespace .root.Release.Namespace }}
+namespace: {{ quote . }}
+{{- end }}
 labels:
-  {{- include "windlass.labels" (first .) | nindent 2 }}
+  {{- mergeOverwrite (include "windlass.labels" .root | fromYaml) (.labels | default dict) | toYaml | nindent 2 }}
+annotations:
+  {{- mergeOverwrite (include "windlass.order" (list .root .step) | fromYaml) (.annotations | default dict) | toYaml | nindent 2 }}
 {{- end }}
 
 {{/* The name of an object outside the release's namespace, where a release of the same name may have one too. */}}
 {{- define "windlass.uniqueName" -}}
-{{ .Release.Name }}.{{ .Release.Namespace }}
+{{ include "windlass.name" . }}.{{ .Release.Namespace }}
 {{- end }}
 
 {{- define "windlass.serviceAccount" -}}
-{{ .Values.serviceAccount.name | default .Release.Name }}
+{{ .Values.serviceAccount.name | default (include "windlass.name" .) }}
 {{- end }}
 
 {{/* The role whose Pods serve the API. */}}

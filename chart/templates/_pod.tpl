@@ -4,18 +4,42 @@
 {{- if not (has $host (list "0.0.0.0" "::")) }}{{ $host }}{{ end }}
 {{- end }}
 
+{{/* A role's `pod`, as JSON: (list $ ROLE). */}}
+{{- define "windlass.podValues" -}}
+{{- $values := (first .).Values }}
+{{- mergeOverwrite (deepCopy $values.pod) (dig (last .) "pod" dict $values.split | deepCopy) | toJson }}
+{{- end }}
+
+{{/* The source of the data volume as JSON, which is empty for a role that fetches nothing: (list $ ROLE). */}}
+{{- define "windlass.dataVolume" -}}
+{{- if has (last .) (list "all" "repo") }}
+{{- (include "windlass.podValues" . | fromJson).dataVolume | default (dict "emptyDir" dict) | toJson }}
+{{- else -}}
+{}
+{{- end }}
+{{- end }}
+
 {{/* The variables of a role, before the user's: (list $ ROLE). */}}
 {{- define "windlass.env" -}}
 {{- $ := first . }}
 {{- $role := last . }}
 {{- $host := $.Values.listenHost }}
+{{- $volume := include "windlass.dataVolume" . | fromJson }}
 WINDLASS_DATA_DIR: /var/cache/windlass
+{{- if hasKey $volume "emptyDir" }}
+{{- /* With room for renders under way, they fit into the 4 GiB that the Pod requests. */}}
+WINDLASS_CACHE_LIMIT_MIB: 512
+WINDLASS_REPOSITORIES_LIMIT_MIB: 2560
+{{- end }}
+{{- if and $volume (dig "resources" "limits" "cpu" "" (include "windlass.podValues" . | fromJson)) }}
+WINDLASS_RENDER_PARALLELISM: {resourceFieldRef: {resource: limits.cpu, divisor: "1"}}
+{{- end }}
 WINDLASS_METRICS_LISTEN: "{{ $host }}:8082"
 {{- if ne $role "all" }}
 WINDLASS_INTERNAL_TLS_DIR: /etc/windlass/internal-tls
 {{- end }}
 {{- if ne $role "repo" }}
-WINDLASS_NAMESPACE: {{ $.Release.Namespace | quote }}
+WINDLASS_NAMESPACE: {fieldRef: {fieldPath: metadata.namespace}}
 {{- end }}
 {{- if has $role (list "all" "controller") }}
 WINDLASS_IDENTITY: $(POD_NAME)
@@ -24,10 +48,17 @@ WINDLASS_IDENTITY: $(POD_NAME)
 WINDLASS_LISTEN: "{{ $host }}:8080"
 {{- if $.Values.admission.enabled }}
 WINDLASS_ADMISSION_LISTEN: "{{ $host }}:8443"
+{{- if $.Values.admission.createCertificate }}
+WINDLASS_ADMISSION_CONFIGURATION: {{ include "windlass.uniqueName" $ | quote }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- if has $role (list "server" "controller") }}
-WINDLASS_REPO_SERVER: "{{ $.Release.Name }}-repo.{{ $.Release.Namespace }}.svc:8081"
+WINDLASS_REPO_SERVER: "{{ include "windlass.name" $ }}-repo.{{ $.Release.Namespace }}.svc:8081"
+{{- if not $.Values.split.tls.secret }}
+WINDLASS_INTERNAL_TLS_SECRET: {{ include "windlass.name" $ }}-internal-tls
+WINDLASS_REPO_TLS_SECRET: {{ include "windlass.name" $ }}-repo-tls
+{{- end }}
 {{- end }}
 {{- if eq $role "server" }}
 WINDLASS_PEER_LISTEN: "{{ $host }}:8083"
@@ -63,7 +94,20 @@ WINDLASS_REDIS_PASSWORD: {secretKeyRef: {name: {{ .passwordSecret | quote }}, ke
 {{- $ := first . }}
 {{- $role := last . }}
 {{- $values := $.Values }}
-{{- $pod := mergeOverwrite (deepCopy $values.pod) (dig $role "pod" dict $values.split | deepCopy) }}
+{{- $pod := include "windlass.podValues" . | fromJson }}
+{{- $volume := include "windlass.dataVolume" . | fromJson }}
+{{- $resources := $pod.resources | default dict }}
+{{- if and (hasKey $volume "emptyDir") (not (dig "limits" "ephemeral-storage" "" $resources)) }}
+{{- $resources = merge $resources (dict "requests" (dict "ephemeral-storage" "4Gi")) }}
+{{- end }}
+{{- /* OpenShift gives each namespace its own range of IDs, and refuses a Pod that names another. */}}
+{{- if $.Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+{{- range $field, $id := pick ($pod.securityContext | default dict) "runAsUser" "runAsGroup" "fsGroup" }}
+{{- if eq (int $id) 65532 }}
+{{- $_ := unset $pod.securityContext $field }}
+{{- end }}
+{{- end }}
+{{- end }}
 {{- $serves := has $role (list "all" "server") }}
 {{- $selector := include "windlass.selector" . | fromYaml }}
 {{- $labels := mergeOverwrite (include "windlass.labels" $ | fromYaml) (dict "app.kubernetes.io/component" $role) }}
@@ -88,7 +132,7 @@ metadata:
   {{- end }}
 spec:
   {{- if eq $role "repo" }}
-  serviceAccountName: {{ $.Release.Name }}-repo
+  serviceAccountName: {{ include "windlass.name" $ }}-repo
   {{- else }}
   serviceAccountName: {{ include "windlass.serviceAccount" $ | quote }}
   {{- end }}
@@ -101,7 +145,7 @@ spec:
     - name: {{ quote . }}
     {{- end }}
   {{- end }}
-  {{- range $field := list "securityContext" "initContainers" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+  {{- range $field := list "securityContext" "initContainers" "nodeSelector" "tolerations" "affinity" "priorityClassName" "hostAliases" "dnsPolicy" "dnsConfig" }}
   {{- with get $pod $field }}
   {{ $field }}: {{ toJson . }}
   {{- end }}
@@ -118,7 +162,11 @@ spec:
       env:
         - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
         - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
-        {{- range $name, $value := mergeOverwrite (include "windlass.env" . | fromYaml) $pod.env }}
+        {{- $env := include "windlass.env" . | fromYaml }}
+        {{- range $name, $value := $pod.env }}
+        {{- $_ := set $env $name $value }}
+        {{- end }}
+        {{- range $name, $value := $env }}
         - name: {{ quote $name }}
           {{- if kindIs "map" $value }}
           valueFrom: {{ toJson $value }}
@@ -126,6 +174,9 @@ spec:
           value: {{ include "windlass.text" $value }}
           {{- end }}
         {{- end }}
+      {{- with $pod.envFrom }}
+      envFrom: {{ toJson . }}
+      {{- end }}
       ports:
         - {name: metrics, containerPort: 8082}
         {{- if $serves }}
@@ -152,7 +203,7 @@ spec:
         httpGet: {path: /healthz, port: metrics}
         timeoutSeconds: 10
         failureThreshold: 6
-      resources: {{ $pod.resources | default dict | toJson }}
+      resources: {{ toJson $resources }}
       securityContext:
         allowPrivilegeEscalation: false
         readOnlyRootFilesystem: true
@@ -162,18 +213,20 @@ spec:
         - {name: data, mountPath: /var/cache/windlass}
         - {name: tmp, mountPath: /tmp}
         {{- if ne $role "all" }}
-        - {name: internal-tls, mountPath: /etc/windlass/internal-tls, readOnly: true}
+        - {name: internal-tls, mountPath: /etc/windlass/internal-tls}
         {{- end }}
         {{- range $pod.volumeMounts }}
         - {{ toJson . }}
         {{- end }}
   volumes:
-    - {{ merge (dict "name" "data") ($pod.dataVolume | default (dict "emptyDir" dict)) | toJson }}
+    - {{ merge (dict "name" "data") ($volume | default (dict "emptyDir" dict)) | toJson }}
     - {name: tmp, emptyDir: {}}
     {{- if eq $role "repo" }}
-    - {name: internal-tls, secret: {secretName: {{ $values.split.tls.repoSecret | default (print $.Release.Name "-repo-tls") | quote }}}}
+    - {name: internal-tls, secret: {secretName: {{ $values.split.tls.repoSecret | default (print (include "windlass.name" $) "-repo-tls") | quote }}}}
+    {{- else if and (ne $role "all") $values.split.tls.secret }}
+    - {name: internal-tls, secret: {secretName: {{ quote $values.split.tls.secret }}}}
     {{- else if ne $role "all" }}
-    - {name: internal-tls, secret: {secretName: {{ $values.split.tls.secret | default (print $.Release.Name "-internal-tls") | quote }}}}
+    - {name: internal-tls, emptyDir: {medium: Memory}}
     {{- end }}
     {{- range $pod.volumes }}
     - {{ toJson . }}

@@ -2,8 +2,7 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "windlass.metadata" (list $ (include "windlass.serviceAccount" .)) | nindent 2 }}
-  annotations: {{ toJson .Values.serviceAccount.annotations }}
+  {{- include "windlass.metadata" (dict "root" $ "name" (include "windlass.serviceAccount" $) "step" "base" "annotations" .Values.serviceAccount.annotations) | nindent 2 }}
 {{- end }}
 {{- if .Values.split.enabled }}
 ---
@@ -11,6 +10,6 @@ metadata:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "windlass.metadata" (list $ (print .Release.Name "-repo")) | nindent 2 }}
+  {{- include "windlass.metadata" (dict "root" $ "name" (print (include "windlass.name" $) "-repo") "step" "base") | nindent 2 }}
 automountServiceAccountToken: false
 {{- end }}

@@ -1,28 +1,13 @@
 {{- $admission := .Values.admission }}
 {{- if $admission.enabled }}
-{{- $service := print .Release.Name "-admission" }}
-{{- $authority := b64enc $admission.caBundle }}
-{{- if $admission.createCertificate }}
-{{- $name := "windlass-admission-tls" }}
-{{- $wanted := dict $name (list (printf "%s.%s.svc" $service .Release.Namespace)) }}
-{{- $data := get (include "windlass.certificates" (list $ $wanted) | fromJson) $name }}
-{{- $authority = get $data "ca.crt" }}
-apiVersion: v1
-kind: Secret
-type: kubernetes.io/tls
-metadata:
-  {{- include "windlass.metadata" (list $ $name) | nindent 2 }}
-    app.kubernetes.io/part-of: argocd
-data:
-  {{- toYaml $data | nindent 2 }}
-{{- else if not (or $admission.caBundle $admission.annotations) }}
+{{- $service := print (include "windlass.name" $) "-admission" }}
+{{- if not (or $admission.createCertificate $admission.caBundle $admission.annotations) }}
 {{- fail "without admission.createCertificate, set admission.caBundle, or admission.annotations that inject one" }}
 {{- end }}
----
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "windlass.metadata" (list $ $service) | nindent 2 }}
+  {{- include "windlass.metadata" (dict "root" $ "name" $service "step" "traffic") | nindent 2 }}
 spec:
   selector:
     {{- include "windlass.selector" (list $ (include "windlass.apiRole" .)) | nindent 4 }}
@@ -32,16 +17,13 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
-  name: {{ include "windlass.uniqueName" . }}
-  labels:
-    {{- include "windlass.labels" . | nindent 4 }}
-  annotations: {{ toJson $admission.annotations }}
+  {{- include "windlass.metadata" (dict "root" $ "name" (include "windlass.uniqueName" $) "namespace" "" "step" "base" "annotations" $admission.annotations) | nindent 2 }}
 webhooks:
   - name: applications.windlass.dev
     clientConfig:
       service: {namespace: {{ quote .Release.Namespace }}, name: {{ $service }}, port: {{ $admission.port }}, path: /api/admission}
-      {{- with $authority }}
-      caBundle: {{ . }}
+      {{- if and $admission.caBundle (not $admission.createCertificate) }}
+      caBundle: {{ b64enc $admission.caBundle }}
       {{- end }}
     rules:
       - {apiGroups: [argoproj.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [applications]}

@@ -3,8 +3,7 @@
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
-  {{- include "windlass.metadata" (list $ $.Release.Name) | nindent 2 }}
-  annotations: {{ toJson .annotations }}
+  {{- include "windlass.metadata" (dict "root" $ "name" (include "windlass.name" $) "annotations" .annotations) | nindent 2 }}
 spec:
   {{- with .className }}
   ingressClassName: {{ quote . }}

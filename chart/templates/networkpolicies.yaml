@@ -10,7 +10,7 @@
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  {{- include "windlass.metadata" (list $ (print $.Release.Name "-" $role)) | nindent 2 }}
+  {{- include "windlass.metadata" (dict "root" $ "name" (print (include "windlass.name" $) "-" $role) "step" "base") | nindent 2 }}
 spec:
   podSelector:
     matchLabels:

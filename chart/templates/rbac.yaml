@@ -10,12 +10,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 metadata:
-  name: {{ quote $name }}
-  {{- with $namespace }}
-  namespace: {{ quote . }}
-  {{- end }}
-  labels:
-    {{- include "windlass.labels" $ | nindent 4 }}
+  {{- include "windlass.metadata" (dict "root" $ "name" $name "namespace" $namespace "step" "base") | nindent 2 }}
 {{- if eq $kind $role }}
 rules:
   {{- toYaml $rules | nindent 2 }}
@@ -68,9 +63,14 @@ subjects:
 {{- end }}
 {{- end }}
 {{- if $rbac.create }}
-{{- include "windlass.grant" (list $ .Release.Name .Release.Namespace (include "windlass.ownRules" . | fromYamlArray)) }}
+{{- include "windlass.grant" (list $ (include "windlass.name" $) .Release.Namespace (include "windlass.ownRules" . | fromYamlArray)) }}
 {{- range ternary (list "") $rbac.namespaces $rbac.clusterWide }}
 {{- include "windlass.grant" (list $ (include "windlass.uniqueName" $) . $rbac.rules) }}
+{{- end }}
+{{- if and .Values.admission.enabled .Values.admission.createCertificate }}
+{{- /* To put the authority of its certificate there. */}}
+{{- $rule := dict "apiGroups" (list "admissionregistration.k8s.io") "resources" (list "validatingwebhookconfigurations") "resourceNames" (list (include "windlass.uniqueName" $)) "verbs" (list "get" "patch") }}
+{{- include "windlass.grant" (list $ (print "admission." (include "windlass.uniqueName" $)) "" (list $rule)) }}
 {{- end }}
 {{- end }}
 {{- if and $rbac.namespaces $rbac.registerCluster }}
@@ -78,8 +78,7 @@ subjects:
 apiVersion: v1
 kind: Secret
 metadata:
-  {{- include "windlass.metadata" (list $ (print .Release.Name "-in-cluster")) | nindent 2 }}
-    argocd.argoproj.io/secret-type: cluster
+  {{- include "windlass.metadata" (dict "root" $ "name" (print (include "windlass.name" $) "-in-cluster") "step" "base" "labels" (dict "argocd.argoproj.io/secret-type" "cluster")) | nindent 2 }}
 data:
   name: {{ b64enc "in-cluster" }}
   server: {{ b64enc "https://kubernetes.default.svc" }}

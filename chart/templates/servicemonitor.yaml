@@ -3,15 +3,12 @@
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  name: {{ quote $.Release.Name }}
-  namespace: {{ quote $.Release.Namespace }}
-  labels:
-    {{- mergeOverwrite (include "windlass.labels" $ | fromYaml) .labels | toYaml | nindent 4 }}
+  {{- include "windlass.metadata" (dict "root" $ "name" (include "windlass.name" $) "labels" .labels) | nindent 2 }}
 spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: windlass
-      app.kubernetes.io/instance: {{ quote $.Release.Name }}
+      {{- include "windlass.selector" (list $ "") | nindent 6 }}
       app.kubernetes.io/component: metrics
   endpoints:
     - {port: metrics, interval: {{ quote .interval }}}

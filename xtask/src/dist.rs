@@ -11,6 +11,7 @@ use crate::ui::succeed;
 use crate::{cargo, progress};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+const MANIFESTS: &str = "install.yaml";
 const SHIPPED: [&str; 4] = ["LICENSE", "README.md", "docs", "examples"];
 
 #[derive(Args)]
@@ -24,6 +25,9 @@ pub struct Options {
     /// Where the packaged chart will be served [default: beside the index]
     #[arg(long, value_name = "URL")]
     url: Option<String>,
+    /// The repository of the image that the chart and install.yaml name
+    #[arg(long, value_name = "REPOSITORY", default_value = "windlass")]
+    image: String,
 }
 
 pub fn run(options: &Options, programs: &Programs) -> Result<()> {
@@ -39,21 +43,38 @@ pub fn run(options: &Options, programs: &Programs) -> Result<()> {
     progress::announce(&format!("Packing into {}", out.display()));
     let archive = pack(&binary, &out, programs)?;
 
+    let stage = Scratch::new("chart")?;
+    succeed(programs.command("cp").arg("--recursive").arg(cargo::root().join("chart")).arg(stage.path()))?;
+    let values = fs::read_to_string(stage.join("chart/values.yaml"))?;
+    stage.write(
+        "chart/values.yaml",
+        values.replacen("repository: windlass", &format!("repository: {}", options.image), 1),
+    )?;
     let mut package = programs.command("helm");
     package.args(["package", "--version", VERSION, "--app-version", VERSION, "--destination"]).arg(&out);
-    succeed(package.arg(cargo::root().join("chart")))?;
+    succeed(package.arg(stage.join("chart")))?;
     let url = options.url.iter().map(|url| format!("--url={url}"));
     succeed(programs.command("helm").args(["repo", "index"]).args(url).arg(&out))?;
 
     let (sums, chart) = (out.join("SHA256SUMS"), format!("windlass-{VERSION}.tgz"));
+    render(&out.join(&chart), &out.join(MANIFESTS), programs)?;
     let file = fs::File::create(&sums).map_err(about(&sums))?;
-    succeed(programs.command("sha256sum").args([&archive, &chart]).current_dir(&out).stdout(file))?;
-    println!("{archive}\n{chart}\nindex.yaml\nSHA256SUMS");
+    succeed(programs.command("sha256sum").args([&archive, &chart, MANIFESTS]).current_dir(&out).stdout(file))?;
+    println!("{archive}\n{chart}\nindex.yaml\n{MANIFESTS}\nSHA256SUMS");
     Ok(())
 }
 
 fn about(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
     |cause| Error::File { path: path.to_owned(), cause }
+}
+
+/// A fresh installation in the namespace `argocd`. The ConfigMaps that users patch are there even where they are empty.
+fn render(chart: &Path, to: &Path, programs: &Programs) -> Result<()> {
+    let mut helm = programs.command("helm");
+    helm.args(["template", "windlass", "--namespace=argocd", "--kube-version=1.30.0"]).arg(chart);
+    helm.args(["--api-versions=windlass.dev/v1alpha1/ChangePolicy", "--set"]);
+    helm.arg("config.empty={argocd-rbac-cm,argocd-cmd-params-cm,argocd-tls-certs-cm}");
+    succeed(helm.stdout(fs::File::create(to).map_err(about(to))?))
 }
 
 /// Returns the archive's name.
@@ -79,41 +100,27 @@ fn pack(binary: &Path, out: &Path, programs: &Programs) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::{BufRead, BufReader, Write};
-    use std::net::TcpListener;
-
     use super::*;
-
-    /// Serves a directory's files on loopback.
-    fn serve(directory: PathBuf) -> String {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let head: Vec<_> = BufReader::new(&stream)
-                    .lines()
-                    .map_while(|line| line.ok().filter(|line| !line.is_empty()))
-                    .collect();
-                let body =
-                    fs::read(directory.join(head[0].split(' ').nth(1).unwrap().trim_start_matches('/'))).unwrap();
-                write!(stream, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len())
-                    .unwrap();
-                stream.write_all(&body).unwrap();
-            }
-        });
-        url
-    }
 
     #[test]
     fn the_archive_unpacks_its_sums_hold_and_helm_reads_the_index() {
         let (directory, programs) = (Scratch::new("dist-test").unwrap(), Programs::on_path());
         let (out, binary) = (directory.join("out"), Path::new("/bin/true"));
-        run(&Options { out: out.clone(), binary: Some(binary.into()), url: None }, &programs).unwrap();
+        run(
+            &Options {
+                out: out.clone(),
+                binary: Some(binary.into()),
+                url: None,
+                image: "registry.example/windlass".into(),
+            },
+            &programs,
+        )
+        .unwrap();
 
         let script = format!(
             "sha256sum --check --strict SHA256SUMS && tar -xf *.tar.gz && windlass-*/windlass && test -f windlass-*/LICENSE \
              && helm repo add release {} && helm template release/windlass --version {VERSION} --kube-version 1.34.0",
-            serve(out.clone())
+            crate::files::serve(out.clone()).unwrap()
         );
         let mut shell = programs.command("sh");
         shell.args(["-c", &script]).current_dir(&out).env("NO_PROXY", "127.0.0.1");
@@ -122,5 +129,18 @@ mod tests {
         assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
         let rendered = String::from_utf8_lossy(&ran.stdout);
         assert!(rendered.contains(&format!("windlass:{VERSION}")) && rendered.contains("applications.argoproj.io"));
+
+        let patch = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-rbac-cm", "namespace": "argocd"}, "data": {"a": "patched"}}"#;
+        let kustomization =
+            serde_json::json!({"namespace": "cd", "resources": [MANIFESTS], "patches": [{"patch": patch}]});
+        directory.write("out/kustomization.yaml", kustomization.to_string()).unwrap();
+        let built = programs.command("kustomize").arg("build").arg(&out).output().unwrap();
+        let text = String::from_utf8_lossy(&built.stdout);
+        for part in ["a: patched", "image: registry.example/windlass:", "mass-deletion", "namespace: cd"] {
+            assert!(text.contains(part), "{part}: {}", String::from_utf8_lossy(&built.stderr));
+        }
+        assert!(
+            !text.contains("helm.sh/hook") && !text.contains("namespace: argocd") && !text.contains("value: argocd")
+        );
     }
 }

@@ -8,7 +8,9 @@ mod demo;
 mod differential;
 mod dist;
 mod error;
+mod files;
 mod fuzz;
+mod image;
 mod lab;
 #[cfg(test)]
 mod layers;
@@ -46,12 +48,16 @@ enum Task {
     Differential(differential::Options),
     /// Feed the parsers generated input, guided by coverage
     Fuzz(fuzz::Options),
-    /// Make the files of a release: the archive, the chart, its index and their checksums
+    /// Make the files of a release: the archive, the chart, its index, install.yaml and their checksums
     Dist(dist::Options),
+    /// Build the container image without a registry, or test it
+    Image(image::Options),
     /// Keep a Windlass, a control plane and a Git server running, for work on the UI
     Lab(lab::Options),
     /// Make random changes among random faults, and check that nothing is lost and all converges
     Soak(soak::Options),
+    /// Check the workflows for GitHub Actions
+    Workflows,
     /// Run the UI's tests alone
     TestUi {
         /// Passed to `playwright test`
@@ -73,7 +79,9 @@ fn main() -> ExitCode {
         Task::Deny => deny(),
         Task::Differential(options) => differential::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
-        Task::Dist(options) => programs::install().and_then(|installed| dist::run(&options, &installed.programs())),
+        Task::Dist(options) => programs::with_helm().and_then(|programs| dist::run(&options, &programs)),
+        Task::Image(options) => image::run(&options),
+        Task::Workflows => workflows(),
         Task::Lab(options) => lab::run(&options, Path::new(".")),
         Task::Soak(options) => soak::run(&options),
         Task::TestUi { arguments } => ui::test(None, &arguments),
@@ -92,6 +100,10 @@ fn main() -> ExitCode {
 fn deny() -> Result<()> {
     let mut command = cargo::command(&programs::install()?.programs());
     ui::succeed(command.args(["deny", "--workspace", "--locked", "check", "licenses", "bans", "sources"]))
+}
+
+fn workflows() -> Result<()> {
+    ui::succeed(programs::install()?.programs().command("actionlint").current_dir(cargo::root()))
 }
 
 fn test(arguments: &[OsString]) -> Result<()> {

@@ -23,6 +23,13 @@ impl Installation {
     }
 }
 
+/// For a task that needs nothing else. It installs the programs only where Helm is missing, since not all of them exist
+/// for every machine that makes a release.
+pub fn with_helm() -> Result<Programs> {
+    let has_helm = Command::new("helm").arg("version").output().is_ok_and(|ran| ran.status.success());
+    if has_helm { Ok(Programs::on_path()) } else { Ok(install()?.programs()) }
+}
+
 /// Does nothing, and needs no network, once these pins have been installed.
 pub fn install() -> Result<Installation> {
     let specs = specs(PINS);

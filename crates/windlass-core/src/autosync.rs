@@ -43,6 +43,10 @@ pub fn decide(
     else {
         return Decision::Nothing;
     };
+    // Another controller, or a person, may have acted on the newer commit since.
+    if comparison.is_outdated {
+        return Decision::Nothing;
+    }
     let has_predecessor = ended == Some(EndReason::Superseded) && status.sync_code() != SyncCode::Unknown;
     if comparison.is_current && status.sync_code() != SyncCode::OutOfSync && !has_predecessor {
         return Decision::Nothing;

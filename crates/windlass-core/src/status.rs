@@ -25,6 +25,8 @@ pub struct Comparison {
     pub rendered: Option<RenderedAt>,
     /// Whether `rendered` is what the sources hold now.
     pub is_current: bool,
+    /// Whether `rendered` is from before this process started, and a fetch has shown that the sources hold something else.
+    pub is_outdated: bool,
     /// Whether the manifests are the same as at the revisions that were last synced. It is asked only where
     /// `manifest-generate-paths` makes a commit that changes nothing no reason to sync.
     pub is_as_last_synced: bool,

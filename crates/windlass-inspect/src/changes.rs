@@ -14,7 +14,7 @@ use windlass_reconcile::plan::Changes;
 
 use crate::AppContext;
 use crate::compare::{CompareError, Comparer};
-use crate::exits;
+use crate::safeguards;
 
 const CONCURRENCY: usize = 4;
 
@@ -176,11 +176,11 @@ pub async fn plan(app: &AppContext, actions: &[Pending]) -> Result<Changes, Comp
     Ok(planned.into_iter().flatten().collect())
 }
 
-/// The holds on those of the plan's changes that take an Application out of a policy.
-pub async fn exit_verdicts(app: &AppContext, actions: &[Pending]) -> Result<Vec<Verdict>, CompareError> {
+/// The holds on those of the plan's changes that meet a safeguard.
+pub async fn safeguard_verdicts(app: &AppContext, actions: &[Pending]) -> Result<Vec<Verdict>, CompareError> {
     let (policies, mut verdicts) = (&*app.policies, Vec::new());
     for Pending { action, .. } in
-        actions.iter().filter(|pending| exits::may_cause(app, policies, &pending.action.subject.key))
+        actions.iter().filter(|pending| safeguards::may_hold(app, policies, &pending.action.subject.key))
     {
         let prepared = Box::pin(Prepared::new(app, action)).await?;
         let change = match &prepared {
@@ -188,7 +188,7 @@ pub async fn exit_verdicts(app: &AppContext, actions: &[Pending]) -> Result<Vec<
             None => Box::pin(deletion(app, action)).await?,
         };
         if let Some(change) = change {
-            verdicts.extend(Box::pin(exits::verdicts(app, policies, &change, prepared.as_ref())).await?);
+            verdicts.extend(Box::pin(safeguards::verdicts(app, policies, &change, prepared.as_ref())).await?);
         }
     }
     Ok(verdicts)

@@ -7,13 +7,13 @@ mod compare;
 pub mod comparison;
 mod context;
 mod diff_cache;
-pub mod exits;
 mod inspector;
 mod on_demand;
 mod plan;
 mod quota;
 mod reader;
 mod render_state;
+pub mod safeguards;
 mod tree;
 mod verdicts;
 

@@ -113,13 +113,13 @@ impl Inspector {
         let (app, changes) = (&self.app, self.changes(actions, items).await?);
         let shown: Vec<Pending> = {
             let is_hidden = self.hides(items);
-            actions.iter().filter(|pending| !app.policies.is_empty() && !is_hidden(pending)).cloned().collect()
+            actions.iter().filter(|pending| !is_hidden(pending)).cloned().collect()
         };
-        let exits = changes::exit_verdicts(app, &shown).await?;
+        let safeguards = changes::safeguard_verdicts(app, &shown).await?;
         let review = {
             let rules = app.policies.select(&app.application, &app.spec);
             let approvals = Approvals::new(&app.context.approval_key, &app.application, began);
-            plan::review(&changes, exits, &rules, approvals, None, &mut HashSet::new(), Timestamp::now())
+            plan::review(&changes, safeguards, &rules, approvals, None, &mut HashSet::new(), Timestamp::now())
         };
 
         let mut waves: HashMap<&ObjectKey, i64> =

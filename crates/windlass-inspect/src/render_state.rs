@@ -31,6 +31,8 @@ pub struct RenderState {
     render_error: Option<String>,
     /// Whether that error says nothing of what the sources hold.
     is_unread: bool,
+    /// Whether `rendered` is at the revisions that the stored status names, and at none that this process has fetched.
+    is_from_status: bool,
     declared: Option<Declaration>,
     pub diffs: DiffCache,
     verdicts: ManifestVerdicts,
@@ -99,12 +101,14 @@ impl RenderState {
             self.instabilities.clear();
         }
         self.is_unread = outcome.as_ref().is_err_and(is_outage);
+        self.is_from_status &= outcome.is_err();
         self.adopt(outcome);
         self.fetched_since = self.fetched_since.max(Some(since));
         let last_good = last_revisions(&app.application);
         if is_new_source && self.rendered.is_none() && !last_good.is_empty() {
             // After a restart with Git away or broken, the data directory may still hold what was deployed.
             self.rendered = render(app, sources, last_good, Freshness::Cached, false).await.ok();
+            self.is_from_status = true;
         }
         self.inputs = Some(inputs);
     }
@@ -120,6 +124,11 @@ impl RenderState {
         let Some(answer) = crate::comparison::renders_the_same(app, rendered, earlier).await else { return true };
         self.compared = Some((revisions, answer));
         answer
+    }
+
+    /// Whether the repository has answered, and yet all that is known is a render from before the start.
+    pub fn is_outdated(&self) -> bool {
+        self.is_from_status && !self.is_unread
     }
 
     /// `poll_due` is when a poll fell due that has not been served.

@@ -14,9 +14,9 @@ use rustls::{CertificateError, ClientConfig, RootCertStore, ServerConfig};
 
 use crate::{NAME, TlsError};
 
-const AUTHORITIES: &str = "ca.crt";
-const CERTIFICATE: &str = "tls.crt";
-const KEY: &str = "tls.key";
+pub const AUTHORITIES: &str = "ca.crt";
+pub const CERTIFICATE: &str = "tls.crt";
+pub const KEY: &str = "tls.key";
 
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Files {

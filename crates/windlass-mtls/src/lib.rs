@@ -3,6 +3,7 @@
 //! Each end shows a certificate for [`NAME`] from an authority that the other trusts. The files are read again for
 //! each handshake, so they can be replaced while the process runs.
 
+mod authority;
 mod files;
 
 use std::io;
@@ -17,6 +18,8 @@ use rustls::{ClientConfig, ServerConfig};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::{TlsAcceptor, TlsConnector, client, server};
 
+pub use crate::authority::{Authority, IssueError, Issued};
+pub use crate::files::{AUTHORITIES, CERTIFICATE, KEY};
 use crate::files::{Configs, Files};
 
 /// The DNS name in every certificate, whatever address its process has.

@@ -6,6 +6,7 @@ mod check;
 mod compile;
 mod exits;
 mod expression;
+pub mod installation;
 mod requests;
 #[cfg(test)]
 mod tests;

@@ -40,8 +40,8 @@ pub enum Request {
     DeployedItems(Box<OperationSources>),
     /// Whether the destination namespace exists.
     HasNamespace,
-    /// The holds on those of these actions that take an Application out of a policy.
-    Exits(Vec<Pending>),
+    /// The holds on those of these actions that take an Application out of a policy, or endanger Windlass itself.
+    Safeguards(Vec<Pending>),
     /// What these actions would change.
     Changes(Vec<Pending>),
 }
@@ -61,7 +61,7 @@ pub enum Answer {
     Deployed(Option<Arc<Desired>>),
     DeployedItems(Option<Vec<Item>>),
     HasNamespace(bool),
-    Exits(Result<Vec<Verdict>, PlanError>),
+    Safeguards(Result<Vec<Verdict>, PlanError>),
     Changes(Result<Changes, PlanError>),
 }
 

@@ -95,7 +95,7 @@ pub(crate) struct Answers {
     pub deployed: Option<Option<Arc<Desired>>>,
     pub deployed_items: Option<Option<Vec<Item>>>,
     pub has_namespace: Option<bool>,
-    pub exits: Option<Result<Vec<Verdict>, PlanError>>,
+    pub safeguards: Option<Result<Vec<Verdict>, PlanError>>,
     pub changes: Option<Result<Changes, PlanError>>,
 }
 
@@ -161,7 +161,7 @@ impl Snapshot {
             Answer::Deployed(desired) => answers.deployed = Some(desired),
             Answer::DeployedItems(items) => answers.deployed_items = Some(items),
             Answer::HasNamespace(exists) => answers.has_namespace = Some(exists),
-            Answer::Exits(verdicts) => answers.exits = Some(verdicts),
+            Answer::Safeguards(verdicts) => answers.safeguards = Some(verdicts),
             Answer::Changes(changes) => answers.changes = Some(changes),
         }
     }

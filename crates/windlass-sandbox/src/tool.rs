@@ -8,7 +8,7 @@ use std::num::NonZero;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal};
@@ -45,16 +45,26 @@ pub struct Limits {
     pub file_bytes: u64,
 }
 
-/// The right to keep one core busy. There are as many as there are cores.
+/// A Pod with no CPU limit sees every core of its node, while its memory is sized for a few renders.
+const MOST_CORES_BY_DEFAULT: usize = 4;
+
+static CORES: OnceLock<Semaphore> = OnceLock::new();
+
+/// The right to keep one core busy.
 pub struct Core {
     _permit: Option<SemaphorePermit<'static>>,
 }
 
 impl Core {
+    /// Sets how many there are, unless one has been acquired already.
+    pub fn provide(count: NonZero<u16>) {
+        CORES.get_or_init(|| Semaphore::new(count.get().into()));
+    }
+
     pub async fn acquire() -> Self {
-        static CORES: LazyLock<Semaphore> =
-            LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, NonZero::get)));
-        Self { _permit: CORES.acquire().await.ok() }
+        let available = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        let cores = CORES.get_or_init(|| Semaphore::new(available().min(MOST_CORES_BY_DEFAULT)));
+        Self { _permit: cores.acquire().await.ok() }
     }
 }
 

@@ -23,7 +23,7 @@ pub mod wait;
 mod web_server;
 mod windlass;
 
-pub use argo_cd::ArgoCd;
+pub use argo_cd::{ArgoCd, ArgoCdComponents};
 pub use audit::{AuditLog, Request};
 pub use control_plane::{ControlPlane, WINDLASS_USER};
 pub use error::{Error, Result};

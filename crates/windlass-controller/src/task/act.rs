@@ -12,7 +12,7 @@ use windlass_core::desired::Declared;
 use windlass_core::object::{ObjectKey, text};
 use windlass_core::sync::{Action, Force, Outcome, Subject, Verb};
 use windlass_inspect::changes::{self, Prepared};
-use windlass_inspect::{AppContext, CompareError, exits};
+use windlass_inspect::{AppContext, CompareError, safeguards};
 use windlass_policy::Stage;
 use windlass_reconcile::Work;
 use windlass_reconcile::ownership::Event;
@@ -98,17 +98,17 @@ impl<'a> Actor<'a> {
         let is_guarded = matches!(action.verb, Verb::Apply(_)) && action.is_guarded();
         let is_policed = !self.executor.is_dry_run
             && (is_guarded
-                || exits::may_cause(app, &policies, key)
+                || safeguards::may_hold(app, &policies, key)
                 || policies.select(stored, &app.spec).has(Stage::Change));
         let stop = async |change: Option<Change>, prepared: Option<&Prepared>| {
             let Some(change) = change else { return Ok::<_, CompareError>(None) };
-            let exits = exits::verdicts(app, &policies, &change, prepared).await?;
+            let safeguards = safeguards::verdicts(app, &policies, &change, prepared).await?;
             Ok(self.work.gate.check(
                 (stored, &app.spec),
                 (&policies, &app.context.approval_key),
                 &change,
                 is_guarded,
-                exits,
+                safeguards,
             ))
         };
         let is_settled = |outcome: &Outcome| *outcome != Outcome::Outdated;

@@ -154,8 +154,8 @@ impl Reads<'_> {
                 Answer::DeployedItems(self.kept.deployed(app, &entry).await.items(app, live).await.ok())
             }
             (Request::HasNamespace, Some((app, _))) => Answer::HasNamespace(changes::has_namespace(app).await),
-            (Request::Exits(actions), Some((app, _))) => {
-                Answer::Exits(changes::exit_verdicts(app, &actions).await.map_err(unplanned))
+            (Request::Safeguards(actions), Some((app, _))) => {
+                Answer::Safeguards(changes::safeguard_verdicts(app, &actions).await.map_err(unplanned))
             }
             (Request::Changes(actions), Some((app, _))) => {
                 Answer::Changes(changes::plan(app, &actions).await.map_err(unplanned))
@@ -272,7 +272,13 @@ async fn version(render: &mut RenderState, app: &AppContext, live: &LiveState) -
     Ok(Version {
         desired,
         error,
-        comparison: Comparison { items, rendered: render.rendered_at(), is_current, ..Comparison::default() },
+        comparison: Comparison {
+            items,
+            rendered: render.rendered_at(),
+            is_current,
+            is_outdated: render.is_outdated(),
+            ..Comparison::default()
+        },
     })
 }
 

@@ -27,7 +27,7 @@ pub use self::ignore::{IgnoreRules, JqPath};
 pub use self::known_types::{KnownTypeField, UnknownType};
 use self::merge::Previous;
 pub use self::merge::{Difference, PossibleDefault};
-pub use self::normalize::{ServerOwned, normalize};
+pub use self::normalize::{ServerOwned, last_declared, normalize};
 use self::path::FieldPath;
 pub use self::preview::Preview;
 pub use self::scalar::parse_quantity;

@@ -9,7 +9,7 @@ use windlass_api::names::{self, FIELD_MANAGER};
 use super::managed_fields::{self, is_entry_of};
 use super::merge::Previous;
 use super::scalar::is_zero;
-use super::schema::Type;
+use super::schema::{KindSchema, Type};
 use super::write::Method;
 use crate::object::{ObjectKey, annotation, remove_field, set_field};
 
@@ -103,4 +103,20 @@ pub fn previous(root: Type<'_>, live: &Value, method: &Method, owned: ServerOwne
     }
     normalize(&mut object, owned);
     Previous { object, is_exact: false }
+}
+
+/// What a sync last applied to `live`, with its identity. Where that is unknown, it is all of `live` that can be declared.
+pub fn last_declared(schema: &KindSchema, live: &Value) -> Value {
+    let owned = ServerOwned { status: true, aggregated_rules: true };
+    let applied = managed_fields::entries(live).find(|entry| is_entry_of(entry, FIELD_MANAGER, "Apply"));
+    let applied = applied.map(|entry| managed_fields::extract(schema.root(), live, &entry["fieldsV1"], None));
+    let mut object = applied.or_else(|| last_applied(live, owned)).unwrap_or_else(|| live.clone());
+    for path in [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]] {
+        match path.iter().fold(live, |parent, name| &parent[name]) {
+            Value::Null => drop(remove_field(&mut object, path)),
+            value => set_field(&mut object, path, value.clone()),
+        }
+    }
+    normalize(&mut object, owned);
+    object
 }

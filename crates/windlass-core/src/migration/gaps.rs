@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use windlass_api::{AppProject, Application, ObjectMeta, StringMap};
 
-use super::{Gap, Topic, bundled, processes};
+use super::{Gap, Topic, bundled, parents, processes};
 use crate::cluster::Access;
 use crate::secret::SettingsSecret;
 use crate::settings::Settings;
@@ -33,11 +33,17 @@ pub fn gaps(inventory: &Inventory<'_>) -> Vec<Gap> {
     let messages = settings.errors.iter().map(stops).chain(settings.warnings.iter().cloned());
     let mut gaps: Vec<Gap> = messages.map(|message| Gap::new(Topic::Settings, message)).collect();
     gaps.extend(inventory.features().into_iter().flatten());
+    gaps.extend(parents::gaps(inventory));
     gaps.extend(inventory.credentials());
     gaps.extend(inventory.workloads.iter().flat_map(processes::gaps));
     gaps.extend(bundled::gaps(inventory));
     gaps.sort_by_key(|gap| gap.topic);
     gaps
+}
+
+/// By the keys of `argocd-notifications-cm`. Installers fill in `context` whether or not anything is sent.
+pub(super) fn sends_notifications<'a>(mut keys: impl Iterator<Item = &'a String>) -> bool {
+    keys.any(|key| key.starts_with("service.") || key == "subscriptions")
 }
 
 fn subscribes(metadata: &ObjectMeta) -> bool {
@@ -68,22 +74,9 @@ impl Inventory<'_> {
         self.secrets.iter().filter(move |one| uses(one)).map(|one| format!("Secret {}", one.metadata.name))
     }
 
-    fn features(&self) -> [Option<Gap>; 6] {
-        // Installers fill in `context` whether or not anything is sent.
-        let notifies = self.notifications.keys().any(|key| key.starts_with("service.") || key == "subscriptions");
-        let deploys_argo_cd = |application: &&Arc<Application>| {
-            application.status.resources.iter().any(|one| {
-                matches!(&*one.kind, "StatefulSet" | "Deployment")
-                    && one.namespace == self.namespace
-                    && one.name.ends_with("application-controller")
-            })
-        };
+    fn features(&self) -> [Option<Gap>; 5] {
+        let notifies = sends_notifications(self.notifications.keys());
         [
-            Gap::used(
-                Topic::SelfManagement,
-                "Argo CD deploys itself, so a sync would start it again; turn that Application's automated sync off first",
-                self.applications.iter().filter(deploys_argo_cd).map(|one| self.describe(one)),
-            ),
             Gap::used(
                 Topic::Plugins,
                 "there are no config management plugins, so a source with `plugin` is not deployed",

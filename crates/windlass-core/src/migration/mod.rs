@@ -1,16 +1,22 @@
 //! What would change if Windlass took over an installation of Argo CD.
 
 mod bundled;
+mod component;
 mod gaps;
+mod parents;
 mod processes;
 mod rollouts;
+mod sensitive;
 #[cfg(test)]
 mod tests;
+pub mod values;
 mod verdicts;
 
 use serde::Serialize;
 
+pub use self::component::{Component, NAME_LABEL};
 pub use self::gaps::{Inventory, gaps};
+pub use self::parents::deploys_argo_cd;
 pub use self::rollouts::new_rollout;
 pub use self::verdicts::{Difference, differences};
 

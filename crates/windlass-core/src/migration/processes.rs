@@ -4,12 +4,48 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Gap, Topic};
+use super::Component::{ApplicationSets, Controller, RepoServer, Server};
+use super::component::words;
+use super::{Component, Gap, Topic};
 use crate::glob;
 use crate::object::{items, text};
-use crate::settings::parameters::CONFIG_MAP;
+use crate::settings::parameters::{CONFIG_MAP, PROGRESSIVE_SYNCS};
 
-const COMPONENTS: &str = "*argocd-{application-controller,applicationset-controller,repo-server,server}";
+/// The flags and variables that stand for a key of the ConfigMap. A flag with a `!` takes no value.
+const PARAMETERS: &[(Component, &str, &str, &str)] = &[
+    (Server, "--insecure!", "ARGOCD_SERVER_INSECURE", "server.insecure"),
+    (Server, "--rootpath", "ARGOCD_SERVER_ROOTPATH", "server.rootpath"),
+    (Server, "--basehref", "ARGOCD_SERVER_BASEHREF", "server.basehref"),
+    (Server, "--x-frame-options", "ARGOCD_SERVER_X_FRAME_OPTIONS", "server.x.frame.options"),
+    (Server, "--tlsminversion", "ARGOCD_TLS_MIN_VERSION", "server.tls.minversion"),
+    (Server, "--application-namespaces", "ARGOCD_APPLICATION_NAMESPACES", "application.namespaces"),
+    (Controller, "--application-namespaces", "ARGOCD_APPLICATION_NAMESPACES", "application.namespaces"),
+    (Controller, "--loglevel", "ARGOCD_APPLICATION_CONTROLLER_LOGLEVEL", "controller.log.level"),
+    (Controller, "--logformat", "ARGOCD_APPLICATION_CONTROLLER_LOGFORMAT", "controller.log.format"),
+    (Controller, "--sync-timeout", "ARGOCD_APPLICATION_CONTROLLER_SYNC_TIMEOUT", "controller.sync.timeout.seconds"),
+    (
+        Controller,
+        "--server-side-diff-enabled!",
+        "ARGOCD_APPLICATION_CONTROLLER_SERVER_SIDE_DIFF",
+        "controller.diff.server.side",
+    ),
+    (Controller, "", "ARGOCD_SYNC_WAVE_DELAY", "controller.sync.wave.delay.seconds"),
+    (RepoServer, "", "ARGOCD_GIT_MODULES_ENABLED", "reposerver.enable.git.submodule"),
+    (ApplicationSets, "--policy", "ARGOCD_APPLICATIONSET_CONTROLLER_POLICY", "applicationsetcontroller.policy"),
+    (ApplicationSets, "--dry-run!", "ARGOCD_APPLICATIONSET_CONTROLLER_DRY_RUN", "applicationsetcontroller.dryrun"),
+    (
+        ApplicationSets,
+        "--applicationset-namespaces",
+        "ARGOCD_APPLICATIONSET_CONTROLLER_NAMESPACES",
+        "applicationsetcontroller.namespaces",
+    ),
+    (
+        ApplicationSets,
+        "--enable-progressive-syncs!",
+        "ARGOCD_APPLICATIONSET_CONTROLLER_ENABLE_PROGRESSIVE_SYNCS",
+        PROGRESSIVE_SYNCS,
+    ),
+];
 const PLUGIN_SERVER: &str = "*argocd-cmp-server";
 
 /// Flags and variables that only connect Argo CD's processes to one another.
@@ -21,10 +57,6 @@ const WIRING: [&str; 3] = [
 
 /// Of those, the ones that restrict access where they name a host.
 const LISTENERS: [&str; 2] = ["--metrics-addr", "--webhook-addr"];
-
-fn words(container: &Value) -> impl Iterator<Item = &str> {
-    items(&container["command"]).iter().chain(items(&container["args"])).flat_map(|word| text(word).split_whitespace())
-}
 
 fn flag_value<'a>(container: &'a Value, flag: &str) -> Option<&'a str> {
     let mut rest = words(container).skip_while(|word| word.split('=').next() != Some(flag));
@@ -43,49 +75,73 @@ fn is_set_apart(variable: &Value) -> bool {
         || ![CONFIG_MAP, "argocd-cm", ""].contains(&text(&source["configMapKeyRef"]["name"]))
 }
 
-pub(super) fn enables_progressive_syncs(workload: &Value) -> bool {
-    items(&workload["spec"]["template"]["spec"]["containers"]).iter().any(|container| {
-        let is_on = |variable: &Value| {
-            variable["name"] == "ARGOCD_APPLICATIONSET_CONTROLLER_ENABLE_PROGRESSIVE_SYNCS"
-                && text(&variable["value"]).eq_ignore_ascii_case("true")
-        };
-        words(container).any(|word| matches!(word, "--enable-progressive-syncs" | "--enable-progressive-syncs=true"))
-            || items(&container["env"]).iter().any(is_on)
+/// The containers that run a part of Argo CD whose work Windlass does.
+pub(super) fn containers(workload: &Value) -> impl Iterator<Item = (Component, &Value)> {
+    items(&workload["spec"]["template"]["spec"]["containers"]).iter().filter_map(|container| {
+        let component = Component::of_container(container)?;
+        matches!(component, Controller | ApplicationSets | Server | RepoServer).then_some((component, container))
     })
+}
+
+/// The keys of the ConfigMap that a workload's flags and variables stand for, each with its value and with that flag or
+/// variable. Of two for one key, the later wins.
+pub(super) fn parameters(workload: &Value) -> Vec<(&'static str, &str, &'static str)> {
+    let mut found = Vec::new();
+    for (component, container) in containers(workload) {
+        for &(_, flag, variable, key) in PARAMETERS.iter().filter(|(of, ..)| *of == component) {
+            let set = items(&container["env"]).iter().find(|one| one["name"] == variable);
+            found.extend(set.and_then(|one| one["value"].as_str()).map(|value| (key, value, variable)));
+            let name = flag.trim_end_matches('!');
+            let value = if name != flag && words(container).any(|word| word == name) {
+                Some("true")
+            } else {
+                flag_value(container, name)
+            };
+            found.extend(value.map(|value| (key, value, name)));
+        }
+    }
+    found
+}
+
+pub(super) fn enables_progressive_syncs(workload: &Value) -> bool {
+    parameters(workload).iter().any(|(key, value, _)| *key == PROGRESSIVE_SYNCS && value.eq_ignore_ascii_case("true"))
+}
+
+pub(super) fn is_plugin(container: &Value) -> bool {
+    words(container).take_while(|word| !word.starts_with("--")).any(|word| glob::matches(PLUGIN_SERVER, word))
+}
+
+/// The flags and `ARGOCD_` variables that a container has of its own. Only their names, since a value may be a secret.
+pub(super) fn own_settings(container: &Value) -> BTreeSet<&str> {
+    let flags = words(container).filter(|word| word.starts_with("--")).filter_map(|flag| flag.split('=').next());
+    flags
+        .chain(own_variables(container).filter(|name| name.starts_with("ARGOCD_")))
+        .filter(|name| !WIRING.iter().any(|pattern| glob::matches(pattern, name)))
+        .chain(LISTENERS.into_iter().filter(|flag| flag_value(container, flag).is_some_and(names_host)))
+        .collect()
+}
+
+fn own_variables(container: &Value) -> impl Iterator<Item = &str> {
+    items(&container["env"]).iter().filter(|variable| is_set_apart(variable)).map(|variable| text(&variable["name"]))
 }
 
 pub(super) fn gaps(workload: &Value) -> Vec<Gap> {
     let user = || [format!("{} {}", text(&workload["kind"]), text(&workload["metadata"]["name"]))];
     let mut gaps = Vec::new();
-    for container in items(&workload["spec"]["template"]["spec"]["containers"]) {
-        let words = || words(container);
-        let runs =
-            |program| words().take_while(|word| !word.starts_with("--")).any(|word| glob::matches(program, word));
-        if runs(PLUGIN_SERVER) {
-            let name = text(&container["name"]);
-            gaps.extend(Gap::used(
-                Topic::Plugins,
-                format!("the container {name} is a config management plugin"),
-                user(),
-            ));
-        } else if runs(COMPONENTS) {
-            // Only names are reported, since a value may be a secret.
-            let flags = words().filter(|word| word.starts_with("--")).filter_map(|flag| flag.split('=').next());
-            let own = items(&container["env"]).iter().filter(|variable| is_set_apart(variable));
-            let variables = own.map(|variable| text(&variable["name"]));
-            let given: BTreeSet<&str> = flags
-                .chain(variables.filter(|name| name.starts_with("ARGOCD_") || name.to_uppercase().ends_with("_PROXY")))
-                .filter(|name| !WIRING.iter().any(|pattern| glob::matches(pattern, name)))
-                .chain(LISTENERS.into_iter().filter(|flag| flag_value(container, flag).is_some_and(names_host)))
-                .chain((!items(&container["envFrom"]).is_empty()).then_some("envFrom"))
-                .collect();
-            if !given.is_empty() {
-                let message = format!(
-                    "{} is set outside argocd-cmd-params-cm; move it there, or give Windlass its equivalent",
-                    Vec::from_iter(given).join(", ")
-                );
-                gaps.extend(Gap::used(Topic::Flags, message, user()));
-            }
+    for plugin in items(&workload["spec"]["template"]["spec"]["containers"]).iter().filter(|one| is_plugin(one)) {
+        let message = format!("the container {} is a config management plugin", text(&plugin["name"]));
+        gaps.extend(Gap::used(Topic::Plugins, message, user()));
+    }
+    for (_, container) in containers(workload) {
+        let mut given = own_settings(container);
+        given.extend(own_variables(container).filter(|name| name.to_uppercase().ends_with("_PROXY")));
+        given.extend((!items(&container["envFrom"]).is_empty()).then_some("envFrom"));
+        if !given.is_empty() {
+            let message = format!(
+                "{} is set outside argocd-cmd-params-cm; windlass migrate values carries over what it can, and names the rest",
+                Vec::from_iter(given).join(", ")
+            );
+            gaps.extend(Gap::used(Topic::Flags, message, user()));
         }
     }
     gaps

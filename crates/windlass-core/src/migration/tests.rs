@@ -72,7 +72,7 @@ fn a_rollout_is_new_unless_argo_cd_rolls_it_or_the_operator_has_decided() {
         let strategy = json!({"type": "RollingSync", "rollingSync": {"steps": [{}]}});
         let set = serde_json::from_value(json!({"spec": {"strategy": strategy}, "status": status})).unwrap();
         let parameters = [(crate::settings::parameters::PROGRESSIVE_SYNCS.into(), value.into())].into();
-        let workload = json!({"spec": {"template": {"spec": {"containers": [{"args": [flag]}]}}}});
+        let workload = json!({"spec": {"template": {"spec": {"containers": [{"args": ["argocd-applicationset-controller", flag]}]}}}});
         new_rollout(&set, &parameters, &[workload]).is_some()
     };
     assert!(is_new(json!({}), "", "") && is_new(json!({}), "", "--enable-progressive-syncs=false"));
@@ -112,4 +112,39 @@ fn objects_are_compared_in_what_the_stored_status_records() {
     );
     let inline = status("Degraded", "", json!([entry("a", Some("Degraded")), entry("b", Some("Healthy"))]));
     assert_eq!(told(&inline, &ours)[0], "b: Healthy > no health");
+}
+
+#[test]
+fn whatever_stands_above_the_application_that_deploys_argo_cd_is_named() {
+    let application = |name: &str, owner: &str, group: &str, kind: &str, child: &str| {
+        let resources = json!([{"group": group, "kind": kind, "namespace": "cd", "name": child}]);
+        let spec = json!({"destination": {"name": if name == "hub" { "spoke" } else { "in-cluster" }}});
+        let metadata = json!({"name": name, "namespace": "cd", "ownerReferences": [{"kind": owner, "name": "addons"}]});
+        Arc::new(
+            serde_json::from_value(json!({"metadata": metadata, "spec": spec, "status": {"resources": resources}}))
+                .unwrap(),
+        )
+    };
+    let applications = [
+        application("argocd", "ApplicationSet", "apps", "StatefulSet", "argocd-application-controller"),
+        application("hub", "", "apps", "StatefulSet", "argocd-application-controller"),
+        application("platform", "", "argoproj.io", "ApplicationSet", "addons"),
+        application("root", "", "argoproj.io", "Application", "platform"),
+        application("circle", "", "argoproj.io", "Application", "circle"),
+    ];
+    let installation =
+        Installation { namespace: "", allowed_commands: &[], checks_directory: &ChecksDirectory::default() };
+    let (settings, notifications) = (&Settings::read(&StringMap::new(), &[], &installation), &StringMap::new());
+    let inventory = Inventory {
+        namespace: "cd",
+        settings,
+        applications: &applications,
+        projects: &[],
+        secrets: &[],
+        notifications,
+        workloads: &[],
+    };
+    let found: Vec<_> = parents::gaps(&inventory).map(|gap| gap.used_by.join(", ")).collect();
+    let above = "ApplicationSet addons, Application platform (at its next sync), Application root (at its next sync)";
+    assert_eq!(found, [format!("Application argocd, {above}")]);
 }

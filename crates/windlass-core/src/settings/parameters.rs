@@ -67,7 +67,7 @@ const LACKING: &[(&str, &[&str], &str)] = &[
 
 /// Globs of the keys that wire or tune Argo CD's own processes, queues and caches.
 const INAPPLICABLE: &[&str] = &[
-    "{commit,repo}.server",
+    "{commit,repo,server.dex}.server",
     "{commitserver,dexserver,notificationscontroller,redis}.*",
     "*.{k8s,k8sclient,grpc,repo.server,dex.server,log}.*",
     "*.{cache.expiration,parallelism.limit,processors}",

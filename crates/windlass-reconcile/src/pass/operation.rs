@@ -164,8 +164,8 @@ impl Pass<'_> {
         let has_rules = self.selected(checked).has(Stage::Change);
         let may_wait = has_rules || self.stored.hold.is_some() || memory.wait == Some(Wait::OtherApplications);
         let mut drift = if may_wait { self.drift(checked, state)? } else { HashSet::new() };
-        let may_be_held =
-            has_rules || items.iter().any(|item| item.needs_confirmation(&options) || self.may_cause_exit(&item.key));
+        let may_be_held = has_rules
+            || items.iter().any(|item| item.needs_confirmation(&options) || self.may_meet_safeguard(&item.key));
         let is_stored =
             application.status.operation_state.as_ref().is_some_and(|stored| stored.started_at == state.started_at);
         if state.phase == OperationPhase::Running && guardrails.clearance.is_catching_up() {

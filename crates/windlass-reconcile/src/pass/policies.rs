@@ -25,8 +25,8 @@ impl<'a> Pass<'a> {
         self.snapshot.policies.select(self.application, &checked.compared.admitted.cluster)
     }
 
-    pub(super) fn may_cause_exit(&self, key: &ObjectKey) -> bool {
-        plan::may_cause_exit(&self.snapshot.installation.namespaces, &self.snapshot.policies, key)
+    pub(super) fn may_meet_safeguard(&self, key: &ObjectKey) -> bool {
+        plan::may_meet_safeguard(&self.snapshot.installation.namespaces, &self.snapshot.policies, key)
     }
 
     /// An operation may bring its own sources and manifests, and those are what the rules must see.
@@ -153,13 +153,13 @@ impl<'a> Pass<'a> {
         guardrails: &mut Guardrails,
     ) -> Result<Result<Gate, PlanError>, Request> {
         let selected = self.selected(checked);
-        let (changes, exits) = match self.changes(actions, selected.has(Stage::Change))? {
+        let (changes, safeguards) = match self.changes(actions, selected.has(Stage::Change))? {
             Ok(found) => found,
             Err(error) => return Ok(Err(error)),
         };
         let approvals = Approvals::new(&self.snapshot.installation.approval_key, self.application, began);
         let review =
-            plan::review(&changes, exits, &selected, approvals, self.stored.hold.as_ref(), drift, self.now.time);
+            plan::review(&changes, safeguards, &selected, approvals, self.stored.hold.as_ref(), drift, self.now.time);
         let noted = self.note(&review.verdicts, ABOUT_LAST_PLAN);
         let warnings = noted.iter().filter(|condition| condition.kind == ConditionType::PolicyWarning);
         self.update.record.plan_warnings.extend(warnings.map(record::fingerprint));
@@ -173,7 +173,7 @@ impl<'a> Pass<'a> {
         Ok(Ok(Gate::new(&self.snapshot.policies, changes, began)))
     }
 
-    /// What the actions would change, as far as a rule or an option may care, with the holds on exits from policies.
+    /// What the actions would change, as far as a rule or an option may care, with the holds of the safeguards.
     fn changes(
         &self,
         mut actions: Vec<Pending>,
@@ -181,20 +181,20 @@ impl<'a> Pass<'a> {
     ) -> Result<Result<(Changes, Vec<Verdict>), PlanError>, Request> {
         let answers = &self.snapshot.answers;
         let suspects: Vec<Pending> =
-            actions.iter().filter(|pending| self.may_cause_exit(&pending.action.subject.key)).cloned().collect();
-        let exits = match &answers.exits {
+            actions.iter().filter(|pending| self.may_meet_safeguard(&pending.action.subject.key)).cloned().collect();
+        let safeguards = match &answers.safeguards {
             _ if suspects.is_empty() => Vec::new(),
-            None => return Err(Request::Exits(suspects)),
-            Some(Ok(exits)) => exits.clone(),
+            None => return Err(Request::Safeguards(suspects)),
+            Some(Ok(safeguards)) => safeguards.clone(),
             Some(Err(error)) => return Ok(Err(error.clone())),
         };
-        if !has_rules && exits.is_empty() {
+        if !has_rules && safeguards.is_empty() {
             actions.retain(|pending| pending.is_guarded);
         }
         match &answers.changes {
-            _ if actions.is_empty() => Ok(Ok((Changes::default(), exits))),
+            _ if actions.is_empty() => Ok(Ok((Changes::default(), safeguards))),
             None => Err(Request::Changes(actions)),
-            Some(changes) => Ok(changes.clone().map(|changes| (changes, exits))),
+            Some(changes) => Ok(changes.clone().map(|changes| (changes, safeguards))),
         }
     }
 }

@@ -40,13 +40,14 @@ impl Gate {
         (policies, approval_key): (&Arc<Policies>, &ApprovalKey),
         change: &Change,
         is_guarded: bool,
-        exits: Vec<Verdict>,
+        safeguards: Vec<Verdict>,
     ) -> Option<Outcome> {
         let reviewed = self.positions.get(&change.key).and_then(|position| self.changes.all().get(*position));
-        if reviewed == Some(change) && exits.is_empty() && self.policies.as_ptr() == Arc::as_ptr(policies) {
+        if reviewed == Some(change) && safeguards.is_empty() && self.policies.as_ptr() == Arc::as_ptr(policies) {
             return None;
         }
-        let verdicts = [policies.select(application, cluster).check_change(change, self.changes.all()), exits].concat();
+        let verdicts =
+            [policies.select(application, cluster).check_change(change, self.changes.all()), safeguards].concat();
         let approvals = Approvals::new(approval_key, application, self.began);
         let needs_approval = if verdicts.iter().any(|verdict| verdict.action == PolicyAction::Confirm) {
             !approvals.covers(change)

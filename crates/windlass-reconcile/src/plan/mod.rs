@@ -17,7 +17,9 @@ use windlass_policy::Verdict;
 
 pub use self::claims::{Claims, claimed};
 pub use self::gate::Gate;
-pub use self::review::{Changes, HeldBy, Review, Standing, application_verdicts, denial, may_cause_exit, review};
+pub use self::review::{
+    Changes, HeldBy, Review, Standing, application_verdicts, denial, may_cause_exit, may_meet_safeguard, review,
+};
 
 const SERVERS_METADATA: [&str; 5] = ["creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"];
 

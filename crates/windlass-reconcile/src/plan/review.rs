@@ -10,7 +10,7 @@ use windlass_core::change::Change;
 use windlass_core::cluster::ClusterSpec;
 use windlass_core::namespaces::Namespaces;
 use windlass_core::object::ObjectKey;
-use windlass_policy::{Policies, PolicyAction, Selected, Verdict};
+use windlass_policy::{Policies, PolicyAction, Selected, Verdict, installation};
 
 const MAX_NAMED_DENIALS: usize = 5;
 
@@ -64,18 +64,18 @@ impl FromIterator<(Change, bool)> for Changes {
     }
 }
 
-/// `exits` are the holds on leaving a policy, and `shown` is the hold that was stored last. `drift` is what self-heal
+/// `safeguards` are the holds that no policy's rule asks for, and `shown` is the hold that was stored last. `drift` is what self-heal
 /// puts back. It needs no approval, unless a rule or an option names it, and those objects are taken out of it.
 pub fn review(
     changes: &Changes,
-    exits: Vec<Verdict>,
+    safeguards: Vec<Verdict>,
     rules: &Selected<'_>,
     mut approvals: Approvals<'_>,
     shown: Option<&Hold>,
     drift: &mut HashSet<ObjectKey>,
     now: Timestamp,
 ) -> Review {
-    let verdicts = [rules.check_changes(changes.all()), exits].concat();
+    let verdicts = [rules.check_changes(changes.all()), safeguards].concat();
     let confirms = verdicts.iter().filter(|verdict| verdict.action == PolicyAction::Confirm);
     let confirms: HashMap<Option<&ObjectKey>, &Verdict> =
         confirms.map(|verdict| (verdict.object.as_ref(), verdict)).collect();
@@ -121,6 +121,11 @@ pub fn application_verdicts(
     checked: &Application,
 ) -> Vec<Verdict> {
     policies.select(checked, cluster).check_application((!stored.status.history.is_empty()).then_some(stored))
+}
+
+/// Whether a write to this key may be held although no rule of a policy names it.
+pub fn may_meet_safeguard(namespaces: &Namespaces, policies: &Policies, key: &ObjectKey) -> bool {
+    installation::may_affect(&namespaces.control_plane, key) || may_cause_exit(namespaces, policies, key)
 }
 
 /// Whether a write to this key can change what the policies select.

@@ -173,7 +173,7 @@ impl World {
                 Answer::Changes(Ok(actions.iter().filter_map(|pending| self.change(name, pending)).collect()))
             }
             Request::ManifestVerdicts { .. } => Answer::ManifestVerdicts { verdicts: Vec::new(), awaits_quota: false },
-            Request::Exits(_) => Answer::Exits(Ok(Vec::new())),
+            Request::Safeguards(_) => Answer::Safeguards(Ok(Vec::new())),
             Request::SameManifests(_) | Request::HasNamespace => {
                 panic!("no Application of the model has a use for that")
             }

@@ -147,6 +147,11 @@ impl Writer<'_> {
                 exit.policy
             )));
         }
+        if let Some(verdict) = self.inspector.danger_to_installation(change)
+            && !super::may(self.caller, "approve", application)
+        {
+            return Err(refused(format!("{verdict}; that needs the action approve on the Application")));
+        }
         let mut verdicts = policies.select(application, self.inspector.bounds().cluster).check_change(change, plan);
         context.store.report_verdicts(application, &verdicts);
         verdicts.retain(|verdict| verdict.action != PolicyAction::Warn);

@@ -42,7 +42,7 @@ pub struct Write {
     pub when: When,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum When {
     /// Without anyone's asking, as soon as sync windows allow.

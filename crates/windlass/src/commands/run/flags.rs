@@ -82,6 +82,8 @@ pub struct Run {
     #[command(flatten)]
     pub(super) tls: windlass_mtls::TlsFlags,
     #[command(flatten)]
+    pub(super) certificates: super::certificates::CertificateFlags,
+    #[command(flatten)]
     pub(super) repo: super::repo::RepoFlags,
     #[command(flatten)]
     pub(super) traces: windlass_trace::TraceFlags,

@@ -1,6 +1,8 @@
 //! `windlass run`.
 
 mod agents;
+mod certificates;
+mod data_dir;
 mod flags;
 mod listeners;
 pub mod logging;
@@ -38,6 +40,7 @@ pub async fn run(run: Run) -> Outcome {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
     };
     let mut stopped = std::pin::pin!(stopped);
+    let _lock = if run.plays(Role::Repo) { Some(data_dir::lock(&run).await?) } else { None };
     if repo::is_only_role(&run) {
         return Box::pin(repo::run_alone(run, stopped)).await.map(|()| ExitCode::SUCCESS);
     }
@@ -74,6 +77,7 @@ async fn start(run: Run) -> Result<(Arc<Context>, Option<Arc<Controller>>), Box<
     let (mut applicationsets, site) =
         (run.applicationsets.clone().options()?, run.site.clone().site(listeners.server)?);
     params.add_scm_root_ca(&mut applicationsets.generators)?;
+    certificates::start(&api, &run).await?;
     let sourcing = repo::sourcing(&run)?;
     let context = Context::open(api, role, sourcing, options(&run)?, super::sandbox_worker::sandbox()?).await?;
     let controller = context.store.is_reconciling().then(|| {
@@ -130,17 +134,7 @@ fn options(run: &Run) -> Result<Options, Box<dyn std::error::Error + Send + Sync
             serves_api: run.plays(Role::Server),
         },
         allowed_local_roots: entries(&run.allow_local).into_iter().map(PathBuf::from).collect(),
-        data_dir: data_dir(run)?,
+        data_dir: data_dir::path(run)?,
         cache_limit_bytes: u64::from(run.cache_limit_mib) << 20,
     })
-}
-
-fn data_dir(run: &Run) -> Result<PathBuf, &'static str> {
-    run.data_dir.clone().or_else(default_data_dir).ok_or("there is no home directory; set WINDLASS_DATA_DIR")
-}
-
-fn default_data_dir() -> Option<PathBuf> {
-    let cache =
-        std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
-    Some(cache.join("windlass/data"))
 }

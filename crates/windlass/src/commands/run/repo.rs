@@ -1,6 +1,7 @@
 //! The repo role, and how the other roles reach it.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use windlass_inspect::Context;
+use windlass_sandbox::tool::Core;
 use windlass_source::{Config, Redis, RedisConfig, RepoServer, Sources, Sourcing, Storage};
 
 use super::flags::address;
@@ -36,6 +38,9 @@ pub(super) struct RepoFlags {
     /// The size limit of all copies of Git repositories together; 0 means none
     #[arg(long, env = "WINDLASS_REPOSITORIES_LIMIT_MIB", value_name = "MIB", default_value_t = 10240)]
     repositories_limit_mib: u32,
+    /// How many Helm and Kustomize processes run at a time [default: one for each core, up to 4]
+    #[arg(long, env = "WINDLASS_RENDER_PARALLELISM", value_name = "COUNT")]
+    render_parallelism: Option<NonZero<u16>>,
     /// Share renders with other replicas through redis://HOST:PORT or rediss://HOST:PORT
     #[arg(long, env = "WINDLASS_REDIS_URL", value_name = "URL", hide_env_values = true)]
     redis_url: Option<SecretString>,
@@ -79,6 +84,7 @@ pub(super) fn sourcing(run: &Run) -> Result<Sourcing> {
         if !addresses.is_empty() {
             tracing::warn!("WINDLASS_REPO_SERVER has no effect, since this process has the repo role itself");
         }
+        flags.render_parallelism.into_iter().for_each(Core::provide);
         return Ok(Sourcing::Here(flags.storage()?));
     }
     if addresses.is_empty() {
@@ -134,7 +140,7 @@ pub(super) async fn run_alone(run: Run, stopped: impl Future<Output = ()>) -> Re
         tracing::warn!(%error, "freed memory will be returned to the system late");
     }
     let config = Config {
-        data_dir: data_dir(&run)?,
+        data_dir: data_dir::path(&run)?,
         allowed_local_roots: entries(&run.allow_local).into_iter().map(PathBuf::from).collect(),
         cache_limit_bytes: u64::from(run.cache_limit_mib) << 20,
         // Nothing is stored under this one: each caller brings its own.

@@ -6,7 +6,7 @@ use std::process::Command;
 use windlass_testbed::Scratch;
 
 use super::release::{chart, helm, outcome};
-use crate::harness::binary;
+use crate::harness::{binary, items, text};
 
 fn template(settings: &str) -> Result<String, String> {
     let directory = Scratch::new("helm").unwrap();
@@ -36,6 +36,8 @@ fn values_that_would_do_nothing_or_harm_are_refused() {
         ("split.enabled=true,split.redis.url=redis://a:password@cache", "url"),
         ("split.enabled=true,split.tls.secret=own", "repoSecret"),
         ("admission.enabled=true,admission.createCertificate=false", "caBundle"),
+        ("split.enabled=true,pod.dataVolume.persistentVolumeClaim.claimName=a", "of its own"),
+        ("keep[0].apiVersion=v1,keep[0].kind=ConfigMap,keep[0].name=argocd-cm", "both in config and in keep"),
     ] {
         let refusal = template(settings).expect_err(settings);
         assert!(refusal.contains(cause), "{settings}: {refusal}");
@@ -88,4 +90,34 @@ fn the_repo_role_is_given_the_listen_addresses_that_it_cannot_read() {
         let rendered = rendered(host);
         assert!(rendered.contains(listen) && rendered.contains("WINDLASS_METRICS_HOST") == is_confined, "{host}");
     }
+}
+
+#[test]
+fn two_renders_are_the_same_and_only_a_fresh_installation_gets_the_defaults() {
+    let everything = "crds.install=true,split.enabled=true,admission.enabled=true";
+    let fresh = template(everything).unwrap();
+    assert!(fresh == template(everything).unwrap() && !fresh.contains("kind: Secret\n"));
+    let taking_over = template(&format!("{everything},takeover=true")).unwrap();
+    for part in ["mass-deletion", "github.com ssh-ed25519", "CiliumIdentity"] {
+        assert!(fresh.contains(part) && !taking_over.contains(part), "{part}");
+    }
+    assert!(template("takeover=true,policy.recommended=true").unwrap().contains("mass-deletion"));
+}
+
+#[test]
+fn the_data_fits_what_is_requested_and_a_lasting_volume_has_one_pod_at_a_time() {
+    let workload = |settings| {
+        let rendered = template(settings).unwrap();
+        let mut objects = rendered.split("\n---\n").map(|one| windlass_core::yaml::parse(one).unwrap());
+        objects.find(|one| one["kind"] == "Deployment").unwrap()["spec"].take()
+    };
+    let usual = workload("replicas=1");
+    let container = &usual["template"]["spec"]["containers"][0];
+    let limits = items(&container["env"]).iter().filter(|variable| text(&variable["name"]).ends_with("_LIMIT_MIB"));
+    assert_eq!(limits.map(|variable| text(&variable["value"]).parse::<u32>().unwrap()).sum::<u32>(), 3 * 1024);
+    assert!(container["resources"]["requests"]["ephemeral-storage"] == "4Gi" && usual["strategy"].is_null());
+
+    let lasting = workload("pod.dataVolume.persistentVolumeClaim.claimName=a,pod.resources.limits.cpu=8");
+    assert_eq!(lasting["strategy"]["rollingUpdate"]["maxSurge"], 0);
+    assert!(!lasting.to_string().contains("ephemeral-storage") && lasting.to_string().contains("limits.cpu"));
 }

@@ -1,8 +1,10 @@
 //! The chart: installed with Helm on a real API server, with the program run as each of its Pods says.
 
 mod files;
+mod image;
 mod pods;
 mod release;
+mod switch;
 
 use windlass_testbed::free_port;
 
@@ -38,7 +40,6 @@ fn a_first_install_deploys_and_guards_and_its_crds_are_upgraded_and_kept() {
     let plane = start_control_plane();
     let (kube, release) = (plane.kube(), Release::new(&plane, "argocd"));
     let values = json!({
-        "policy": {"recommended": true},
         "admission": {"enabled": true, "failurePolicy": "Fail", "port": free_port().unwrap()},
         "config": {"params": {"server.insecure": true}, "rbac": {"policy.default": "role:readonly"}},
         "ingress": {"enabled": true, "host": "cd.example", "backendPort": "http", "tlsSecret": "cd"},
@@ -47,6 +48,12 @@ fn a_first_install_deploys_and_guards_and_its_crds_are_upgraded_and_kept() {
     release.upgrade(&values);
     let pods = Pods::start(&release, 1);
     pods.route("windlass-admission");
+    let setting = |name, key: &str| text(&kube.get("ConfigMap", "argocd", name).unwrap()["data"][key]).to_owned();
+    let has_defaults = || {
+        setting("argocd-cm", "resource.exclusions").contains("EndpointSlice")
+            && setting("argocd-ssh-known-hosts-cm", "ssh_known_hosts").contains("github.com ssh-ed25519")
+    };
+    assert!(has_defaults());
     assert!(pods.get("all", 8080, "/api/version").contains("windlass"), "server.insecure turns TLS off");
 
     let rule = json!({"name": "pin", "stage": "Application", "when": "app.metadata.name == 'loose'", "action": "Deny", "message": "pin it"});
@@ -74,6 +81,7 @@ fn a_first_install_deploys_and_guards_and_its_crds_are_upgraded_and_kept() {
     release.upgrade(&values.clone().with(json!({"config": {"rbac": null}})));
     assert_eq!(kube.get(CRDS, "", crd).unwrap()["spec"]["names"]["shortNames"], json!(["app", "apps"]));
     assert!(certificate() == before, "the certificate is kept");
+    assert!(has_defaults() && kube.get("ChangePolicy", "argocd", "recommended").is_some(), "it stays a fresh one");
     assert_eq!(kube.get("ConfigMap", "argocd", "argocd-rbac-cm").unwrap()["data"], Value::Null);
     release.upgrade(&values.with(json!({"policy": {"recommended": false}})));
     assert!(kube.get("ChangePolicy", "argocd", "recommended").is_none());
@@ -125,10 +133,16 @@ fn the_split_roles_deploy_together_and_keep_their_certificates() {
         ["internal", "repo"]
             .map(|role| kube.get("Secret", &release.namespace, &format!("windlass-{role}-tls")).unwrap()["data"].take())
     };
+    let pods = Pods::start(&release, 5);
     let before = certificates();
     release.upgrade(&values);
+    kube.delete("Secret", &release.namespace, "windlass-repo-tls");
+    wait::until("the Secret to be back", || kube.get("Secret", &release.namespace, "windlass-repo-tls").is_some());
     assert!(certificates() == before, "the certificates are kept");
-    let pods = Pods::start(&release, 5);
+    assert!(
+        before[1].as_object().unwrap().values().all(|pem| *pem != before[0]["tls.key"]),
+        "the repo role cannot call"
+    );
 
     kube.create("", &objects::namespace(name));
     kube.create(&release.namespace, &application(name, &[]));
@@ -165,8 +179,40 @@ fn what_argo_cd_has_installed_is_used_and_left_as_it_is() {
     for (label, value) in selector.as_object().unwrap() {
         assert_eq!(text(&pod["metadata"]["labels"][label]), value);
     }
+    assert!(kube.list("ChangePolicy", &release.namespace).is_empty());
+    assert!(kube.get("ConfigMap", &release.namespace, "argocd-ssh-known-hosts-cm").is_none());
     let refusal = release.try_upgrade(&json!({"config": {"cm": {"url": "https://cd.example"}}})).unwrap_err();
     assert!(refusal.contains("argocd-cm") && refusal.contains("exists"), "{refusal}");
     release.helm(&["uninstall", "windlass"]).unwrap();
     assert_eq!(theirs(), before);
+}
+
+#[test]
+fn with_the_printed_values_helm_takes_over_the_settings_and_gives_them_back() {
+    let (kube, release) = (HOME.kube(), Release::new(&HOME, "chart-by-hand-control"));
+    let backend = json!({"service": {"name": "argocd-server", "port": {"number": 443}}});
+    let service =
+        json!({"selector": {"app.kubernetes.io/name": "argocd-server"}, "ports": [{"port": 443, "targetPort": 8080}]});
+    let theirs = [
+        objects::config_map("argocd-cm", json!({"url": "https://cd.example"})),
+        object("v1", "Service", "argocd-server").with(json!({"spec": service})),
+        object("networking.k8s.io/v1", "Ingress", "cd").with(json!({"spec": {"defaultBackend": backend}})),
+    ];
+    let essence = |object: Value| json!([object["metadata"]["uid"], object["data"], object["spec"]]);
+    let before = theirs.clone().map(|object| essence(kube.create(&release.namespace, &object)));
+
+    let mut migrate = std::process::Command::new(crate::harness::binary());
+    migrate.args(["migrate", "values", "--namespace", &release.namespace, "--kubeconfig"]).arg(HOME.admin_kubeconfig());
+    let (values, directory) =
+        (release::outcome(&mut migrate).unwrap(), windlass_testbed::Scratch::new("values").unwrap());
+    assert!(values.contains("https://cd.example") && values.contains("Ingress"), "{values}");
+    let (chart, file) = (release::chart(), directory.write("values.yaml", values).unwrap());
+    release
+        .helm(&["install", "windlass", chart.to_str().unwrap(), "--take-ownership", "--values", file.to_str().unwrap()])
+        .unwrap();
+    assert!(Pods::start(&release, 1).api_address().is_some());
+    release.helm(&["uninstall", "windlass"]).unwrap();
+    let live =
+        |object: Value| kube.get(text(&object["kind"]), &release.namespace, text(&object["metadata"]["name"])).unwrap();
+    assert_eq!(theirs.map(live).map(essence), before);
 }

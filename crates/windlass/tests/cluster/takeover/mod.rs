@@ -2,6 +2,7 @@
 
 mod check;
 mod params;
+mod safeguards;
 
 use crate::harness::objects::{automated, note};
 use crate::harness::{Case, json};

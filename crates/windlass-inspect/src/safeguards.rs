@@ -1,10 +1,12 @@
-//! Finds the changes of a plan that take an Application out of a policy.
+//! Finds the changes of a plan that are held although no rule names them: those that take an Application out of a
+//! policy, and those that endanger Windlass itself.
 
 use serde_json::Value;
 use windlass_api::names;
 use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::object::ObjectKey;
-use windlass_policy::{Exit, Fleet, Policies, Verdict, exit_verdicts};
+use windlass_policy::{Exit, Fleet, Policies, Verdict, exit_verdicts, installation};
+use windlass_reconcile::plan::{may_cause_exit, may_meet_safeguard};
 
 use crate::AppContext;
 use crate::changes::Prepared;
@@ -12,9 +14,9 @@ use crate::compare::CompareError;
 use crate::{Context, Inspector};
 use windlass_core::object::ApplicationKey;
 
-/// Whether a write to this key can change what the policies select.
-pub fn may_cause(app: &AppContext, policies: &Policies, key: &ObjectKey) -> bool {
-    windlass_reconcile::plan::may_cause_exit(&app.context.store.namespaces, policies, key)
+/// Whether a write to this key may meet a safeguard.
+pub fn may_hold(app: &AppContext, policies: &Policies, key: &ObjectKey) -> bool {
+    may_meet_safeguard(&app.context.store.namespaces, policies, key)
 }
 
 /// `prepared` is the write, unless the change is a deletion.
@@ -24,15 +26,19 @@ pub async fn verdicts(
     change: &Change,
     prepared: Option<&Prepared>,
 ) -> Result<Vec<Verdict>, CompareError> {
-    if !may_cause(app, policies, &change.key) || !is_at_home(app, change) {
+    if !may_hold(app, policies, &change.key) || !is_at_home(app, change) {
         return Ok(Vec::new());
     }
-    let verdicts = |after| exit_verdicts(&change.key, &app.context.exits(policies, &change.key, after));
+    let verdicts = |after: Option<&Value>| {
+        let mut verdicts = exit_verdicts(&change.key, &app.context.exits(policies, &change.key, after));
+        verdicts.extend(installation::verdict(&app.context.store.namespaces.control_plane, change, after));
+        verdicts
+    };
     let as_declared = verdicts(change.object.as_ref());
-    // An update keeps the labels that others have set, which the declaration alone does not show.
+    // An update keeps the labels and the replicas that others have set, which the declaration alone does not show.
     match prepared.filter(|_| change.verb == ChangeVerb::Update && !as_declared.is_empty()) {
         Some(prepared) => Ok(match prepared.merged(app).await? {
-            Some(merged) => exit_verdicts(&change.key, &app.context.exits(policies, &change.key, Some(&merged))),
+            Some(merged) => verdicts(Some(&merged)),
             None => as_declared,
         }),
         None => Ok(as_declared),
@@ -54,17 +60,26 @@ impl Inspector {
     /// Who leaves which policy by a change whose new object is as the API server would store it.
     pub fn exits(&self, policies: &Policies, change: &Change) -> Vec<Exit> {
         let app = &self.app;
-        if may_cause(app, policies, &change.key) && is_at_home(app, change) {
+        if is_at_home(app, change) {
             app.context.exits(policies, &change.key, change.object.as_ref())
         } else {
             Vec::new()
         }
+    }
+
+    /// What the built-in rules say of such a change.
+    pub fn danger_to_installation(&self, change: &Change) -> Option<Verdict> {
+        let namespace = &self.app.context.store.namespaces.control_plane;
+        installation::verdict(namespace, change, change.object.as_ref()).filter(|_| is_at_home(&self.app, change))
     }
 }
 
 impl Context {
     /// For a write to an object of the control plane's cluster. `after` is absent for a deletion.
     fn exits(&self, policies: &Policies, key: &ObjectKey, after: Option<&Value>) -> Vec<Exit> {
+        if !may_cause_exit(&self.store.namespaces, policies, key) {
+            return Vec::new();
+        }
         let applications = match ApplicationKey::of_object(key) {
             Some(key) => Vec::from_iter(self.store.applications.get(&key)),
             None => self.store.applications.all(),

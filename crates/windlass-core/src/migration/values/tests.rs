@@ -1,0 +1,183 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::*;
+use crate::object::{items, text};
+
+fn object(api_version: &str, kind: &str, name: &str, mut body: Value) -> Value {
+    (body["apiVersion"], body["kind"], body["metadata"]["name"]) = (api_version.into(), kind.into(), name.into());
+    if !kind.starts_with("Cluster") && kind != "Namespace" {
+        body["metadata"]["namespace"] = "argocd".into();
+    }
+    body
+}
+
+fn workload(name: &str, replicas: u64, mut container: Value, mut pod: Value) -> Value {
+    container["command"] = json!([format!("/bin/{name}")]);
+    (pod["containers"], pod["serviceAccountName"]) =
+        ([container].into_iter().chain(items(&pod["containers"]).to_vec()).collect(), name.into());
+    let spec = json!({"replicas": replicas, "selector": {"matchLabels": {"a": name}}, "template": {"spec": pod}});
+    object("apps/v1", "Deployment", name, json!({"spec": spec}))
+}
+
+/// The controller, with its account and a role of these rules.
+fn controller(role: &str, rules: Value) -> Vec<Value> {
+    let (name, rbac) = ("argocd-application-controller", "rbac.authorization.k8s.io/v1");
+    let binding = json!({"roleRef": {"kind": role, "name": name}, "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": "argocd"}]});
+    vec![
+        workload(name, 1, json!({}), json!({})),
+        object(
+            "v1",
+            "ServiceAccount",
+            name,
+            json!({"metadata": {"annotations": {"eks.amazonaws.com/role-arn": "deploy"}}}),
+        ),
+        object(rbac, role, name, json!({"rules": rules})),
+        object(rbac, &format!("{role}Binding"), name, binding),
+    ]
+}
+
+/// `prunes` is absent where no Application deploys the objects.
+fn translated(prunes: Option<bool>, objects: Vec<Value>) -> Translation {
+    let spec = json!({"destination": {"namespace": "argocd"}, "syncPolicy": {"automated": {"prune": prunes}}});
+    let application =
+        serde_json::from_value(json!({"metadata": {"name": "argocd", "namespace": "argocd"}, "spec": spec})).unwrap();
+    let live: BTreeMap<_, _> = objects.into_iter().map(|object| (ObjectKey::of(&object), object)).collect();
+    let declared = prunes.map(|_| live.clone()).unwrap_or_default();
+    let translation =
+        translate(&Installation { namespace: "argocd", application: prunes.map(|_| &application), live, declared });
+    assert!(!format!("{translation:?}").contains("hush"), "{translation:?}");
+    translation
+}
+
+fn names(list: &Value) -> Vec<&str> {
+    items(list).iter().map(|entry| entry["name"].as_str().unwrap_or(text(&entry["metadata"]["name"]))).collect()
+}
+
+#[test]
+fn every_object_but_argo_cds_processes_is_declared_and_no_credential_is_printed() {
+    let everything = json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]);
+    let others = vec![
+        object("v1", "Namespace", "argocd", json!({})),
+        object("v1", "Secret", "repository", json!({"stringData": {"a": "hush"}})),
+        object("v1", "ConfigMap", "argocd-cm", json!({"data": {"oidc.config": "clientSecret: hush"}})),
+        object("v1", "ConfigMap", "argocd-rbac-cm", json!({})),
+        object("v1", "ConfigMap", "argocd-notifications-cm", json!({"data": {"service.slack": "token: $slack"}})),
+        object("networking.k8s.io/v1", "Ingress", "argocd-server", json!({})),
+        object("argoproj.io/v1alpha1", "Application", "argocd", json!({})),
+        workload("argocd-notifications-controller", 1, json!({}), json!({})),
+        workload("argocd-redis", 1, json!({}), json!({})),
+        workload("argocd-server-proxy", 1, json!({}), json!({})),
+    ];
+    let Translation { values, pruned, .. } =
+        translated(Some(true), [controller("ClusterRole", everything), others].concat());
+    let carried = [
+        "argocd-notifications-cm",
+        "argocd",
+        "argocd-notifications-controller",
+        "argocd-server-proxy",
+        "argocd-server",
+    ];
+    assert_eq!(names(&values["extraObjects"]), carried);
+    assert_eq!(names(&values["keep"]), ["argocd-cm", "repository", "argocd"]);
+    assert_eq!(values["config"], json!({"empty": ["argocd-rbac-cm"]}));
+    assert_eq!(
+        pruned.iter().map(|key| key.kind.as_str()).collect::<Vec<_>>(),
+        ["Deployment", "Deployment", "ClusterRole", "ClusterRoleBinding"]
+    );
+    assert!(
+        values["rbac"].is_null() && values["serviceAccount"]["annotations"]["eks.amazonaws.com/role-arn"] == "deploy"
+    );
+}
+
+#[test]
+fn narrow_rights_stay_narrow_and_a_controller_that_is_not_pruned_is_stopped() {
+    let rules = json!([{"apiGroups": ["apps"], "resources": ["*"], "verbs": ["*"]}]);
+    assert_eq!(
+        translated(Some(true), controller("ClusterRole", rules.clone())).values["rbac"],
+        json!({"rules": rules})
+    );
+
+    let values = translated(Some(false), controller("Role", rules.clone())).values;
+    let [stopped, role, binding] = items(&values["extraObjects"]) else { panic!("{values}") };
+    assert!(stopped["spec"]["replicas"] == 0 && role["rules"] == rules && binding["kind"] == "RoleBinding");
+    assert_eq!(values["rbac"], json!({"clusterWide": false}));
+}
+
+#[test]
+fn what_users_added_to_the_pods_is_carried_over_or_named() {
+    let env = json!([
+        {"name": "REDIS_PASSWORD", "value": "hush"},
+        {"name": "ARGOCD_EXEC_TIMEOUT", "value": "3m"},
+        {"name": "REDISDB", "valueFrom": {"configMapKeyRef": {"name": "argocd-cmd-params-cm"}}},
+        {"name": "API_TOKEN", "value": "hush"},
+        {"name": "HTTPS_PROXY", "value": "http://proxy.example"},
+    ]);
+    let mounts = json!([{"name": "tmp", "mountPath": "/tmp"}, {"name": "data", "mountPath": "/usr/local/bin/helm"}]);
+    let pod = json!({
+        "containers": [{"name": "vault", "command": ["/var/run/argocd/argocd-cmp-server"]}],
+        "initContainers": [{"name": "copyutil"}, {"name": "tools", "volumeMounts": [{"name": "data", "mountPath": "/out"}]}],
+        "volumes": [{"name": "tmp", "emptyDir": {}}, {"name": "data", "emptyDir": {}}],
+        "tolerations": [{"key": "system"}],
+    });
+    let config =
+        BASE64_STANDARD.encode(json!({"execProviderConfig": {"command": "kubelogin", "args": ["hush"]}}).to_string());
+    let objects = |servers| {
+        vec![
+            workload("argocd-repo-server", 1, json!({"env": env, "volumeMounts": mounts}), pod.clone()),
+            workload("argocd-server", servers, json!({"args": ["--insecure", "--rootpath", "/cd"]}), json!({})),
+            workload("argocd-applicationset-controller", 1, json!({}), json!({})),
+            object(
+                "v1",
+                "Secret",
+                "a",
+                json!({"metadata": {"labels": {"argocd.argoproj.io/secret-type": "cluster"}}, "data": {"config": config}}),
+            ),
+        ]
+    };
+    let Translation { values, missing, .. } = translated(None, objects(1));
+    let expected = json!({
+        "env": {"HTTPS_PROXY": "http://proxy.example", "WINDLASS_ALLOW_EXEC": "kubelogin"},
+        "initContainers": [{"name": "tools", "volumeMounts": [{"name": "argocd-data", "mountPath": "/out"}]}],
+        "volumeMounts": [{"name": "argocd-data", "mountPath": "/usr/local/bin/helm"}],
+        "volumes": [{"name": "argocd-data", "emptyDir": {}}],
+        "tolerations": [{"key": "system"}],
+    });
+    assert_eq!(values["pod"], expected);
+    let params = json!({"server.insecure": "true", "server.rootpath": "/cd", "applicationsetcontroller.enable.progressive.syncs": "false"});
+    assert_eq!(values["config"]["params"], params);
+    assert_eq!(missing.len(), 3, "{missing:?}");
+    assert!(
+        missing.iter().zip(["ARGOCD_EXEC_TIMEOUT", "API_TOKEN", "vault"]).all(|(told, name)| told.contains(name)),
+        "{missing:?}"
+    );
+
+    let split = translated(None, objects(3)).values["split"].take();
+    assert!(
+        split["server"] == json!({"replicas": 3}) && split["repo"]["pod"]["volumes"] == expected["volumes"],
+        "{split}"
+    );
+}
+
+#[test]
+fn the_service_keeps_its_address_and_whom_it_lets_in() {
+    let ports = json!([{"name": "https", "port": 8443, "targetPort": 8080, "nodePort": 30443, "protocol": "TCP"}]);
+    let spec = json!({"type": "LoadBalancer", "loadBalancerSourceRanges": ["192.0.2.0/24"], "sessionAffinity": "None", "ports": ports, "selector": {"a": "b"}});
+    let peers = json!([{"namespaceSelector": {}}]);
+    let rules = json!([{"http": {"paths": [{"backend": {"service": {"name": "argocd-server"}}}]}}]);
+    let objects = vec![
+        object("v1", "Service", "argocd-server", json!({"spec": spec})),
+        object(
+            "networking.k8s.io/v1",
+            "NetworkPolicy",
+            "argocd-server",
+            json!({"spec": {"ingress": [{"from": peers}, {"ports": [{"port": 8083}]}]}}),
+        ),
+        object("networking.k8s.io/v1", "Ingress", "cd", json!({"spec": {"rules": rules}})),
+        object("networking.k8s.io/v1", "Ingress", "other", json!({})),
+    ];
+    let values = translated(None, objects).values;
+    let ports = json!([{"name": "https", "port": 8443, "targetPort": "server", "nodePort": 30443}]);
+    assert_eq!(values["service"]["extraSpec"], json!({"loadBalancerSourceRanges": ["192.0.2.0/24"], "ports": ports}));
+    assert!(values["networkPolicy"]["apiFrom"] == peers && values["pod"]["labels"] == json!({"a": "b"}), "{values}");
+    assert_eq!(names(&values["extraObjects"]), ["cd"]);
+}
