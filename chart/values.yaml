@@ -125,7 +125,11 @@ pod:
   dataVolume: {}
   volumes: []
   volumeMounts: []
+  # Neither these nor the sidecars get the Pod's token.
   initContainers: []
+  # More containers for the Pods that render, such as config management plugins. With any, the Pod has the volumes
+  # `plugins`, for their sockets, and `var-files`, which holds argocd-cmp-server.
+  sidecars: []
   annotations: {}
   labels: {}
   nodeSelector: {}

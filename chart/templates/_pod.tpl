@@ -108,6 +108,16 @@ WINDLASS_REDIS_PASSWORD: {secretKeyRef: {name: {{ .passwordSecret | quote }}, ke
 {{- end }}
 {{- end }}
 {{- end }}
+{{- $sidecars := $volume | empty | ternary list $pod.sidecars }}
+{{- $ownVolumes := list }}
+{{- range $pod.volumes }}{{ $ownVolumes = append $ownVolumes .name }}{{ end }}
+{{- /* The kubelet would mount the token into every container, so where there are others it is mounted by name. */}}
+{{- $projects := and (ne $role "repo") (or $sidecars $pod.initContainers) }}
+{{- $image := "" }}
+{{- with $values.image }}
+{{- $image = empty .digest | ternary (print .repository ":" (.tag | default $.Chart.AppVersion)) (print .repository "@" .digest) }}
+{{- end }}
+{{- $confined := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
 {{- $serves := has $role (list "all" "server") }}
 {{- $selector := include "windlass.selector" . | fromYaml }}
 {{- $labels := mergeOverwrite (include "windlass.labels" $ | fromYaml) (dict "app.kubernetes.io/component" $role) }}
@@ -136,7 +146,7 @@ spec:
   {{- else }}
   serviceAccountName: {{ include "windlass.serviceAccount" $ | quote }}
   {{- end }}
-  automountServiceAccountToken: {{ ne $role "repo" }}
+  automountServiceAccountToken: {{ and (ne $role "repo") (not $projects) }}
   {{- /* The links of a Service named windlass-repo would be variables that begin with WINDLASS_. */}}
   enableServiceLinks: false
   {{- with $values.image.pullSecrets }}
@@ -145,19 +155,33 @@ spec:
     - name: {{ quote . }}
     {{- end }}
   {{- end }}
-  {{- range $field := list "securityContext" "initContainers" "nodeSelector" "tolerations" "affinity" "priorityClassName" "hostAliases" "dnsPolicy" "dnsConfig" }}
+  {{- range $field := list "securityContext" "nodeSelector" "tolerations" "affinity" "priorityClassName" "hostAliases" "dnsPolicy" "dnsConfig" }}
   {{- with get $pod $field }}
   {{ $field }}: {{ toJson . }}
   {{- end }}
   {{- end }}
   {{- $spread := dict "maxSkew" 1 "topologyKey" "kubernetes.io/hostname" "whenUnsatisfiable" "ScheduleAnyway" "labelSelector" (dict "matchLabels" $selector) }}
   topologySpreadConstraints: {{ $pod.topologySpreadConstraints | default (list $spread) | toJson }}
+  {{- if or $sidecars $pod.initContainers }}
+  initContainers:
+    {{- if $sidecars }}
+    - name: plugin-server
+      image: {{ quote $image }}
+      imagePullPolicy: {{ $values.image.pullPolicy }}
+      args: [plugin-server, --install=/var/run/argocd]
+      resources: {{ toJson $resources }}
+      securityContext: {{ toJson $confined }}
+      volumeMounts:
+        - {name: var-files, mountPath: /var/run/argocd}
+    {{- end }}
+    {{- range $pod.initContainers }}
+    - {{ toJson . }}
+    {{- end }}
+  {{- end }}
   containers:
     - name: windlass
-      {{- with $values.image }}
-      image: {{ empty .digest | ternary (print .repository ":" (.tag | default $.Chart.AppVersion)) (print .repository "@" .digest) | quote }}
-      imagePullPolicy: {{ .pullPolicy }}
-      {{- end }}
+      image: {{ quote $image }}
+      imagePullPolicy: {{ $values.image.pullPolicy }}
       args: [run{{ if ne $role "all" }}, --roles={{ $role }}{{ end }}]
       env:
         - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
@@ -204,10 +228,7 @@ spec:
         timeoutSeconds: 10
         failureThreshold: 6
       resources: {{ toJson $resources }}
-      securityContext:
-        allowPrivilegeEscalation: false
-        readOnlyRootFilesystem: true
-        capabilities: {drop: [ALL]}
+      securityContext: {{ toJson $confined }}
       terminationMessagePolicy: FallbackToLogsOnError
       volumeMounts:
         - {name: data, mountPath: /var/cache/windlass}
@@ -215,10 +236,39 @@ spec:
         {{- if ne $role "all" }}
         - {name: internal-tls, mountPath: /etc/windlass/internal-tls}
         {{- end }}
+        {{- if and $volume (not (toJson $pod.volumeMounts | contains "\"/dev/shm\"")) }}
+        {{- /* It holds keys and plaintext. The runtime's own is shared by all containers of a Pod. */}}
+        - {name: private-memory, mountPath: /dev/shm}
+        {{- end }}
+        {{- if $sidecars }}
+        - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}
+        {{- end }}
+        {{- if $projects }}
+        - {name: cluster-token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+        {{- end }}
         {{- range $pod.volumeMounts }}
         - {{ toJson . }}
         {{- end }}
+    {{- range $sidecars }}
+    - {{ toJson . }}
+    {{- end }}
   volumes:
+    {{- if $volume }}
+    - {name: private-memory, emptyDir: {medium: Memory}}
+    {{- end }}
+    {{- range $name := list "plugins" "var-files" }}
+    {{- if and $sidecars (not (has $name $ownVolumes)) }}
+    - {name: {{ $name }}, emptyDir: {}}
+    {{- end }}
+    {{- end }}
+    {{- if $projects }}
+    - name: cluster-token
+      projected:
+        sources:
+          - serviceAccountToken: {path: token, expirationSeconds: 3600}
+          - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: ca.crt}]}
+          - downwardAPI: {items: [{path: namespace, fieldRef: {fieldPath: metadata.namespace}}]}
+    {{- end }}
     - {{ merge (dict "name" "data") ($volume | default (dict "emptyDir" dict)) | toJson }}
     - {name: tmp, emptyDir: {}}
     {{- if eq $role "repo" }}

@@ -1,5 +1,5 @@
 //! `cargo xtask image`: the Dockerfile's last stage, from a Debian base that is made here, a program that is built here,
-//! and the pinned Helm and Kustomize. It pulls no image, and needs root.
+//! and the pinned Helm, Kustomize and SOPS. It pulls no image, and needs root.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -18,8 +18,9 @@ const SUITE: &str = "bookworm";
 const BASE: &str = "localhost/windlass-base";
 const IMAGE: &str = "localhost/windlass";
 
-/// Each has an archive, in which its program is at this path.
-const TOOLS: [(&str, &str); 2] = [("HELM", "linux/helm"), ("KUSTOMIZE", "kustomize")];
+/// Each with the path of its program in its archive. SOPS is published bare.
+const TOOLS: [(&str, Option<&str>); 3] =
+    [("HELM", Some("linux/helm")), ("KUSTOMIZE", Some("kustomize")), ("SOPS", None)];
 
 #[derive(Args)]
 pub struct Options {
@@ -109,8 +110,10 @@ impl Builder {
         arguments.push("PROGRAM=given".into());
         let url = files::serve(tools.clone())?;
         for (name, path) in TOOLS {
-            copy(&self.installation.bin.join(name.to_lowercase()), tools.join(path))?;
-            output(Command::new("tar").args(["--create", "--file", name, path]).current_dir(&tools))?;
+            copy(&self.installation.bin.join(name.to_lowercase()), tools.join(path.unwrap_or(name)))?;
+            if let Some(path) = path {
+                output(Command::new("tar").args(["--create", "--file", name, path]).current_dir(&tools))?;
+            }
             let sum = output(Command::new("sha256sum").arg(tools.join(name)))?;
             arguments.push(format!("{name}_ARCHIVE={url}/{name}"));
             arguments.push(format!("{name}_SUMS={}", sum.split(' ').next().unwrap_or_default()));

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::cargo;
 
 /// Each crate, with the project's crates that it may use outside its tests.
-const LAYERS: [(&str, &str); 22] = [
+const LAYERS: [(&str, &str); 23] = [
     ("api", ""),
     ("core", "api"),
     ("policy", "api core"),
@@ -19,7 +19,8 @@ const LAYERS: [(&str, &str); 22] = [
     ("mtls", "http"),
     ("trace", "http"),
     ("sandbox", "api core"),
-    ("source", "api core http cloud mtls sandbox trace"),
+    ("plugin", "api core sandbox"),
+    ("source", "api core http cloud mtls sandbox plugin trace"),
     ("cluster", "api core http cloud"),
     ("store", "api core policy reconcile cluster"),
     ("inspect", "api core policy reconcile cluster store sandbox source"),

@@ -13,6 +13,7 @@ pub const STATUS_MANAGER: &str = "argocd-application-controller";
 pub const DEFAULT_PROJECT: &str = "default";
 pub const IN_CLUSTER_NAME: &str = "in-cluster";
 pub const SERVER_TLS_SECRET: &str = "argocd-server-tls";
+pub const GPG_KEYS_CONFIG_MAP: &str = "argocd-gpg-keys-cm";
 pub const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
 
 pub mod annotation {
@@ -51,6 +52,8 @@ pub mod label {
     pub const INSTANCE: &str = "app.kubernetes.io/instance";
     pub const PART_OF: &str = "app.kubernetes.io/part-of";
     pub const SECRET_TYPE: &str = "argocd.argoproj.io/secret-type";
+    /// For the Secrets that Argo CD lacks.
+    pub const WINDLASS_SECRET_TYPE: &str = "windlass.dev/secret-type";
 }
 
 pub mod finalizer {

@@ -114,3 +114,9 @@ shapes! {
         pub items: Vec<JwtToken>,
     }
 }
+
+impl ProjectSpec {
+    pub fn signature_key_ids(&self) -> Vec<String> {
+        self.signature_keys.iter().map(|key| key.key_id.clone()).collect()
+    }
+}

@@ -55,12 +55,12 @@ impl Installation {
             checks_directory: &Default::default(),
         };
         let clusters = windlass_core::settings::Settings::read(&argocd_cm, &secrets, &installation).clusters;
-        let parameters = data(parameters::CONFIG_MAP).await?;
+        let (parameters, gpg_keys) = (data(parameters::CONFIG_MAP).await?, data(names::GPG_KEYS_CONFIG_MAP).await?);
         Ok(Self {
             api,
             clusters,
             parameters,
-            sources: SourceSettings { secrets, argocd_cm, tls_certs, ssh_known_hosts },
+            sources: SourceSettings { secrets, argocd_cm, tls_certs, ssh_known_hosts, gpg_keys },
         })
     }
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use windlass_api::AppProject;
 use windlass_api::names::annotation::APPLICATION_SET_REFRESH;
 use windlass_cluster::{ApiError, Resource};
-use windlass_core::applicationset::plan;
+
 use windlass_core::applicationset::status::{self, Fault, Rollout, Stage};
 use windlass_core::settings::Settings;
 use windlass_core::settings::parameters::ApplicationSetParameters;
@@ -251,7 +251,7 @@ impl Worker {
         if let Some(fault) = faults.first().filter(|_| status.health != set.status.health) {
             tracing::warn!("{fault}");
         }
-        let changes = plan::difference(&json!(set.status), &json!(status));
+        let changes = windlass_core::diff::merge_patch(&json!(set.status), &json!(status));
         let patch = json!({"metadata": {"uid": set.metadata.uid}, "status": changes});
         let sets = Resource::argo("applicationsets", &set.metadata.namespace);
         let reply = self.shared.context.store.api.merge_patch_status(&sets, &set.metadata.name, &patch).await?;

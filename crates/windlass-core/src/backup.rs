@@ -14,7 +14,7 @@ use crate::secret::SettingsSecret;
 const CONFIG: &str = "argocd-cm";
 /// The ConfigMaps that Argo CD's own import knows.
 const SHARED_CONFIG_MAPS: [&str; 4] = [CONFIG, "argocd-rbac-cm", "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm"];
-const GPG_KEYS: &str = "argocd-gpg-keys-cm";
+
 const SERVER_SECRET: &str = "argocd-secret";
 const REVOKED_TOKENS: &str = "windlass-revoked-tokens";
 
@@ -73,8 +73,13 @@ pub fn referenced_secrets<'a>(objects: impl IntoIterator<Item = &'a Value>) -> B
 pub fn belongs(object: &Value, referenced_secrets: &BTreeSet<String>) -> bool {
     let key = ObjectKey::of(object);
     match key.kind.as_str() {
-        "ConfigMap" => SHARED_CONFIG_MAPS.contains(&key.name.as_str()) || key.name == GPG_KEYS,
-        "Secret" => !is_addition(object) || is_revocation_list(&key) || referenced_secrets.contains(&key.name),
+        "ConfigMap" => SHARED_CONFIG_MAPS.contains(&key.name.as_str()) || key.name == names::GPG_KEYS_CONFIG_MAP,
+        "Secret" => {
+            !is_addition(object)
+                || is_revocation_list(&key)
+                || referenced_secrets.contains(&key.name)
+                || SettingsSecret::from_object(object).is_sops_key()
+        }
         _ => true,
     }
 }
@@ -83,7 +88,7 @@ pub fn belongs(object: &Value, referenced_secrets: &BTreeSet<String>) -> bool {
 pub fn is_addition(object: &Value) -> bool {
     let key = ObjectKey::of(object);
     match key.kind.as_str() {
-        "ConfigMap" => key.name == GPG_KEYS,
+        "ConfigMap" => key.name == names::GPG_KEYS_CONFIG_MAP,
         "Secret" => {
             key.name != SERVER_SECRET
                 && !object["metadata"]["labels"][label::SECRET_TYPE].is_string()

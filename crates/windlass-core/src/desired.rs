@@ -10,6 +10,7 @@ use windlass_api::Condition;
 use crate::catalog::Catalog;
 use crate::cluster::ClusterSpec;
 use crate::conditions::{self, ConditionType};
+use crate::decrypted::Decrypted;
 use crate::diff::{ServerOwned, normalize};
 use crate::directives::{Directives, Role};
 use crate::manifest::{Manifest, Mistake};
@@ -49,13 +50,16 @@ pub struct Declared {
 pub struct Desired {
     pub objects: Vec<Arc<Declared>>,
     pub warnings: Vec<Condition>,
+    /// Of all its manifests.
+    pub decrypted: Decrypted,
 }
 
 impl Desired {
     /// An error is the condition to report. Nothing may be synced or pruned from such manifests.
     pub fn new(manifests: &[Manifest], placement: Placement<'_>) -> Result<Self, Condition> {
         let declared_kinds = declared_kinds(manifests);
-        let mut desired = Self::default();
+        let decrypted = Decrypted::union(manifests.iter().map(|manifest| &manifest.decrypted));
+        let mut desired = Self { decrypted, ..Self::default() };
         let mut positions: BTreeMap<ObjectKey, usize> = BTreeMap::new();
         for manifest in manifests {
             let Some(declared) = desired.declare(manifest, &declared_kinds, placement)? else { continue };
@@ -140,7 +144,7 @@ impl Desired {
             directives,
             manifest: manifest.clone(),
             digest: digest.finish(),
-            images: images(&object),
+            images: images(&object, &manifest.decrypted),
             is_served: placement.catalog.served(&group_kind, version).is_some(),
             has_declared_kind: declared_kinds.contains_key(&group_kind),
             crd_name: declared_kinds.get(&group_kind).map(|(name, _)| name.clone()).unwrap_or_default(),
@@ -189,11 +193,12 @@ fn declared_kinds(manifests: &[Manifest]) -> HashMap<GroupKind, (String, bool)> 
     candidates.map(Manifest::object).filter(|object| ObjectKey::of(object).is_crd()).map(definition).collect()
 }
 
-fn images(object: &Value) -> Vec<String> {
+fn images(object: &Value, decrypted: &Decrypted) -> Vec<String> {
     let spec = &object["spec"];
     let pods = [spec, &spec["template"]["spec"], &spec["jobTemplate"]["spec"]["template"]["spec"]];
     let containers =
         pods.into_iter().flat_map(|pod| items(&pod["containers"]).iter().chain(items(&pod["initContainers"])));
     let distinct: BTreeSet<&str> = containers.filter_map(|container| container["image"].as_str()).collect();
-    distinct.into_iter().map(str::to_owned).collect()
+    let masker = decrypted.masker();
+    distinct.into_iter().map(|image| masker.text(image)).collect()
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use windlass_api::names::{FIELD_MANAGER, annotation as names, finalizer};
 use windlass_api::{FieldDifference, Health, SyncCode};
 
+use crate::decrypted::Decrypted;
 use crate::desired::Declared;
 use crate::directives::{Directives, Role};
 use crate::object::{ObjectKey, annotation, items, split_api_version, text};
@@ -84,6 +85,23 @@ impl Observed {
         let end = self.written_at.filter(|_| self.health.is_some())?.checked_add(REACTION_TIME).ok()?;
         // A cluster whose clock is far ahead must not hold up every wave.
         (now < end && end.duration_since(now) <= REACTION_TIME * 2).then_some(end)
+    }
+
+    /// Takes decrypted values out of what goes into the status.
+    pub fn mask(&mut self, decrypted: &Decrypted) {
+        if decrypted.is_empty() {
+            return;
+        }
+        let masker = decrypted.masker();
+        self.urls.retain(|url| masker.text(url) == *url);
+        let mut texts =
+            Vec::from_iter(self.health.iter_mut().map(|health| &mut health.message).chain(&mut self.health_error));
+        match &mut self.comparison {
+            DiffResult::Equal => {}
+            DiffResult::Differs(fields) => texts.extend(fields.iter_mut().map(|field| &mut field.path)),
+            DiffResult::Failed(cause) => texts.push(cause),
+        }
+        texts.into_iter().for_each(|text| *text = masker.text(text));
     }
 
     /// Reads what needs no check or comparison.

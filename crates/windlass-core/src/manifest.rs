@@ -15,6 +15,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::decrypted::Decrypted;
+
 pub use error::{ManifestError, Mistake};
 pub use read::{SKIP_COMMENT, from_value, read_file, read_rendered};
 
@@ -41,11 +43,14 @@ impl fmt::Display for Origin {
 pub struct Manifest {
     json: Arc<str>,
     pub origin: Origin,
+    /// What it holds of decrypted values, outside the data of a Secret.
+    #[serde(default, skip_serializing_if = "Decrypted::is_empty")]
+    pub decrypted: Decrypted,
 }
 
 impl Manifest {
     pub fn new(object: &Value, origin: Origin) -> Self {
-        Self { json: object.to_string().into(), origin }
+        Self { json: object.to_string().into(), origin, decrypted: Decrypted::default() }
     }
 
     pub fn object(&self) -> Value {

@@ -14,8 +14,8 @@ use crate::object::{ObjectKey, annotation, remove_field, set_field};
 /// The key in `argocd-cm` that lists the annotations of Secrets that are masked too.
 pub const ANNOTATIONS_SETTING: &str = "resource.sensitive.mask.annotations";
 
-/// Each run is a multiple of four long, and so is valid base64, which clients parse it as.
-const SHORTEST_RUN: usize = 8;
+/// The shortest run. Each is a multiple of four long, and so is valid base64, which clients parse it as.
+pub const MASK: &str = "++++++++";
 
 /// Masks several versions of one object together, their last-applied copies included. Under one key, equal values
 /// get equal runs and different values different ones. Anything but a Secret stays as it is.
@@ -32,7 +32,7 @@ pub fn secrets<'a>(versions: impl IntoIterator<Item = &'a mut Value>, argocd_cm:
                 masker.mask(&mut record);
                 set_field(secret, &path, record.to_string().into());
             }
-            Some(_) => set_field(secret, &path, "+".repeat(SHORTEST_RUN).into()),
+            Some(_) => set_field(secret, &path, MASK.into()),
             None => {}
         }
     }
@@ -48,7 +48,7 @@ impl Masker<'_> {
     fn mask(&mut self, secret: &mut Value) {
         // What is no map is invalid, but may still be someone's password.
         if secret.get("data").is_some_and(|data| !data.is_object() && !data.is_null()) {
-            set_field(secret, &["data"], "+".repeat(SHORTEST_RUN).into());
+            set_field(secret, &["data"], MASK.into());
         }
         if let Some(Value::Object(entries)) = remove_field(secret, &["stringData"]) {
             for (key, value) in entries {
@@ -73,7 +73,7 @@ impl Masker<'_> {
             seen.push(value.take());
             seen.len() - 1
         });
-        *value = "+".repeat(SHORTEST_RUN + 4 * position).into();
+        *value = "+".repeat(MASK.len() + 4 * position).into();
     }
 }
 

@@ -27,6 +27,12 @@ pub struct Record {
     /// The [`fingerprint`] of each warning about the last plan, which no later pass would find again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub plan_warnings: Vec<String>,
+    /// For each source, the plugin that claimed it by discovery, or nothing. Empty where no plugin rendered any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub plugins: Vec<String>,
+    /// Whether a render has ever put a decrypted value into anything but a Secret. Live objects may still hold it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_decrypted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,9 +4,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
+use crate::mask::MASK;
 use crate::object::ObjectKey;
-
-const MASK: &str = "++++++++";
 
 /// The longest message that is stored for one object. The API server may quote a whole object in an error.
 const MAX_MESSAGE_BYTES: usize = 1500;

@@ -33,6 +33,10 @@ impl SettingsSecret {
         self.metadata.labels.get(names::label::SECRET_TYPE).map_or("", String::as_str)
     }
 
+    pub fn is_sops_key(&self) -> bool {
+        self.metadata.labels.get(names::label::WINDLASS_SECRET_TYPE).is_some_and(|kind| kind == "sops-key")
+    }
+
     /// A value that is not itself secret, such as `url` or `name`, without the white space around it.
     pub fn plain(&self, key: &str) -> &str {
         self.data.get(key).map_or("", |value| value.expose_secret().trim())

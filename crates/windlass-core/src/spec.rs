@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use windlass_api::names::annotation::SKIP_RECONCILE;
-use windlass_api::{AppProject, Application, ApplicationSpec, StringMap};
+use windlass_api::{Application, ApplicationSource, ApplicationSpec, StringMap};
 
 use crate::cluster::{self, ClusterSpec};
+use crate::record::Record;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidSpec {
@@ -18,33 +19,44 @@ pub enum InvalidSpec {
     #[error("the project {0} does not exist; create it, or change spec.project")]
     UnknownProject(String),
     #[error(
-        "the project {0} demands signed commits (signatureKeys), which Windlass cannot verify, so nothing is deployed"
+        "local manifests have no signature, and the project {0} deploys only what one of its signatureKeys has signed"
     )]
-    SignedCommits(String),
-    #[error(
-        "Argo CD rendered this Application with a plugin that it discovered, and Windlass has no plugins; if the files are right without it, remove status.sourceType and status.sourceTypes"
-    )]
-    DiscoveredPlugin,
+    UnsignedManifests(String),
 }
 
-pub fn check(spec: &ApplicationSpec, project: &AppProject) -> Result<(), InvalidSpec> {
+pub fn check(spec: &ApplicationSpec) -> Result<(), InvalidSpec> {
     match spec.all_sources() {
         _ if spec.source_hydrator.is_some() => Err(InvalidSpec::Hydrator),
         [] => Err(InvalidSpec::NoSource),
         sources if sources.iter().any(|source| source.repo_url.trim().is_empty()) => Err(InvalidSpec::NoRepository),
-        _ if !project.spec.signature_keys.is_empty() => Err(InvalidSpec::SignedCommits(project.metadata.name.clone())),
+
         _ => Ok(()),
     }
 }
 
-/// Only the status that Argo CD left tells of a plugin that no source names. Syncing the files as they are would
-/// overwrite whatever it filled in.
-pub fn check_renderer(application: &Application) -> Result<(), InvalidSpec> {
+/// For each source, the plugin that claimed it by discovery when it was last rendered. Its name is empty where only the
+/// status that Argo CD left tells of it. Deploying the files as they are would overwrite whatever it filled in.
+pub fn discovered_plugins(application: &Application, sources: &[ApplicationSource]) -> Vec<Option<String>> {
     let status = &application.status;
-    let compared = status.sync.iter().flat_map(|sync| &sync.compared_to).flat_map(|compared| compared.all_sources());
-    let was_named = compared.chain(application.spec.all_sources()).any(|source| source.plugin.is_some());
-    let was_plugin = status.source_types.iter().chain([&status.source_type]).any(|kind| kind == "Plugin");
-    if was_plugin && !was_named { Err(InvalidSpec::DiscoveredPlugin) } else { Ok(()) }
+    let types =
+        if status.source_types.is_empty() { std::slice::from_ref(&status.source_type) } else { &status.source_types };
+    let compared = status.sync.as_ref().and_then(|sync| sync.compared_to.as_ref());
+    let compared = compared.map_or(&[][..], |compared| compared.all_sources());
+    if !types.iter().any(|kind| kind == "Plugin") {
+        return Vec::new();
+    }
+    let recorded = Record::of(application).plugins;
+    let claim = |source: &ApplicationSource| {
+        // A commit may have put the sources in another order.
+        let is_same = |other: &ApplicationSource| (&other.repo_url, &other.path) == (&source.repo_url, &source.path);
+        let position = compared.iter().position(is_same).or(sources.iter().position(is_same))?;
+        if !recorded.is_empty() {
+            return recorded.get(position).filter(|name| !name.is_empty()).cloned();
+        }
+        let was_named = compared.get(position).is_some_and(|source| source.plugin.is_some());
+        (*types.get(position)? == "Plugin" && !was_named).then(String::new)
+    };
+    sources.iter().map(claim).collect()
 }
 
 /// Whether the Application, or its cluster's Secret, asks that it be left alone.

@@ -43,6 +43,8 @@ pub struct Comparison {
 pub struct RenderedAt {
     pub revisions: Vec<String>,
     pub source_types: Vec<SourceType>,
+    /// As in [`crate::record::Record`].
+    pub plugins: Vec<String>,
 }
 
 /// The status to store. The operation's state and the history are carried over, and the conditions are not yet settled.

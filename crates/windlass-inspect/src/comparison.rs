@@ -1,11 +1,14 @@
 //! The parts of a comparison that the items alone do not give.
 
+use std::collections::BTreeSet;
+
 use windlass_cluster::ClusterError;
+use windlass_core::desired::Desired;
 use windlass_core::item::Item;
 use windlass_core::manifest::Manifest;
 use windlass_core::namespace;
 use windlass_core::record::Record;
-use windlass_core::status::{Comparison, RenderedAt};
+use windlass_core::status::Comparison;
 use windlass_reconcile::revisions_to_compare;
 use windlass_source::{Freshness, Rendered};
 
@@ -30,6 +33,18 @@ pub async fn namespace_differs(app: &AppContext, items: &[Item]) -> Result<bool,
     }
 }
 
+/// Of the images that Pods run, those for the status. One that is no longer declared may hold a decrypted value that is
+/// no longer known.
+pub fn shown_images(app: &AppContext, desired: Option<&Desired>, running: Vec<String>) -> Vec<String> {
+    let masker = desired.map(|desired| desired.decrypted.masker()).unwrap_or_default();
+    if masker.is_empty() && !Record::of(&app.application).has_decrypted {
+        return running;
+    }
+    let declared: BTreeSet<&String> =
+        desired.iter().flat_map(|desired| &desired.objects).flat_map(|one| &one.images).collect();
+    running.iter().map(|image| masker.text(image)).filter(|image| declared.contains(image)).collect()
+}
+
 /// None while the earlier revisions cannot be read.
 pub(crate) async fn renders_the_same(app: &AppContext, newest: &Rendered, earlier: &[String]) -> Option<bool> {
     match render_state::render(app, app.application.spec.all_sources(), earlier, Freshness::Cached, false).await {
@@ -48,10 +63,7 @@ impl Inspector {
     ) -> Result<Comparison, InspectError> {
         let mut comparison = Comparison {
             items: Some(items.to_vec()),
-            rendered: Some(RenderedAt {
-                revisions: rendered.revisions.clone(),
-                source_types: rendered.source_types.clone(),
-            }),
+            rendered: Some(render_state::rendered_at(rendered)),
             is_current: true,
             namespace_differs: namespace_differs(&self.app, items).await?,
             conditions: desired.warnings.clone(),

@@ -22,6 +22,7 @@ pub struct Options {
     pub allowed_local_roots: Vec<PathBuf>,
     pub data_dir: PathBuf,
     pub cache_limit_bytes: u64,
+    pub plugin_sockets: PathBuf,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -54,7 +55,7 @@ impl Context {
         options: Options,
         sandbox: Sandbox,
     ) -> Result<Arc<Self>, OpenError> {
-        let Options { store, allowed_local_roots, data_dir, cache_limit_bytes } = options;
+        let Options { store, allowed_local_roots, data_dir, cache_limit_bytes, plugin_sockets } = options;
         let store = Store::open(api, role, store).await?;
         let cache_key = store.server_key.clone();
         let config = windlass_source::Config {
@@ -63,6 +64,7 @@ impl Context {
             cache_limit_bytes,
             cache_key,
             sandbox: sandbox.clone(),
+            plugin_sockets,
         };
         let context = Arc::new(Self {
             sources: Sources::open_as(sourcing, config)?,
@@ -97,12 +99,16 @@ impl Context {
         Ok(context)
     }
 
-    fn configure_sources(&self, SourceObjects { argocd_cm, secrets, tls_certs, ssh_known_hosts }: &SourceObjects) {
+    fn configure_sources(
+        &self,
+        SourceObjects { argocd_cm, secrets, tls_certs, ssh_known_hosts, gpg_keys }: &SourceObjects,
+    ) {
         let settings = SourceSettings {
             secrets: secrets.clone(),
             argocd_cm: argocd_cm.clone(),
             tls_certs: tls_certs.clone(),
             ssh_known_hosts: ssh_known_hosts.clone(),
+            gpg_keys: gpg_keys.clone(),
         };
         if self.sources.configure(settings) {
             *self.sources_changed_at.lock() = Instant::now();

@@ -12,6 +12,7 @@ use windlass_core::desired::{Declared, Desired};
 use windlass_core::health::{Verdict, own_check};
 use windlass_core::item::{DiffResult, Item, Observed};
 use windlass_core::object::ObjectKey;
+use windlass_core::record::Record;
 use windlass_core::settings::Settings;
 use windlass_core::{aliases, namespace, owners, redact};
 
@@ -203,6 +204,14 @@ async fn observe(
             Err(CompareError::Object(cause)) => observed.comparison = DiffResult::Failed(cause),
             Err(CompareError::Cluster(error)) => return Err(error),
         },
+    }
+    item.declared.iter().for_each(|declared| observed.mask(&declared.manifest.decrypted));
+    // A host that is no longer declared may be a decrypted value that is no longer known.
+    if !observed.urls.is_empty()
+        && observed.comparison != DiffResult::Equal
+        && Record::of(&app.application).has_decrypted
+    {
+        observed.urls.clear();
     }
     let digest = item.declared.as_ref().map(|declared| declared.digest);
     let has_failed = observed.health_error.is_some() || matches!(observed.comparison, DiffResult::Failed(_));

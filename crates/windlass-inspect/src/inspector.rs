@@ -16,7 +16,7 @@ use windlass_core::item::Item;
 use windlass_core::object::{GroupKind, ObjectKey, remove_field};
 use windlass_core::project::Bounds;
 use windlass_core::status::last_revisions;
-use windlass_core::{client_diff, manifest, mask};
+use windlass_core::{client_diff, manifest};
 use windlass_policy::{Requests, Verdict};
 use windlass_reconcile::{Admitted, ReconcileError};
 use windlass_source::{Freshness, Rendered, SourceError};
@@ -46,6 +46,10 @@ pub enum InspectError {
     Manifests(String),
     #[error(transparent)]
     Cluster(#[from] ClusterError),
+    #[error(
+        "its objects hold decrypted values, and are not shown while the sources that tell which can't be rendered: {0}"
+    )]
+    Unmaskable(Box<Self>),
 }
 
 pub struct Inspector {
@@ -71,7 +75,7 @@ pub struct Render {
     pub desired: Arc<Desired>,
 }
 
-/// One item with its objects. They hold Secrets' values until [`Inspector::mask`] has seen them.
+/// One item with its objects. They hold Secrets' values until [`crate::Masks`] have seen them.
 pub struct Inspected {
     pub item: Item,
     /// As it would be written. Absent for an object that is no longer declared.
@@ -252,13 +256,6 @@ impl Inspector {
                 remove_field(side, &["status"]);
             }
         }
-    }
-
-    /// Replaces a Secret's values in each of the item's objects.
-    pub fn mask(&self, inspected: &mut Inspected) {
-        let Inspected { desired, live, preview, .. } = inspected;
-        let versions = desired.iter_mut().chain(live).chain([&mut preview.live, &mut preview.predicted]);
-        mask::secrets(versions, &self.app.settings.argocd_cm);
     }
 }
 

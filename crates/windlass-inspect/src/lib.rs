@@ -8,6 +8,7 @@ pub mod comparison;
 mod context;
 mod diff_cache;
 mod inspector;
+mod masks;
 mod on_demand;
 mod plan;
 mod quota;
@@ -17,6 +18,7 @@ pub mod safeguards;
 mod tree;
 mod verdicts;
 
+pub use crate::masks::Masks;
 pub use app_context::AppContext;
 pub use compare::CompareError;
 pub use context::{Context, OpenError, Options};

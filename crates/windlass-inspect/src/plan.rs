@@ -7,16 +7,16 @@ use jiff::Timestamp;
 use windlass_api::{Application, Operation, OperationState, SyncCode, SyncOperation, Time};
 use windlass_core::approval::Approvals;
 use windlass_core::change::{Change, ChangeVerb};
+use windlass_core::cluster;
 use windlass_core::diff::Preview;
 use windlass_core::item::{DiffResult, Item};
 use windlass_core::object::{ApplicationKey, ObjectKey};
 use windlass_core::options::SyncOptions;
 use windlass_core::sync::{self, DeletionGuard, Pending, SyncSnapshot, Verb, deletion, lifecycle};
-use windlass_core::{cluster, mask};
 use windlass_reconcile::plan::{self, HeldBy, Kept, Plan, PlannedChange, Standing};
 use windlass_source::Freshness;
 
-use crate::{InspectError, Inspector, Render, Version, changes};
+use crate::{InspectError, Inspector, Masks, Render, Version, changes};
 
 /// Stands for the name of an Application that the caller may not see.
 pub const HIDDEN: &str = "(hidden)";
@@ -68,7 +68,8 @@ impl Inspector {
         let creates_namespace = SyncOptions::of_application(&sync.sync_options).creates_namespace();
         let has_namespace = !self.hides_namespace() && (!creates_namespace || changes::has_namespace(app).await);
         let snapshot = SyncSnapshot { application, bounds: app.bounds(), items, has_namespace, now: Timestamp::now() };
-        let mut plan = self.review(&sync::pending_actions(&state, &snapshot), items, state.started_at).await?;
+        let masks = self.masks(Some(&render.desired)).await?;
+        let mut plan = self.review(&sync::pending_actions(&state, &snapshot), items, state.started_at, &masks).await?;
 
         let guard = DeletionGuard::new(items, &sync.sync_options);
         for item in items.iter().filter(|item| sync::is_chosen(&sync, &item.key)) {
@@ -103,13 +104,20 @@ impl Inspector {
     pub async fn plan_deletion_of(&self, items: &[Item]) -> Result<Plan, InspectError> {
         let application = &*self.app.application;
         let began = application.metadata.deletion_timestamp.unwrap_or_default();
-        let plan = self.review(&deletion::pending_actions(application, items), items, began).await?;
+        let plan =
+            self.review(&deletion::pending_actions(application, items), items, began, &self.masks(None).await?).await?;
         let kept = deletion::kept(application, items).into_iter().map(|(key, reason)| Kept { key, reason });
         Ok(Plan { kept: kept.collect(), ..plan })
     }
 
     /// Reviews the actions as the controller does, and adds what people need to see of each change.
-    async fn review(&self, actions: &[Pending], items: &[Item], began: Time) -> Result<Plan, InspectError> {
+    async fn review(
+        &self,
+        actions: &[Pending],
+        items: &[Item],
+        began: Time,
+        masks: &Masks<'_>,
+    ) -> Result<Plan, InspectError> {
         let (app, changes) = (&self.app, self.changes(actions, items).await?);
         let shown: Vec<Pending> = {
             let is_hidden = self.hides(items);
@@ -136,7 +144,7 @@ impl Inspector {
             let preview = previews.remove(&change.key).filter(|_| change.verb == ChangeVerb::Update && !is_concealed);
             let plain = || [change.old_object.clone(), change.object.clone()].map(Option::unwrap_or_default);
             let mut sides = preview.map_or_else(plain, |Preview { live, predicted }| [live, predicted]);
-            mask::secrets(&mut sides, &app.settings.argocd_cm);
+            masks.objects(&change.key, &mut sides);
             let held_by = held_by.map(|cause| match cause {
                 HeldBy::Rule(rule) => rule,
                 HeldBy::ConfirmOption => self.confirm_option(&change.key, items),

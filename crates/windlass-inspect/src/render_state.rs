@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use windlass_api::names::annotation::MANIFEST_GENERATE_PATHS;
 use windlass_api::{ApplicationSource, Condition};
 use windlass_cluster::{ClusterError, LiveState};
 use windlass_core::catalog::Catalog;
@@ -12,6 +13,7 @@ use windlass_core::item::Item;
 use windlass_core::manifest::{self, ManifestError};
 use windlass_core::record::Record;
 use windlass_core::settings::Settings;
+use windlass_core::spec::{self, InvalidSpec};
 use windlass_core::status::{RenderedAt, last_revisions};
 use windlass_core::sync::lifecycle::Target;
 use windlass_core::unstable;
@@ -55,6 +57,7 @@ struct Inputs {
     server: String,
     project: String,
     permitted_repositories: Vec<String>,
+    signature_keys: Vec<String>,
     configured_at: Instant,
 }
 
@@ -77,7 +80,8 @@ impl RenderState {
         let is_new_source = self.inputs.as_ref().is_none_or(|old| {
             (&old.sources, &old.namespace, &old.project) != (&inputs.sources, &inputs.namespace, &inputs.project)
         });
-        if is_new_source {
+        let has_new_keys = self.inputs.as_ref().is_some_and(|old| old.signature_keys != inputs.signature_keys);
+        if is_new_source || has_new_keys {
             self.rendered = None;
         }
         if self.inputs.as_ref() != Some(&inputs) {
@@ -89,7 +93,8 @@ impl RenderState {
             let cached =
                 std::mem::replace(&mut outcome, render(app, sources, &[], Freshness::Since(since), true).await);
             self.instabilities = match (&cached, &outcome) {
-                (Ok(cached), Ok(anew)) if cached.revisions == anew.revisions => {
+                // What a plugin reads, such as a vault, may well have changed.
+                (Ok(cached), Ok(anew)) if cached.revisions == anew.revisions && anew.plugins.is_empty() => {
                     unstable::differences(&cached.manifests, &anew.manifests)
                 }
                 _ => Vec::new(),
@@ -100,15 +105,20 @@ impl RenderState {
         {
             self.instabilities.clear();
         }
+        // The key that signed what is kept may be the one that no longer counts.
+        let is_unsigned = outcome.as_ref().is_err_and(|error| matches!(error.cause(), SourceError::Unsigned { .. }));
+        if is_unsigned {
+            self.rendered = None;
+        }
         self.is_unread = outcome.as_ref().is_err_and(is_outage);
         self.is_from_status &= outcome.is_err();
         self.adopt(outcome);
         self.fetched_since = self.fetched_since.max(Some(since));
         let last_good = last_revisions(&app.application);
-        if is_new_source && self.rendered.is_none() && !last_good.is_empty() {
+        if (is_new_source || is_unsigned) && self.rendered.is_none() && !last_good.is_empty() {
             // After a restart with Git away or broken, the data directory may still hold what was deployed.
             self.rendered = render(app, sources, last_good, Freshness::Cached, false).await.ok();
-            self.is_from_status = true;
+            self.is_from_status |= is_new_source;
         }
         self.inputs = Some(inputs);
     }
@@ -195,6 +205,8 @@ impl RenderState {
         let mut state = Self { inputs: Some(Inputs::new(app, target.sources)), ..Self::default() };
         if manifests.is_empty() {
             state.adopt(render(app, target.sources, target.revisions, freshness, false).await);
+        } else if !app.project.spec.signature_keys.is_empty() {
+            state.adopt(Err(InvalidSpec::UnsignedManifests(app.project.metadata.name.clone())));
         } else {
             let read = |text: &String| manifest::read_rendered("operation.sync.manifests", text.as_bytes());
             let manifests: Result<Vec<_>, ManifestError> = manifests.iter().map(read).collect();
@@ -244,7 +256,7 @@ impl RenderState {
 
     pub fn rendered_at(&self) -> Option<RenderedAt> {
         let rendered = self.rendered.as_ref().filter(|_| self.desired().is_some())?;
-        Some(RenderedAt { revisions: rendered.revisions.clone(), source_types: rendered.source_types.clone() })
+        Some(rendered_at(rendered))
     }
 
     /// Why the declared objects are not what the sources hold now.
@@ -285,17 +297,28 @@ impl Inputs {
             server: app.spec.server.clone(),
             project: app.project.metadata.name.clone(),
             permitted_repositories: app.project.spec.source_repos.clone(),
+            signature_keys: app.project.spec.signature_key_ids(),
             configured_at: *app.context.sources_changed_at.lock(),
         }
     }
 }
 
+pub(crate) fn rendered_at(Rendered { revisions, source_types, plugins, .. }: &Rendered) -> RenderedAt {
+    RenderedAt { revisions: revisions.clone(), source_types: source_types.clone(), plugins: plugins.clone() }
+}
+
 pub fn is_outage(error: &SourceError) -> bool {
-    use SourceError::{Damaged, Fetch, InSource, Interrupted, Storage, Unavailable};
-    match error {
-        InSource { cause, .. } => is_outage(cause),
-        other => matches!(other, Fetch { .. } | Damaged { .. } | Storage { .. } | Unavailable(_) | Interrupted),
-    }
+    use SourceError::{Damaged, Fetch, Interrupted, PluginGone, PluginUnreachable, Storage, Unavailable};
+    matches!(
+        error.cause(),
+        Fetch { .. }
+            | Damaged { .. }
+            | Storage { .. }
+            | PluginGone { .. }
+            | PluginUnreachable { .. }
+            | Unavailable(_)
+            | Interrupted
+    )
 }
 
 pub(crate) async fn render(
@@ -311,6 +334,8 @@ pub(crate) async fn render(
         destination_namespace: app.application.spec.destination.namespace.clone(),
         sources: sources.to_vec(),
         revisions: revisions.to_vec(),
+        discovered_plugins: spec::discovered_plugins(&app.application, sources),
+        generate_paths: app.application.metadata.annotation(MANIFEST_GENERATE_PATHS).unwrap_or_default().to_owned(),
         cluster: app.context.cluster_facts(&app.catalog, &app.kube_version),
         freshness,
         hard,

@@ -23,7 +23,19 @@ impl Inspector {
     /// The Application's objects and their descendants, sorted by key, as far as the project permits them.
     pub async fn tree(&self) -> Result<ApplicationTree, InspectError> {
         let Members { own, orphaned } = self.members().await?;
-        let (mut nodes, orphaned_nodes) = (self.nodes(&own).await, self.nodes(&orphaned).await);
+        let (mut nodes, mut orphaned_nodes) = (self.nodes(&own).await, self.nodes(&orphaned).await);
+        let masks = self.masks(None).await;
+        for node in nodes.iter_mut().chain(&mut orphaned_nodes) {
+            match &masks {
+                Ok(masks) if masks.decrypted.is_empty() => {}
+                Ok(masks) => masks.node(node),
+                // What is where, and how healthy, is still worth showing.
+                Err(_) => {
+                    (node.images, node.info, node.networking_info) = Default::default();
+                    node.health.iter_mut().for_each(|health| health.message.clear());
+                }
+            }
+        }
         let is_missing = |key: &ObjectKey| !own.contains_key(key) && self.permits(key);
         for (key, resource) in self.reported_resources().into_iter().filter(|(key, _)| is_missing(key)) {
             let ObjectKey { group, kind, namespace, name } = key;

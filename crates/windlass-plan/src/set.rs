@@ -14,7 +14,7 @@ use windlass_reconcile::plan::PlannedChange;
 
 use crate::Request;
 use crate::application::Outcome;
-use crate::proposal::{self, Fate, Proposal};
+use crate::proposal::{Fate, Proposal};
 use crate::report::{ChangeEntry, Owner, Report};
 
 /// The generators that send a token to a service.
@@ -105,7 +105,7 @@ impl SetTarget {
         for (name, patch) in &plan.update {
             let Some(stored) = context.store.applications.get(&key(name)) else { continue };
             let mut after = object(&stored);
-            proposal::patch(&mut after, patch);
+            windlass_core::applicationset::plan::apply(&mut after, patch);
             add(ChangeVerb::Update, "it differs from what is generated", object(&stored), after);
         }
         let reason = if self.is_deleted { "its ApplicationSet is deleted" } else { "it is no longer generated" };

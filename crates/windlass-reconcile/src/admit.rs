@@ -74,8 +74,7 @@ pub fn admit(
     let refusals = Bounds { project: &project, cluster }.check_application(application, control_namespace);
     let is_about_sources = refusals.iter().all(|refusal| matches!(refusal, Refusal::Repository { .. }));
     let error = if refusals.is_empty() {
-        let checked = spec::check(&application.spec, &project).and_then(|()| spec::check_renderer(application));
-        checked.err().map(ReconcileError::Spec)
+        spec::check(&application.spec).err().map(ReconcileError::Spec)
     } else {
         Some(ReconcileError::Refused(refusals))
     };

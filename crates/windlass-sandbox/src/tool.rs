@@ -87,6 +87,7 @@ pub struct Tool {
     command: Command,
     input: Vec<u8>,
     limits: Limits,
+    grace: Duration,
 }
 
 impl Tool {
@@ -95,7 +96,7 @@ impl Tool {
         command.env_clear().current_dir(directory).process_group(0).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let name = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Self { name, command, input: Vec::new(), limits }
+        Self { name, command, input: Vec::new(), limits, grace: Duration::ZERO }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -113,32 +114,46 @@ impl Tool {
         self
     }
 
+    /// A program that must stop is then sent SIGTERM, and has this long to clean up.
+    pub fn grace(mut self, grace: Duration) -> Self {
+        self.grace = grace;
+        self
+    }
+
     /// Runs a trusted program, and returns its output. Dropping the future kills the program and its children.
     pub async fn run(mut self) -> Result<Vec<u8>, ToolError> {
         let child = self.command.spawn();
-        supervise(child, self.name, self.input, self.limits).await
+        supervise(child, self.name, self.input, self.limits, self.grace).await
     }
 
     /// As [`Tool::run`], for a program that reads users' files. Where the kernel can enforce it, the program and its
     /// children reach only what `confinement` lists.
     pub async fn run_confined(self, confinement: Confinement, _core: &Core) -> Result<Vec<u8>, ToolError> {
-        supervise(confine::spawn(self.command, confinement), self.name, self.input, self.limits).await
+        supervise(confine::spawn(self.command, confinement), self.name, self.input, self.limits, self.grace).await
     }
 }
 
 /// Kills a process group, unless its leader has been waited for: from then on its number may be another's.
-struct Group(Child);
+struct Group {
+    child: Option<Child>,
+    grace: Duration,
+}
 
-impl Group {
-    fn leader(&self) -> Option<Pid> {
-        Pid::from_raw(i32::try_from(self.0.id()?).ok()?)
-    }
+fn leader(child: &Child) -> Option<Pid> {
+    Pid::from_raw(i32::try_from(child.id()?).ok()?)
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        if let Some(leader) = self.leader() {
-            let _ = rustix::process::kill_process_group(leader, Signal::KILL);
+        let Some((leader, child)) = self.child.take().and_then(|child| Some((leader(&child)?, child))) else { return };
+        let signal = if self.grace.is_zero() { Signal::KILL } else { Signal::TERM };
+        let _ = rustix::process::kill_process_group(leader, signal);
+        if let Some(runtime) = tokio::runtime::Handle::try_current().ok().filter(|_| signal == Signal::TERM) {
+            let (grace, killed) = (self.grace, Self { child: Some(child), grace: Duration::ZERO });
+            runtime.spawn(async move {
+                tokio::time::sleep(grace).await;
+                drop(killed);
+            });
         }
     }
 }
@@ -148,14 +163,15 @@ async fn supervise(
     name: String,
     input: Vec<u8>,
     limits: Limits,
+    grace: Duration,
 ) -> Result<Vec<u8>, ToolError> {
     let io_error = |cause| ToolError::Io { program: name.clone(), cause };
-    let mut group = Group(child.map_err(io_error)?);
-    if let Some(leader) = group.leader() {
+    let mut group = Group { child: None, grace };
+    let child = group.child.insert(child.map_err(io_error)?);
+    if let Some(leader) = leader(child) {
         confine::limit_resources(leader, limits);
     }
-    let (Some(mut stdin), Some(stdout), Some(stderr)) =
-        (group.0.stdin.take(), group.0.stdout.take(), group.0.stderr.take())
+    let (Some(mut stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         return Err(io_error(io::ErrorKind::BrokenPipe.into()));
     };
@@ -174,7 +190,7 @@ async fn supervise(
     };
     let finish = async {
         let ((), output, stderr) = tokio::try_join!(write, read, async { read_tail(stderr).await.map_err(io_error) })?;
-        let status = group.0.wait().await.map_err(io_error)?;
+        let status = child.wait().await.map_err(io_error)?;
         if status.success() { Ok(output) } else { Err(ToolError::Failed { program: name.clone(), status, stderr }) }
     };
     let outcome = tokio::time::timeout(limits.time, finish).await;

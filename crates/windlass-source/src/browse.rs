@@ -6,7 +6,7 @@ use std::time::Instant;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use windlass_api::ApplicationSource;
+use windlass_api::{AppProject, ApplicationSource};
 use windlass_core::yaml;
 
 use crate::address::Address;
@@ -24,6 +24,8 @@ pub struct Commit {
     pub date: Option<Timestamp>,
     pub message: String,
     pub tags: Vec<String>,
+    /// Who has signed it, or why its signature does not count. Empty where the project asks for none.
+    pub signature: String,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -38,8 +40,9 @@ impl Sources {
         self.ask(Resolve(source), project, Freshness::Since(Instant::now())).await
     }
 
-    pub async fn commit(&self, repo_url: &str, revision: &str, project: &str) -> Result<Commit> {
-        self.ask(DescribeCommit(Revision::new(repo_url, revision)), project, Freshness::Cached).await
+    pub async fn commit(&self, repo_url: &str, revision: &str, project: &AppProject) -> Result<Commit> {
+        let request = DescribeCommit(Revision::new(repo_url, revision), project.spec.signature_key_ids());
+        self.ask(request, &project.metadata.name, Freshness::Cached).await
     }
 
     pub async fn refs(&self, repo_url: &str, project: &str) -> Result<RefNames> {
@@ -72,7 +75,7 @@ impl SourceRequest for Resolve {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct DescribeCommit(Revision);
+pub(crate) struct DescribeCommit(Revision, Vec<String>);
 
 impl SourceRequest for DescribeCommit {
     const NAME: &'static str = "DescribeCommit";
@@ -84,7 +87,15 @@ impl SourceRequest for DescribeCommit {
 
     async fn answer(&self, job: Job) -> Result<Commit> {
         let remote = job.remote(Address::parse(&self.0.repo_url)?);
-        git::commit(&Arc::new(job), remote, &self.0.revision).await
+        let (job, Self(Revision { revision, .. }, key_ids)) = (Arc::new(job), self);
+        let mut commit = git::commit(&job, remote.clone(), revision).await?;
+        if !key_ids.is_empty() {
+            let tree = git::open(&job, remote, revision).await?;
+            let verdict = git::verify(&job, &tree, revision, key_ids).await;
+            commit.signature =
+                verdict.map_or_else(|error| error.to_string(), |key| format!("Good signature from key {key}"));
+        }
+        Ok(commit)
     }
 }
 

@@ -18,7 +18,7 @@ impl Sources {
     /// The repositories that were tried within the last day, by address. Of the repo role, it knows only what
     /// [`Sources::check_connections`] last found.
     pub fn connection_states(&self) -> Vec<ConnectionState> {
-        match &self.0 {
+        match &self.backend {
             Backend::Local(local) => local.shared.metrics.connection_states(),
             Backend::Remote(client) => client.connection_states.lock().clone(),
         }
@@ -27,7 +27,8 @@ impl Sources {
     /// Tries every repository that has a Secret, in use or not, and returns the states afterwards.
     pub async fn check_connections(&self) -> Vec<ConnectionState> {
         // The states are all that there is to report, whether or not every check has ended.
-        if let (Ok(states), Backend::Remote(client)) = (self.ask(CheckAll, "", Freshness::Cached).await, &self.0) {
+        if let (Ok(states), Backend::Remote(client)) = (self.ask(CheckAll, "", Freshness::Cached).await, &self.backend)
+        {
             *client.connection_states.lock() = states;
         }
         self.connection_states()
@@ -42,7 +43,7 @@ impl Sources {
     /// How the last contact with a stored repository went. It is contacted now if it never was, or if `is_forced`.
     pub async fn connection_state(&self, secret: &SettingsSecret, is_forced: bool) -> Result<ConnectionState> {
         let url = address(secret)?.shown().to_owned();
-        let known = match &self.0 {
+        let known = match &self.backend {
             _ if is_forced => None,
             Backend::Local(local) => local.shared.metrics.connection_state(&url),
             Backend::Remote(client) => {

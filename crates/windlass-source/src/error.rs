@@ -4,9 +4,13 @@ use std::fmt::Display;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use windlass_core::manifest::ManifestError;
 use windlass_sandbox::tool::ToolError;
 
 pub(crate) type Result<T, E = SourceError> = std::result::Result<T, E>;
+
+const WITHOUT_PLUGIN: &str =
+    "remove status.sourceType, status.sourceTypes and the annotation windlass.dev/record from the Application";
 
 /// Under its own name, serde would try to borrow it from the message.
 type Word = &'static str;
@@ -57,6 +61,23 @@ pub enum SourceError {
     Unsupported(String),
     #[error("could not render '{path}': {reason}")]
     Tool { path: String, reason: String },
+    #[error("{what} {reason}, and the project {project} deploys only what one of its signatureKeys has signed")]
+    Unsigned { what: String, reason: String, project: String },
+    #[error("{file} is encrypted with SOPS, and can't be decrypted: {reason}")]
+    Decrypt { file: String, reason: String },
+    #[error("the plugin '{name}' failed: {reason}")]
+    Plugin { name: String, reason: String },
+    #[error(
+        "the plugin '{name}' can't be reached ({reason}); it must run beside the process that renders, with its socket in ARGOCD_PLUGINSOCKFILEPATH"
+    )]
+    PluginUnreachable { name: String, reason: String },
+    #[error(
+        "a plugin{} rendered this source before, and does not run here or could not tell whether it still would; start it, or if the files are right without it, {WITHOUT_PLUGIN}",
+        if .name.is_empty() { String::new() } else { format!(", '{}',", .name) }
+    )]
+    PluginGone { name: String },
+    #[error("no plugin that runs here claims this source; name one in 'plugin.name', or check its discovery")]
+    NoPlugin,
     #[error("the local copy of {url} is damaged, and will be fetched again: {reason}")]
     Damaged { url: String, reason: String },
     #[error("could not use '{path}': {reason}")]
@@ -94,10 +115,21 @@ impl SourceError {
         Self::Limit { what: what.to_string(), limit: format!("{count} {unit}") }
     }
 
-    pub(crate) fn is_damage(&self) -> bool {
+    /// Itself, without the position of its source.
+    pub fn cause(&self) -> &Self {
         match self {
-            Self::InSource { cause, .. } => cause.is_damage(),
-            other => matches!(other, Self::Damaged { .. }),
+            Self::InSource { cause, .. } => cause,
+            other => other,
         }
+    }
+
+    pub(crate) fn is_damage(&self) -> bool {
+        matches!(self.cause(), Self::Damaged { .. })
+    }
+}
+
+impl From<ManifestError> for SourceError {
+    fn from(error: ManifestError) -> Self {
+        Self::Manifest(error.to_string())
     }
 }

@@ -40,7 +40,19 @@ impl Sources {
         project: &str,
         freshness: Freshness,
     ) -> Result<GitTree> {
-        let commit = self.ask(OpenTree(Revision::new(repo_url, revision)), project, freshness).await?;
+        self.signed_git_tree(repo_url, revision, project, Vec::new(), freshness).await
+    }
+
+    /// The same, if one of these keys has signed the revision. With no keys, it need not be signed.
+    pub async fn signed_git_tree(
+        &self,
+        repo_url: &str,
+        revision: &str,
+        project: &str,
+        key_ids: Vec<String>,
+        freshness: Freshness,
+    ) -> Result<GitTree> {
+        let commit = self.ask(OpenTree { at: Revision::new(repo_url, revision), key_ids }, project, freshness).await?;
         Ok(GitTree { sources: self.clone(), project: project.to_owned(), at: Revision::new(repo_url, &commit) })
     }
 }
@@ -101,18 +113,25 @@ impl Revision {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct OpenTree(Revision);
+pub(crate) struct OpenTree {
+    at: Revision,
+    key_ids: Vec<String>,
+}
 
 impl SourceRequest for OpenTree {
     const NAME: &'static str = "OpenTree";
     type Answer = String;
 
     fn topic(&self) -> Topic<'_> {
-        Topic::repository(&self.0.repo_url)
+        Topic::repository(&self.at.repo_url)
     }
 
     async fn answer(&self, job: Job) -> Result<String> {
-        Ok(self.0.open(job).await?.revision)
+        let tree = self.at.open(job.clone()).await?;
+        if !self.key_ids.is_empty() {
+            git::verify(&Arc::new(job), &tree, &self.at.revision, &self.key_ids).await?;
+        }
+        Ok(tree.revision)
     }
 }
 

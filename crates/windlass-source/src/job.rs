@@ -1,7 +1,7 @@
 //! The state that all requests share, and the context of one request.
 
 use std::fs;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -11,17 +11,22 @@ use tokio::sync::Semaphore;
 use windlass_api::{AppProject, ProjectSpec};
 use windlass_core::project::permits_repository;
 use windlass_core::settings::parameters::SourceParameters;
+use windlass_plugin::Sockets;
 use windlass_sandbox::Sandbox;
 
 use crate::address::Address;
 use crate::cache::{Disk, Redis, Seal};
 use crate::credentials::{Credentials, Remote};
+use crate::digest::sha256_hex;
 use crate::error::{Result, SourceError};
+use crate::fresh::Table;
 use crate::local::Local;
 use crate::metrics::Metrics;
 use crate::remote::ResolvedRefs;
 use crate::settings::Settings;
 use crate::{Config, Freshness, Storage, cloud, git, http, limits, published, render};
+
+const MEMORY: &str = "/dev/shm";
 
 pub(crate) struct Shared {
     pub data_dir: PathBuf,
@@ -37,6 +42,9 @@ pub(crate) struct Shared {
     pub flights: render::Flights,
     pub fetches: Semaphore,
     pub archives: Semaphore,
+    pub plugins: Sockets,
+    /// For each plugin and kind of call, so that a slow one holds up no other.
+    pub plugin_calls: Table<Semaphore>,
 }
 
 impl Shared {
@@ -46,6 +54,12 @@ impl Shared {
         let data_dir = config.data_dir.canonicalize().map_err(unusable)?;
         // Only a process that was killed leaves anything here.
         let _ = fs::remove_dir_all(data_dir.join("scratch"));
+        let prefix = prefix_in_memory(&data_dir);
+        for entry in fs::read_dir(MEMORY).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(&prefix) {
+                let _ = fs::remove_dir_all(entry.path());
+            }
+        }
         Ok(Self {
             disk: Disk::open(data_dir.join("cache"), config.cache_limit_bytes).map_err(unusable)?,
             redis: storage.redis,
@@ -60,6 +74,8 @@ impl Shared {
             flights: render::Flights::default(),
             fetches: Semaphore::new(limits::CONCURRENT_FETCHES),
             archives: Semaphore::new(limits::CONCURRENT_ARCHIVES),
+            plugins: Sockets(config.plugin_sockets),
+            plugin_calls: Table::default(),
         })
     }
 
@@ -69,6 +85,18 @@ impl Shared {
         let made = private_directory(&parent).and_then(|()| tempfile::Builder::new().prefix("").tempdir_in(&parent));
         made.map_err(|error| SourceError::storage(&parent, error))
     }
+
+    /// The same, for what must never be on disk.
+    pub fn scratch_in_memory(&self) -> Result<TempDir> {
+        let (prefix, only_owner) = (prefix_in_memory(&self.data_dir), fs::Permissions::from_mode(0o700));
+        let made = tempfile::Builder::new().prefix(&prefix).permissions(only_owner).tempdir_in(MEMORY);
+        made.map_err(|error| SourceError::storage(Path::new(MEMORY), format!("{error}; keys and plaintext need it")))
+    }
+}
+
+/// Only one process uses a data directory, so its path tells that process's directories from those of others.
+fn prefix_in_memory(data_dir: &Path) -> String {
+    format!("windlass-{:.16}-", sha256_hex(data_dir.as_os_str().as_encoded_bytes()))
 }
 
 pub(crate) fn private_directory(path: &Path) -> std::io::Result<()> {

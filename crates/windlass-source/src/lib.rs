@@ -1,8 +1,8 @@
 //! Turns an Application's sources into manifests: revisions, fetches, renderers and the render cache.
 //!
-//! A render has three steps. It resolves each source to a `tree::Tree`, from Git, a chart or an OCI artifact. It
-//! gathers every input from trees, which can't name anything outside themselves. Then it looks the inputs' digest up
-//! in the cache, and only on a miss hands those inputs, and nothing else, to the renderer.
+//! A render resolves each source to a `tree::Tree`, from Git, a chart or an OCI artifact, and verifies its signature if
+//! the project asks for one. A renderer gathers every input from trees, which can't name anything outside themselves.
+//! The driver looks the inputs' digest up in the cache, and only on a miss has the renderer run on those inputs.
 
 mod address;
 mod browse;
@@ -20,11 +20,14 @@ mod job;
 mod limits;
 mod local;
 mod metrics;
+mod plugins;
 mod published;
 mod remote;
 mod render;
 mod request;
 mod settings;
+mod signature;
+mod sops;
 mod tree;
 
 use std::path::PathBuf;
@@ -47,7 +50,9 @@ pub use crate::git_tree::{GitTree, Listing};
 use crate::local::Local;
 pub use crate::metrics::ConnectionState;
 pub use crate::remote::RepoServer;
+pub use crate::render::details::{Details, DetailsRequest};
 pub use crate::settings::SourceSettings;
+pub use crate::signature::read_public_keys;
 
 pub struct Config {
     /// Holds the repositories and the render cache. It may be deleted at any time.
@@ -58,6 +63,8 @@ pub struct Config {
     /// The cache is encrypted and authenticated with keys derived from this. With another, every entry is a miss.
     pub cache_key: SecretString,
     pub sandbox: Sandbox,
+    /// Where config management plugins have their sockets.
+    pub plugin_sockets: PathBuf,
 }
 
 /// Which process fetches and renders.
@@ -93,7 +100,7 @@ pub enum Freshness {
     Since(Instant),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RenderRequest {
     /// `NAME`, or `NAMESPACE_NAME` for an Application outside the control plane's namespace.
     pub app_name: String,
@@ -102,6 +109,10 @@ pub struct RenderRequest {
     pub sources: Vec<ApplicationSource>,
     /// For each source, what to render in place of its `targetRevision`. Missing or empty means no override.
     pub revisions: Vec<String>,
+    /// For each source, the plugin that last claimed it by discovery. Its name is empty where that is not known.
+    pub discovered_plugins: Vec<Option<String>>,
+    /// The Application's `manifest-generate-paths`.
+    pub generate_paths: String,
     pub cluster: Arc<ClusterFacts>,
     #[serde(skip)]
     pub freshness: Freshness,
@@ -123,6 +134,8 @@ pub struct Rendered {
     /// For each source: a commit, a chart's version or an artifact's digest.
     pub revisions: Vec<String>,
     pub source_types: Vec<SourceType>,
+    /// For each source, the plugin that claimed it by discovery, or nothing. Empty where no plugin rendered any.
+    pub plugins: Vec<String>,
     /// In order, with duplicates kept and Lists flattened. No tracking or namespace is added.
     pub manifests: Vec<Manifest>,
     pub warnings: Vec<String>,
@@ -137,7 +150,11 @@ pub struct WorkingTree {
 
 /// A cheap handle. Every future that it returns may be dropped at any time.
 #[derive(Clone)]
-pub struct Sources(Backend, Arc<OnceLock<SourceParameters>>);
+pub struct Sources {
+    backend: Backend,
+    parameters: Arc<OnceLock<SourceParameters>>,
+    awaited_plugins: Arc<plugins::Awaited>,
+}
 
 #[derive(Clone)]
 enum Backend {
@@ -155,21 +172,21 @@ impl Sources {
             Sourcing::Here(storage) => Backend::Local(Arc::new(Local::open(config, storage)?)),
             Sourcing::Remote(server) => Backend::Remote(Arc::new(remote::Client::start(server, &config.cache_key))),
         };
-        Ok(Self(backend, Arc::default()))
+        Ok(Self { backend, parameters: Arc::default(), awaited_plugins: Arc::default() })
     }
 
     /// Binds every later request. Only the first call counts, since these keys are read once, at the start.
     pub fn restrict(&self, parameters: SourceParameters) {
-        self.1.get_or_init(|| parameters);
+        self.parameters.get_or_init(|| parameters);
     }
 
     fn parameters(&self) -> SourceParameters {
-        self.1.get().cloned().unwrap_or_default()
+        self.parameters.get().cloned().unwrap_or_default()
     }
 
     /// Returns whether anything changed that could change a render.
     pub fn configure(&self, settings: SourceSettings) -> bool {
-        match &self.0 {
+        match &self.backend {
             Backend::Local(local) => local.configure(settings),
             Backend::Remote(client) => client.configure(settings),
         }
@@ -185,24 +202,26 @@ impl Sources {
         request: &RenderRequest,
         working_trees: &[WorkingTree],
     ) -> Result<Rendered, SourceError> {
-        if matches!(self.0, Backend::Remote(_)) && !working_trees.is_empty() {
+        if matches!(self.backend, Backend::Remote(_)) && !working_trees.is_empty() {
             return Err(SourceError::Unsupported("a working tree in the repo role".into()));
         }
         let render = render::Render { request: request.clone(), working_trees: working_trees.to_vec() };
-        self.ask(render, &request.project.metadata.name, request.freshness).await
+        let outcome = self.ask(render, &request.project.metadata.name, request.freshness).await;
+        outcome.inspect_err(|error| self.awaited_plugins.note(request, error))
     }
 
-    /// Waits until the repo role answers again after requests have failed for want of it, and returns the addresses
-    /// of their repositories. Without a repo role, that is never.
+    /// Waits until the repo role or a plugin answers again after requests have failed for want of it, and returns the
+    /// addresses of their repositories.
     pub async fn await_recovery(&self) -> Vec<String> {
-        match &self.0 {
-            Backend::Local(_) => std::future::pending().await,
-            Backend::Remote(client) => client.await_recovery().await,
+        let Backend::Remote(client) = &self.backend else { return self.await_plugins().await };
+        tokio::select! {
+            repositories = client.await_recovery() => repositories,
+            repositories = self.await_plugins() => repositories,
         }
     }
 
     pub fn register_metrics(&self, registry: &mut Registry) {
-        match &self.0 {
+        match &self.backend {
             Backend::Local(local) => {
                 local.shared.metrics.register(registry);
                 local.shared.redis.iter().for_each(|redis| redis.register_metrics(registry));

@@ -35,6 +35,11 @@ pub const CONCURRENT_FETCHES: usize = 32;
 /// Published charts and OCI artifacts are unpacked in memory, so only a few are rendered at once.
 pub const CONCURRENT_ARCHIVES: usize = 8;
 
+pub const CONCURRENT_PLUGIN_CALLS: usize = 8;
+pub const PLUGIN_TIME: Duration = Duration::from_secs(90);
+/// How long what a plugin answered is kept. It may have read anything, such as a vault.
+pub const PLUGIN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+
 pub const GIT: Limits =
     Limits { time: Duration::from_secs(900), output_bytes: FILE_BYTES, memory_bytes: 8 << 30, file_bytes: 8 << 30 };
 pub const RENDERER: Limits =

@@ -44,7 +44,7 @@ impl Sources {
         freshness: Freshness,
     ) -> Result<Q::Answer> {
         let parameters = self.parameters();
-        match &self.0 {
+        match &self.backend {
             Backend::Local(local) => local.answer(request, project, parameters, freshness, None).await,
             Backend::Remote(client) => Box::pin(client.ask(&request, project, parameters, freshness)).await,
         }

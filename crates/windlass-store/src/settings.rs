@@ -34,10 +34,11 @@ pub struct SettingsObjects {
 /// What fetches and renders depend on.
 pub struct SourceObjects {
     pub argocd_cm: StringMap,
-    /// The repositories and credential templates.
+    /// The repositories, credential templates and SOPS keys.
     pub secrets: Vec<SettingsSecret>,
     pub tls_certs: StringMap,
     pub ssh_known_hosts: String,
+    pub gpg_keys: StringMap,
 }
 
 #[derive(Deserialize)]
@@ -50,12 +51,22 @@ struct ConfigMap {
 /// By namespace and name, each with the server's key if it is the one that holds that.
 type Secrets = Option<BTreeMap<(String, String), (SettingsSecret, Option<SecretSlice<u8>>)>>;
 
+#[derive(Clone, Copy, PartialEq)]
+enum SecretWatch {
+    /// Those of the control plane's namespace: all for the API server, and otherwise those with Argo CD's label.
+    Own,
+    /// A selector can't ask for one label or another.
+    SopsKeys,
+    /// The cluster Secrets of other namespaces.
+    Tenants,
+}
+
 /// Each is absent until it has been listed.
 #[derive(Default)]
 struct Inputs {
     config_maps: Option<BTreeMap<String, StringMap>>,
-    /// Those of the control plane's namespace, and the cluster Secrets of the others.
-    secrets: [Secrets; 2],
+    /// For each [`SecretWatch`].
+    secrets: [Secrets; 3],
     seen: Seen<StringMap>,
     /// What the settings were last read from, so that a login does not have every Application compared again.
     read_from: Option<(Vec<Option<StringMap>>, Vec<String>)>,
@@ -68,8 +79,9 @@ pub async fn start(store: &Arc<Store>) {
         let inputs = Mutex::new(Inputs::default());
         tokio::join!(
             follow_config_maps(&store, &inputs),
-            follow_secrets(&store, &inputs, false),
-            follow_secrets(&store, &inputs, true)
+            follow_secrets(&store, &inputs, SecretWatch::Own),
+            follow_secrets(&store, &inputs, SecretWatch::SopsKeys),
+            follow_secrets(&store, &inputs, SecretWatch::Tenants)
         );
     });
     let _ = published.changed().await;
@@ -79,7 +91,8 @@ async fn follow_config_maps(store: &Store, inputs: &Mutex<Inputs>) {
     let watch = Resource::core("configmaps", &store.namespaces.control_plane).into();
     let parse = |json: &str| {
         let ConfigMap { metadata, data } = serde_json::from_str(json)?;
-        let mut wanted = CONFIG_MAPS.iter().map(|known| known.name).chain([RBAC.name, seen::RECORD]);
+        let mut wanted =
+            CONFIG_MAPS.iter().map(|known| known.name).chain([RBAC.name, seen::RECORD, names::GPG_KEYS_CONFIG_MAP]);
         Ok(wanted.any(|name| name == metadata.name).then_some((metadata.name, data)))
     };
     watch::follow(&store.api, &watch, parse, |event| {
@@ -97,15 +110,24 @@ pub fn is_for_server(secret: &SettingsSecret) -> bool {
         || secret.metadata.labels.get(names::label::PART_OF).is_some_and(|owner| owner == "argocd")
 }
 
-async fn follow_secrets(store: &Store, inputs: &Mutex<Inputs>, of_tenants: bool) {
-    let (namespaces, place) = (&store.namespaces, usize::from(of_tenants));
+fn is_typed(secret: &SettingsSecret) -> bool {
+    !secret.secret_type().is_empty() || secret.is_sops_key()
+}
+
+async fn follow_secrets(store: &Store, inputs: &Mutex<Inputs>, which: SecretWatch) {
+    let (namespaces, place, of_tenants) = (&store.namespaces, which as usize, which == SecretWatch::Tenants);
     let serves_api = store.options.serves_api && !of_tenants;
-    if of_tenants && namespaces.cluster_secrets.is_empty() {
+    if (of_tenants && namespaces.cluster_secrets.is_empty()) || (serves_api && which == SecretWatch::SopsKeys) {
         inputs.lock().secrets[place] = Some(BTreeMap::new());
         return;
     }
     let resource = Resource::core("secrets", if of_tenants { "" } else { &namespaces.control_plane });
-    let watch = Watch { selector: if serves_api { "" } else { names::label::SECRET_TYPE }.into(), ..resource.into() };
+    let selector = match which {
+        _ if serves_api => "",
+        SecretWatch::SopsKeys => names::label::WINDLASS_SECRET_TYPE,
+        SecretWatch::Own | SecretWatch::Tenants => names::label::SECRET_TYPE,
+    };
+    let watch = Watch { selector: selector.into(), ..resource.into() };
     let parse = |json: &str| {
         let object = watch::value(json)?;
         let secret = SettingsSecret::from_object(&object);
@@ -115,7 +137,7 @@ async fn follow_secrets(store: &Store, inputs: &Mutex<Inputs>, of_tenants: bool)
                 && secret.secret_type() == "cluster"
                 && namespaces.reads_cluster_secrets_in(namespace)
         } else {
-            !secret.secret_type().is_empty() || (serves_api && is_for_server(&secret))
+            is_typed(&secret) || (serves_api && is_for_server(&secret))
         };
         let key = (name == SERVER_SECRET.name).then(|| STANDARD.decode(text(&object["data"]["server.secretkey"])).ok());
         Ok(is_wanted
@@ -131,7 +153,10 @@ async fn follow_secrets(store: &Store, inputs: &Mutex<Inputs>, of_tenants: bool)
 }
 
 fn publish(store: &Store, inputs: &mut Inputs) {
-    let (Some(config_maps), [Some(own), Some(tenants)]) = (&inputs.config_maps, &inputs.secrets) else { return };
+    let (Some(config_maps), [Some(own), Some(sops_keys), Some(tenants)]) = (&inputs.config_maps, &inputs.secrets)
+    else {
+        return;
+    };
     let for_server = own.iter().filter(|(_, (secret, _))| store.options.serves_api && is_for_server(secret));
     store.settings_objects.send_replace(Some(Arc::new(SettingsObjects {
         config_maps: config_maps.clone(),
@@ -148,9 +173,11 @@ fn publish(store: &Store, inputs: &mut Inputs) {
         return;
     }
     let typed: BTreeMap<_, _> =
-        own.iter().chain(tenants).filter(|(_, (secret, _))| !secret.secret_type().is_empty()).collect();
+        own.iter().chain(sops_keys).chain(tenants).filter(|(_, (secret, _))| is_typed(secret)).collect();
+    // Without these keys less is deployed, so their absence needs no guard.
+    let gpg_keys = config_maps.get(names::GPG_KEYS_CONFIG_MAP).cloned();
     let read_from = Some((
-        CONFIG_MAPS.iter().map(|object| config_maps.get(object.name).cloned()).collect(),
+        CONFIG_MAPS.iter().map(|object| config_maps.get(object.name).cloned()).chain([gpg_keys.clone()]).collect(),
         typed.values().map(|(secret, _)| secret.metadata.resource_version.clone()).collect(),
     ));
     if std::mem::replace(&mut inputs.read_from, read_from) == inputs.read_from {
@@ -172,8 +199,16 @@ fn publish(store: &Store, inputs: &mut Inputs) {
 
     secrets.retain(|secret| secret.secret_type() != "cluster");
     let ssh_known_hosts = data(KNOWN_HOSTS).remove("ssh_known_hosts").unwrap_or_default();
-    let (settings, objects) =
-        (Arc::new(settings), SourceObjects { argocd_cm, secrets, tls_certs: data(TLS_CERTS), ssh_known_hosts });
+    let (settings, objects) = (
+        Arc::new(settings),
+        SourceObjects {
+            argocd_cm,
+            secrets,
+            tls_certs: data(TLS_CERTS),
+            ssh_known_hosts,
+            gpg_keys: gpg_keys.unwrap_or_default(),
+        },
+    );
     store.observers.notify(Change::NewSettings(&settings, &objects));
     store.settings.send_replace(settings);
     store.observers.notify(Change::Rules { project: None });

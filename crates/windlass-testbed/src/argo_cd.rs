@@ -76,6 +76,10 @@ impl ArgoCd {
     pub fn api_address(&self) -> String {
         self.components.api_address()
     }
+
+    pub fn plugin_sockets(&self) -> &Path {
+        self.components.directory.path()
+    }
 }
 
 impl ArgoCdComponents {

@@ -8,10 +8,8 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 fn main() -> ExitCode {
-    commands::Cli::parse().run().unwrap_or_else(|error| {
+    commands::Cli::from_arguments().run().unwrap_or_else(|error| {
         eprintln!("windlass: {error}");
         ExitCode::FAILURE
     })

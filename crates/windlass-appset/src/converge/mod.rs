@@ -230,7 +230,12 @@ impl Converger {
     }
 
     async fn patch(&self, set: &ApplicationSet, name: &str, stage: Stage, patch: &Value) -> Result<(), Unwritten> {
-        let reply = self.shared.context.store.api.merge_patch(&applications(set), name, patch).await;
+        let (api, applications) = (&self.shared.context.store.api, applications(set));
+        let reply = if patch.is_array() {
+            api.json_patch(&applications, name, patch).await
+        } else {
+            api.merge_patch(&applications, name, patch).await
+        };
         self.absorb(set, name, stage, reply).await
     }
 

@@ -36,7 +36,11 @@ impl Run<'_> {
                 Entry::Occupied(listed) => listed.into_mut(),
                 Entry::Vacant(slot) => {
                     let (sources, freshness) = (&self.generators.sources, Freshness::Since(self.request.since));
-                    let tree = sources.git_tree(&generator.repo_url, &generator.revision, &project, freshness).await?;
+                    let key_ids =
+                        self.request.project.map(|project| project.spec.signature_key_ids()).unwrap_or_default();
+                    let tree = sources
+                        .signed_git_tree(&generator.repo_url, &generator.revision, &project, key_ids, freshness)
+                        .await?;
                     let tree = tree.with_submodules(self.request.parameters.submodules);
                     // The new globbing looks at a checkout, where a symlink leads on; the old one asks Git.
                     let through_linked_directories = self.generators.options.new_git_file_globbing;
@@ -61,10 +65,7 @@ impl Run<'_> {
     fn project_for_credentials(&self) -> Result<String> {
         let Some(project) = self.request.project else { return Ok(String::new()) };
         let name = &project.metadata.name;
-        if !project.spec.signature_keys.is_empty() {
-            let reason = format!("the project {name} demands signed commits, which a Git generator can't verify yet");
-            return Err(GeneratorError::Forbidden(reason));
-        }
+
         let namespace = &self.request.set.metadata.namespace;
         let is_admitted = project.spec.source_namespaces.iter().any(|rule| matches_namespace(rule, namespace));
         if *namespace != self.generators.control_namespace && !is_admitted {

@@ -58,7 +58,16 @@ impl<'a> Actor<'a> {
                 lane = own_lane.acquire() => lane,
                 lane = self.app.cluster.shared_lanes().acquire() => lane,
             };
-            if should_stop() { Outcome::Outdated } else { Box::pin(self.carry_out(stored, action)).await }
+            let outcome =
+                if should_stop() { Outcome::Outdated } else { Box::pin(self.carry_out(stored, action)).await };
+            let Verb::Apply(apply) = &action.verb else { return outcome };
+            // The API server quotes what it refuses, or warns of.
+            let masked = |message: String| apply.declared.manifest.decrypted.masker().text(&message);
+            match outcome {
+                Outcome::Done(message) => Outcome::Done(masked(message)),
+                Outcome::Failed(message) => Outcome::Failed(masked(message)),
+                Outcome::Outdated => outcome,
+            }
         };
         for batch in &self.work.batches {
             // Boxed when their turn comes, so that a batch of thousands waits in little memory.

@@ -253,10 +253,11 @@ impl Reads<'_> {
         };
         live.unmanaged.retain(|key| app.bounds().reports_orphan(key));
         self.task.counts.lock().orphans = orphans.map(|_| live.unmanaged.len());
+        let images = comparison::shown_images(&app, head.desired.as_deref(), std::mem::take(&mut live.images));
         head.comparison = Comparison {
             namespace_differs: comparison::namespace_differs(&app, head.items()).await?,
             conditions: kept.head.conditions(),
-            images: std::mem::take(&mut live.images),
+            images,
             orphans: std::mem::take(&mut live.unmanaged),
             warns_of_orphans: orphans.is_some_and(|orphans| orphans.warn == Some(true)),
             ..head.comparison

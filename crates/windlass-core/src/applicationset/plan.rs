@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use windlass_api::names::{self, annotation, finalizer};
 use windlass_api::{
     Application, ApplicationSet, ApplicationSetSpec, ApplicationTemplate, ObjectMeta, OwnerReference, PreservedFields,
@@ -14,6 +14,8 @@ use windlass_api::{
 use super::ignored::Ignored;
 use super::template::normalize;
 use super::{Error, to_json};
+use crate::diff::{json_patch_steps, merge_patch, without_nulls};
+use windlass_api::ApplicationSpec;
 
 /// Requests to controllers and their notes. The template may give them a first value; after that they are not its own.
 const CONTROLLERS_ANNOTATIONS: [&str; 4] = [
@@ -85,7 +87,8 @@ pub struct Snapshot<'a> {
 #[derive(Debug, Default, PartialEq)]
 pub struct Plan {
     pub create: Vec<Value>,
-    /// A merge patch for each name. It holds only for the version of the Application that it was planned for.
+    /// A patch for each name, as [`apply`] reads it. It holds only for the version of the Application that it was
+    /// planned for.
     pub update: Vec<(String, Value)>,
     pub delete: Vec<Arc<Application>>,
     /// The generated Applications that are left alone, and why.
@@ -104,7 +107,7 @@ impl Plan {
         self.update.retain(|(name, patch)| {
             let Some(old) = live.get(name) else { return true };
             let mut new = json!({"metadata": old.metadata, "spec": old.spec});
-            json_patch::merge(&mut new, patch);
+            apply(&mut new, patch);
             let Some(reason) = serde_json::from_value(new).ok().and_then(|new| objection(old, &new)) else {
                 return true;
             };
@@ -221,12 +224,13 @@ fn owner_reference(set: &ApplicationSet) -> OwnerReference {
 
 fn update(snapshot: &Snapshot, policy: Policy, wanted: &ApplicationTemplate, found: &Application) -> Option<Value> {
     let set = snapshot.set;
-    let mut patch = json!({});
+    let (mut patch, mut nulls) = (json!({}), Vec::new());
     if policy.update {
         let current = governed(found);
         let target = target(snapshot, wanted, &current);
         if target != current {
-            patch = difference(&to_json(&current), &to_json(&target));
+            patch = merge_patch(&to_json(&current), &to_json(&target));
+            nulls = values_with_nulls(&current.spec, &target.spec);
         }
     }
     if !owns(set, found) {
@@ -241,7 +245,35 @@ fn update(snapshot: &Snapshot, policy: Policy, wanted: &ApplicationTemplate, fou
         let others = others.filter(|owner| owner.controller != Some(true) && owner.uid != set.metadata.uid);
         patch["metadata"]["ownerReferences"] = others.chain([&owner_reference(set)]).map(to_json).collect();
     }
-    (patch != json!({})).then(|| guarded(patch, &found.metadata))
+    let patch = (patch != json!({})).then(|| guarded(patch, &found.metadata))?;
+    if nulls.is_empty() {
+        return Some(patch);
+    }
+    let (from, mut steps) = (json!({"metadata": found.metadata, "spec": found.spec}), Vec::new());
+    let mut to = from.clone();
+    apply(&mut to, &patch);
+    json_patch_steps("", &from, &to, &mut steps);
+    steps.extend(nulls);
+    steps.push(json!({"op": "add", "path": "/metadata/resourceVersion", "value": found.metadata.resource_version}));
+    Some(steps.into())
+}
+
+/// The step that stores a `valuesObject` with a null in it, which a merge patch would read as a removal. The list of
+/// `sources` needs none, since it is sent whole.
+fn values_with_nulls(current: &ApplicationSpec, target: &ApplicationSpec) -> Vec<Value> {
+    let values = |spec: &ApplicationSpec| to_json(&spec.source)["helm"]["valuesObject"].clone();
+    let (old, new) = (values(current), values(target));
+    let is_needed = old != new && without_nulls(&new) != new;
+    Vec::from_iter(is_needed.then(|| json!({"op": "add", "path": "/spec/source/helm/valuesObject", "value": new})))
+}
+
+/// Applies a JSON patch, which is a list, or else a merge patch.
+pub fn apply(object: &mut Value, patch: &Value) {
+    match serde_json::from_value::<json_patch::Patch>(patch.clone()) {
+        // The steps were worked out from this very object.
+        Ok(steps) => drop(json_patch::patch(object, &steps)),
+        Err(_) => json_patch::merge(object, patch),
+    }
 }
 
 /// The patch, made to fail if the object has changed since it was read.
@@ -276,17 +308,6 @@ fn target(snapshot: &Snapshot, wanted: &ApplicationTemplate, current: &Applicati
     finalizers.extend(to.finalizers.drain(..).filter(|name| !from.finalizers.contains(name)));
     to.finalizers = finalizers;
     target
-}
-
-/// The JSON merge patch that makes `to` out of `from`.
-pub fn difference(from: &Value, to: &Value) -> Value {
-    let (Some(from), Some(to)) = (from.as_object(), to.as_object()) else { return to.clone() };
-    let mut patch: Map<_, _> =
-        from.keys().filter(|name| !to.contains_key(*name)).map(|name| (name.clone(), Value::Null)).collect();
-    for (name, field) in to.iter().filter(|(name, field)| from.get(*name) != Some(field)) {
-        patch.insert(name.clone(), difference(from.get(name).unwrap_or(&Value::Null), field));
-    }
-    patch.into()
 }
 
 /// The patch that lets an Application outlive its ApplicationSet.

@@ -104,7 +104,9 @@ impl Renderer {
                 let field = |(key, field): (&String, &Value)| {
                     Ok((text(key)?, self.tree(field, parameters, &format!("{place}.{key}"))?))
                 };
-                fields.iter().filter(|(_, field)| !field.is_null()).map(field).collect()
+                // To Helm, a null removes the chart's default.
+                let holds_nulls = place.contains(".helm.valuesObject");
+                fields.iter().filter(|(_, field)| holds_nulls || !field.is_null()).map(field).collect()
             }
             other => Ok(other.clone()),
         }

@@ -28,6 +28,7 @@ pub use self::known_types::{KnownTypeField, UnknownType};
 use self::merge::Previous;
 pub use self::merge::{Difference, PossibleDefault};
 pub use self::normalize::{ServerOwned, last_declared, normalize};
+pub(crate) use self::nulls::{json_patch as json_patch_steps, without_nulls};
 use self::path::FieldPath;
 pub use self::preview::Preview;
 pub use self::scalar::parse_quantity;

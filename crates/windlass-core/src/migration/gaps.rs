@@ -9,7 +9,6 @@ use super::{Gap, Topic, bundled, parents, processes};
 use crate::cluster::Access;
 use crate::secret::SettingsSecret;
 use crate::settings::Settings;
-use crate::spec;
 
 const SUBSCRIPTIONS: [&str; 2] = ["notifications.argoproj.io/subscribe", "notifications.argoproj.io/subscriptions"];
 
@@ -50,10 +49,6 @@ fn subscribes(metadata: &ObjectMeta) -> bool {
     metadata.annotations.keys().any(|key| SUBSCRIPTIONS.iter().any(|prefix| key.starts_with(prefix)))
 }
 
-fn names_plugin(application: &Application) -> bool {
-    application.spec.all_sources().iter().any(|source| source.plugin.is_some())
-}
-
 impl Inventory<'_> {
     pub(super) fn describe(&self, application: &Application) -> String {
         match &application.metadata {
@@ -74,29 +69,14 @@ impl Inventory<'_> {
         self.secrets.iter().filter(move |one| uses(one)).map(|one| format!("Secret {}", one.metadata.name))
     }
 
-    fn features(&self) -> [Option<Gap>; 5] {
+    fn features(&self) -> [Option<Gap>; 2] {
         let notifies = sends_notifications(self.notifications.keys());
         [
-            Gap::used(
-                Topic::Plugins,
-                "there are no config management plugins, so a source with `plugin` is not deployed",
-                self.applications(names_plugin),
-            ),
-            Gap::used(
-                Topic::Plugins,
-                "a plugin claims these sources by discovery, so they are not deployed",
-                self.applications(|one| spec::check_renderer(one).is_err()),
-            ),
             Gap::used(
                 Topic::Hydrator,
                 "there is no source hydrator, so an Application with `sourceHydrator` is not deployed",
                 self.applications(|one| one.spec.source_hydrator.is_some())
                     .chain(self.secrets(|one| matches!(one.secret_type(), "repository-write" | "repo-write-creds"))),
-            ),
-            Gap::used(
-                Topic::Signatures,
-                "commit signatures are not verified, so a project with `signatureKeys` deploys nothing",
-                self.projects(|one| !one.spec.signature_keys.is_empty()),
             ),
             Gap::used(
                 Topic::Notifications,

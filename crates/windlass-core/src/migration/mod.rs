@@ -34,9 +34,7 @@ pub struct Gap {
 #[serde(rename_all = "camelCase")]
 pub enum Topic {
     SelfManagement,
-    Plugins,
     Hydrator,
-    Signatures,
     Notifications,
     Clusters,
     Repositories,

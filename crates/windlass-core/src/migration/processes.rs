@@ -128,10 +128,7 @@ fn own_variables(container: &Value) -> impl Iterator<Item = &str> {
 pub(super) fn gaps(workload: &Value) -> Vec<Gap> {
     let user = || [format!("{} {}", text(&workload["kind"]), text(&workload["metadata"]["name"]))];
     let mut gaps = Vec::new();
-    for plugin in items(&workload["spec"]["template"]["spec"]["containers"]).iter().filter(|one| is_plugin(one)) {
-        let message = format!("the container {} is a config management plugin", text(&plugin["name"]));
-        gaps.extend(Gap::used(Topic::Plugins, message, user()));
-    }
+
     for (_, container) in containers(workload) {
         let mut given = own_settings(container);
         given.extend(own_variables(container).filter(|name| name.to_uppercase().ends_with("_PROXY")));

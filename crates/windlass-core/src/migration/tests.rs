@@ -40,7 +40,7 @@ fn a_bundled_script_is_missed_only_where_nothing_stands_in() {
 }
 
 #[test]
-fn flags_and_sidecars_are_named_without_their_values() {
+fn flags_are_named_without_their_values() {
     let containers = json!([
         {
             "args": ["/usr/local/bin/argocd-repo-server", "--port=8081", "--otlp-headers=key=hush"],
@@ -50,8 +50,8 @@ fn flags_and_sidecars_are_named_without_their_values() {
         {"args": ["proxy", "--upstream", "http://argocd-server"]},
     ]);
     let found = gaps_of(&[], json!({}), &[json!({"spec": {"template": {"spec": {"containers": containers}}}})]);
-    assert_eq!(found.iter().map(|gap| gap.topic).collect::<Vec<_>>(), [Topic::Plugins, Topic::Flags]);
-    assert!(found[1].message.starts_with("--otlp-headers, ARGOCD_EXEC_TIMEOUT is"), "{found:?}");
+    assert_eq!(found.iter().map(|gap| gap.topic).collect::<Vec<_>>(), [Topic::Flags]);
+    assert!(found[0].message.starts_with("--otlp-headers, ARGOCD_EXEC_TIMEOUT is"), "{found:?}");
 }
 
 #[test]

@@ -44,7 +44,7 @@ const SUPPORTED: &[&str] = &[
 /// What to know about a key that is not supported.
 const ADVICE: &[(&str, &str)] = &[
     ("application.links", "there are no deep links"),
-    ("configManagementPlugins", "there are no config management plugins"),
+    ("configManagementPlugins", "Argo CD 3.4 does not read it either; run each plugin as a sidecar"),
     ("dex.config", "run Dex apart, and name it as the issuer in oidc.config"),
     ("exec.", "there is no terminal"),
     ("extension.", "there are no extensions"),

@@ -74,7 +74,7 @@ const INAPPLICABLE: &[&str] = &[
     "applicationsetcontroller.{concurrent.reconciliations.max,debug,enable.leader.election}",
     "controller.{cluster.cache.*,ignore.normalizer.jq.timeout,repo.error.grace.period.seconds}",
     "controller.{resource.health.persist,self.heal.backoff.cooldown.seconds,sharding.algorithm}",
-    "reposerver.{disable.tls,enable.builtin.git.config,git.*,plugin.*,revision.*,streamed.*}",
+    "reposerver.{disable.tls,enable.builtin.git.config,git.*,revision.*,streamed.*}",
     "server.{enable.gzip,http.cookie.maxnumber}",
 ];
 

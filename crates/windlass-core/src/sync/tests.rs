@@ -154,7 +154,7 @@ impl World {
     }
 
     fn decide(&self) -> Decision {
-        let rendered = Some(RenderedAt { revisions: vec!["c1".into()], source_types: Vec::new() });
+        let rendered = Some(RenderedAt { revisions: vec!["c1".into()], ..RenderedAt::default() });
         let comparison = Comparison { items: Some(self.items()), rendered, is_current: true, ..Comparison::default() };
         let status = status::report(&self.application, &comparison, "argocd", self.now.into());
         autosync::decide(

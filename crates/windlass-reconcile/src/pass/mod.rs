@@ -214,10 +214,21 @@ impl<'a> Pass<'a> {
         };
         let control_namespace = &self.snapshot.installation.namespaces.control_plane;
         let broke_at = if checked.is_ok() { &sources.broke_at } else { &self.stored.broke_at };
+        let plugins = comparison.rendered.as_ref().map_or(&self.stored.plugins, |rendered| &rendered.plugins).clone();
+        let versions =
+            checked.into_iter().flat_map(|checked| [&checked.compared.head.desired, &checked.version.desired]);
+        let has_decrypted =
+            self.stored.has_decrypted || versions.flatten().any(|desired| !desired.decrypted.is_empty());
         self.update = Update {
             status: status::report(application, comparison, control_namespace, self.now.time.into()),
             serves_refresh: application.metadata.annotation(annotation::REFRESH).is_some(),
-            record: Record { ended: self.stored.ended, broke_at: broke_at.clone(), ..Record::default() },
+            record: Record {
+                ended: self.stored.ended,
+                broke_at: broke_at.clone(),
+                plugins,
+                has_decrypted,
+                ..Record::default()
+            },
             ..Update::default()
         };
         let Ok(checked) = checked else { return };

@@ -111,9 +111,11 @@ impl World {
     ) -> Version {
         let error =
             has_error.then(|| conditions::new(ConditionType::ComparisonError, "its sources cannot be rendered"));
-        let rendered = desired
-            .as_ref()
-            .map(|_| RenderedAt { revisions: revisions.to_vec(), source_types: vec![SourceType::Directory] });
+        let rendered = desired.as_ref().map(|_| RenderedAt {
+            revisions: revisions.to_vec(),
+            source_types: vec![SourceType::Directory],
+            plugins: Vec::new(),
+        });
         let (items, conditions) = (Some(self.items(application, desired.as_deref())), Vec::from_iter(error.clone()));
         Version {
             desired,

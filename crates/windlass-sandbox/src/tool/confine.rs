@@ -5,13 +5,17 @@ use std::path::PathBuf;
 pub use platform::kernel_confines;
 pub(super) use platform::{limit_resources, spawn};
 
-/// All that a confined program may reach, beside the system's shared libraries. It may open no TCP connection.
-#[derive(Clone, Debug)]
+/// All that a confined program may reach, beside the system's shared libraries.
+#[derive(Clone, Debug, Default)]
 pub struct Confinement {
     /// The program itself, and those that it may start.
     pub programs: Vec<PathBuf>,
     /// The directory in which it may read and write.
     pub directory: PathBuf,
+    /// More that it may read.
+    pub files: Vec<PathBuf>,
+    /// Whether it may open TCP connections, and read what it takes to find hosts and check their certificates.
+    pub has_network: bool,
 }
 
 #[cfg(target_os = "linux")]
@@ -32,10 +36,13 @@ mod platform {
     const LIBRARIES: [&str; 5] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/nix/store"];
     const SYSTEM_DATA: [&str; 3] = ["/etc/ld.so.cache", "/usr/share/zoneinfo", "/dev/urandom"];
 
+    const NETWORK_DATA: [&str; 6] =
+        ["/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf", "/etc/ssl", "/etc/pki", "/usr/share/ca-certificates"];
+
     /// Whether this kernel has Landlock.
     pub fn kernel_confines() -> bool {
         static ANSWER: LazyLock<bool> = LazyLock::new(|| {
-            let nothing = Confinement { programs: Vec::new(), directory: "/dev/null".into() };
+            let nothing = Confinement { directory: "/dev/null".into(), ..Confinement::default() };
             let status = std::thread::spawn(move || restrict_thread(&nothing)).join();
             matches!(status, Ok(Ok(RulesetStatus::FullyEnforced | RulesetStatus::PartiallyEnforced)))
         });
@@ -57,14 +64,17 @@ mod platform {
     fn restrict_thread(confinement: &Confinement) -> Result<RulesetStatus, RulesetError> {
         let abi = ABI::V6;
         let data = AccessFs::ReadFile | AccessFs::ReadDir;
+        let network = if confinement.has_network { AccessNet::BindTcp.into() } else { AccessNet::from_all(abi) };
         let ruleset = Ruleset::default()
             .handle_access(AccessFs::from_all(abi))?
-            .handle_access(AccessNet::from_all(abi))?
+            .handle_access(network)?
             .scope(Scope::from_all(abi))?
             .create()?
             .add_rules(path_beneath_rules(&confinement.programs, AccessFs::from_read(abi)))?
             .add_rules(path_beneath_rules(LIBRARIES, AccessFs::from_read(abi)))?
             .add_rules(path_beneath_rules(SYSTEM_DATA, data))?
+            .add_rules(path_beneath_rules(if confinement.has_network { &NETWORK_DATA[..] } else { &[] }, data))?
+            .add_rules(path_beneath_rules(&confinement.files, data))?
             .add_rules(path_beneath_rules(["/dev/null"], AccessFs::ReadFile | AccessFs::WriteFile))?
             .add_rules(path_beneath_rules([&confinement.directory], data | AccessFs::from_write(abi)))?;
         Ok(ruleset.restrict_self()?.ruleset)

@@ -53,7 +53,11 @@ async fn a_confined_tool_reads_only_its_directory_where_the_kernel_has_landlock(
         std::fs::write(directory.path().join("file"), "text\n").unwrap();
     }
     let core = Core::acquire().await;
-    let confinement = Confinement { programs: vec![locate("bash").unwrap()], directory: inside.path().into() };
+    let confinement = Confinement {
+        programs: vec![locate("bash").unwrap()],
+        directory: inside.path().into(),
+        ..Confinement::default()
+    };
     for (directory, readable) in [(&inside, true), (&outside, !kernel_confines())] {
         let script = format!("read -r line <{}/file", directory.path().display());
         let outcome = shell(inside.path(), &script, LIMITS).run_confined(confinement.clone(), &core).await;

@@ -60,9 +60,9 @@ async fn get(caller: Caller, _: Empty) -> Result<settings::Settings, Error> {
     Ok(reply)
 }
 
-/// Windlass runs no config management plugins.
-async fn plugins(_: Caller, _: Empty) -> Result<Empty, Error> {
-    Ok(Empty {})
+async fn plugins(caller: Caller, _: Empty) -> Result<settings::SettingsPluginsResponse, Error> {
+    let names = caller.context().sources.plugins().await.map_err(Error::precondition)?;
+    Ok(settings::SettingsPluginsResponse { plugins: names.into_iter().map(|name| settings::Plugin { name }).collect() })
 }
 
 fn overrides(settings: &Settings) -> BTreeMap<String, ResourceOverride> {

@@ -4,17 +4,17 @@ use std::ffi::OsString;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use secrecy::ExposeSecret;
 use tempfile::TempDir;
 use url::Url;
 use windlass_http::link_local;
 use windlass_http::retry::Retries;
 use windlass_sandbox::tool::{self, Tool, ToolError};
 
+use super::Repository;
 use super::answer::Answer;
-use super::{Repository, github};
+use super::lend::{self, Lent};
 use crate::address::Scheme;
-use crate::cloud::{self, GitLogin};
+
 use crate::credentials::Credentials;
 use crate::error::{Result, SourceError};
 use crate::{http, limits};
@@ -50,10 +50,6 @@ const CONFIG: [(&str, &str); 9] = [
     // Redirects are followed here, so that each host is checked, and gets no other's header or certificate.
     ("http.followRedirects", "false"),
 ];
-
-/// Git asks it only about the host under which it is configured, so a redirect to another host gets nothing.
-const CREDENTIAL_HELPER: &str =
-    r#"!answer() { printf 'username=%s\npassword=%s\n' "$WINDLASS_USERNAME" "$WINDLASS_PASSWORD"; }; answer"#;
 
 pub(super) struct Git<'a> {
     repository: &'a Repository,
@@ -195,17 +191,16 @@ impl<'a> Git<'a> {
     /// Writes a file that only this user can read, in memory where the system offers that.
     fn private_file(&mut self, name: &str, text: &str) -> Result<PathBuf> {
         use std::os::unix::fs::PermissionsExt;
-        let only_owner = |mode| std::fs::Permissions::from_mode(mode);
+        let shared = &self.repository.job.shared;
         let directory = match self.private.take() {
             Some(directory) => directory,
-            None => (tempfile::Builder::new().permissions(only_owner(0o700)).tempdir_in("/dev/shm"))
-                .or_else(|_| self.repository.job.shared.scratch())?,
+            None => shared.scratch_in_memory().or_else(|_| shared.scratch())?,
         };
         let path = self.private.insert(directory).path().join(name);
         // OpenSSH refuses a key with Windows line ends, or without a final line end.
         let written = std::fs::write(&path, text.replace("\r\n", "\n") + "\n");
         written
-            .and_then(|()| std::fs::set_permissions(&path, only_owner(0o600)))
+            .and_then(|()| std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o600)))
             .map_err(|e| SourceError::storage(&path, e))?;
         Ok(path)
     }
@@ -238,33 +233,9 @@ impl<'a> Git<'a> {
             }
         }
 
-        let app_token = github::installation_token(job, remote).await?;
-        let of_cloud = cloud::git_login(job, remote).await?;
-        let (username, password) = match (&app_token, &of_cloud, credentials.expose("username")) {
-            (Some(token), ..) => ("x-access-token", token.expose_secret()),
-            (_, Some(GitLogin::Password { username, password }), _) => (username.as_str(), password.expose_secret()),
-            (.., "") => ("x-access-token", credentials.expose("password")),
-            (.., username) => (username, credentials.expose("password")),
-        };
-        let bearer = match &of_cloud {
-            Some(GitLogin::Bearer(token)) => token.expose_secret(),
-            _ => credentials.expose("bearerToken"),
-        };
-        if [username, password, bearer].iter().any(|value| value.contains(['\n', '\r', '\0'])) {
-            return Err(remote.unusable("a user name, password or token holds a line break"));
-        }
-        let authorization = if !bearer.is_empty() {
-            Some(format!("Bearer {bearer}"))
-        } else {
-            credentials.flag("forceHttpBasicAuth").then(|| http::basic(username, password).expose_secret().to_owned())
-        };
-        if let Some(authorization) = authorization {
-            self.set(format!("http.{origin}.extraHeader"), format!("Authorization: {authorization}"));
-        } else if !password.is_empty() || !credentials.expose("username").is_empty() {
-            self.set(format!("credential.{origin}.helper"), CREDENTIAL_HELPER);
-            self.export("WINDLASS_USERNAME", username);
-            self.export("WINDLASS_PASSWORD", password);
-        }
+        let Lent { config, variables } = lend::login(job, remote, &[origin]).await?;
+        config.into_iter().for_each(|(key, value)| self.set(key, value));
+        variables.into_iter().for_each(|(name, value)| self.export(&name, value));
         Ok(())
     }
 

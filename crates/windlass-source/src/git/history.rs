@@ -45,5 +45,6 @@ pub(crate) async fn commit(job: &Arc<Job>, remote: Arc<Remote>, revision: &str) 
         date: Timestamp::from_second(author.seconds()).ok(),
         message: commit.message.to_string().trim().to_owned(),
         tags,
+        signature: String::new(),
     })
 }

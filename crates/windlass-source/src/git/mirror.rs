@@ -23,6 +23,8 @@ use crate::job::private_directory;
 /// Commits by the names of their refs.
 pub(super) struct Refs {
     pub by_name: BTreeMap<String, ObjectId>,
+    /// The tag objects of the annotated tags.
+    pub annotated: BTreeMap<String, ObjectId>,
     pub asked_at: Instant,
 }
 
@@ -151,7 +153,7 @@ impl Repository {
                 fetched = self.fetch(&git, &REFSPECS).await;
                 refs = list_refs(&git).await;
             }
-            fetched.and(refs).map(|by_name| Arc::new(Refs { by_name, asked_at }))
+            fetched.and(refs).map(|by_name| Arc::new(Refs { by_name, annotated: BTreeMap::new(), asked_at }))
         };
         let outcome = outcome.await;
         self.job.shared.metrics.attempted(&self.mirror.url, &outcome);
@@ -170,9 +172,11 @@ impl Repository {
             let (id, name) = line.split_once("\trefs/tags/")?;
             Some((name.trim_end_matches("^{}").to_owned(), ObjectId::from_hex(id.as_bytes()).ok()?))
         };
-        let mut by_name = BTreeMap::new();
-        by_name.extend(String::from_utf8_lossy(&listing).lines().filter_map(parse));
-        Ok(Arc::new(Refs { by_name, asked_at }))
+        let (mut by_name, mut annotated) = (BTreeMap::new(), BTreeMap::new());
+        for (name, id) in String::from_utf8_lossy(&listing).lines().filter_map(parse) {
+            annotated.extend(by_name.insert(name.clone(), id).map(|tag| (name, tag)));
+        }
+        Ok(Arc::new(Refs { by_name, annotated, asked_at }))
     }
 
     async fn list_remote(&self, which: &str) -> Result<Vec<u8>> {

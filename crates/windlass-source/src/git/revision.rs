@@ -20,7 +20,12 @@ struct Revision<'a> {
     range: Option<Range>,
 }
 
-impl Revision<'_> {
+impl<'a> Revision<'a> {
+    fn new(revision: &'a str) -> Self {
+        let text = if revision.is_empty() { "HEAD" } else { revision };
+        Self { text, id: ObjectId::from_hex(text.as_bytes()).ok(), range: Range::parse_inexact(text) }
+    }
+
     fn branch(&self, branches: &Refs) -> Option<ObjectId> {
         ["", "refs/heads/"].iter().find_map(|prefix| branches.by_name.get(&format!("{prefix}{}", self.text))).copied()
     }
@@ -67,9 +72,8 @@ impl Repository {
 
     /// The commit that `revision` names. It is in the mirror afterwards.
     pub(super) async fn resolve(&self, revision: &str) -> Result<ObjectId> {
-        let text = if revision.is_empty() { "HEAD" } else { revision };
-        let revision =
-            Revision { text, id: ObjectId::from_hex(text.as_bytes()).ok(), range: Range::parse_inexact(text) };
+        let revision = Revision::new(revision);
+        let text = revision.text;
         // A commit's id means the same however old the last fetch is.
         let may_recall = revision.id.is_some() || matches!(self.job.freshness, Freshness::Cached);
         if may_recall
@@ -89,6 +93,14 @@ impl Repository {
             Some(commit) => Ok(commit),
             None => Box::pin(self.fetch_further(&revision, &branches)).await?.ok_or_else(|| self.not_found(text)),
         }
+    }
+
+    /// The name and the object of the annotated tag that `revision` was last resolved through, if any.
+    pub(super) fn annotated_tag(&self, revision: &str) -> Option<(String, ObjectId)> {
+        let (revision, branches) = (Revision::new(revision), self.branches().last_good()?);
+        let tags = self.tags().last_good().filter(|_| revision.needs_tags(&branches))?;
+        let (name, _) = revision.tag(&tags, &branches)?;
+        Some((name.clone(), *tags.annotated.get(name)?))
     }
 
     fn not_found(&self, revision: &str) -> SourceError {
@@ -121,7 +133,7 @@ impl Repository {
     }
 
     /// Most tags are on a branch, and need no fetch. Any other gets a ref here, so that `git gc` keeps its commit.
-    async fn tagged(&self, name: &str, id: ObjectId) -> Result<Option<ObjectId>> {
+    pub(super) async fn tagged(&self, name: &str, id: ObjectId) -> Result<Option<ObjectId>> {
         if let Some(commit) = self.mirror.peel(id)? {
             return Ok(Some(commit));
         }

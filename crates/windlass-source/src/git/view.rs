@@ -44,6 +44,7 @@ pub(crate) struct File {
     path: String,
     id: ObjectId,
     attributes: Option<Arc<Attributes>>,
+    pub is_executable: bool,
 }
 
 impl Directory {
@@ -110,9 +111,12 @@ impl Directory {
                 let submodule = (entry.kind == EntryKind::Commit).then(Arc::default);
                 Entry::Directory(tree::Directory::Git(Self { commit, path, id, submodule, attributes }))
             }
-            EntryKind::Link => Entry::Link(tree::File::Git(File { commit, path, id, attributes: None })),
+            EntryKind::Link => {
+                Entry::Link(tree::File::Git(File { commit, path, id, attributes: None, is_executable: false }))
+            }
             EntryKind::Blob | EntryKind::BlobExecutable => {
-                Entry::File(tree::File::Git(File { commit, path, id, attributes }))
+                let is_executable = entry.kind == EntryKind::BlobExecutable;
+                Entry::File(tree::File::Git(File { commit, path, id, attributes, is_executable }))
             }
         }
     }

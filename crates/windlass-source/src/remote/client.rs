@@ -55,9 +55,9 @@ pub(crate) struct Client {
 
 fn introduction(mut settings: SourceSettings, cache_key: &SecretString) -> (Digest, Vec<u8>) {
     let digest = settings.reduce();
-    let SourceSettings { secrets, argocd_cm, tls_certs, ssh_known_hosts } = settings;
+    let SourceSettings { secrets, argocd_cm, tls_certs, ssh_known_hosts, gpg_keys } = settings;
     let (cache_key, secrets) = (cache_key.expose_secret().to_owned(), secrets.into_iter().map(ExposedSecret).collect());
-    let message = wire::encode(&Introduction { cache_key, secrets, argocd_cm, tls_certs, ssh_known_hosts });
+    let message = wire::encode(&Introduction { cache_key, secrets, argocd_cm, tls_certs, ssh_known_hosts, gpg_keys });
     (digest, message.unwrap_or_default())
 }
 

@@ -21,7 +21,9 @@ use crate::browse::{DescribeChart, DescribeCommit, ListRefs, Resolve};
 use crate::connections::{CheckAccess, CheckAll, CheckConnection, RecallConnection};
 use crate::git_tree::{ListTree, OpenTree, ReadFile};
 use crate::local::Local;
+use crate::plugins::ListPlugins;
 use crate::render::Render;
+use crate::render::details::DetailsRequest;
 use crate::request::SourceRequest;
 use crate::{Backend, Freshness, SourceSettings, Sources};
 
@@ -32,7 +34,7 @@ impl Sources {
     /// Serves as the repo role. After `stop`, it returns once the calls under way have ended. Sources that
     /// are themselves remote have nothing to serve, and return at once.
     pub async fn serve(self, listener: TcpListener, tls: InternalTls, stop: CancellationToken) {
-        let Backend::Local(local) = self.0 else { return };
+        let Backend::Local(local) = self.backend else { return };
         let (handshakes, connections) = (Arc::new(Semaphore::new(MAX_HANDSHAKES)), TaskTracker::new());
         let accept = async {
             while let Ok(permit) = handshakes.clone().acquire_owned().await {
@@ -88,6 +90,8 @@ impl Session {
             CheckConnection::NAME => self.answer::<CheckConnection>(&head, message).boxed(),
             DescribeChart::NAME => self.answer::<DescribeChart>(&head, message).boxed(),
             DescribeCommit::NAME => self.answer::<DescribeCommit>(&head, message).boxed(),
+            DetailsRequest::NAME => self.answer::<DetailsRequest>(&head, message).boxed(),
+            ListPlugins::NAME => self.answer::<ListPlugins>(&head, message).boxed(),
             ListRefs::NAME => self.answer::<ListRefs>(&head, message).boxed(),
             ListTree::NAME => self.answer::<ListTree>(&head, message).boxed(),
             OpenTree::NAME => self.answer::<OpenTree>(&head, message).boxed(),
@@ -106,9 +110,10 @@ impl Session {
     }
 
     fn introduce(&self, message: &[u8]) -> Result<(), String> {
-        let Introduction { cache_key, secrets, argocd_cm, tls_certs, ssh_known_hosts } = wire::decode(message)?;
+        let Introduction { cache_key, secrets, argocd_cm, tls_certs, ssh_known_hosts, gpg_keys } =
+            wire::decode(message)?;
         let secrets = secrets.into_iter().map(|secret| secret.0).collect();
-        let settings = SourceSettings { secrets, argocd_cm, tls_certs, ssh_known_hosts };
+        let settings = SourceSettings { secrets, argocd_cm, tls_certs, ssh_known_hosts, gpg_keys };
         let local = self.local.for_caller(settings, &cache_key.into()).map_err(|error| error.to_string())?;
         *self.introduced.lock() = Some(Arc::new(local));
         Ok(())

@@ -30,6 +30,7 @@ pub struct Introduction {
     pub argocd_cm: StringMap,
     pub tls_certs: StringMap,
     pub ssh_known_hosts: String,
+    pub gpg_keys: StringMap,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -3,39 +3,49 @@
 use windlass_api::{DirectorySource, SourceType};
 use windlass_core::{glob, manifest};
 
+use super::driver::Renderer;
+use super::imports::Imports;
 use super::jsonnet::Evaluator;
-use super::{Output, Subject, flight, overrides};
+use super::{Output, Subject, decrypt, overrides};
 use crate::digest::Key;
 use crate::error::{Result, SourceError};
 use crate::limits;
 use crate::tree::{Entry, File, path};
 
-pub(super) async fn render(subject: &Subject<'_>) -> Result<Output> {
-    let options = subject.source.directory.as_deref().cloned().unwrap_or_default();
-    let files = select_files(subject, &options).await?;
-    let mut key = Key::new("directory");
-    // What was rendered under another limit says nothing about this one.
-    if let Some(max_bytes) = subject.job.parameters.max_directory_bytes {
-        key.add(max_bytes.to_le_bytes());
-    }
-    for (path, file) in &files {
-        key.add(path);
-        file.identify(&mut key).await?;
-    }
-    if !files.iter().any(|(path, _)| is_program(path)) {
-        return flight::once(subject.job, SourceType::Directory, key, read(subject, &files, None)).await;
-    }
-
-    let evaluator = Evaluator::new(subject, &options.jsonnet, key)?;
-    let render = async {
-        let output = read(subject, &files, Some(&evaluator)).await?;
-        evaluator.store(&output).await.map(|()| output)
-    };
-    Box::pin(flight::share(subject.job, SourceType::Directory, evaluator.flight_key(), evaluator.look_up(), render))
-        .await
+pub(super) struct DirectoryRenderer {
+    /// By their paths from the repository's root.
+    files: Vec<(String, File)>,
+    evaluator: Option<Evaluator>,
 }
 
-async fn read(subject: &Subject<'_>, files: &[(String, File)], evaluator: Option<&Evaluator<'_>>) -> Result<Output> {
+impl Renderer for DirectoryRenderer {
+    const TYPE: SourceType = SourceType::Directory;
+    type Choice = ();
+
+    async fn inputs(subject: &Subject<'_>, (): (), key: &mut Key) -> Result<Self> {
+        let options = subject.source.directory.as_deref().cloned().unwrap_or_default();
+        let files = select_files(subject, &options).await?;
+        // What was rendered under another limit says nothing about this one.
+        key.add(subject.job.parameters.max_directory_bytes.unwrap_or_default().to_le_bytes());
+        for (path, file) in &files {
+            key.add(path);
+            file.identify(key).await?;
+        }
+        let has_programs = files.iter().any(|(path, _)| is_program(path));
+        let evaluator = has_programs.then(|| Evaluator::new(subject, &options.jsonnet, key)).transpose()?;
+        Ok(Self { files, evaluator })
+    }
+
+    async fn run(&self, subject: &Subject<'_>) -> Result<Output> {
+        read(subject, &self.files, self.evaluator.as_ref()).await
+    }
+
+    fn imports(&self) -> Option<&Imports> {
+        self.evaluator.as_ref().map(|evaluator| &evaluator.imports)
+    }
+}
+
+async fn read(subject: &Subject<'_>, files: &[(String, File)], evaluator: Option<&Evaluator>) -> Result<Output> {
     let mut output = Output::default();
     let (mut size, mut manifest_file_bytes) = (0, 0);
     for (path, file) in files {
@@ -48,9 +58,15 @@ async fn read(subject: &Subject<'_>, files: &[(String, File)], evaluator: Option
             return Err(SourceError::too_large(what, max_bytes));
         }
         let manifests = match evaluator.filter(|_| is_program(path)) {
-            None => manifest::read_file(path, &bytes).map_err(|error| SourceError::Manifest(error.to_string()))?,
+            None => match Box::pin(decrypt::manifests(subject.job, path, &bytes)).await? {
+                Some(manifests) => {
+                    output.took_keys = true;
+                    manifests
+                }
+                None => manifest::read_file(path, &bytes)?,
+            },
             Some(_) if String::from_utf8_lossy(&bytes).contains(manifest::SKIP_COMMENT) => Vec::new(),
-            Some(evaluator) => Box::pin(evaluator.evaluate(path)).await?,
+            Some(evaluator) => Box::pin(evaluator.evaluate(subject, path)).await?,
         };
         // Both are counted, because aliases and programs make much of little.
         size += manifests.iter().map(|manifest| manifest.json().len()).sum::<usize>();

@@ -5,7 +5,8 @@ use windlass_api::ApplicationSource;
 use crate::RenderRequest;
 use crate::address::Address;
 
-pub(super) struct BuildEnvironment(Vec<(&'static str, String)>);
+#[derive(Clone)]
+pub(super) struct BuildEnvironment(pub Vec<(&'static str, String)>);
 
 impl BuildEnvironment {
     pub fn new(request: &RenderRequest, source: &ApplicationSource, revision: &str) -> Self {

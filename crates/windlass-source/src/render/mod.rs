@@ -1,17 +1,24 @@
 //! From an Application's sources to its manifests.
 
+mod choose;
+mod decrypt;
+pub(crate) mod details;
 mod directory;
+mod driver;
 mod environment;
-mod flight;
 mod helm;
+mod imports;
+mod invocation;
 mod jsonnet;
 mod kustomize;
 mod overrides;
+mod plugin;
 mod stage;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::SemaphorePermit;
@@ -19,8 +26,9 @@ use windlass_api::{ApplicationSource, SourceType};
 use windlass_core::manifest::Manifest;
 use windlass_core::{repo_url, yaml};
 
+use self::choose::Choice;
+pub(crate) use self::driver::Flights;
 use self::environment::BuildEnvironment;
-pub(crate) use self::flight::Flights;
 use crate::address::{Address, Scheme};
 use crate::error::{Result, SourceError};
 use crate::job::Job;
@@ -34,6 +42,9 @@ use crate::{RenderRequest, Rendered, WorkingTree, git};
 pub(crate) struct Output {
     manifests: Vec<Manifest>,
     warnings: Vec<String>,
+    /// Whether anything was decrypted for it.
+    took_keys: bool,
+    expires_at: Option<Timestamp>,
 }
 
 /// One source, resolved and ready to be rendered.
@@ -45,6 +56,7 @@ struct Subject<'a> {
     tree: &'a Tree,
     /// The source's directory in `tree`, without symlinks.
     directory: String,
+    entries: Directory,
     environment: BuildEnvironment,
     /// The sources that have a `ref`, by that name.
     references: &'a BTreeMap<&'a str, &'a Tree>,
@@ -77,46 +89,73 @@ impl SourceRequest for Render {
     }
 }
 
-async fn render(job: Arc<Job>, request: &RenderRequest, working_trees: &[WorkingTree]) -> Result<Rendered> {
+/// Says which of several sources an error is about.
+fn locate(request: &RenderRequest, index: usize) -> impl Fn(SourceError) -> SourceError {
     let count = request.sources.len();
-    let locate = |index: usize| {
-        move |cause| {
-            if count > 1 { SourceError::InSource { position: index + 1, count, cause: Box::new(cause) } } else { cause }
-        }
-    };
-    if count == 0 {
+    move |cause| {
+        if count > 1 { SourceError::InSource { position: index + 1, count, cause: Box::new(cause) } } else { cause }
+    }
+}
+
+/// The tree of each source. The permit is for the memory that archives take.
+async fn resolve<'a>(
+    job: &'a Arc<Job>,
+    request: &RenderRequest,
+    working_trees: &[WorkingTree],
+) -> Result<(Vec<Tree>, Option<SemaphorePermit<'a>>)> {
+    if request.sources.is_empty() {
         return Err(SourceError::Spec { field: "repoURL", reason: "is missing: give 'source' or 'sources'".into() });
     }
-
     let mut fetched = Vec::new();
     for (index, source) in request.sources.iter().enumerate() {
-        let pinned = request.revisions.get(index).filter(|revision| !revision.is_empty());
-        let revision = pinned.unwrap_or(&source.target_revision);
-        fetched.push(fetch(&job, source, revision, working_trees).await.map_err(locate(index))?);
+        fetched.push(fetch(job, source, request.revision(index), working_trees).await.map_err(locate(request, index))?);
     }
-    let mut _permit: Option<SemaphorePermit> = None;
+    let mut permit = None;
     if fetched.iter().any(|fetched| matches!(fetched, Fetched::Package(_))) {
-        _permit = job.shared.archives.acquire().await.ok();
+        permit = job.shared.archives.acquire().await.ok();
     }
-    let mut trees = Vec::new();
-    for (index, fetched) in fetched.into_iter().enumerate() {
-        trees.push(match fetched {
-            Fetched::Tree(tree) => tree,
-            Fetched::Package(package) => package.unpack().map_err(locate(index))?,
-        });
-    }
+    let unpack = |(index, fetched)| match fetched {
+        Fetched::Tree(tree) => Ok(tree),
+        Fetched::Package(package) => package.unpack().map_err(locate(request, index)),
+    };
+    Ok((fetched.into_iter().enumerate().map(unpack).collect::<Result<_>>()?, permit))
+}
 
+/// It comes before the cache, which so holds nothing that could stand in for a signature.
+async fn verify(job: &Arc<Job>, request: &RenderRequest, trees: &[Tree]) -> Result<()> {
+    let key_ids = request.project.spec.signature_key_ids();
+    // A working tree is looked at, and never deployed.
+    let is_checked = |tree: &Tree| !key_ids.is_empty() && !matches!(tree.root, Directory::Disk(_));
+    for (index, tree) in trees.iter().enumerate() {
+        if is_checked(tree) {
+            Box::pin(git::verify(job, tree, request.revision(index), &key_ids))
+                .await
+                .map_err(locate(request, index))?;
+        }
+    }
+    Ok(())
+}
+
+async fn render(job: Arc<Job>, request: &RenderRequest, working_trees: &[WorkingTree]) -> Result<Rendered> {
+    let (trees, _permit) = resolve(&job, request, working_trees).await?;
+    verify(&job, request, &trees).await?;
     let references = references(&request.sources, &trees)?;
     let mut rendered = Rendered::default();
-    for (index, (source, tree)) in request.sources.iter().zip(&trees).enumerate() {
-        let (source_type, output) =
-            render_source(&job, request, source, tree, &references).await.map_err(locate(index))?;
+    for (index, tree) in trees.iter().enumerate() {
         rendered.revisions.push(tree.revision.clone());
-        rendered.source_types.push(source_type);
-        rendered.manifests.extend(output.manifests);
-        rendered.warnings.extend(output.warnings);
+        add_source(&job, request, index, tree, &references, &mut rendered).await.map_err(locate(request, index))?;
+    }
+    if !rendered.source_types.contains(&SourceType::Plugin) {
+        rendered.plugins = Vec::new();
     }
     Ok(rendered)
+}
+
+impl RenderRequest {
+    fn revision(&self, index: usize) -> &str {
+        let pinned = self.revisions.get(index).filter(|revision| !revision.is_empty());
+        pinned.or(self.sources.get(index).map(|source| &source.target_revision)).map_or("", String::as_str)
+    }
 }
 
 pub(crate) async fn fetch(
@@ -163,71 +202,54 @@ fn references<'a>(sources: &'a [ApplicationSource], trees: &'a [Tree]) -> Result
     Ok(references)
 }
 
-async fn render_source(
+async fn add_source(
     job: &Arc<Job>,
     request: &RenderRequest,
-    source: &ApplicationSource,
+    index: usize,
     tree: &Tree,
     references: &BTreeMap<&str, &Tree>,
-) -> Result<(SourceType, Output)> {
+    rendered: &mut Rendered,
+) -> Result<()> {
+    let source = &request.sources[index];
     if request.sources.len() > 1 && source.path.is_empty() && source.chart.is_empty() {
-        let mut output = Output::default();
-        if source.reference.is_empty() {
-            output
-                .warnings
-                .push(format!("the source {} has no path, chart or ref, so nothing is rendered from it", tree.name));
-        }
-        return Ok((SourceType::Directory, output));
+        let unused = || format!("the source {} has no path, chart or ref, so nothing is rendered from it", tree.name);
+        rendered.warnings.extend(source.reference.is_empty().then(unused));
+        rendered.source_types.push(SourceType::Directory);
+        rendered.plugins.push(String::new());
+        return Ok(());
     }
-    if source.path.starts_with('/') {
-        let reason = format!("is '{}', but must be relative to the repository's root", source.path);
-        return Err(SourceError::Spec { field: "path", reason });
-    }
-    let wanted = if source.chart.is_empty() { path::resolve("", &source.path)? } else { String::new() };
-    let (directory, entries) = tree.directory(&wanted).await?;
-    let environment = BuildEnvironment::new(request, source, &tree.revision);
-    let source = overrides::apply(source, tree, &directory, &request.app_name).await?;
-    let source_type = detect(job, &source, &entries).await?;
-    let subject = Subject { job, request, source, tree, directory, environment, references };
-    let output = match source_type {
-        SourceType::Directory => directory::render(&subject).await?,
-        SourceType::Helm => Box::pin(helm::render(&subject)).await?,
-        SourceType::Kustomize => Box::pin(kustomize::render(&subject)).await?,
-        SourceType::Plugin => {
-            return Err(SourceError::Unsupported("a config management plugin ('source.plugin')".into()));
-        }
-    };
-    Ok((source_type, output))
+    let subject = Subject::new(job, request, source, tree, references).await?;
+    let last_plugin = request.discovered_plugins.get(index).and_then(Option::as_deref);
+    let (choice, warnings) = Choice::of(&subject, last_plugin).await?;
+    rendered.source_types.push(choice.source_type());
+    rendered.plugins.push(match &choice {
+        Choice::Plugin(chosen) if chosen.is_discovered => chosen.plugin.name.clone(),
+        _ => String::new(),
+    });
+    let output = choice.render(&subject).await?;
+    rendered.manifests.extend(output.manifests);
+    rendered.warnings.extend(warnings.into_iter().chain(output.warnings));
+    Ok(())
 }
 
-/// The tool that the source names, or else the one that the directory's files call for.
-async fn detect(job: &Job, source: &ApplicationSource, directory: &Directory) -> Result<SourceType> {
-    let is_enabled = |tool: &SourceType| job.settings.enables(&tool.as_str().to_lowercase());
-    // Argo CD drops these sections when they are empty. An empty `plugin` asks for a plugin all the same.
-    fn is_set<T: Default + PartialEq>(section: Option<&T>) -> bool {
-        section.is_some_and(|section| *section != T::default())
-    }
-    let named = [
-        (SourceType::Kustomize, is_set(source.kustomize.as_ref())),
-        (SourceType::Helm, is_set(source.helm.as_ref())),
-        (SourceType::Directory, is_set(source.directory.as_ref())),
-        (SourceType::Plugin, source.plugin.is_some()),
-    ];
-    match named.iter().filter(|(_, is_named)| *is_named).map(|(tool, _)| *tool).collect::<Vec<_>>()[..] {
-        [] => {}
-        [tool] => return Ok(if is_enabled(&tool) { tool } else { SourceType::Directory }),
-        [first, second, ..] => {
-            let reason = format!("has settings for both {first} and {second}: keep one");
-            return Err(SourceError::Spec { field: "source", reason });
+impl<'a> Subject<'a> {
+    async fn new(
+        job: &'a Arc<Job>,
+        request: &'a RenderRequest,
+        source: &ApplicationSource,
+        tree: &'a Tree,
+        references: &'a BTreeMap<&'a str, &'a Tree>,
+    ) -> Result<Self> {
+        if source.path.starts_with('/') {
+            let reason = format!("is '{}', but must be relative to the repository's root", source.path);
+            return Err(SourceError::Spec { field: "path", reason });
         }
+        let wanted = if source.chart.is_empty() { path::resolve("", &source.path)? } else { String::new() };
+        let (directory, entries) = tree.directory(&wanted).await?;
+        let environment = BuildEnvironment::new(request, source, &tree.revision);
+        let source = overrides::apply(source, tree, &directory, &request.app_name).await?;
+        Ok(Self { job, request, source, tree, directory, entries, environment, references })
     }
-    let markers = kustomize::FILE_NAMES.map(|name| (name, SourceType::Kustomize));
-    for (name, tool) in markers.into_iter().chain([("Chart.yaml", SourceType::Helm)]) {
-        if is_enabled(&tool) && directory.get(name).await?.is_some() {
-            return Ok(tool);
-        }
-    }
-    Ok(SourceType::Directory)
 }
 
 /// The first document of a file that configures a tool. `Null` where it has none.

@@ -1,15 +1,12 @@
 //! The files that a tool is given. It gets copies in an empty directory: no symlinks, and nothing that is not in the key.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::path::Path;
 
-use windlass_core::manifest::{self, Manifest};
-use windlass_sandbox::tool::{self, Confinement, Core, Tool, ToolError};
-
-use super::Subject;
+use super::decrypt::{Content, Plaintext};
 use crate::digest::Key;
 use crate::error::{Result, SourceError};
+use crate::job::Job;
 use crate::limits;
 use crate::tree::{Entry, File, Tree, path};
 
@@ -19,6 +16,8 @@ pub(super) const SOURCE: &str = "source";
 #[derive(Default)]
 pub(super) struct Stage {
     files: BTreeMap<String, File>,
+    /// The files that may be encrypted, each with its own name. Only a render that is not cached looks into them.
+    decryptable: BTreeMap<String, (String, Content)>,
 }
 
 impl Stage {
@@ -29,6 +28,20 @@ impl Stage {
 
     pub fn replace(&mut self, path: String, file: File) {
         self.files.insert(path, file);
+    }
+
+    pub fn may_decrypt(&mut self, path: String, name: &str, content: Content) {
+        self.decryptable.insert(path, (name.to_owned(), content));
+    }
+
+    pub async fn decrypt(&self, job: &Job) -> Result<Plaintext> {
+        let mut plaintext = Plaintext::default();
+        for (path, (name, content)) in &self.decryptable {
+            if let Some(file) = self.files.get(path) {
+                Box::pin(plaintext.add(job, path, name, &file.read().await?, *content)).await?;
+            }
+        }
+        Ok(plaintext)
     }
 
     pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
@@ -73,12 +86,16 @@ impl Stage {
             key.add(path);
             file.identify(key).await?;
         }
+        self.decryptable.keys().for_each(|path| key.add(format!("decrypted {path}")));
         Ok(())
     }
 
-    async fn write(&self, root: &Path) -> Result<()> {
+    /// Each of the `layers` takes the place of the files before it.
+    pub async fn write(&self, root: &Path, layers: &[&BTreeMap<String, File>]) -> Result<()> {
+        let mut files: BTreeMap<&String, &File> = self.files.iter().collect();
+        layers.iter().for_each(|layer| files.extend(*layer));
         let mut size = 0;
-        for (path, file) in &self.files {
+        for (path, file) in files {
             if !path.split('/').all(path::is_plain_name) {
                 return Err(SourceError::Outside(path.clone()));
             }
@@ -93,79 +110,4 @@ impl Stage {
         }
         Ok(())
     }
-}
-
-/// A program to run on a stage, with the stage as its working directory.
-pub(super) struct Invocation {
-    program: PathBuf,
-    /// Programs that it may start.
-    helpers: Vec<PathBuf>,
-    pub arguments: Vec<String>,
-}
-
-impl Invocation {
-    pub fn new(subject: &Subject<'_>, program: &str) -> Result<Self> {
-        Ok(Self { program: locate(subject, program)?, helpers: Vec::new(), arguments: Vec::new() })
-    }
-
-    pub fn allow(&mut self, subject: &Subject<'_>, helper: &str) -> Result<PathBuf> {
-        let helper = locate(subject, helper)?;
-        self.helpers.push(helper.clone());
-        Ok(helper)
-    }
-
-    pub fn identify(&self, key: &mut Key) {
-        // A program's file stands for its version, which would take a process to ask for.
-        for program in self.programs() {
-            let metadata = program.metadata().ok();
-            let modified =
-                metadata.as_ref().and_then(|metadata| metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok());
-            key.add(format!("{} {:?} {modified:?}", program.display(), metadata.map(|metadata| metadata.len())));
-        }
-        self.arguments.iter().for_each(|argument| key.add(argument));
-    }
-
-    fn programs(&self) -> impl Iterator<Item = &PathBuf> {
-        std::iter::once(&self.program).chain(&self.helpers)
-    }
-
-    pub async fn run(&self, subject: &Subject<'_>, stage: &Stage, core: &Core) -> Result<Vec<Manifest>> {
-        let scratch = subject.job.shared.scratch()?;
-        let (root, home) = (scratch.path(), scratch.path().join("home"));
-        std::fs::create_dir(&home).map_err(|error| SourceError::storage(&home, error))?;
-        stage.write(root).await?;
-        let confinement = Confinement { programs: self.programs().cloned().collect(), directory: root.into() };
-        let tool = Tool::new(&self.program, root, limits::RENDERER)
-            .args(&self.arguments)
-            // With an empty directory for PATH, a tool finds no `git` and no plugin.
-            .envs(["HOME", "TMPDIR", "PATH"].map(|name| (name, home.clone())))
-            // Both tools are Go programs that live for milliseconds, a quarter of which they would spend collecting garbage.
-            .envs([("GOGC", "800"), ("GOMEMLIMIT", "256MiB")]);
-        let directory = path::shown(&subject.directory);
-        let output = tool.run_confined(confinement, core).await.map_err(|error| match error {
-            ToolError::Failed { program, status, stderr } => {
-                let stderr = stderr.replace(&format!("{}/", root.display()), "").replace(&format!("'{SOURCE}/"), "'");
-                SourceError::tool(directory, ToolError::Failed { program, status, stderr })
-            }
-            error => SourceError::tool(directory, error),
-        })?;
-        manifest::read_rendered(directory, &output).map_err(|error| SourceError::Manifest(error.to_string()))
-    }
-}
-
-fn locate(subject: &Subject<'_>, program: &str) -> Result<PathBuf> {
-    tool::locate(program).map_err(|error| SourceError::tool(path::shown(&subject.directory), error))
-}
-
-/// The destination's version and APIs, unless the source gives its own.
-pub(super) fn capabilities<'a>(
-    subject: &Subject<'a>,
-    kube_version: &'a str,
-    api_versions: &'a [String],
-) -> (&'a str, &'a [String]) {
-    let cluster = &subject.request.cluster;
-    let version = if kube_version.is_empty() { &cluster.kube_version } else { kube_version };
-    // A suffix such as `-eks-1a2b` would make it a prerelease, which most charts' ranges exclude.
-    let version = version.trim().trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();
-    (version, if api_versions.is_empty() { &cluster.api_versions } else { api_versions })
 }

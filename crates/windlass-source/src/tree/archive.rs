@@ -48,7 +48,12 @@ fn read_members(name: &str, archive: &mut tar::Archive<impl Read>) -> Result<Vec
             EntryType::Regular | EntryType::Continuous => {
                 let mut contents = Vec::new();
                 member.read_to_end(&mut contents).map_err(unreadable)?;
-                Entry::File(File::Memory(contents.into()))
+                let is_executable = member.header().mode().is_ok_and(|mode| mode & 0o100 != 0);
+                Entry::File(if is_executable {
+                    File::Executable(contents.into())
+                } else {
+                    File::Memory(contents.into())
+                })
             }
             EntryType::XGlobalHeader => continue,
             _ => return Err(refuse("is neither a file, a directory nor a link")),

@@ -9,6 +9,7 @@ mod walk;
 
 use std::collections::BTreeMap;
 use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -50,6 +51,8 @@ pub(crate) enum Directory {
 pub(crate) enum File {
     Git(git::File),
     Memory(Bytes),
+    /// In memory too.
+    Executable(Bytes),
     Disk(PathBuf),
 }
 
@@ -108,7 +111,7 @@ impl File {
     pub async fn read(&self) -> Result<Bytes> {
         match self {
             Self::Git(file) => file.read().await,
-            Self::Memory(bytes) => Ok(bytes.clone()),
+            Self::Memory(bytes) | Self::Executable(bytes) => Ok(bytes.clone()),
             Self::Disk(path) => {
                 let mut bytes = Vec::new();
                 let read = std::fs::File::open(path)
@@ -118,6 +121,15 @@ impl File {
                 }
                 Ok(bytes.into())
             }
+        }
+    }
+
+    pub fn is_executable(&self) -> bool {
+        match self {
+            Self::Git(file) => file.is_executable,
+            Self::Memory(_) => false,
+            Self::Executable(_) => true,
+            Self::Disk(path) => path.metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o100 != 0),
         }
     }
 

@@ -126,10 +126,22 @@ async fn a_kustomization_stays_inside_even_with_no_load_restrictions() {
     }
 
     let exec = json!({"apiVersion": "a/v1", "kind": "Run", "metadata": {"annotations": {"config.kubernetes.io/function": "exec: {path: ./x}"}}});
-    lab.repo.write("plugins/kustomization.yaml", "{resources: [], patches: []}");
+    // Only a patch names the file, or makes a program of a built-in plugin.
+    let harmless = json!({"apiVersion": "builtin", "kind": "PatchTransformer", "metadata": {"name": "a"}});
+    for (directory, path, value) in [("plugins", "/path", "/etc/passwd"), ("program", "/apiVersion", "a/v1")] {
+        let patch =
+            json!({"target": {"name": "a"}, "patch": json!([{"op": "add", "path": path, "value": value}]).to_string()});
+        lab.repo.write(&format!("{directory}/a.yaml"), harmless.to_string());
+        lab.repo.write(
+            &format!("{directory}/kustomization.yaml"),
+            json!({"resources": ["a.yaml"], "patches": [patch]}).to_string(),
+        );
+    }
     for (kustomization, words) in [
         (json!({"generators": [exec.to_string()]}), "plugin 'a/v1 Run'"),
-        (json!({"transformers": ["../plugins"]}), "'patches' in a kustomization of generators"),
+        (json!({"transformers": ["../plugins"]}), REFUSAL),
+        (json!({"transformers": ["../program"]}), "config management plugin"),
+        (json!({"transformers": ["."]}), "levels of plugins"),
         (
             json!({"resources": [format!("file://{}//?ref=main", lab.directory.join("outside").display())]}),
             "operator allows",
@@ -140,7 +152,7 @@ async fn a_kustomization_stays_inside_even_with_no_load_restrictions() {
         lab.repo.write("app/kustomization.yaml", kustomization.to_string()).commit();
         lab.refuses(json!({}), words).await;
     }
-    assert_eq!(lab.renders(), 0);
+    assert_eq!(lab.renders(), 4, "only the directories of transformers were built");
 }
 
 #[tokio::test]

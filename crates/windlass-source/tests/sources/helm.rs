@@ -202,3 +202,20 @@ async fn version_ranges_mean_what_they_mean_to_helm() {
     let differences: Vec<_> = cases.iter().zip(answers).filter(|(case, by_helm)| admits(case) != *by_helm).collect();
     assert!(differences.is_empty(), "{differences:?}");
 }
+
+#[tokio::test]
+async fn the_dependencies_of_a_local_dependency_are_built_too() {
+    let lab = Lab::new();
+    let on = |name: &str, repository: String| json!({"name": name, "version": "1.0.0", "repository": repository});
+    let local = |name: &str| on(name, format!("file://../{name}"));
+    let needs =
+        |name: &str, dependencies| lab.repo.write(&format!("{name}/Chart.yaml"), chart_file(name, dependencies));
+    ["app", "middle", "bottom"].into_iter().for_each(|name| write_chart(&lab.repo, name, name, ""));
+    needs("app", json!([local("middle")]));
+    needs("middle", json!([local("bottom"), on("db", lab.publish("db", &["1.0.0"]))])).commit();
+    let mut names = lab.names(json!({})).await;
+    names.sort();
+    assert_eq!(names, ["app", "bottom", "db", "middle"]);
+    needs("bottom", json!([local("middle")])).commit();
+    lab.refuses(json!({}), "10 levels").await;
+}

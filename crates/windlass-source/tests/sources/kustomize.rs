@@ -198,3 +198,23 @@ async fn helm_charts_come_from_the_repository_or_are_fetched_beforehand() {
     );
     assert_eq!([&data(&rendered, "db")["version"], &data(&rendered, "db")["cluster"]], ["1.0.0", "v1.34.3 true"]);
 }
+
+#[tokio::test]
+async fn shared_transformers_may_be_patched_and_keep_their_order() {
+    let lab = Lab::new();
+    let prefix = |name: &str| {
+        let metadata = json!({"name": name, "annotations": {"config.kubernetes.io/local-config": "true"}});
+        json!({"apiVersion": "builtin", "kind": "PrefixTransformer", "metadata": metadata, "prefix": name, "fieldSpecs": [{"path": "metadata/name"}]})
+    };
+    let patch =
+        json!({"target": {"name": "z"}, "patch": r#"[{"op": "replace", "path": "/prefix", "value": "shop-"}]"#});
+    lab.repo
+        .write("shared/kustomization.yaml", "resources: [a.yaml]")
+        .write_objects("shared/a.yaml", &[prefix("z"), prefix("a")]);
+    lab.repo
+        .write("app/names/kustomization.yaml", json!({"resources": ["../../shared"], "patches": [patch]}).to_string());
+    lab.repo.write("app/kustomization.yaml", "{resources: [a.yaml], transformers: [names]}");
+    lab.repo.write("app/a.yaml", config_map("x")).write("app/zones/east/notes.txt", "nothing yet").commit();
+    let options = json!({"components": ["zones/east", "zones/west"], "ignoreMissingComponents": true});
+    assert_eq!(lab.names(json!({"kustomize": options})).await, ["ashop-x"]);
+}

@@ -20,4 +20,6 @@ mod parameters;
 mod registry;
 mod repo_role;
 mod shared;
+mod signatures;
+mod sops;
 mod support;

@@ -40,7 +40,7 @@ async fn every_question_has_the_answer_that_it_has_at_home() {
             format!("{:?}", sources.render(&lab.request(json!({"path": "/app"}))).await.unwrap_err()),
             format!("{} {:?} {:?}", tree.revision(), tree.files().await.unwrap(), tree.directories().await.unwrap()),
             format!("{:?} {:?}", tree.read("data/raw").await.unwrap(), tree.read("gone").await.unwrap_err()),
-            format!("{:?}", sources.commit(&url, "HEAD", "default").await.unwrap()),
+            format!("{:?}", sources.commit(&url, "HEAD", &crate::support::project("default", &[])).await.unwrap()),
             format!("{:?}", sources.refs(&url, "default").await.unwrap()),
             sources.resolve(source.clone(), "default").await.unwrap(),
             sources.chart_metadata(source, "default").await.unwrap().to_string(),

@@ -148,6 +148,7 @@ impl Kube {
             allowed_local_roots: local_roots.into_iter().map(PathBuf::from).collect(),
             data_dir: data_dir.into(),
             cache_limit_bytes: CACHE_LIMIT_BYTES,
+            plugin_sockets: windlass_plugin::socket_directory(),
         }
     }
 }

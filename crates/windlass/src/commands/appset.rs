@@ -150,6 +150,7 @@ pub async fn run(AppsetCommand::Generate(options): AppsetCommand) -> Outcome {
     }
     let data_dir = tempfile::tempdir()?;
     let sources = Sources::open(Config {
+        plugin_sockets: windlass_plugin::socket_directory(),
         data_dir: data_dir.path().into(),
         allowed_local_roots: sets.iter().flat_map(|set| local_repositories(&set["spec"]["generators"])).collect(),
         cache_limit_bytes: 1 << 30,

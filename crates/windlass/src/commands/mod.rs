@@ -13,6 +13,7 @@ mod health;
 mod login;
 mod migrate;
 mod plan;
+mod plugin_server;
 mod policy;
 mod render;
 mod repo;
@@ -45,6 +46,8 @@ enum Command {
     Run(Box<run::Run>),
     /// Run in a cluster that Windlass cannot reach, dial out to it, and carry its requests
     Agent(Box<agent::Agent>),
+    /// Serve one config management plugin, as its sidecar
+    PluginServer(plugin_server::PluginServer),
     /// Print what an Application would deploy, with no cluster
     Render(render::Render),
     /// Show what a branch or commit would change in the clusters; nothing is written
@@ -82,11 +85,20 @@ enum Command {
 }
 
 impl Cli {
+    pub fn from_arguments() -> Self {
+        let program = std::env::args_os().next().unwrap_or_default();
+        if std::path::Path::new(&program).ends_with(plugin_server::ARGO_NAME) {
+            return Self { command: Command::PluginServer(Parser::parse()) };
+        }
+        Self::parse()
+    }
+
     pub fn run(self) -> Outcome {
         match self.command {
             Command::Crds => crds::run(),
             Command::Run(options) => block_on(run::run(*options)),
             Command::Agent(options) => block_on(agent::run(*options)),
+            Command::PluginServer(options) => block_on(plugin_server::run(options)),
             Command::Render(options) => block_on(render::run(options)),
             Command::Plan(options) => exit::reporting(block_on(plan::run(*options))),
             Command::Policy(command) => exit::reporting(policy::run(command)),

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use clap::{Args, ValueEnum};
 use serde_json::Value;
+use windlass_api::names::annotation::MANIFEST_GENERATE_PATHS;
 use windlass_api::{AppProject, Application, ApplicationSource};
 use windlass_core::object::text;
 use windlass_core::secret::SettingsSecret;
@@ -27,7 +28,7 @@ pub struct Render {
     /// Render this instead of targetRevision; give it once for each source. With --working-tree, a revision of that checkout
     #[arg(long, short)]
     revision: Vec<String>,
-    /// A file with argocd-cm, argocd-cmd-params-cm, argocd-tls-certs-cm, argocd-ssh-known-hosts-cm or repository Secrets; may be repeated
+    /// A file with argocd-cm, argocd-cmd-params-cm, argocd-tls-certs-cm, argocd-ssh-known-hosts-cm, repository Secrets or SOPS keys; may be repeated
     #[arg(long, value_name = "FILE")]
     settings: Vec<PathBuf>,
     /// The Kubernetes version that charts see [default: Helm's own]
@@ -60,7 +61,7 @@ enum RenderError {
     NotText(PathBuf, &'static str),
     #[error(transparent)]
     Parameters(#[from] Refusal),
-    #[error("{0} holds {1}, which is neither a repository Secret nor a ConfigMap of settings")]
+    #[error("{0} holds {1}, which is neither a repository Secret, a SOPS key nor a ConfigMap of settings")]
     NotSettings(PathBuf, String),
     #[error("the Application '{0}' has no Git source whose repoURL is a remote of {1}")]
     NotThisRepository(String, PathBuf),
@@ -88,6 +89,7 @@ pub async fn run(options: Render) -> Outcome {
         .map(|source| source.repo_url.trim_start_matches("file://"));
     let data_dir = tempfile::tempdir()?;
     let sources = Sources::open(Config {
+        plugin_sockets: windlass_plugin::socket_directory(),
         data_dir: data_dir.path().into(),
         allowed_local_roots: named.filter(|path| path.starts_with('/')).map(PathBuf::from).collect(),
         cache_limit_bytes: 1 << 30,
@@ -162,7 +164,8 @@ impl Render {
             revisions: self.revision.clone(),
             cluster: Arc::new(cluster),
             freshness: Freshness::Since(Instant::now()),
-            hard: false,
+            generate_paths: metadata.annotations.get(MANIFEST_GENERATE_PATHS).cloned().unwrap_or_default(),
+            ..RenderRequest::default()
         };
         Ok((request, working_trees))
     }
@@ -212,7 +215,9 @@ fn read_settings(paths: &[PathBuf]) -> Result<(SourceSettings, SourceParameters)
                 }
                 (kind, name) => {
                     let mut secret = SettingsSecret::from_object(&object);
-                    if kind != "Secret" || !matches!(secret.secret_type(), "repository" | "repo-creds") {
+                    if kind != "Secret"
+                        || !(matches!(secret.secret_type(), "repository" | "repo-creds") || secret.is_sops_key())
+                    {
                         return Err(RenderError::NotSettings(path.clone(), format!("the {kind} '{name}'")));
                     }
                     secret.data.extend(strings("stringData")?.into_iter().map(|(key, value)| (key, value.into())));

@@ -1,4 +1,4 @@
-//! What users have added to Argo CD's Pods: variables, volumes, init containers and their place in the cluster.
+//! What users have added to Argo CD's Pods: variables, volumes, plugins, init containers and their place in the cluster.
 
 use serde_json::{Map, Value, json};
 
@@ -16,7 +16,11 @@ const STOCK_VARIABLES: &str =
 const STOCK_MOUNTS: &str = "{/tmp,/helm-working-dir,/home/argocd,/home/argocd/params,/home/argocd/cmp-server/plugins,/shared/app/custom,/var/run/argocd,/app/config/{ssh,tls,gpg/*,*/tls}}";
 
 /// The names of the chart's own volumes.
-const RESERVED_VOLUMES: [&str; 2] = ["data", "internal-tls"];
+const RESERVED_VOLUMES: [&str; 4] = ["cluster-token", "data", "internal-tls", "private-memory"];
+
+/// Where a plugin needs which of the chart's volumes.
+const PLUGIN_VOLUMES: [(&str, &str); 2] =
+    [("/home/argocd/cmp-server/plugins", "plugins"), ("/var/run/argocd", "var-files")];
 
 /// Affinities are left out, since they name Argo CD's Pods.
 const PLACEMENT: [&str; 6] =
@@ -100,15 +104,13 @@ impl Translator<'_> {
                 if own.contains(&container) {
                     self.add_container(&mut pod, key, spec, container);
                 } else if processes::is_plugin(container) {
-                    self.out.missing.push(format!(
-                        "the plugin {name} of the {key} is not carried over, so what it renders is not deployed"
-                    ));
+                    self.add_plugin(&mut pod, key, spec, container);
                 } else if !own.is_empty() {
                     self.out.missing.push(format!("the sidecar {name} of the {key} is not carried over"));
                 }
             }
             for container in items(&spec["initContainers"]).iter().filter(|container| container["name"] != "copyutil") {
-                self.add_init_container(&mut pod, key, spec, container);
+                self.add_whole(&mut pod, "initContainers", key, spec, container);
             }
         }
         pod
@@ -149,20 +151,44 @@ impl Translator<'_> {
         }
     }
 
-    fn add_init_container(&mut self, pod: &mut Value, key: &ObjectKey, spec: &Value, container: &Value) {
+    fn add_plugin(&mut self, pod: &mut Value, key: &ObjectKey, spec: &Value, container: &Value) {
         let name = text(&container["name"]);
-        if holds_credential(container) {
-            return self.out.missing.push(format!(
-                "the init container {name} of the {key} may hold a credential; add it to pod.initContainers"
+        self.add_whole(pod, "sidecars", key, spec, container);
+        // Only its own user may connect to the socket that Argo CD's server makes.
+        let mut users = [container, spec].into_iter().map(|one| &one["securityContext"]["runAsUser"]);
+        if let Some(user) = users.find(|user| user.is_number()) {
+            set_field(pod, &["securityContext", "runAsUser"], user.clone());
+        }
+        for mount in items(&container["volumeMounts"]) {
+            let expected =
+                PLUGIN_VOLUMES.iter().find(|(path, _)| *path == text(&mount["mountPath"]).trim_end_matches('/'));
+            if let Some((path, volume)) = expected.filter(|(_, volume)| mount["name"] != *volume) {
+                self.out.missing.push(format!("the plugin {name} must mount the volume {volume} at {path}"));
+            }
+        }
+        if spec["automountServiceAccountToken"] != false {
+            self.out.notes.push(format!(
+                "the plugin {name} gets no cluster token; if it logs in with one, as to Vault, mount a projected token with an audience of its own"
             ));
         }
-        if items(&pod["initContainers"]).iter().all(|other| other["name"] != name) {
+    }
+
+    /// `list` is `initContainers` or `sidecars`.
+    fn add_whole(&mut self, pod: &mut Value, list: &str, key: &ObjectKey, spec: &Value, container: &Value) {
+        let name = text(&container["name"]);
+        if holds_credential(container) {
+            return self
+                .out
+                .missing
+                .push(format!("the container {name} of the {key} may hold a credential; add it to pod.{list}"));
+        }
+        if items(&pod[list]).iter().all(|other| other["name"] != name) {
             let mut fields: Map<String, Value> = container.as_object().cloned().unwrap_or_default();
             fields.retain(|field, value| !field.starts_with("terminationMessage") && *value != json!({}));
             let mounts: Vec<_> =
                 items(&container["volumeMounts"]).iter().map(|mount| self.add_volume(pod, key, spec, mount)).collect();
             fields.extend((!mounts.is_empty()).then(|| ("volumeMounts".into(), mounts.into())));
-            add(pod, "initContainers", fields.into());
+            add(pod, list, fields.into());
         }
     }
 

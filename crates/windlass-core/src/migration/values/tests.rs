@@ -141,13 +141,14 @@ fn what_users_added_to_the_pods_is_carried_over_or_named() {
         "volumeMounts": [{"name": "argocd-data", "mountPath": "/usr/local/bin/helm"}],
         "volumes": [{"name": "argocd-data", "emptyDir": {}}],
         "tolerations": [{"key": "system"}],
+    "sidecars": [{"name": "vault", "command": ["/var/run/argocd/argocd-cmp-server"]}],
     });
     assert_eq!(values["pod"], expected);
     let params = json!({"server.insecure": "true", "server.rootpath": "/cd", "applicationsetcontroller.enable.progressive.syncs": "false"});
     assert_eq!(values["config"]["params"], params);
-    assert_eq!(missing.len(), 3, "{missing:?}");
+    assert_eq!(missing.len(), 2, "{missing:?}");
     assert!(
-        missing.iter().zip(["ARGOCD_EXEC_TIMEOUT", "API_TOKEN", "vault"]).all(|(told, name)| told.contains(name)),
+        missing.iter().zip(["ARGOCD_EXEC_TIMEOUT", "API_TOKEN"]).all(|(told, name)| told.contains(name)),
         "{missing:?}"
     );
 
@@ -180,4 +181,22 @@ fn the_service_keeps_its_address_and_whom_it_lets_in() {
     assert_eq!(values["service"]["extraSpec"], json!({"loadBalancerSourceRanges": ["192.0.2.0/24"], "ports": ports}));
     assert!(values["networkPolicy"]["apiFrom"] == peers && values["pod"]["labels"] == json!({"a": "b"}), "{values}");
     assert_eq!(names(&values["extraObjects"]), ["cd"]);
+}
+
+#[test]
+fn a_plugin_is_carried_over_with_its_volumes_its_user_and_its_config_map() {
+    let mounts = json!([{"name": "plugins", "mountPath": "/home/argocd/cmp-server/plugins"}, {"name": "cmp", "mountPath": "/c"}]);
+    let plugin = json!({"name": "vault", "command": ["/var/run/argocd/argocd-cmp-server"], "securityContext": {"runAsUser": 999}, "volumeMounts": mounts});
+    let volumes = json!([{"name": "plugins", "emptyDir": {}}, {"name": "cmp", "configMap": {"name": "argocd-cmp-cm"}}]);
+    let labels =
+        json!({"labels": {"app.kubernetes.io/name": "argocd-cmp-cm", "app.kubernetes.io/component": "repo-server"}});
+    let Translation { values, pruned, .. } = translated(
+        Some(true),
+        vec![
+            workload("argocd-repo-server", 1, json!({}), json!({"containers": [plugin], "volumes": volumes})),
+            object("v1", "ConfigMap", "argocd-cmp-cm", json!({"metadata": labels, "data": {"vault.yaml": "kind: a"}})),
+        ],
+    );
+    assert_eq!(values["pod"], json!({"sidecars": [plugin], "volumes": volumes, "securityContext": {"runAsUser": 999}}));
+    assert!(pruned.iter().all(|key| key.kind == "Deployment"), "{pruned:?}");
 }

@@ -1,5 +1,6 @@
-//! The keys that bound what a render reads. They can lower Windlass's own limits, but not raise them.
+//! The keys that bear on renders. They can lower Windlass's own limits of size, but not raise them.
 
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 use windlass_api::StringMap;
 
@@ -17,6 +18,13 @@ pub struct SourceParameters {
     pub max_artifact_bytes: Option<usize>,
     /// The media types that the layer of an `oci://` source may have.
     pub layer_media_types: Option<Vec<String>>,
+    /// Globs of the paths that a plugin is not sent.
+    pub plugin_exclusions: Vec<String>,
+    /// A plugin is sent only the directory that holds all of an Application's `manifest-generate-paths`.
+    pub plugins_use_generate_paths: bool,
+    pub plugin_timeout: Option<SignedDuration>,
+    /// How long what a plugin rendered is kept.
+    pub plugin_lifetime: Option<SignedDuration>,
 }
 
 impl SourceParameters {
@@ -43,6 +51,12 @@ impl SourceParameters {
                 .filter(|bytes| *bytes > 0),
             skips_submodules: reader.switch("reposerver.enable.git.submodule") == Some(false),
             layer_media_types: reader.list("reposerver.oci.layer.media.types", ','),
+            plugin_exclusions: reader.list("reposerver.plugin.tar.exclusions", ';').unwrap_or_default(),
+            plugins_use_generate_paths: reader.switch("reposerver.plugin.use.manifest.generate.paths") == Some(true),
+            plugin_timeout: reader.seconds("controller.repo.server.timeout.seconds"),
+            plugin_lifetime: reader.parsed("reposerver.repo.cache.expiration", "a duration such as 24h", |text| {
+                crate::duration::parse(text).ok()
+            }),
         }
     }
 }

@@ -75,7 +75,7 @@ async fn describe(
     }
     let (project, cluster) = caller.context().admit(application).await?;
     Bounds { project: &project, cluster: &cluster }.check_repository(&source.repo_url).map_err(Error::precondition)?;
-    let commit = caller.context().sources.commit(&source.repo_url, revision, &project.metadata.name).await;
+    let commit = caller.context().sources.commit(&source.repo_url, revision, &project).await;
     let commit = commit.map_err(Error::precondition)?;
     Ok(Commit {
         author: commit.author,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-
+use serde_json::Value;
 use windlass_api::SyncCode;
 use windlass_api::names::annotation::{COMPARE_OPTIONS, LAST_APPLIED};
 use windlass_core::desired::Desired;
@@ -71,12 +71,13 @@ pub async fn manifests(caller: Caller, query: ManifestQuery) -> Result<ManifestR
         chosen_revisions(inspector.application(), &query.revision, (&query.source_positions, &query.revisions))?;
     let render = inspector.render(&Version { bypasses_cache: query.no_cache, ..Version::newest(revisions) }).await?;
     let (placement, mut manifests) = (inspector.placement(), Vec::new());
+    let masks = inspector.masks(Some(&render.desired)).await?;
     for declared in &render.desired.objects {
         let mut object = declared.object(&declared.key.name, placement);
         if declared.key.name.is_empty() {
             remove_field(&mut object, &["metadata", "name"]);
         }
-        mask::secrets([&mut object], &placement.settings.argocd_cm);
+        masks.objects(&declared.key, [&mut object]);
         manifests.push(object.to_string());
     }
     let mut reply = ManifestResponse {
@@ -95,7 +96,9 @@ pub async fn manifests(caller: Caller, query: ManifestQuery) -> Result<ManifestR
 pub async fn managed_resources(caller: Caller, query: TreeQuery) -> Result<Diffs, Error> {
     let inspector = query.named().inspect(&caller, "get").await?;
     let render = inspector.render(&inspector.reported()).await?;
-    let items = compared(&inspector, &render.desired, |item| query.selects(&item.key)).await?;
+    let mut items = compared(&inspector, &render.desired, |item| query.selects(&item.key)).await?;
+    let masks = inspector.masks(Some(&render.desired)).await?;
+    items.iter_mut().for_each(|item| masks.inspected(item));
     Ok(Diffs { items: items.into_iter().map(ResourceDiff::of).collect(), modified: None })
 }
 
@@ -109,7 +112,6 @@ async fn compared(
     let mut inspected = inspector.objects(items).await?;
     for one in &mut inspected {
         inspector.shape_for_clients(one).await;
-        inspector.mask(one);
     }
     Ok(inspected)
 }
@@ -144,8 +146,9 @@ impl ResourceDiff {
 
 /// Compares the client's manifests as the controller does under `ServerSideDiff=true`.
 ///
-/// An object outside the Application counts as new, and is not looked at. A Secret is compared with what the sources
-/// declare: the client has only masks, and a reader must not be able to try guesses against the real values.
+/// An object outside the Application counts as new, and is not looked at. A Secret, or an object with a decrypted value,
+/// is compared with what the sources declare: the client has only masks, and a reader must not be able to try guesses
+/// against the real values.
 pub async fn server_side_diff(caller: Caller, query: DiffQuery) -> Result<Diffs, Error> {
     let named = Named { name: query.app_name, app_namespace: query.app_namespace, project: query.project };
     let mut application = Arc::unwrap_or_clone(named.find(&caller, "get").await?);
@@ -159,7 +162,14 @@ pub async fn server_side_diff(caller: Caller, query: DiffQuery) -> Result<Diffs,
 
     let (mut objects, new): (Vec<_>, Vec<_>) =
         given.objects.iter().cloned().partition(|declared| reachable.contains_key(&declared.key));
-    let secrets: Vec<_> = objects.extract_if(.., |declared| declared.key.is_secret()).collect();
+    let (masks, mut concealed) = (inspector.masks(None).await?, std::collections::HashSet::new());
+    let mut live_items = inspector.items(None).await?;
+    live_items.retain(|item| asked.contains(&item.key) && !masks.decrypted.is_empty());
+    for Inspected { item, live, .. } in inspector.objects(live_items).await? {
+        concealed.extend(masks.conceals(&item.key, &live.unwrap_or_default()).then_some(item.key));
+    }
+    let is_concealed = |key: &ObjectKey| masks.conceals(key, &Value::Null) || concealed.contains(key);
+    let secrets: Vec<_> = objects.extract_if(.., |declared| is_concealed(&declared.key)).collect();
     if !secrets.is_empty() {
         let own = inspector.render(&inspector.reported()).await?.desired;
         let is_asked = |key: &ObjectKey| secrets.iter().any(|secret| secret.key == *key);
@@ -174,8 +184,10 @@ pub async fn server_side_diff(caller: Caller, query: DiffQuery) -> Result<Diffs,
         refusal: None,
         claimed_by: None,
     };
+    inspected.iter_mut().filter(|one| is_concealed(&one.item.key)).for_each(|one| masks.inspected(one));
     for mut new in inspector.objects(new.into_iter().map(as_new).filter(Item::is_resource).collect()).await? {
-        inspector.mask(&mut new);
+        let sides = new.desired.iter_mut().chain([&mut new.preview.live, &mut new.preview.predicted]);
+        mask::secrets(sides, &inspector.placement().settings.argocd_cm);
         inspected.push(new);
     }
 

@@ -12,6 +12,7 @@ use windlass_core::namespace;
 use windlass_core::object::{remove_field, set_field};
 use windlass_core::options;
 use windlass_core::project::{Bounds, windows};
+use windlass_core::spec::InvalidSpec;
 use windlass_core::status::one_or_many;
 use windlass_core::sync::lifecycle;
 use windlass_store::{Author, applications_in};
@@ -112,6 +113,9 @@ pub async fn sync(caller: Caller, mut request: SyncRequest) -> Result<Applicatio
     let guards_revisions = stored::switch(caller.context(), OVERRIDE_SETTING) == Some(true);
     if is_local || (guards_revisions && has_other_revision(&application, &chosen)) {
         require(&caller, "override", &application)?;
+    }
+    if is_local && !caller.context().admit(&application).await?.0.spec.signature_keys.is_empty() {
+        return Err(Error::precondition(InvalidSpec::UnsignedManifests(application.spec.project_name().to_owned())));
     }
     request.check_revisions(&application, &chosen)?;
     check_may_start(&caller, &application).await?;

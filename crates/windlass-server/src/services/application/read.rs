@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use windlass_api::names::annotation::{REFRESH, SKIP_RECONCILE};
-use windlass_api::{Application, ApplicationSource, SyncWindow, Time};
+use windlass_api::{AppProject, Application, ApplicationSource, SyncWindow, Time};
 use windlass_cluster::watch::ordinal;
 use windlass_core::object::ApplicationKey;
 use windlass_core::object::{items, text};
@@ -130,8 +130,8 @@ pub(super) async fn sync_windows(caller: Caller, named: Named) -> Result<Applica
 }
 
 impl RevisionQuery {
-    /// The source at the revision asked for, and the name of the project whose credentials open it.
-    async fn source(&self, caller: &Caller) -> Result<(ApplicationSource, String), Error> {
+    /// The source at the revision asked for, and the project whose credentials open it.
+    async fn source(&self, caller: &Caller) -> Result<(ApplicationSource, Arc<AppProject>), Error> {
         let application = self.named.find(caller, "get").await?;
         let sources = match self.version_id {
             None => application.spec.all_sources(),
@@ -146,10 +146,7 @@ impl RevisionQuery {
         Bounds { project: &project, cluster: &cluster }
             .check_repository(&source.repo_url)
             .map_err(Error::precondition)?;
-        Ok((
-            ApplicationSource { target_revision: self.revision.clone(), ..source.clone() },
-            project.metadata.name.clone(),
-        ))
+        Ok((ApplicationSource { target_revision: self.revision.clone(), ..source.clone() }, project))
     }
 }
 
@@ -165,6 +162,7 @@ pub async fn revision_metadata(caller: Caller, query: RevisionQuery) -> Result<R
         date: commit.date.map(Time::from),
         tags: commit.tags,
         message: commit.message,
+        signature_info: commit.signature,
         ..RevisionMetadata::default()
     })
 }
@@ -174,7 +172,8 @@ pub async fn chart_details(caller: Caller, query: RevisionQuery) -> Result<Chart
     if source.chart.is_empty() {
         return Err(Error::invalid("this source names no chart"));
     }
-    let chart = caller.context().sources.chart_metadata(source, &project).await.map_err(Error::precondition)?;
+    let chart =
+        caller.context().sources.chart_metadata(source, &project.metadata.name).await.map_err(Error::precondition)?;
     let person = |person: &Value| match text(&person["email"]) {
         "" => text(&person["name"]).to_owned(),
         email => format!("{} <{email}>", text(&person["name"])).trim().to_owned(),

@@ -4,9 +4,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use windlass_api::ApplicationTree;
 use windlass_cluster::{Patch, PatchType};
-use windlass_core::mask;
+use windlass_core::mask::MASK;
 use windlass_core::object::{ObjectKey, items};
-use windlass_inspect::Inspector;
+use windlass_inspect::{Inspector, Masks};
 use windlass_wire::messages::List;
 use windlass_wire::messages::application::ApplicationResourceResponse;
 
@@ -123,17 +123,22 @@ pub async fn events(caller: Caller, query: EventQuery) -> Result<List<Value>, Er
     if !inspector.reachable().await?.iter().any(|(key, live)| (&*key.namespace, &*key.name, &*live.uid) == asked) {
         return Err(Error::invalid(format!("{} not found as part of application {}", asked.1, query.named.name)));
     }
-    stored::events(inspector.cluster().api(), asked.0, asked.2).await
+    let (masks, mut events) =
+        (inspector.masks(None).await?, stored::events(inspector.cluster().api(), asked.0, asked.2).await?);
+    for message in events.items.iter_mut().filter_map(|event| event.get_mut("message")) {
+        *message = masks.decrypted.text(message.as_str().unwrap_or_default()).into();
+    }
+    Ok(events)
 }
 
-fn manifest(inspector: &Inspector, mut object: Value) -> ApplicationResourceResponse {
-    mask::secrets([&mut object], &inspector.placement().settings.argocd_cm);
+fn manifest(masks: &Masks<'_>, mut object: Value) -> ApplicationResourceResponse {
+    masks.objects(&ObjectKey::of(&object), [&mut object]);
     ApplicationResourceResponse { manifest: object.to_string() }
 }
 
 pub async fn get(caller: Caller, query: ObjectQuery) -> Result<ApplicationResourceResponse, Error> {
     let (inspector, subject) = query.find(&caller, "get").await?;
-    Ok(manifest(&inspector, subject.read(&inspector).await?))
+    Ok(manifest(&inspector.masks(None).await?, subject.read(&inspector).await?))
 }
 
 pub async fn patch(caller: Caller, request: ChangeRequest) -> Result<ApplicationResourceResponse, Error> {
@@ -152,14 +157,27 @@ pub async fn patch(caller: Caller, request: ChangeRequest) -> Result<Application
     }
     // The others could put a value where it is not masked, or test a guess.
     let only_writes = |step: &Value| ["add", "remove", "replace"].iter().any(|name| step["op"] == *name);
-    if subject.key.is_secret() && !items(&body).iter().all(only_writes) {
-        return Err(Error::invalid("a JSON patch of a Secret may only add, remove and replace"));
+    let masks = inspector.masks(None).await?;
+    let is_masked = masks.conceals(&subject.key, &subject.read(&inspector).await?);
+    if is_masked && !items(&body).iter().all(only_writes) {
+        return Err(Error::invalid(
+            "a JSON patch of a Secret, or of a decrypted value, may only add, remove and replace",
+        ));
+    }
+    if is_masked && request.patch.contains(MASK) {
+        return Err(Error::invalid(format!(
+            "the patch holds the mask {MASK}, which would be stored in place of the value"
+        )));
     }
     let action = format!("patched resource {}", subject.key);
     let edit = Edit::Patch(subject, Patch { kind, body, is_of_status: false });
-    let patched = direct::write(&caller, &inspector, &[edit]).await?.pop().unwrap_or_default();
+    let written = direct::write(&caller, &inspector, &[edit]).await;
+    let patched = written
+        .map_err(|error| Error { message: masks.decrypted.text(&error.message), ..error })?
+        .pop()
+        .unwrap_or_default();
     audit(&caller, inspector.application(), "ResourceUpdated", &action).await;
-    Ok(manifest(&inspector, patched))
+    Ok(manifest(&masks, patched))
 }
 
 pub async fn delete(caller: Caller, request: ChangeRequest) -> Result<Empty, Error> {

@@ -1,9 +1,10 @@
-//! The GPG key service. The keys are kept where Argo CD keeps them; Windlass verifies no commit with them.
+//! The GPG key service. The keys are kept where Argo CD keeps them.
 
 mod openpgp;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use windlass_api::names::GPG_KEYS_CONFIG_MAP as CONFIG_MAP;
 use windlass_cluster::Resource;
 use windlass_wire::messages::List;
 
@@ -12,7 +13,6 @@ use super::stored;
 use crate::{Caller, Empty, Error, Registry};
 
 const GPG_KEYS: &str = "gpgkeys";
-const CONFIG_MAP: &str = "argocd-gpg-keys-cm";
 
 pub fn register(registry: &mut Registry) {
     registry.unary("gpgkey.List", list);

@@ -1,11 +1,10 @@
 //! Names the armoured OpenPGP public keys in a text. No signature is checked.
 
-use pgp::composed::{ArmorOptions, Deserializable, SignedPublicKey};
+use pgp::composed::{ArmorOptions, SignedPublicKey};
 use pgp::ser::Serialize as _;
 use pgp::types::{KeyDetails, KeyVersion, PublicParams};
 use serde::Serialize;
 
-const BEGIN: &str = "-----BEGIN PGP PUBLIC KEY BLOCK-----";
 /// The keys are stored in one ConfigMap, which can hold no more.
 const MAX_BYTES: usize = 1 << 20;
 
@@ -28,14 +27,7 @@ pub fn read(text: &str) -> Option<Vec<Key>> {
     if text.len() > MAX_BYTES || text.contains("PGP PRIVATE KEY BLOCK") {
         return None;
     }
-    let mut keys = Vec::new();
-    for block in text.split(BEGIN).skip(1) {
-        // A key that was pasted into YAML or a form may be indented.
-        let block = format!("{BEGIN}{block}").lines().map(str::trim).collect::<Vec<_>>().join("\n");
-        for key in SignedPublicKey::from_string_many(&block).ok()?.0 {
-            keys.push(describe(&key.ok()?)?);
-        }
-    }
+    let keys = windlass_source::read_public_keys(text)?.iter().map(describe).collect::<Option<Vec<_>>>()?;
     (!keys.is_empty()).then_some(keys)
 }
 

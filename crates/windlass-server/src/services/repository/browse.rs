@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use serde::Deserialize;
 
+use windlass_api::AppProject;
 use windlass_api::names::DEFAULT_PROJECT;
 use windlass_core::project::{Refusal, permits_repository};
 use windlass_core::redact;
@@ -25,9 +26,15 @@ pub struct Query {
     revision: String,
 }
 
+impl Query {
+    pub(super) fn about(repo: &str, app_project: &str) -> Self {
+        Self { repo: repo.into(), app_project: app_project.into(), ..Self::default() }
+    }
+}
+
 /// The project whose credentials may be used, if any. The repository need not be registered. If it is, the policy is
 /// asked about it as it is stored, so that no other spelling gets past a denial and is lent its credentials.
-async fn reach<'q>(caller: &Caller, query: &'q Query) -> Result<&'q str, Error> {
+pub(super) async fn reach<'q>(caller: &Caller, query: &'q Query) -> Result<&'q str, Error> {
     let (url, project) = (query.repo.as_str(), query.app_project.as_str());
     let mut registered = secrets::list(caller.context(), SECRET_TYPE).await?;
     registered.retain(|secret| identity(secret.plain("url")) == identity(url));
@@ -48,6 +55,18 @@ pub async fn refs(caller: Caller, query: Query) -> Result<Refs, Error> {
     Ok(Refs { branches: refs.branches, tags: refs.tags })
 }
 
+/// The project, with what it inherits, if it permits the repository.
+pub(super) async fn permitting_project(caller: &Caller, query: &Query) -> Result<AppProject, Error> {
+    let name = if query.app_project.is_empty() { DEFAULT_PROJECT } else { &query.app_project };
+    let missing = || Error::not_found(format!("appprojects.argoproj.io {name:?} not found"));
+    let project = caller.store().effective_project(&*caller.store().find_project(name).await?.ok_or_else(missing)?);
+    if !permits_repository(&project.spec, &query.repo) {
+        let refusal = Refusal::Repository { project: name.to_owned(), url: redact::url(&query.repo) };
+        return Err(Error::new(Code::PermissionDenied, refusal));
+    }
+    Ok(project)
+}
+
 /// The directories that hold a chart or a kustomization. It is for those who could deploy them.
 pub async fn apps(caller: Caller, query: Query) -> Result<RepoAppsResponse, Error> {
     let project = reach(&caller, &query).await?;
@@ -55,13 +74,7 @@ pub async fn apps(caller: Caller, query: Query) -> Result<RepoAppsResponse, Erro
     if !caller.can("applications", "update", &application) {
         caller.require("applications", "create", &application)?;
     }
-    let name = if query.app_project.is_empty() { DEFAULT_PROJECT } else { &query.app_project };
-    let missing = || Error::not_found(format!("appprojects.argoproj.io {name:?} not found"));
-    let bounds = caller.store().effective_project(&*caller.store().find_project(name).await?.ok_or_else(missing)?);
-    if !permits_repository(&bounds.spec, &query.repo) {
-        let refusal = Refusal::Repository { project: name.to_owned(), url: redact::url(&query.repo) };
-        return Err(Error::new(Code::PermissionDenied, refusal));
-    }
+    permitting_project(&caller, &query).await?;
     let (sources, freshness) = (&caller.context().sources, Freshness::Since(Instant::now()));
     let files = async { sources.git_tree(&query.repo, &query.revision, project, freshness).await?.files().await };
     let files = files.await.map_err(Error::precondition)?;

@@ -1,6 +1,7 @@
 //! The repository service, and that of credential templates.
 
 mod browse;
+mod details;
 mod shape;
 mod templates;
 
@@ -29,6 +30,7 @@ const CONCURRENT_CHECKS: usize = 16;
 const CHECK_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub fn register(registry: &mut Registry) {
+    registry.unary("repository.GetAppDetails", details::details);
     for name in ["repository.List", "repository.ListRepositories"] {
         registry.unary(name, list);
     }

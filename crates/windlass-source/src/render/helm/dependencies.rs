@@ -7,10 +7,10 @@ use windlass_core::version::{Range, Version};
 use super::{CHART, add_chart};
 use crate::address::Address;
 use crate::error::{Result, SourceError};
-use crate::published;
 use crate::render::stage::Stage;
 use crate::render::{Subject, read_yaml};
 use crate::tree::{File, path};
+use crate::{limits, published};
 
 struct Dependency {
     name: String,
@@ -18,16 +18,45 @@ struct Dependency {
     repository: String,
 }
 
-/// As in Argo CD, a chart that carries all its dependencies is taken as it is. If one is missing, all are fetched.
+/// A chart of the repository whose dependencies are wanted.
+struct Chart {
+    directory: String,
+    staged: String,
+    /// How many charts lie above it.
+    depth: usize,
+}
+
+/// Helm builds only the dependencies of the top chart, so what a `file://` dependency needs in turn would be left out
+/// without a word: <https://github.com/helm/helm/issues/2247>. Here they are built at every level.
 pub(super) async fn add(stage: &mut Stage, subject: &Subject<'_>, pass_credentials: bool) -> Result<()> {
-    let Some((declaring_file, declared)) = read_list(subject, ["requirements.yaml", "Chart.yaml"]).await? else {
-        return Ok(());
-    };
-    let carried = carried_charts(stage).await?;
-    if declared.iter().all(|dependency| carried.iter().any(|(name, _)| *name == dependency.name)) {
-        return Ok(());
+    let mut pending = vec![Chart { directory: subject.directory.clone(), staged: CHART.into(), depth: 0 }];
+    while let Some(chart) = pending.pop() {
+        if chart.depth > limits::NESTING {
+            let what = format!("the chain of file:// dependencies to '{}'", chart.directory);
+            return Err(SourceError::too_many(what, limits::NESTING, "levels"));
+        }
+        pending.extend(add_own(stage, subject, &chart, pass_credentials).await?);
     }
-    let lock = read_list(subject, ["Chart.lock", "requirements.lock"]).await?;
+    Ok(())
+}
+
+/// As in Argo CD, a chart that carries all its dependencies is taken as it is. If one is missing, all are fetched.
+/// Returns those that are charts of the repository.
+async fn add_own(
+    stage: &mut Stage,
+    subject: &Subject<'_>,
+    chart: &Chart,
+    pass_credentials: bool,
+) -> Result<Vec<Chart>> {
+    let mut local = Vec::new();
+    let Some((declaring_file, declared)) = read_list(subject, chart, ["requirements.yaml", "Chart.yaml"]).await? else {
+        return Ok(local);
+    };
+    let carried = carried_charts(stage, chart).await?;
+    if declared.iter().all(|dependency| carried.iter().any(|(name, _)| *name == dependency.name)) {
+        return Ok(local);
+    }
+    let lock = read_list(subject, chart, ["Chart.lock", "requirements.lock"]).await?;
     let declared: Vec<Dependency> =
         declared.into_iter().filter(|dependency| !dependency.repository.is_empty()).collect();
     let is_outdated = |path: &str| {
@@ -45,19 +74,23 @@ pub(super) async fn add(stage: &mut Stage, subject: &Subject<'_>, pass_credentia
             return Err(SourceError::file(&declaring_file, format!("'{}' is no name of a chart", dependency.name)));
         }
         if let Some(directory) = dependency.repository.strip_prefix("file://") {
-            add_local(stage, subject, dependency, directory).await.map_err(blame)?;
+            local.push(add_local(stage, subject, chart, dependency, directory).await.map_err(blame)?);
         } else {
             let version = locked_version(dependency, lock.as_ref())?;
-            add_published(stage, subject, dependency, version, pass_credentials).await.map_err(blame)?;
+            add_published(stage, subject, chart, dependency, version, pass_credentials).await.map_err(blame)?;
         }
     }
-    Ok(())
+    Ok(local)
 }
 
 /// The `dependencies` of the first of these files that exists, with its path.
-async fn read_list(subject: &Subject<'_>, names: [&str; 2]) -> Result<Option<(String, Vec<Dependency>)>> {
+async fn read_list(
+    subject: &Subject<'_>,
+    chart: &Chart,
+    names: [&str; 2],
+) -> Result<Option<(String, Vec<Dependency>)>> {
     for name in names {
-        let path = path::join(&subject.directory, name);
+        let path = path::join(&chart.directory, name);
         let Some(file) = subject.tree.optional_file(&path).await? else { continue };
         let document = read_yaml(&path, &file).await?;
         let dependency = |entry: &Value| {
@@ -82,8 +115,8 @@ fn text(value: &Value) -> String {
 }
 
 /// The name of each chart under `charts/`, and the staged file that tells so.
-async fn carried_charts(stage: &Stage) -> Result<Vec<(String, String)>> {
-    let prefix = format!("{CHART}/charts/");
+async fn carried_charts(stage: &Stage, chart: &Chart) -> Result<Vec<(String, String)>> {
+    let prefix = format!("{}/charts/", chart.staged);
     let mut charts = Vec::new();
     for (staged, file) in stage.files() {
         let Some(path) = staged.strip_prefix(&prefix) else { continue };
@@ -118,8 +151,14 @@ fn locked_version<'a>(dependency: &'a Dependency, lock: Option<&'a (String, Vec<
     })
 }
 
-async fn add_local(stage: &mut Stage, subject: &Subject<'_>, dependency: &Dependency, directory: &str) -> Result<()> {
-    let directory = path::resolve(&subject.directory, directory)?;
+async fn add_local(
+    stage: &mut Stage,
+    subject: &Subject<'_>,
+    parent: &Chart,
+    dependency: &Dependency,
+    directory: &str,
+) -> Result<Chart> {
+    let directory = path::resolve(&parent.directory, directory)?;
     let chart_file = path::join(&directory, "Chart.yaml");
     let version = text(field(&read_yaml(&chart_file, &subject.tree.file(&chart_file).await?).await?, "version"));
     if !fits(&dependency.version, &version) {
@@ -128,16 +167,18 @@ async fn add_local(stage: &mut Stage, subject: &Subject<'_>, dependency: &Depend
             format!("its version '{version}' does not fit '{}'", dependency.version),
         ));
     }
-    let place = format!("{CHART}/charts/{}", dependency.name);
-    if path::join(&subject.directory, &format!("charts/{}", dependency.name)) == directory {
-        return Ok(());
+    let mut staged = format!("{}/charts/{}", parent.staged, dependency.name);
+    if path::join(&parent.directory, &format!("charts/{}", dependency.name)) != directory {
+        staged = format!("{staged}-{}", version.replace('/', "_"));
+        add_chart(stage, &staged, subject.tree, &directory).await?;
     }
-    add_chart(stage, &format!("{place}-{}", version.replace('/', "_")), subject.tree, &directory).await
+    Ok(Chart { directory, staged, depth: parent.depth + 1 })
 }
 
 async fn add_published(
     stage: &mut Stage,
     subject: &Subject<'_>,
+    parent: &Chart,
     dependency: &Dependency,
     version: &str,
     pass_credentials: bool,
@@ -149,7 +190,7 @@ async fn add_published(
             .ok_or_else(|| SourceError::file(repository, format!("no repository Secret has 'name: {name}'")))?,
     };
     let package = published::indirect_chart(job, address, &dependency.name, version, pass_credentials).await?;
-    let staged = format!("{CHART}/charts/{}-{}.tgz", dependency.name, package.revision.replace('/', "_"));
+    let staged = format!("{}/charts/{}-{}.tgz", parent.staged, dependency.name, package.revision.replace('/', "_"));
     stage.replace(staged, File::Memory(package.archive));
     Ok(())
 }

@@ -3,14 +3,17 @@
 mod dependencies;
 mod ignore;
 pub(super) mod schema;
-mod values;
+pub(super) mod values;
 
 use windlass_api::{HelmSource, SourceType};
 use windlass_sandbox::tool::Core;
 
 use self::ignore::IgnoreRules;
-use super::stage::{self, Invocation, Stage};
-use super::{Output, Subject, flight, overrides};
+use super::decrypt::Content;
+use super::driver::Renderer;
+use super::invocation::{self, Invocation};
+use super::stage::Stage;
+use super::{Output, Subject, overrides};
 use crate::digest::Key;
 use crate::error::{Result, SourceError};
 use crate::tree::{Tree, path};
@@ -18,38 +21,52 @@ use crate::tree::{Tree, path};
 /// Where the chart is staged.
 const CHART: &str = "chart";
 
-pub(super) async fn render(subject: &Subject<'_>) -> Result<Output> {
-    let options = subject.source.helm.as_deref().cloned().unwrap_or_default();
-    if !matches!(options.version.as_str(), "" | "v3" | "v4") {
-        return Err(SourceError::Unsupported(format!("the Helm version '{}'", options.version)));
-    }
-    let mut stage = Stage::default();
-    add_chart(&mut stage, CHART, subject.tree, &subject.directory).await?;
-    dependencies::add(&mut stage, subject, options.pass_credentials).await?;
+pub(super) struct HelmRenderer {
+    stage: Stage,
+    helm: Invocation,
+    release: String,
+    validates: bool,
+}
 
-    let mut helm = Invocation::new(subject, "helm")?;
-    helm.arguments = template_arguments(subject, &options);
-    helm.arguments.extend(values::add(&mut stage, subject, &options).await?);
+impl Renderer for HelmRenderer {
+    const TYPE: SourceType = SourceType::Helm;
+    type Choice = ();
 
-    // A chart may make up passwords and keys. Those must not be handed to another project that asks for the same.
-    let mut key = Key::new("helm").with(&subject.job.project_name).with(&subject.directory);
-    let release = release_name(subject, &options);
-    key.add(release);
-    helm.identify(&mut key);
-    stage.identify(&mut key).await?;
-    let run = async {
-        let core = Core::acquire().await;
-        let mut warnings = Vec::new();
-        if !options.skip_schema_validation
-            && let Some(reference) = schema::find_outside_reference(&stage).await?
-        {
-            warnings.push(format!("the chart's values were not validated: {reference}, and a render has no network"));
-            helm.arguments.push("--skip-schema-validation".into());
+    async fn inputs(subject: &Subject<'_>, (): (), key: &mut Key) -> Result<Self> {
+        let options = subject.source.helm.as_deref().cloned().unwrap_or_default();
+        if !matches!(options.version.as_str(), "" | "v3" | "v4") {
+            return Err(SourceError::Unsupported(format!("the Helm version '{}'", options.version)));
         }
-        helm.arguments.extend(["--", release, CHART].map(String::from));
-        Ok(Output { manifests: helm.run(subject, &stage, &core).await?, warnings })
-    };
-    flight::once(subject.job, SourceType::Helm, key, run).await
+        let mut stage = Stage::default();
+        add_chart(&mut stage, CHART, subject.tree, &subject.directory).await?;
+        dependencies::add(&mut stage, subject, options.pass_credentials).await?;
+
+        let mut helm = Invocation::new(subject, "helm")?;
+        helm.arguments = template_arguments(subject, &options);
+        helm.arguments.extend(values::add(&mut stage, subject, &options).await?);
+        let release = release_name(subject, &options).to_owned();
+        // A chart may make up passwords and keys. Those must not be handed to another project that asks for the same.
+        [&subject.job.project_name, &subject.directory, &release].into_iter().for_each(|part| key.add(part));
+        helm.identify(key);
+        stage.identify(key).await?;
+        Ok(Self { stage, helm, release, validates: !options.skip_schema_validation })
+    }
+
+    async fn run(&self, subject: &Subject<'_>) -> Result<Output> {
+        let plaintext = self.stage.decrypt(subject.job).await?;
+        let core = Core::acquire().await;
+        let outside = if self.validates { schema::find_outside_reference(&self.stage).await? } else { None };
+        let [helm, for_decoys] = [outside.is_some(), true].map(|skips_schema| {
+            let mut helm = self.helm.clone();
+            helm.arguments.extend(skips_schema.then(|| "--skip-schema-validation".into()));
+            helm.arguments.extend(["--", &self.release, CHART].map(String::from));
+            helm
+        });
+        let warning =
+            |reference| format!("the chart's values were not validated: {reference}, and a render has no network");
+        let output = helm.render(subject, (&self.stage, &plaintext), &for_decoys, &core).await?;
+        Ok(Output { warnings: outside.map(warning).into_iter().collect(), ..output })
+    }
 }
 
 /// Stages what Helm would load from `directory`. What `.helmignore` leaves out is no input, so it causes no render.
@@ -62,6 +79,7 @@ pub(super) async fn add_chart(stage: &mut Stage, target: &str, tree: &Tree, dire
     let skip = |path: &str, is_directory| {
         path == ".helmignore" || overrides::is_override_file(path) || rules.ignores(path, is_directory)
     };
+    stage.may_decrypt(path::join(target, "values.yaml"), &path::join(directory, "values.yaml"), Content::Values);
     stage.add_directory(target, tree, directory, skip).await
 }
 
@@ -78,7 +96,7 @@ fn release_name<'a>(subject: &Subject<'a>, options: &'a HelmSource) -> &'a str {
 fn template_arguments(subject: &Subject<'_>, options: &HelmSource) -> Vec<String> {
     let namespace =
         if options.namespace.is_empty() { &subject.request.destination_namespace } else { &options.namespace };
-    let (kube_version, api_versions) = stage::capabilities(subject, &options.kube_version, &options.api_versions);
+    let (kube_version, api_versions) = invocation::capabilities(subject, &options.kube_version, &options.api_versions);
     let valued = [("namespace", namespace.as_str()), ("kube-version", kube_version)]
         .into_iter()
         .chain(api_versions.iter().map(|version| ("api-versions", version.as_str())))

@@ -9,32 +9,36 @@ use crate::address::{Address, without_login};
 use crate::error::{Result, SourceError};
 use crate::published;
 use crate::render::Subject;
+use crate::render::decrypt::Content;
 use crate::render::stage::Stage;
 use crate::tree::{Entry, File, Tree, path};
+
+const SECRETS_SCHEME: &str = "secrets";
 
 /// Stages the files, and returns the arguments that name them and the parameters.
 pub(super) async fn add(stage: &mut Stage, subject: &Subject<'_>, options: &HelmSource) -> Result<Vec<String>> {
     let mut arguments = Vec::new();
     let mut count = 0;
-    let mut place = |name: &str, file: File| {
+    let mut place = |whole_name: &str, file: File, content: Option<Content>| {
+        let shown = without_login(whole_name.split('?').next().unwrap_or_default());
         // Helm splits its arguments at commas. The name is kept only so that Helm's messages show it.
-        let name = path::name(name.split('?').next().unwrap_or_default())
-            .replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_");
+        let name = path::name(&shown).replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_");
         let staged = format!("values/{count}-{name}");
         count += 1;
         stage.add(staged.clone(), file);
+        content.into_iter().for_each(|content| stage.may_decrypt(staged.clone(), &shown, content));
         staged
     };
 
     for (name, file) in value_files(subject, options).await? {
-        arguments.push(format!("--values={}", place(&name, file)));
+        arguments.push(format!("--values={}", place(&name, file, Some(Content::Values))));
     }
     let inline = match options.values_object.as_ref().map(|object| &object.0).filter(|object| !object.is_null()) {
         Some(object) => yaml::to_string(object),
         None => options.values.clone(),
     };
     if !inline.is_empty() {
-        arguments.push(format!("--values={}", place("inline-values", File::from_text(inline))));
+        arguments.push(format!("--values={}", place("inline-values", File::from_text(inline), None)));
     }
     for parameter in &options.parameters {
         let option = if parameter.force_string { "set-string" } else { "set" };
@@ -47,9 +51,12 @@ pub(super) async fn add(stage: &mut Stage, subject: &Subject<'_>, options: &Helm
             let reason = format!("has the name '{}', which may hold neither '=' nor ','", parameter.name);
             return Err(SourceError::Spec { field: "helm.fileParameters", reason });
         }
-        let location = locate(subject, &parameter.path)?;
+        let (path, _) = without_secrets_scheme(&parameter.path);
+        // Without the scheme, an encrypted file is meant for whoever reads the value.
+        let content = (path != parameter.path).then_some(Content::Text);
+        let location = locate(subject, path)?;
         let file = location.open(subject).await?.ok_or_else(|| location.missing())?;
-        arguments.push(format!("--set-file={}={}", parameter.name, place("parameter", file)));
+        arguments.push(format!("--set-file={}={}", parameter.name, place(&location.name(), file, content)));
     }
     Ok(arguments)
 }
@@ -61,6 +68,21 @@ fn escape_commas(value: &str) -> String {
     } else {
         value.replace(r"\,", ",").replace(',', r"\,")
     }
+}
+
+/// The file that an address of helm-secrets names, and whether it may be missing. A key that the address names is passed
+/// over for the project's own. See <https://github.com/jkroepke/helm-secrets/wiki/ArgoCD-Integration>.
+fn without_secrets_scheme(written: &str) -> (&str, bool) {
+    let file =
+        match written.split_once("://").and_then(|(scheme, rest)| Some((scheme.strip_prefix(SECRETS_SCHEME)?, rest))) {
+            Some(("", file)) => file,
+            Some(("+age-import" | "+age-import-kubernetes" | "+gpg-import" | "+gpg-import-kubernetes", rest)) => {
+                rest.split_once('?').map_or(rest, |(_key, file)| file)
+            }
+            _ => return (written, false),
+        };
+    let optional = file.strip_prefix('?');
+    (optional.unwrap_or(file).trim_start_matches("sops!"), optional.is_some())
 }
 
 enum Location<'a> {
@@ -128,18 +150,20 @@ impl Location<'_> {
 }
 
 /// Each file counts once. One that is named outright keeps its place, even if an earlier glob matches it.
-async fn value_files(subject: &Subject<'_>, options: &HelmSource) -> Result<Vec<(String, File)>> {
-    let locations = options.value_files.iter().map(|written| locate(subject, written)).collect::<Result<Vec<_>>>()?;
-    let named: BTreeSet<String> = locations.iter().map(Location::name).collect();
+pub(in crate::render) async fn value_files(subject: &Subject<'_>, options: &HelmSource) -> Result<Vec<(String, File)>> {
+    let written = options.value_files.iter().map(|written| without_secrets_scheme(written));
+    let locations =
+        written.map(|(file, is_optional)| Ok((locate(subject, file)?, is_optional))).collect::<Result<Vec<_>>>()?;
+    let named: BTreeSet<String> = locations.iter().map(|(location, _)| location.name()).collect();
     let (mut files, mut seen) = (Vec::new(), BTreeSet::new());
-    for location in locations {
+    for (location, is_optional) in locations {
         let mut found = Vec::new();
         if let Some(file) = location.open(subject).await? {
             found.push((location.name(), file));
         } else if let Location::InTree(tree, pattern) = &location {
             found = matching_files(tree, pattern).await?;
         }
-        if found.is_empty() && !options.ignore_missing_value_files {
+        if found.is_empty() && !is_optional && !options.ignore_missing_value_files {
             return Err(location.missing());
         }
         for (name, file) in found {

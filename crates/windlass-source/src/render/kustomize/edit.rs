@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use windlass_api::{KustomizeSource, StringMap, any_case};
 
 use super::document::Fields;
-use super::remote;
+use super::{FILE_NAMES, remote};
 use crate::error::{Result, SourceError};
 use crate::render::Subject;
 use crate::tree::path;
@@ -56,7 +56,7 @@ pub(super) async fn apply(subject: &Subject<'_>, options: &KustomizeSource, kust
     }
     for component in &options.components {
         let may_be_missing = options.ignore_missing_components && remote::parse(component).is_none();
-        if may_be_missing && subject.tree.find(&path::resolve(&subject.directory, component)?).await?.is_none() {
+        if may_be_missing && !has_kustomization(subject, component).await? {
             continue;
         }
         let components = list(kustomization, "components")?;
@@ -67,7 +67,17 @@ pub(super) async fn apply(subject: &Subject<'_>, options: &KustomizeSource, kust
     Ok(())
 }
 
-fn list<'a>(kustomization: &'a mut Fields, field: &str) -> Result<&'a mut Vec<Value>> {
+async fn has_kustomization(subject: &Subject<'_>, component: &str) -> Result<bool> {
+    let directory = path::resolve(&subject.directory, component)?;
+    for name in FILE_NAMES {
+        if subject.tree.optional_file(&path::join(&directory, name)).await?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+pub(super) fn list<'a>(kustomization: &'a mut Fields, field: &str) -> Result<&'a mut Vec<Value>> {
     let value = kustomization.entry(field).or_insert(Value::Null);
     if value.is_null() {
         *value = json!([]);

@@ -1,24 +1,25 @@
 //! Follows a kustomization to everything that it reads.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use serde_json::Value;
 use windlass_api::KustomizeSource;
 use windlass_core::yaml;
 
 use super::document::{self, Fields};
 use super::remote::{self, RemoteBase};
-use super::{FILE_NAMES, edit};
+use super::{FILE_NAMES, edit, ksops, plugins};
 use crate::address::{Address, without_login};
 use crate::digest::sha256_hex;
 use crate::error::{Result, SourceError};
+use crate::render::decrypt::Content;
 use crate::render::stage::{self, Stage};
 use crate::render::{Subject, read_yaml};
 use crate::tree::{Entry, File, Tree, path};
 use crate::{git, limits, published};
 
-/// The fields that leave a plugin's configuration as it is written, as far as its paths go.
-const HARMLESS_FIELDS: [&str; 12] = [
+const FIELDS: [&str; 33] = [
     "apiVersion",
     "kind",
     "metadata",
@@ -31,8 +32,6 @@ const HARMLESS_FIELDS: [&str; 12] = [
     "commonLabels",
     "commonAnnotations",
     "buildMetadata",
-];
-const OTHER_FIELDS: [&str; 21] = [
     "components",
     "configMapGenerator",
     "configurations",
@@ -58,8 +57,10 @@ const OTHER_FIELDS: [&str; 21] = [
 
 /// What a string in a kustomization, or in the configuration of a built-in plugin, stands for.
 #[derive(Clone, Copy)]
-enum Meaning {
+pub(super) enum Meaning {
     File,
+    /// One that is decrypted, if SOPS has encrypted it.
+    Patch,
     /// `PATH` or `KEY=PATH`.
     KeyedFile,
     FileOrText,
@@ -70,7 +71,7 @@ const KUSTOMIZATION_FILES: [(&[&str], Meaning); 14] = [
     (&["configurations"], Meaning::File),
     (&["openapi", "path"], Meaning::File),
     (&["patches"], Meaning::FileOrText),
-    (&["patches", "path"], Meaning::File),
+    (&["patches", "path"], Meaning::Patch),
     (&["patchesJson6902", "path"], Meaning::File),
     (&["patchesStrategicMerge"], Meaning::FileOrText),
     (&["replacements", "path"], Meaning::File),
@@ -80,15 +81,6 @@ const KUSTOMIZATION_FILES: [(&[&str], Meaning); 14] = [
     (&["secretGenerator", "files"], Meaning::KeyedFile),
     (&["secretGenerator", "envs"], Meaning::File),
     (&["secretGenerator", "env"], Meaning::File),
-];
-const PLUGIN_FILES: [(&[&str], Meaning); 7] = [
-    (&["path"], Meaning::File),
-    (&["paths"], Meaning::FileOrText),
-    (&["targetFilePath"], Meaning::File),
-    (&["replacements", "path"], Meaning::File),
-    (&["files"], Meaning::KeyedFile),
-    (&["envs"], Meaning::File),
-    (&["env"], Meaning::File),
 ];
 
 /// A directory of a repository, and where that repository is staged.
@@ -104,52 +96,74 @@ impl Place {
         path::join(&self.prefix, path)
     }
 
-    fn staged_directory(&self) -> String {
+    pub fn staged_directory(&self) -> String {
         self.staged(&self.directory)
     }
 }
 
-struct Visit {
-    place: Place,
-    /// Set where the resources are configurations of plugins. Their paths start from this place.
-    plugins_of: Option<Place>,
+/// A directory whose objects are the configurations of generators or transformers.
+pub(in crate::render) struct Root {
+    pub(super) place: Place,
+    /// The kustomizations that the whole render has read, which also ends a cycle.
+    pub(super) count: Arc<AtomicUsize>,
+    pub(super) depth: usize,
 }
 
 pub(super) struct Gathering<'a> {
     pub subject: &'a Subject<'a>,
     pub stage: Stage,
+    /// The staged directory to build.
+    pub start: String,
     pub enables_helm: bool,
     pub has_charts: bool,
-    pending: Vec<Visit>,
+    pub generators: Vec<ksops::Generator>,
+    pub count: Arc<AtomicUsize>,
+    pub depth: usize,
+    pending: Vec<Place>,
 }
 
 pub(super) async fn gather<'a>(
     subject: &'a Subject<'a>,
+    root: Option<Root>,
     options: &KustomizeSource,
     enables_helm: bool,
 ) -> Result<Gathering<'a>> {
-    let place =
-        Place { tree: subject.tree.clone(), prefix: stage::SOURCE.into(), directory: subject.directory.clone() };
-    let pending = vec![Visit { place, plugins_of: None }];
-    let mut gathering = Gathering { subject, stage: Stage::default(), enables_helm, has_charts: false, pending };
+    let own =
+        || Place { tree: subject.tree.clone(), prefix: stage::SOURCE.into(), directory: subject.directory.clone() };
+    let Root { place, count, depth } = root.unwrap_or_else(|| Root { place: own(), count: Arc::default(), depth: 0 });
+    let (mut stage, mut start) = (Stage::default(), place.staged_directory());
+    if depth > 0 {
+        start = plugins::add_wrapper(&mut stage, &start);
+    }
+    let mut gathering = Gathering {
+        subject,
+        stage,
+        start,
+        enables_helm,
+        has_charts: false,
+        generators: Vec::new(),
+        count,
+        depth,
+        pending: vec![place],
+    };
     let mut visited = BTreeSet::new();
-    while let Some(visit) = gathering.pending.pop() {
-        if !visited.insert((visit.place.staged_directory(), visit.plugins_of.as_ref().map(Place::staged_directory))) {
+    while let Some(place) = gathering.pending.pop() {
+        if !visited.insert(place.staged_directory()) {
             continue;
         }
-        if visited.len() > limits::KUSTOMIZATIONS {
+        if gathering.count.fetch_add(1, Ordering::Relaxed) >= limits::KUSTOMIZATIONS {
             return Err(SourceError::too_many("this render", limits::KUSTOMIZATIONS, "kustomizations"));
         }
-        let (path, mut fields) = read_kustomization(&visit.place).await?;
-        if visited.len() == 1 {
+        let (path, mut fields) = read_kustomization(&place).await?;
+        if visited.len() == 1 && depth == 0 {
             edit::apply(subject, options, &mut fields).await?;
         }
-        gathering.visit(&visit, &path, &mut fields).await.map_err(|error| match error {
+        gathering.visit(&place, &path, &mut fields).await.map_err(|error| match error {
             SourceError::Damaged { .. } => error,
             SourceError::File { ref file, .. } if *file == path => error,
             error => SourceError::file(&path, error),
         })?;
-        gathering.stage.replace(visit.place.staged(&path), document::to_file([fields]));
+        gathering.stage.replace(place.staged(&path), document::to_file([fields]));
     }
     Ok(gathering)
 }
@@ -161,10 +175,7 @@ async fn read_kustomization(Place { tree, directory, .. }: &Place) -> Result<(St
     }
     match &found[..] {
         [] => Err(tree.missing("file", &path::join(directory, "kustomization.yaml"))),
-        [(path, file)] => {
-            let known = [&HARMLESS_FIELDS[..], &OTHER_FIELDS].concat();
-            Ok((path.clone(), document::known_fields(path, read_yaml(path, file).await?, &known)?))
-        }
+        [(path, file)] => Ok((path.clone(), document::known_fields(path, read_yaml(path, file).await?, &FIELDS)?)),
         [(first, _), (second, _), ..] => {
             Err(SourceError::file(first, format!("'{second}' is a kustomization too: keep one")))
         }
@@ -172,51 +183,35 @@ async fn read_kustomization(Place { tree, directory, .. }: &Place) -> Result<(St
 }
 
 impl Gathering<'_> {
-    async fn visit(&mut self, Visit { place, plugins_of }: &Visit, path: &str, fields: &mut Fields) -> Result<()> {
-        if let Some(field) = fields.keys().find(|key| plugins_of.is_some() && !HARMLESS_FIELDS.contains(&key.as_str()))
-        {
-            return Err(SourceError::Unsupported(format!(
-                "'{field}' in a kustomization of generators or transformers"
-            )));
-        }
+    async fn visit(&mut self, place: &Place, path: &str, fields: &mut Fields) -> Result<()> {
         for field in ["resources", "bases", "components"] {
             for reference in document::strings_at(fields, &[field]) {
-                *reference = self.add_resource(place, reference, plugins_of.as_ref()).await?;
+                *reference = self.add_resource(place, reference).await?;
             }
         }
-        for field in ["generators", "transformers", "validators"] {
-            for reference in document::strings_at(fields, &[field]) {
-                *reference = if is_inline(reference) {
-                    let (name, configuration) =
-                        (made_up_name(reference.as_bytes(), "plugin.yaml"), File::from_text(&**reference));
-                    let vetted = self.vet_plugins(place, path, &configuration).await?;
-                    self.stage.replace(path::join(&place.staged_directory(), &name), vetted);
-                    format!("./{name}")
-                } else {
-                    self.add_resource(place, reference, Some(place)).await?
-                };
-            }
-        }
+        self.add_plugins(place, path, fields).await?;
         self.add_files(place, fields, &KUSTOMIZATION_FILES).await?;
         self.add_listed_charts(place, path, fields).await
     }
 
     /// Stages a file, or queues a directory. Returns the path by which the kustomization at `place` reaches it.
-    async fn add_resource(&mut self, place: &Place, reference: &str, plugins_of: Option<&Place>) -> Result<String> {
-        let (target, entry) = match remote::parse(reference) {
-            Some(base) => self.fetch_resource(place, reference, base).await?,
-            None => locate(place.clone(), reference).await?,
-        };
+    async fn add_resource(&mut self, place: &Place, reference: &str) -> Result<String> {
+        let (target, entry) = self.find(place, reference).await?;
         let staged = target.staged_directory();
-        match (entry, plugins_of) {
-            (Entry::File(file), None) => self.stage.add(staged.clone(), file),
-            (Entry::File(file), Some(user)) => {
-                let vetted = self.vet_plugins(user, &without_login(reference), &file).await?;
-                self.stage.replace(staged.clone(), vetted);
-            }
-            _ => self.pending.push(Visit { place: target, plugins_of: plugins_of.cloned() }),
+        if let Entry::File(file) = entry {
+            self.stage.add(staged.clone(), file);
+            self.stage.may_decrypt(staged.clone(), &target.directory, Content::Manifests);
+        } else {
+            self.pending.push(target);
         }
         Ok(path::relative(&place.staged_directory(), &staged))
+    }
+
+    pub async fn find(&self, place: &Place, reference: &str) -> Result<(Place, Entry)> {
+        match remote::parse(reference) {
+            Some(base) => self.fetch_resource(place, reference, base).await,
+            None => locate(place.clone(), reference).await,
+        }
     }
 
     async fn fetch_resource(&self, place: &Place, reference: &str, base: RemoteBase) -> Result<(Place, Entry)> {
@@ -253,7 +248,7 @@ impl Gathering<'_> {
         Ok((name, published::file(self.subject.job, remote).await?))
     }
 
-    async fn add_files(&mut self, place: &Place, fields: &mut Fields, table: &[(&[&str], Meaning)]) -> Result<()> {
+    pub async fn add_files(&mut self, place: &Place, fields: &mut Fields, table: &[(&[&str], Meaning)]) -> Result<()> {
         for (field, meaning) in table {
             for text in document::strings_at(fields, field) {
                 *text = match (meaning, text.split_once('=')) {
@@ -262,6 +257,11 @@ impl Gathering<'_> {
                     }
                     (Meaning::FileOrText, _) if is_inline(text) => {
                         self.add_beside(place, "patch.yaml", text.clone().into())
+                    }
+                    (Meaning::FileOrText | Meaning::Patch, _) => {
+                        let written = self.add_file(place, text).await?;
+                        self.may_decrypt(place, &written, text, Content::Manifests)?;
+                        written
                     }
                     _ => self.add_file(place, text).await?,
                 };
@@ -289,39 +289,20 @@ impl Gathering<'_> {
         } else {
             place.tree.file(&path::resolve(&place.directory, reference)?).await?.read().await?
         };
-        Ok(self.add_beside(place, "values.yaml", contents))
+        let written = self.add_beside(place, "values.yaml", contents);
+        self.may_decrypt(place, &written, reference, Content::Values).map(|()| written)
+    }
+
+    fn may_decrypt(&mut self, place: &Place, written: &str, reference: &str, content: Content) -> Result<()> {
+        let staged = path::resolve(&place.staged_directory(), written)?;
+        self.stage.may_decrypt(staged, &without_login(reference), content);
+        Ok(())
     }
 
     fn add_beside(&mut self, place: &Place, name: &str, contents: bytes::Bytes) -> String {
         let name = made_up_name(&contents, name);
         self.stage.add(path::join(&place.staged_directory(), &name), File::Memory(contents));
         format!("./{name}")
-    }
-
-    /// Stages what the configurations of plugins in `file` read, and returns them rewritten.
-    async fn vet_plugins(&mut self, user: &Place, name: &str, file: &File) -> Result<File> {
-        let mut vetted = Vec::new();
-        for parsed in yaml::parse_documents(&file.read().await?).map_err(|error| SourceError::file(name, error))? {
-            let [api_version, kind] =
-                ["apiVersion", "kind"].map(|key| parsed.value[key].as_str().unwrap_or_default().to_owned());
-            let is_function = parsed.value["metadata"]["annotations"].to_string().contains("/function\"");
-            let mut fields = match parsed.value {
-                Value::Object(fields) if api_version == "builtin" && !is_function && !fields.contains_key("items") => {
-                    fields
-                }
-                _ => {
-                    return Err(SourceError::Unsupported(format!(
-                        "the Kustomize plugin '{api_version} {kind}' in '{name}'"
-                    )));
-                }
-            };
-            self.add_files(user, &mut fields, &PLUGIN_FILES).await?;
-            if kind == "HelmChartInflationGenerator" {
-                fields = self.add_configured_chart(user, name, fields).await?;
-            }
-            vetted.push(fields);
-        }
-        Ok(document::to_file(vetted))
     }
 }
 
@@ -333,7 +314,7 @@ async fn locate(place: Place, reference: &str) -> Result<(Place, Entry)> {
     Ok((Place { directory: if matches!(entry, Entry::Directory(_)) { real } else { path }, ..place }, entry))
 }
 
-fn is_inline(text: &str) -> bool {
+pub(super) fn is_inline(text: &str) -> bool {
     text.trim().contains('\n') || holds_objects(text.as_bytes())
 }
 
@@ -342,7 +323,7 @@ fn holds_objects(text: &[u8]) -> bool {
     yaml::parse_documents(text).is_ok_and(|documents| documents.first().is_some_and(is_object))
 }
 
-fn made_up_name(seed: &[u8], name: &str) -> String {
+pub(super) fn made_up_name(seed: &[u8], name: &str) -> String {
     format!(".windlass/{}/{name}", short_digest(seed))
 }
 

@@ -7,63 +7,91 @@ mod charts;
 mod document;
 mod edit;
 mod gather;
+mod ksops;
+mod plugins;
 mod remote;
 
 use windlass_api::SourceType;
 use windlass_sandbox::tool::Core;
 
+use self::gather::Root;
+use super::driver::Renderer;
 use super::helm::schema;
-use super::stage::{self, Invocation};
-use super::{Output, Subject, flight};
+use super::invocation::{self, Invocation};
+use super::stage::Stage;
+use super::{Output, Subject};
 use crate::digest::Key;
 use crate::error::{Result, SourceError};
-use crate::tree::path;
 
 pub(super) const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
-pub(super) async fn render(subject: &Subject<'_>) -> Result<Output> {
-    let options = subject.source.kustomize.as_deref().cloned().unwrap_or_default();
-    let (settings, version) = (&subject.job.settings, &options.version);
-    let versioned = |prefix: &str| settings.get(&format!("kustomize.{prefix}.{version}"));
-    let program = match versioned("path").or_else(|| versioned("version")) {
-        _ if version.is_empty() => "kustomize",
-        Some(program) => program,
-        None => {
-            let reason = format!("is '{version}', but argocd-cm has no 'kustomize.path.{version}'");
-            return Err(SourceError::Spec { field: "kustomize.version", reason });
-        }
-    };
-    let build =
-        BuildOptions::parse(versioned("buildOptions").or(settings.get("kustomize.buildOptions")).unwrap_or_default())?;
-    let gathered = gather::gather(subject, &options, build.enables_helm).await?;
+pub(super) struct KustomizeRenderer {
+    stage: Stage,
+    kustomize: Invocation,
+    has_charts: bool,
+    generators: Vec<ksops::Generator>,
+}
 
-    let mut kustomize = Invocation::new(subject, program)?;
-    kustomize.arguments = vec!["build".into(), format!("./{}", path::join(stage::SOURCE, &subject.directory))];
-    kustomize.arguments.extend(build.passed);
-    let mut key = Key::new("kustomize");
-    if gathered.has_charts {
-        let helm = kustomize.allow(subject, &build.helm_command)?;
-        let (kube_version, api_versions) = stage::capabilities(subject, &options.kube_version, &options.api_versions);
-        kustomize.arguments.extend(["--enable-helm".into(), format!("--helm-command={}", helm.display())]);
-        kustomize.arguments.extend((!kube_version.is_empty()).then(|| format!("--helm-kube-version={kube_version}")));
-        kustomize.arguments.extend(api_versions.iter().map(|version| format!("--helm-api-versions={version}")));
-        // As for a Helm source, what a chart makes up stays in its project.
-        key.add(&subject.job.project_name);
+impl Renderer for KustomizeRenderer {
+    const TYPE: SourceType = SourceType::Kustomize;
+    /// A directory of generators or transformers, in place of the source's own.
+    type Choice = Option<Root>;
+
+    async fn inputs(subject: &Subject<'_>, root: Option<Root>, key: &mut Key) -> Result<Self> {
+        let options = subject.source.kustomize.as_deref().cloned().unwrap_or_default();
+        let (settings, version) = (&subject.job.settings, &options.version);
+        let versioned = |prefix: &str| settings.get(&format!("kustomize.{prefix}.{version}"));
+        let program = match versioned("path").or_else(|| versioned("version")) {
+            _ if version.is_empty() => "kustomize",
+            Some(program) => program,
+            None => {
+                let reason = format!("is '{version}', but argocd-cm has no 'kustomize.path.{version}'");
+                return Err(SourceError::Spec { field: "kustomize.version", reason });
+            }
+        };
+        let build = BuildOptions::parse(
+            versioned("buildOptions").or(settings.get("kustomize.buildOptions")).unwrap_or_default(),
+        )?;
+        let is_of_plugins = root.is_some();
+        let gathered = gather::gather(subject, root, &options, build.enables_helm).await?;
+
+        let mut kustomize = Invocation::new(subject, program)?;
+        kustomize.arguments = vec!["build".into(), format!("./{}", gathered.start)];
+        kustomize.arguments.extend(build.passed);
+        // Transformers run in the order in which they are listed.
+        kustomize.arguments.extend(is_of_plugins.then(|| "--reorder=none".into()));
+        if gathered.has_charts {
+            let helm = kustomize.allow(subject, &build.helm_command)?;
+            let (kube_version, api_versions) =
+                invocation::capabilities(subject, &options.kube_version, &options.api_versions);
+            kustomize.arguments.extend(["--enable-helm".into(), format!("--helm-command={}", helm.display())]);
+            kustomize
+                .arguments
+                .extend((!kube_version.is_empty()).then(|| format!("--helm-kube-version={kube_version}")));
+            kustomize.arguments.extend(api_versions.iter().map(|version| format!("--helm-api-versions={version}")));
+            // As for a Helm source, what a chart makes up stays in its project.
+            key.add(&subject.job.project_name);
+        }
+        kustomize.identify(key);
+        gathered.stage.identify(key).await?;
+        Ok(Self { stage: gathered.stage, kustomize, has_charts: gathered.has_charts, generators: gathered.generators })
     }
-    kustomize.identify(&mut key);
-    gathered.stage.identify(&mut key).await?;
-    let run = async {
+
+    async fn run(&self, subject: &Subject<'_>) -> Result<Output> {
+        let mut plaintext = self.stage.decrypt(subject.job).await?;
+        for generator in &self.generators {
+            Box::pin(generator.run(subject.job, &mut plaintext)).await?;
+        }
         let core = Core::acquire().await;
-        if gathered.has_charts
-            && let Some(reference) = schema::find_outside_reference(&gathered.stage).await?
+        if self.has_charts
+            && let Some(reference) = schema::find_outside_reference(&self.stage).await?
         {
             return Err(SourceError::Unsupported(format!(
                 "{reference}; under Kustomize, a reference out of a chart's schema"
             )));
         }
-        Ok(Output { manifests: kustomize.run(subject, &gathered.stage, &core).await?, warnings: Vec::new() })
-    };
-    flight::once(subject.job, SourceType::Kustomize, key, run).await
+        self.kustomize.render(subject, (&self.stage, &plaintext), &self.kustomize, &core).await
+    }
 }
 
 /// `kustomize.buildOptions` of `argocd-cm`.

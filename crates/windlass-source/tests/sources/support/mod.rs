@@ -1,5 +1,6 @@
 //! One `Sources`, one web server and one repository for each test.
 
+pub mod gpg;
 pub mod role;
 pub mod web;
 
@@ -96,7 +97,7 @@ impl Lab {
                 api_versions: vec!["example.com/v1".into()],
             }),
             freshness: Freshness::Since(Instant::now()),
-            hard: false,
+            ..RenderRequest::default()
         }
     }
 
@@ -181,6 +182,7 @@ pub fn config(directory: &Scratch) -> Config {
         cache_limit_bytes: 1 << 30,
         cache_key: "key".into(),
         sandbox: Sandbox::new(Vec::new()),
+        plugin_sockets: directory.join("sockets"),
     }
 }
 

@@ -136,5 +136,6 @@ fn options(run: &Run) -> Result<Options, Box<dyn std::error::Error + Send + Sync
         allowed_local_roots: entries(&run.allow_local).into_iter().map(PathBuf::from).collect(),
         data_dir: data_dir::path(run)?,
         cache_limit_bytes: u64::from(run.cache_limit_mib) << 20,
+        plugin_sockets: windlass_plugin::socket_directory(),
     })
 }

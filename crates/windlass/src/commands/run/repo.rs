@@ -140,6 +140,7 @@ pub(super) async fn run_alone(run: Run, stopped: impl Future<Output = ()>) -> Re
         tracing::warn!(%error, "freed memory will be returned to the system late");
     }
     let config = Config {
+        plugin_sockets: windlass_plugin::socket_directory(),
         data_dir: data_dir::path(&run)?,
         allowed_local_roots: entries(&run.allow_local).into_iter().map(PathBuf::from).collect(),
         cache_limit_bytes: u64::from(run.cache_limit_mib) << 20,

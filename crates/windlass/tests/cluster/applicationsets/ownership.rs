@@ -120,3 +120,19 @@ fn a_crd_that_is_installed_later_is_picked_up() {
     kube.create("argocd", &manifest(&case, json!({"generators": [list(&["a"])]})));
     wait::until("the Application", || kube.get("Application", "argocd", "set-late-a").is_some());
 }
+
+#[test]
+fn a_null_in_the_values_is_stored_when_an_application_is_made_and_when_it_is_changed() {
+    let case = Case::new("set-nulls");
+    let manifest = |values| {
+        let mut manifest = super::manifest(&case, json!({"generators": [list(&["a"])]}));
+        manifest["spec"]["template"]["spec"]["source"]["helm"]["valuesObject"] = values;
+        manifest
+    };
+    let app = crate::harness::App::named(&case.control_namespace, "set-nulls-a");
+    for values in [json!({"cpu": null, "id": "a"}), json!({"cpu": 1}), json!({"cpu": null, "limits": {"memory": null}})]
+    {
+        case.kube.apply("test", &case.control_namespace, &manifest(values.clone()));
+        app.until("the values", |app| app["spec"]["source"]["helm"]["valuesObject"] == values);
+    }
+}

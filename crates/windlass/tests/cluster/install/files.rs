@@ -121,3 +121,24 @@ fn the_data_fits_what_is_requested_and_a_lasting_volume_has_one_pod_at_a_time() 
     assert_eq!(lasting["strategy"]["rollingUpdate"]["maxSurge"], 0);
     assert!(!lasting.to_string().contains("ephemeral-storage") && lasting.to_string().contains("limits.cpu"));
 }
+
+#[test]
+fn a_sidecar_runs_where_sources_are_rendered_and_gets_neither_the_token_nor_the_keys() {
+    for (split, expected) in [(false, 1), (true, 3)] {
+        let rendered =
+            template(&format!("split.enabled={split},pod.sidecars[0].name=vault,pod.sidecars[0].image=a")).unwrap();
+        let objects: Vec<_> = rendered.split("\n---\n").map(|one| windlass_core::yaml::parse(one).unwrap()).collect();
+        let pods: Vec<_> =
+            objects.iter().map(|one| &one["spec"]["template"]["spec"]).filter(|pod| pod.is_object()).collect();
+        let with_sidecar: Vec<_> = pods.iter().filter(|pod| items(&pod["containers"]).len() == 2).collect();
+        assert_eq!((pods.len(), with_sidecar.len()), (expected, 1));
+        let pod = with_sidecar[0];
+        assert_eq!(pod["automountServiceAccountToken"], false);
+        assert_eq!(pod["initContainers"][0]["args"][0], "plugin-server");
+        assert!(pod["containers"][1]["volumeMounts"].is_null());
+        let mounts = items(&pod["containers"][0]["volumeMounts"]);
+        let has = |path: &str| mounts.iter().any(|mount| text(&mount["mountPath"]).ends_with(path));
+        assert!(has("/dev/shm") && has("cmp-server/plugins") && has("serviceaccount") != split);
+        assert!(mounts.iter().all(|mount| items(&pod["volumes"]).iter().any(|volume| volume["name"] == mount["name"])));
+    }
+}

@@ -94,6 +94,7 @@ async fn a_commit_to_a_jsonnet_library_renders_the_programs_that_import_it() {
     let directory = Scratch::new("render").unwrap();
     let repo = Repo::init(&directory, "shop").unwrap();
     let sources = Sources::open(Config {
+        plugin_sockets: Default::default(),
         data_dir: directory.join("data"),
         allowed_local_roots: vec![repo.path().into()],
         cache_limit_bytes: 1 << 20,
@@ -125,7 +126,7 @@ async fn a_commit_to_a_jsonnet_library_renders_the_programs_that_import_it() {
             revisions: Vec::new(),
             cluster: Arc::default(),
             freshness: Freshness::Since(Instant::now()),
-            hard: false,
+            ..Default::default()
         };
         let manifests = sources.render(&request).await.unwrap().manifests;
         assert_eq!(

@@ -169,9 +169,7 @@ fn each_feature_in_use_that_windlass_lacks_is_listed() {
         .collect();
     let expected = [
         ("selfManagement", "Application vault"),
-        ("plugins", "discovery"),
         ("hydrator", "Secret pushed-to"),
-        ("signatures", "AppProject signed"),
         ("notifications", "argocd-notifications-cm"),
         ("clusters", "WINDLASS_ALLOW_EXEC"),
         ("settings", "dex.config"),

@@ -54,7 +54,6 @@ impl Container {
         let mut mounts = vec![
             json!({"source": "proc", "destination": "/proc", "type": "proc"}),
             json!({"source": "tmpfs", "destination": "/dev", "type": "tmpfs", "options": ["mode=755"]}),
-            json!({"source": "shm", "destination": "/dev/shm", "type": "tmpfs", "options": ["noexec", "mode=1777", "size=64m"]}),
             bind(&started.directory.join("account"), ACCOUNT, "ro"),
         ];
         for mount in items(&container["volumeMounts"]) {

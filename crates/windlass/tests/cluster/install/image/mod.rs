@@ -36,7 +36,11 @@ impl Installation {
             name,
             &credentials.with(json!({"metadata": {"labels": {"argocd.argoproj.io/secret-type": "repo-creds"}}})),
         );
-        Self { release, pod, repo: GIT.repo(name).unwrap(), hosts }
+        let (key, age) = crate::sops::age_key();
+        kube.create(name, &key);
+        let repo = GIT.repo(name).unwrap();
+        repo.write("helm/values.yaml", crate::sops::encrypted(&age, &json!({"password": "hush"})));
+        Self { release, pod, repo, hosts }
     }
 
     /// It is valid for as long as the Secret of this name exists.
@@ -99,6 +103,9 @@ fn deploys_and_stops_cleanly(installation: &Installation) -> Vec<App> {
     {
         assert!(first.contains(part), "{part}: {first}");
     }
+    let installed =
+        "windlass plugin-server --install /tmp && /tmp/argocd-cmp-server --help && argocd-cmp-server --help";
+    assert_eq!(container.shell(installed).unwrap().matches("--config-dir-path").count(), 2);
     assert!(container.shell("touch /home/windlass/a /var/tmp/a").unwrap_err().contains("Read-only file system"));
     // The worker that ran the health check has a filter of its own, besides those of the runtime.
     let filters = container.shell("grep --no-filename Seccomp_filters /proc/[0-9]*/status | sort --unique").unwrap();

@@ -1,9 +1,14 @@
-//! Recognises what SOPS has encrypted, so that ciphertext never overwrites a live value.
+//! What SOPS has encrypted: which files and objects those are, and which of their keys `sops` may try.
 //!
 //! The format is described at <https://getsops.io/docs/#encryption-protocol>.
 
+mod file;
+mod keys;
+
 use serde_json::Value;
 
+pub use self::file::{EncryptedFile, Format};
+pub use self::keys::{Access, Service};
 use crate::object::{ObjectKey, text};
 
 const CIPHERTEXT: &str = "ENC[AES256_GCM,";
@@ -24,7 +29,28 @@ pub fn is_encrypted(object: &Value) -> bool {
         values("stringData").chain(values("data")).any(is_ciphertext)
             || values("data").any(|value| text(value).starts_with(ENCODED_CIPHERTEXT))
     };
-    (is_encrypted_file && !key.kind.to_lowercase().contains("sops")) || (key.is_secret() && has_ciphertext())
+    (is_encrypted_file && !is_for_operator(object)) || (key.is_secret() && has_ciphertext())
+}
+
+fn is_for_operator(object: &Value) -> bool {
+    !is_ciphertext(&object["kind"]) && text(&object["kind"]).to_lowercase().contains("sops")
+}
+
+/// Visits each value of `plain` that is ciphertext in `encrypted`.
+pub fn visit_decrypted(encrypted: &Value, plain: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+    match plain {
+        Value::Object(fields) => {
+            fields.iter_mut().for_each(|(name, field)| visit_decrypted(&encrypted[name], field, visit))
+        }
+        // An encrypted comment is an item of its own, so the positions need not agree.
+        Value::Array(values) => {
+            let items = crate::object::items(encrypted).iter();
+            let items = items.filter(|item| !text(item).ends_with("type:comment]"));
+            items.zip(values).for_each(|(encrypted, item)| visit_decrypted(encrypted, item, visit));
+        }
+        _ if is_ciphertext(encrypted) => visit(plain),
+        _ => {}
+    }
 }
 
 #[cfg(test)]
