@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::cargo;
 
 /// Each crate, with the project's crates that it may use outside its tests.
-const LAYERS: [(&str, &str); 23] = [
+const LAYERS: [(&str, &str); 24] = [
     ("api", ""),
     ("core", "api"),
     ("policy", "api core"),
@@ -26,9 +26,13 @@ const LAYERS: [(&str, &str); 23] = [
     ("inspect", "api core policy reconcile cluster store sandbox source"),
     ("controller", "api core policy reconcile cluster store source inspect"),
     ("appset", "api core reconcile template http cluster store source inspect"),
+    ("notify", "api core reconcile template http cluster store source inspect"),
     ("plan", "api core policy reconcile cluster source inspect appset"),
     ("agent", "api core policy http cluster mtls"),
-    ("server", "api core policy reconcile wire http cluster store sandbox source inspect appset plan agent"),
+    (
+        "server",
+        "api core policy reconcile template wire http cluster store sandbox source inspect appset notify plan agent",
+    ),
     ("ui", ""),
     ("testbed", ""),
 ];

@@ -14,6 +14,8 @@ pub const DEFAULT_PROJECT: &str = "default";
 pub const IN_CLUSTER_NAME: &str = "in-cluster";
 pub const SERVER_TLS_SECRET: &str = "argocd-server-tls";
 pub const GPG_KEYS_CONFIG_MAP: &str = "argocd-gpg-keys-cm";
+pub const NOTIFICATIONS_CONFIG_MAP: &str = "argocd-notifications-cm";
+pub const NOTIFICATIONS_SECRET: &str = "argocd-notifications-secret";
 pub const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
 
 pub mod annotation {
@@ -38,6 +40,8 @@ pub mod annotation {
     pub const MANIFEST_GENERATE_PATHS: &str = "argocd.argoproj.io/manifest-generate-paths";
     pub const MIGRATION_MANAGER: &str = "argocd.argoproj.io/client-side-apply-migration-manager";
     pub const REFRESH: &str = "argocd.argoproj.io/refresh";
+    /// The notifications that have been sent.
+    pub const NOTIFIED: &str = "notified.notifications.argoproj.io";
     pub const SKIP_RECONCILE: &str = "argocd.argoproj.io/skip-reconcile";
     pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
     pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";

@@ -34,6 +34,8 @@ pub struct Watch {
     pub resource: Resource,
     /// A label selector, or empty.
     pub selector: String,
+    /// A field selector, or empty.
+    pub fields: String,
     pub is_metadata_only: bool,
 }
 
@@ -59,13 +61,15 @@ pub(crate) struct Position {
 
 impl From<Resource> for Watch {
     fn from(resource: Resource) -> Self {
-        Self { resource, selector: String::new(), is_metadata_only: false }
+        Self { resource, selector: String::new(), fields: String::new(), is_metadata_only: false }
     }
 }
 
 impl Watch {
     pub(crate) fn call(&self, metadata_accept: &'static str) -> Call<'_> {
-        let call = Call::get(Target::Collection(&self.resource)).with("labelSelector", &self.selector);
+        let call = Call::get(Target::Collection(&self.resource))
+            .with("labelSelector", &self.selector)
+            .with("fieldSelector", &self.fields);
         if self.is_metadata_only { Call { accept: metadata_accept, ..call } } else { call }
     }
 }

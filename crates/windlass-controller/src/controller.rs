@@ -100,6 +100,8 @@ impl Controller {
                 self.tell(Event::Heard(others));
                 self.store.shards.changed.notify_one();
             }
+            Change::Event(..) => {}
+            Change::NotificationWarnings(key) => self.tasks.get(key).into_iter().for_each(|task| task.wake()),
             Change::Push(push) => head_start::serve(self, push.clone()),
         }
     }

@@ -36,6 +36,7 @@ condition_types!(
     DependencyWarning,
     DeletionPendingWarning,
     ExcludedResourceWarning,
+    NotificationWarning,
     OrphanedResourceWarning,
     PolicyWarning,
     RepeatedResourceWarning,

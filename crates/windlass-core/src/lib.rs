@@ -15,6 +15,7 @@ pub mod conflicting_controller;
 pub mod decrypted;
 pub mod dependencies;
 pub mod desired;
+pub mod dex;
 pub mod diff;
 pub mod directives;
 pub mod duration;

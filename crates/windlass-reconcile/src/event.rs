@@ -3,8 +3,9 @@
 use std::fmt;
 
 use jiff::SignedDuration;
-use windlass_api::{Application, Condition, HealthCode, Initiator, OperationPhase, SyncCode};
+use windlass_api::{Application, Condition, FieldDifference, HealthCode, Initiator, OperationPhase, SyncCode};
 use windlass_core::conditions::{self, ConditionType};
+use windlass_core::item::{DiffResult, Item};
 use windlass_core::object::ObjectKey;
 use windlass_core::sync::lifecycle::is_request_of;
 use windlass_policy::{PolicyAction, Verdict};
@@ -39,7 +40,7 @@ pub enum Event {
         key: ObjectKey,
         cause: String,
     },
-    SelfHealed(ObjectKey),
+    SelfHealed(Vec<Drift>),
     SelfHealFailed {
         key: ObjectKey,
         cause: String,
@@ -50,6 +51,39 @@ pub enum Event {
     Verdict(Verdict),
     /// Something other than Windlass reconciles the Application.
     ConflictingController,
+}
+
+/// An object that differed from the declaration which it was last synced to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Drift {
+    pub key: ObjectKey,
+    /// None where the object was missing.
+    pub fields: Option<Vec<FieldDifference>>,
+}
+
+impl Drift {
+    pub fn of(item: &Item) -> Self {
+        let fields = item.live.as_ref().map(|live| match &live.comparison {
+            DiffResult::Differs(fields) => fields.clone(),
+            DiffResult::Equal | DiffResult::Failed(_) => Vec::new(),
+        });
+        Self { key: item.key.clone(), fields }
+    }
+}
+
+/// `apps/Deployment shop/web (spec.replicas changed by kubectl)`
+impl fmt::Display for Drift {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let field = |FieldDifference { path, manager }: &FieldDifference| match manager.as_str() {
+            "" => format!("{path} changed"),
+            manager => format!("{path} changed by {manager}"),
+        };
+        match &self.fields {
+            None => write!(out, "{} (deleted)", self.key),
+            Some(fields) if fields.is_empty() => self.key.fmt(out),
+            Some(fields) => write!(out, "{} ({})", self.key, fields.iter().map(field).collect::<Vec<_>>().join(", ")),
+        }
+    }
 }
 
 impl Event {
@@ -151,7 +185,7 @@ impl fmt::Display for Event {
             }
             Self::OperationSuperseded { message } => write!(out, "The sync was {message}"),
             Self::HookCleanupFailed { key, cause } => write!(out, "cannot clean up the hook {key}: {cause}"),
-            Self::SelfHealed(key) => write!(out, "Put back {key}"),
+            Self::SelfHealed(drift) => write!(out, "Put back {}", drift.iter().map(Drift::to_string).collect::<Vec<_>>().join("; ")),
             Self::SelfHealFailed { key, cause } => write!(out, "{key}: {cause}"),
             Self::ResourcesOrphaned { cause } => {
                 write!(out, "the Application is deleted without its objects, because {cause}")

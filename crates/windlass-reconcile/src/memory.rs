@@ -10,7 +10,7 @@ use windlass_core::heal::Streak;
 use windlass_core::sync::{self, Action, OperationResult, Outcome, Wait};
 use windlass_policy::Verdict;
 
-use crate::{Event, Purpose, Requeue};
+use crate::{Drift, Event, Purpose, Requeue};
 
 #[derive(Clone, Default)]
 pub struct Memory {
@@ -40,6 +40,8 @@ pub struct Memory {
     /// The verdicts that have had their Event since the last operation ended.
     pub(crate) reported: HashSet<Verdict>,
     pub(crate) releases: Vec<Action>,
+    /// What the work of this pass puts back.
+    pub(crate) drift: Vec<Drift>,
 }
 
 impl Memory {
@@ -71,7 +73,10 @@ impl Memory {
             Outcome::Failed(cause) => Some((action.subject.key.clone(), cause.clone())),
             Outcome::Done(_) | Outcome::Outdated => None,
         });
-        let mut done = outcomes.iter().filter(|(_, outcome)| matches!(outcome, Outcome::Done(_)));
+        let done = outcomes.iter().filter(|(_, outcome)| matches!(outcome, Outcome::Done(_)));
+        let written: HashSet<_> = done.clone().map(|(action, _)| &action.subject.key).collect();
+        let healed: Vec<Drift> = self.drift.extract_if(.., |drift| written.contains(&drift.key)).collect();
+        let healed = (!healed.is_empty()).then_some(Event::SelfHealed(healed)).into_iter();
         let again_if = |has_progressed| Some(if has_progressed { Requeue::Now } else { Requeue::Backoff });
         match purpose {
             Purpose::StrayHooks => (Vec::new(), None),
@@ -81,7 +86,6 @@ impl Memory {
                 (events, requeue)
             }
             Purpose::SelfHeal => {
-                let healed = done.by_ref().map(|(action, _)| Event::SelfHealed(action.subject.key.clone()));
                 (healed.chain(failures.map(|(key, cause)| Event::SelfHealFailed { key, cause })).collect(), None)
             }
             Purpose::Deletion => {
@@ -94,7 +98,7 @@ impl Memory {
                 if let Some(state) = &mut self.operation {
                     sync::record(state, outcomes);
                 }
-                (Vec::new(), again_if(has_progressed))
+                (healed.collect(), again_if(has_progressed))
             }
         }
     }

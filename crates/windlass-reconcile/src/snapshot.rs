@@ -45,6 +45,8 @@ pub struct Snapshot {
     /// A random number, from which a new operation takes its id.
     pub nonce: u64,
     pub sources: SourceState,
+    /// None while the notifier has not looked at the Application.
+    pub notification_warnings: Option<Vec<String>>,
     pub(crate) answers: Answers,
 }
 
@@ -126,9 +128,20 @@ impl Snapshot {
         application: Arc<Application>,
         now: Now,
     ) -> Self {
-        let (sources, answers) = Default::default();
+        let (sources, notification_warnings, answers) = Default::default();
         let (changed_at, taken_at) = (now.instant, now.time);
-        Self { installation, settings, policies, application, changed_at, taken_at, nonce: 0, sources, answers }
+        Self {
+            installation,
+            settings,
+            policies,
+            application,
+            changed_at,
+            taken_at,
+            nonce: 0,
+            sources,
+            notification_warnings,
+            answers,
+        }
     }
 
     /// The items of the spec's sources or of the operation's, once they have been compared.

@@ -50,7 +50,7 @@ impl Server {
     }
 
     /// An object that has been deleted counts with its last content, so that nothing it restricted is opened.
-    fn publish(&self, inputs: &mut Inputs, SettingsObjects { config_maps, secrets, server_key }: &SettingsObjects) {
+    fn publish(&self, inputs: &mut Inputs, SettingsObjects { config_maps, secrets, server_key, .. }: &SettingsObjects) {
         let record = config_maps.get(seen::RECORD);
         let of_config_maps = inputs.config_maps.observe(&[CONFIG, RBAC], config_maps, record);
         let of_secrets = inputs.secrets.observe(&[SERVER_SECRET, REVOKED_TOKENS], secrets, record);

@@ -17,12 +17,14 @@ mod settings;
 mod shards;
 mod writer;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use secrecy::SecretString;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
+use windlass_api::Application;
 use windlass_cluster::{Api, Resource};
 use windlass_core::health::ChecksDirectory;
 use windlass_core::namespaces::Namespaces;
@@ -30,11 +32,12 @@ use windlass_core::object::ApplicationKey;
 use windlass_core::push::Push;
 use windlass_core::settings::Settings;
 use windlass_policy::Policies;
+use windlass_reconcile::Event;
 use windlass_reconcile::ownership::{GeneratorId, Served};
 
 pub use crate::applications::{Applications, Stored};
 pub use crate::bootstrap::StartError;
-pub use crate::events::Events;
+pub use crate::events::{Events, Note};
 pub use crate::generators::{Generator, Generators};
 use crate::leases::Leases;
 pub use crate::mirror::mirror;
@@ -81,7 +84,7 @@ pub struct Store {
     /// What the settings are read from. Absent until both kinds have been listed.
     pub settings_objects: watch::Sender<Option<Arc<SettingsObjects>>>,
     pub policies: watch::Sender<Arc<Policies>>,
-    pub projects: Projects,
+    pub projects: Arc<Projects>,
     pub applications: Applications,
     pub generators: Generators,
     pub leases: Leases,
@@ -92,6 +95,7 @@ pub struct Store {
     /// Once cancelled, no task begins anything new.
     pub stop: CancellationToken,
     pub options: Options,
+    notification_warnings: Mutex<HashMap<ApplicationKey, Vec<String>>>,
     pushes: Pushes,
     observers: Observers,
 }
@@ -122,6 +126,9 @@ pub enum Change<'a> {
     },
     Generator(GeneratorId, Option<&'a Served>),
     GeneratorStopped(GeneratorId),
+    /// Something has happened to an Application that this process works on.
+    Event(&'a Application, &'a Event),
+    NotificationWarnings(&'a ApplicationKey),
     Leases,
     Push(&'a Push),
 }
@@ -160,16 +167,24 @@ impl Store {
         let leases = Leases::open(&api, &namespaces.control_plane, &role).await;
         let leases = leases.map_err(|cause| StartError::Request { action: "list leases".into(), cause })?;
         let (settings, writer, observers) = (watch::Sender::default(), StatusWriter::default(), Observers::default());
+        let projects = Arc::new(Projects::default());
         Ok(Arc::new(Self {
             settings_objects: watch::Sender::default(),
             policies: watch::Sender::default(),
-            projects: Projects::default(),
+            projects: projects.clone(),
             applications: Applications::new(observers.clone()),
             generators: Generators::new(observers.clone()),
             shards: Shards::default(),
             polls: Polls::new(settings.subscribe()),
-            events: Events::start(api.clone(), writer.clone()),
+            events: Events::start(
+                api.clone(),
+                writer.clone(),
+                settings.subscribe(),
+                projects.clone(),
+                observers.clone(),
+            ),
             stop: CancellationToken::new(),
+            notification_warnings: Mutex::default(),
             pushes: Pushes::default(),
             api,
             role,
@@ -192,6 +207,19 @@ impl Store {
     pub async fn start(self: &Arc<Self>) {
         tokio::join!(settings::start(self), projects::start(self), policies::start(self), leases::start(self));
         applications::start(self).await;
+    }
+
+    /// None while the notifier has not looked at the Application. What is stored then stays.
+    pub fn notification_warnings(&self, key: &ApplicationKey) -> Option<Vec<String>> {
+        self.notification_warnings.lock().get(key).cloned()
+    }
+
+    pub fn set_notification_warnings(&self, key: &ApplicationKey, warnings: Option<Vec<String>>) {
+        let Some(warnings) = warnings else { return drop(self.notification_warnings.lock().remove(key)) };
+        let old = self.notification_warnings.lock().insert(key.clone(), warnings.clone());
+        if old != Some(warnings) {
+            self.observers.notify(Change::NotificationWarnings(key));
+        }
     }
 
     /// Whether the process is a controller. Others may share the work with it.

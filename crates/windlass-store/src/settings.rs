@@ -29,6 +29,7 @@ pub struct SettingsObjects {
     pub secrets: BTreeMap<String, SettingsSecret>,
     /// `server.secretkey`, which need not be text.
     pub server_key: Option<SecretSlice<u8>>,
+    pub notifications_secret: Option<SettingsSecret>,
 }
 
 /// What fetches and renders depend on.
@@ -59,6 +60,8 @@ enum SecretWatch {
     SopsKeys,
     /// The cluster Secrets of other namespaces.
     Tenants,
+    /// It need not have any label.
+    Notifications,
 }
 
 /// Each is absent until it has been listed.
@@ -66,7 +69,7 @@ enum SecretWatch {
 struct Inputs {
     config_maps: Option<BTreeMap<String, StringMap>>,
     /// For each [`SecretWatch`].
-    secrets: [Secrets; 3],
+    secrets: [Secrets; 4],
     seen: Seen<StringMap>,
     /// What the settings were last read from, so that a login does not have every Application compared again.
     read_from: Option<(Vec<Option<StringMap>>, Vec<String>)>,
@@ -81,7 +84,8 @@ pub async fn start(store: &Arc<Store>) {
             follow_config_maps(&store, &inputs),
             follow_secrets(&store, &inputs, SecretWatch::Own),
             follow_secrets(&store, &inputs, SecretWatch::SopsKeys),
-            follow_secrets(&store, &inputs, SecretWatch::Tenants)
+            follow_secrets(&store, &inputs, SecretWatch::Tenants),
+            follow_secrets(&store, &inputs, SecretWatch::Notifications)
         );
     });
     let _ = published.changed().await;
@@ -91,8 +95,12 @@ async fn follow_config_maps(store: &Store, inputs: &Mutex<Inputs>) {
     let watch = Resource::core("configmaps", &store.namespaces.control_plane).into();
     let parse = |json: &str| {
         let ConfigMap { metadata, data } = serde_json::from_str(json)?;
-        let mut wanted =
-            CONFIG_MAPS.iter().map(|known| known.name).chain([RBAC.name, seen::RECORD, names::GPG_KEYS_CONFIG_MAP]);
+        let mut wanted = CONFIG_MAPS.iter().map(|known| known.name).chain([
+            RBAC.name,
+            seen::RECORD,
+            names::GPG_KEYS_CONFIG_MAP,
+            names::NOTIFICATIONS_CONFIG_MAP,
+        ]);
         Ok(wanted.any(|name| name == metadata.name).then_some((metadata.name, data)))
     };
     watch::follow(&store.api, &watch, parse, |event| {
@@ -117,17 +125,20 @@ fn is_typed(secret: &SettingsSecret) -> bool {
 async fn follow_secrets(store: &Store, inputs: &Mutex<Inputs>, which: SecretWatch) {
     let (namespaces, place, of_tenants) = (&store.namespaces, which as usize, which == SecretWatch::Tenants);
     let serves_api = store.options.serves_api && !of_tenants;
-    if (of_tenants && namespaces.cluster_secrets.is_empty()) || (serves_api && which == SecretWatch::SopsKeys) {
+    if (of_tenants && namespaces.cluster_secrets.is_empty()) || (serves_api && which != SecretWatch::Own) {
         inputs.lock().secrets[place] = Some(BTreeMap::new());
         return;
     }
     let resource = Resource::core("secrets", if of_tenants { "" } else { &namespaces.control_plane });
     let selector = match which {
         _ if serves_api => "",
+        SecretWatch::Notifications => "",
         SecretWatch::SopsKeys => names::label::WINDLASS_SECRET_TYPE,
         SecretWatch::Own | SecretWatch::Tenants => names::label::SECRET_TYPE,
     };
-    let watch = Watch { selector: selector.into(), ..resource.into() };
+    let fields =
+        (which == SecretWatch::Notifications).then(|| format!("metadata.name={}", names::NOTIFICATIONS_SECRET));
+    let watch = Watch { selector: selector.into(), fields: fields.unwrap_or_default(), ..resource.into() };
     let parse = |json: &str| {
         let object = watch::value(json)?;
         let secret = SettingsSecret::from_object(&object);
@@ -137,7 +148,7 @@ async fn follow_secrets(store: &Store, inputs: &Mutex<Inputs>, which: SecretWatc
                 && secret.secret_type() == "cluster"
                 && namespaces.reads_cluster_secrets_in(namespace)
         } else {
-            is_typed(&secret) || (serves_api && is_for_server(&secret))
+            is_typed(&secret) || name == names::NOTIFICATIONS_SECRET || (serves_api && is_for_server(&secret))
         };
         let key = (name == SERVER_SECRET.name).then(|| STANDARD.decode(text(&object["data"]["server.secretkey"])).ok());
         Ok(is_wanted
@@ -153,7 +164,8 @@ async fn follow_secrets(store: &Store, inputs: &Mutex<Inputs>, which: SecretWatc
 }
 
 fn publish(store: &Store, inputs: &mut Inputs) {
-    let (Some(config_maps), [Some(own), Some(sops_keys), Some(tenants)]) = (&inputs.config_maps, &inputs.secrets)
+    let (Some(config_maps), [Some(own), Some(sops_keys), Some(tenants), Some(named)]) =
+        (&inputs.config_maps, &inputs.secrets)
     else {
         return;
     };
@@ -162,6 +174,12 @@ fn publish(store: &Store, inputs: &mut Inputs) {
         config_maps: config_maps.clone(),
         secrets: for_server.map(|((_, name), (secret, _))| (name.clone(), secret.clone())).collect(),
         server_key: own.values().find_map(|(_, key)| key.clone()),
+        notifications_secret: own
+            .values()
+            .chain(named.values())
+            .map(|(secret, _)| secret)
+            .find(|secret| secret.metadata.name == names::NOTIFICATIONS_SECRET)
+            .cloned(),
     })));
 
     let found = inputs.seen.observe(&CONFIG_MAPS, config_maps, config_maps.get(seen::RECORD));

@@ -22,6 +22,11 @@ impl Budget {
         self.used.get().min(MAX_STEPS)
     }
 
+    /// Gives the next piece of work its own allowance.
+    pub fn restart(&self) {
+        self.used.set(0);
+    }
+
     pub fn steps(&self, steps: usize) -> Result<()> {
         self.used.set(self.used.get().saturating_add(steps));
         if self.used.get() > MAX_STEPS {

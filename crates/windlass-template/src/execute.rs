@@ -1,28 +1,25 @@
 //! Runs a parsed template.
 
 use gotmpl::parse::{BranchNode, Expr, ListNode, Node, Number, PipeNode, SmolStr};
-use windlass_core::applicationset::Parameters;
 use windlass_core::applicationset::shield::Shield;
 use windlass_core::applicationset::template::MAX_RENDERED_BYTES;
 
 use crate::budget::{Budget, MAX_DEPTH};
 use crate::program::Program;
 use crate::value::Value;
-use crate::{Engine, MissingKey, Result, functions};
+use crate::{Engine, MissingKey, Result, functions, methods};
 
 pub fn run(
     engine: &Engine,
     program: &Program,
-    parameters: &Parameters,
+    root: &Value,
     budget: &Budget,
     shield: Option<&mut Shield>,
 ) -> Result<String> {
-    let read = parameters.iter().filter(|(name, _)| program.may_read(name));
-    let root = Value::map(read.map(|(name, value)| (name.as_str(), Value::from_json(name, value))));
     let variables = vec![("$", root.clone())];
     let mut run =
         Run { engine, program, budget, shield, variables, output: String::new(), written: 0, depth: 0, line: 1 };
-    match run.list(&program.body, &root) {
+    match run.list(&program.body, root) {
         Ok(_) => Ok(run.output),
         Err(reason) if run.line > 1 => Err(format!("line {}: {reason}", run.line)),
         Err(reason) => Err(reason),
@@ -184,7 +181,8 @@ impl<'a> Run<'a, '_> {
             piped = Some(match (command.args.as_slice(), piped) {
                 ([Expr::Identifier(_, name), arguments @ ..], piped) => self.call(name, arguments, piped, dot)?,
                 ([only], None) => self.expression(only, dot)?,
-                _ => return Err("can't give an argument to something that is not a function".into()),
+                ([method, arguments @ ..], piped) => self.call_method(method, arguments, piped, dot)?,
+                ([], _) => Value::Nil,
             });
         }
         Ok(piped.unwrap_or_default())
@@ -209,6 +207,26 @@ impl<'a> Run<'a, '_> {
             Some(_) => values.pop().ok_or_else(|| format!("{name} needs an argument")),
             None => functions::call(name, &values, self.engine, self.budget, self.shield.is_some()),
         }
+    }
+
+    fn call_method(
+        &mut self,
+        method: &'a Expr,
+        arguments: &'a [Expr],
+        piped: Option<Value>,
+        dot: &Value,
+    ) -> Result<Value> {
+        let (start, names): (_, &[SmolStr]) = match method {
+            Expr::Field(_, names) => (dot.clone(), names),
+            Expr::Variable(_, variable, names) => (self.variable(variable)?.clone(), names),
+            Expr::Chain(_, inner, names) => (self.expression(inner, dot)?, names),
+            _ => (Value::Nil, &[]),
+        };
+        let (name, path) = names.split_last().ok_or(methods::NO_FUNCTION)?;
+        let receiver = self.fields(start, path)?;
+        let values = arguments.iter().map(|argument| self.expression(argument, dot)).chain(piped.map(Ok));
+        let values: Vec<Value> = values.collect::<Result<_>>()?;
+        methods::call(&receiver, name, &values, self.budget)
     }
 
     fn expression(&mut self, expression: &'a Expr, dot: &Value) -> Result<Value> {
@@ -250,6 +268,7 @@ impl<'a> Run<'a, '_> {
                     (None, MissingKey::Zero) => dict.zero(),
                     (None, MissingKey::Error) => return Err(format!("map has no entry for key {name:?}")),
                 },
+                Value::Time(_) | Value::Duration(_) => methods::call(&value, name, &[], self.budget)?,
                 Value::Nil if place == 0 && missing_key != MissingKey::Error => return Ok(Value::Nil),
                 Value::Nil => return Err(format!("nil pointer evaluating .{name}")),
                 other => return Err(format!("can't evaluate field {name} in a {}", other.kind())),

@@ -1,4 +1,4 @@
-//! Go templates with Sprig's functions and Argo CD's, under limits.
+//! Go templates with Sprig's functions and Argo CD's, and expressions in the expr language, under limits.
 //!
 //! The syntax is gotmpl's. Its executor is not used: its maps can't be changed, which `set` and `merge` need, and it
 //! bounds neither memory nor the calls between named templates.
@@ -6,8 +6,12 @@
 mod blocks;
 mod budget;
 mod execute;
+mod expr;
 mod functions;
+mod helpers;
+mod methods;
 mod program;
+mod scope;
 mod value;
 
 use std::collections::HashMap;
@@ -22,8 +26,12 @@ use windlass_core::applicationset::shield::Shield;
 use windlass_core::applicationset::template::GoTemplates;
 
 use crate::budget::Budget;
+pub use crate::expr::Expression;
 pub use crate::functions::slug;
+pub use crate::helpers::{Answers, Question, full_name, to_https};
 use crate::program::Program;
+pub use crate::scope::{Failure, Scope, check_template};
+use crate::value::Value;
 
 /// The work that all templates of one engine may do together.
 const STEPS_PER_ENGINE: usize = 100_000_000;
@@ -67,13 +75,12 @@ impl Engine {
                 _ => return Err(format!("goTemplateOptions has {option:?}: use missingkey=error, =zero or =invalid")),
             };
         }
-        Ok(Self {
-            missing_key,
-            ambient,
-            programs: Mutex::default(),
-            patterns: Mutex::default(),
-            steps_used: AtomicUsize::new(0),
-        })
+        Ok(Self::with(missing_key, ambient))
+    }
+
+    fn with(missing_key: MissingKey, ambient: Ambient) -> Self {
+        let (programs, patterns, steps_used) = Default::default();
+        Self { missing_key, ambient, programs, patterns, steps_used }
     }
 
     fn program(&self, text: &str) -> Result<Arc<Program>> {
@@ -92,7 +99,10 @@ impl GoTemplates for Engine {
             return Err(format!("the templates together take more than {STEPS_PER_ENGINE} steps"));
         }
         let budget = Budget::default();
-        let result = execute::run(self, &*self.program(text)?, parameters, &budget, shield);
+        let program = self.program(text)?;
+        let read = parameters.iter().filter(|(name, _)| program.may_read(name));
+        let root = Value::map(read.map(|(name, value)| (name.as_str(), Value::from_json(name, value))));
+        let result = execute::run(self, &program, &root, &budget, shield);
         self.steps_used.fetch_add(budget.used(), Ordering::Relaxed);
         result
     }

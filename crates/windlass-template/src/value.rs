@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::rc::Rc;
 
-use jiff::Zoned;
+use jiff::{SignedDuration, Zoned};
 use serde_json::Value as Json;
 use windlass_core::applicationset::parameters::number_text;
 use windlass_core::applicationset::shield::could_be_syntax;
+
+use crate::budget::Budget;
+use crate::functions::time::duration_text;
 
 #[derive(Clone, Default)]
 pub enum Value {
@@ -24,7 +27,11 @@ pub enum Value {
     List(Rc<[Value]>),
     Map(Rc<Dict>),
     Time(Rc<Zoned>),
+    Duration(SignedDuration),
+    Function(Rc<Function>),
 }
+
+pub type Function = dyn Fn(&[Value], &Budget) -> crate::Result<Value>;
 
 #[derive(Default)]
 pub struct Dict {
@@ -75,9 +82,26 @@ impl Value {
         }
     }
 
+    /// Whole numbers stay whole, as they do in an object that Go has read from Kubernetes.
+    pub fn from_object(json: &Json) -> Self {
+        match json {
+            Json::Number(number) if let Some(whole) = number.as_i64() => Self::Int(whole),
+            Json::Array(items) => Self::list(items.iter().map(Self::from_object)),
+            Json::Object(fields) => {
+                Self::map(fields.iter().map(|(key, field)| (key.as_str(), Self::from_object(field))))
+            }
+            other => Self::from_json("", other),
+        }
+    }
+
+    pub fn function(function: impl Fn(&[Value], &Budget) -> crate::Result<Value> + 'static) -> Self {
+        Self::Function(Rc::new(function))
+    }
+
     pub fn to_json(&self) -> Json {
         match self {
-            Self::Nil => Json::Null,
+            Self::Nil | Self::Function(_) => Json::Null,
+            Self::Duration(length) => (length.as_nanos() as i64).into(),
             Self::Bool(truth) => (*truth).into(),
             Self::Int(number) => (*number).into(),
             Self::Float(number) if number.fract() == 0.0 && number.abs() < 9e18 => (*number as i64).into(),
@@ -138,6 +162,8 @@ impl Value {
             Self::List(_) => "slice",
             Self::Map(_) => "map",
             Self::Time(_) => "struct",
+            Self::Duration(_) => "int64",
+            Self::Function(_) => "func",
         }
     }
 
@@ -148,6 +174,7 @@ impl Value {
             Self::Map(dict) if dict.of_text => "map[string]string",
             Self::Map(_) => "map[string]interface {}",
             Self::Time(_) => "time.Time",
+            Self::Duration(_) => "time.Duration",
             other => other.kind(),
         }
     }
@@ -163,6 +190,7 @@ impl PartialEq for Value {
             (Self::List(a), Self::List(b)) => a == b,
             (Self::Map(a), Self::Map(b)) => a.entries == b.entries,
             (Self::Time(a), Self::Time(b)) => a == b,
+            (Self::Duration(a), Self::Duration(b)) => a == b,
             (a, b) => a.as_text().is_some_and(|a| Some(a) == b.as_text()),
         }
     }
@@ -184,6 +212,8 @@ impl fmt::Display for Value {
                 let pairs: Vec<_> = dict.entries.borrow().iter().map(|(key, one)| format!("{key}:{one}")).collect();
                 write!(formatter, "map[{}]", pairs.join(" "))
             }
+            Self::Duration(length) => formatter.write_str(&duration_text(*length)),
+            Self::Function(_) => formatter.write_str("<func>"),
             Self::Time(time) => write!(formatter, "{}", time.strftime("%Y-%m-%d %H:%M:%S%.f %z %Z")),
         }
     }

@@ -187,6 +187,7 @@ impl Reconciler {
             Snapshot::new(controller.installation.clone(), settings, policies, application.clone(), now());
         (snapshot.changed_at, snapshot.nonce, snapshot.sources) =
             (stored.changed_at, fastrand::u64(..), self.gatherer.sources());
+        snapshot.notification_warnings = controller.store.notification_warnings(&self.task.key);
         let mut reads = self.gatherer.begin(controller, &self.task);
         loop {
             match reconcile(&snapshot, &self.memory, now()) {

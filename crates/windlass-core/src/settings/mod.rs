@@ -23,7 +23,7 @@ use crate::cluster::ClusterSpec;
 use crate::health::{Checks, ChecksDirectory};
 use crate::secret::SettingsSecret;
 use crate::tracking::{Tracking, TrackingMethod};
-use crate::{duration, yaml};
+use crate::{duration, glob, yaml};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the key {key} of the ConfigMap argocd-cm is invalid: {cause}")]
@@ -139,6 +139,18 @@ impl Settings {
     pub fn with_parameters(mut self, parameters: StringMap) -> Self {
         self.warnings.extend(parameters::warnings(&parameters));
         Self { parameters, ..self }
+    }
+
+    /// Those of the labels that go on Events. Of several with one key, the last counts.
+    pub fn event_labels<'a>(&self, labels: impl Iterator<Item = (&'a String, &'a String)>) -> StringMap {
+        let names = |setting: &str, key: &str| {
+            let mut patterns = self.argocd_cm.get(setting).into_iter().flat_map(|list| list.split(','));
+            patterns.any(|pattern| glob::matches(pattern.trim(), key))
+        };
+        let chosen = labels.filter(|(key, _)| {
+            names("resource.includeEventLabelKeys", key) && !names("resource.excludeEventLabelKeys", key)
+        });
+        chosen.map(|(key, value)| (key.clone(), value.clone())).collect()
     }
 
     /// Whether every difference is confirmed by a dry run, where an Application does not say.

@@ -13,7 +13,7 @@ use std::time::Duration;
 use windlass_api::names::annotation;
 use windlass_api::{Application, OperationState};
 use windlass_core::approval;
-use windlass_core::conditions;
+use windlass_core::conditions::{self, ConditionType};
 use windlass_core::moves::Clearance;
 use windlass_core::project::Refusal;
 use windlass_core::record::{self, Record};
@@ -97,7 +97,7 @@ impl<'a> Pass<'a> {
             self.update = Update { record, ..Update::keeping(application) };
             return Ok(Requeue::Now);
         }
-        memory.is_migrated = true;
+        (memory.is_migrated, memory.drift) = (true, Vec::new());
 
         let unsaved = memory.operation.take();
         let result = memory
@@ -273,8 +273,14 @@ impl<'a> Pass<'a> {
     }
 
     fn conclude(self, requeue: Requeue) -> Decision {
-        let Self { application, now, mut update, decision, recheck_after, .. } = self;
-        let found = std::mem::take(&mut update.status.conditions);
+        let Self { snapshot, application, now, mut update, decision, recheck_after, .. } = self;
+        let mut found = std::mem::take(&mut update.status.conditions);
+        let kind = ConditionType::NotificationWarning;
+        found.retain(|condition| condition.kind != kind);
+        match &snapshot.notification_warnings {
+            Some(warnings) => found.extend(warnings.iter().map(|warning| conditions::new(kind, warning))),
+            None => found.extend(application.status.conditions.iter().filter(|stored| stored.kind == kind).cloned()),
+        }
         update.status.conditions = conditions::settle(found, &application.status.conditions, now.time.into());
         let warnings = &mut update.record.plan_warnings;
         warnings.sort();

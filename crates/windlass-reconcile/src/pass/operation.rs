@@ -87,6 +87,9 @@ impl Pass<'_> {
             _ if is_paused => Requeue::Backoff,
             _ if result.is_some() => Requeue::Now,
             _ if !batches.is_empty() => {
+                if let Some(checked) = checked.ok().filter(|_| autosync::is_self_heal(&state.operation)) {
+                    self.note_drift(checked);
+                }
                 self.add_work(Purpose::Sync { deadline }, &writer, batches);
                 Requeue::Now
             }
@@ -95,7 +98,10 @@ impl Pass<'_> {
             }
             _ if heals.is_empty() => Requeue::at([wake_at, deadline]),
             _ => match self.heal_beside(&writer, heals) {
-                Ok(()) => Requeue::Now,
+                Ok(()) => {
+                    checked.into_iter().for_each(|checked| self.note_drift(checked));
+                    Requeue::Now
+                }
                 Err(due) => Requeue::at([wake_at, deadline, Some(due)]),
             },
         };

@@ -12,7 +12,7 @@ use windlass_core::record::EndReason;
 use windlass_core::sync::Action;
 
 use super::{Checked, Pass, Writer};
-use crate::{OperationSources, Purpose, Request};
+use crate::{Drift, OperationSources, Purpose, Request};
 
 /// None where the entry may not be rendered any more.
 fn sources_of(entry: &RevisionHistory, checked: &Checked<'_>) -> Option<Box<OperationSources>> {
@@ -37,6 +37,12 @@ impl Pass<'_> {
         };
         let declared = deployed.iter().flat_map(|desired| &desired.objects);
         Ok(heal::drift(items, state, &declared.map(|declared| (declared.key.clone(), declared.digest)).collect()))
+    }
+
+    /// Keeps how the objects differ, which nothing can tell once they have been put back.
+    pub(super) fn note_drift(&mut self, checked: &Checked<'_>) {
+        let drifted = checked.version.items().iter().filter(|item| heal::differs(item));
+        self.decision.memory.drift = drifted.map(Drift::of).collect();
     }
 
     /// Puts drift back beside the operation, or returns when the back-off allows that.

@@ -17,6 +17,10 @@ pub const FUNCTIONS: &[Function] = &[
     ("ge", Exactly(2), |c| ok(order(c)?.is_ge())),
     ("len", Exactly(1), |c| ok(c.value(0).length().ok_or_else(|| c.wrong(0, "a string, list or map"))? as i64)),
     ("index", AtLeast(1), |c| c.from(1).iter().try_fold(c.value(0), index)),
+    ("call", AtLeast(1), |c| match c.value(0) {
+        Value::Function(function) => function(c.from(1), c.budget),
+        _ => Err(c.wrong(0, "a function")),
+    }),
     ("print", AtLeast(0), |c| ok(print(c.values))),
     ("println", AtLeast(0), |c| ok(c.values.iter().map(Value::to_string).collect::<Vec<_>>().join(" ") + "\n")),
     ("printf", AtLeast(1), |c| {

@@ -8,7 +8,7 @@ mod numbers;
 mod patterns;
 mod random;
 mod text;
-mod time;
+pub mod time;
 
 use std::collections::HashMap;
 use std::rc::Rc;

@@ -91,7 +91,7 @@ fn strftime_form(mut layout: &str, is_zulu: bool) -> String {
     form
 }
 
-fn in_utc(moment: Timestamp) -> Value {
+pub fn in_utc(moment: Timestamp) -> Value {
     Value::Time(Rc::new(moment.to_zoned(TimeZone::UTC)))
 }
 
@@ -104,21 +104,34 @@ fn moment(call: &Call, place: usize) -> Result<Timestamp> {
 }
 
 fn format(layout: &str, moment: Timestamp, zone: &str) -> Result<Value> {
-    let time: Zoned = moment.to_zoned(TimeZone::get(zone).unwrap_or(TimeZone::UTC));
-    ok(strtime::format(strftime_form(layout, time.offset().is_zero()), &time).map_err(|error| error.to_string())?)
+    laid_out(layout, &moment.to_zoned(TimeZone::get(zone).unwrap_or(TimeZone::UTC)))
 }
 
-fn parse(layout: &str, text: &str) -> std::result::Result<Timestamp, jiff::Error> {
+pub fn laid_out(layout: &str, time: &Zoned) -> Result<Value> {
+    ok(strtime::format(strftime_form(layout, time.offset().is_zero()), time).map_err(|error| error.to_string())?)
+}
+
+pub fn parse(layout: &str, text: &str) -> std::result::Result<Timestamp, jiff::Error> {
     let parsed = strtime::parse(strftime_form(layout, text.ends_with('Z')), text)?;
     parsed.offset().unwrap_or(jiff::tz::Offset::UTC).to_timestamp(parsed.to_datetime()?)
 }
 
-/// As Go prints whole seconds: `1h0m5s`.
 fn duration(seconds: i64) -> String {
-    let (sign, all) = (if seconds < 0 { "-" } else { "" }, seconds.unsigned_abs());
-    match (all / 3600, all / 60 % 60, all % 60) {
-        (0, 0, seconds) => format!("{sign}{seconds}s"),
-        (0, minutes, seconds) => format!("{sign}{minutes}m{seconds}s"),
-        (hours, minutes, seconds) => format!("{sign}{hours}h{minutes}m{seconds}s"),
+    duration_text(SignedDuration::from_secs(seconds))
+}
+
+/// As Go prints it: `1h0m5.5s`, or `250ms`.
+pub fn duration_text(length: SignedDuration) -> String {
+    let (sign, all, nanos) =
+        (if length.is_negative() { "-" } else { "" }, length.as_secs().unsigned_abs(), length.subsec_nanos().abs());
+    let seconds = format!("{}.{nanos:09}", all % 60);
+    let seconds = seconds.trim_end_matches('0').trim_end_matches('.');
+    match (all / 3600, all / 60 % 60, nanos) {
+        (_, _, 1..1000) if all == 0 => format!("{sign}{nanos}ns"),
+        (_, _, 1000..1_000_000) if all == 0 => format!("{sign}{}µs", f64::from(nanos) / 1e3),
+        (_, _, 1_000_000..) if all == 0 => format!("{sign}{}ms", f64::from(nanos) / 1e6),
+        (0, 0, _) => format!("{sign}{seconds}s"),
+        (0, minutes, _) => format!("{sign}{minutes}m{seconds}s"),
+        (hours, minutes, _) => format!("{sign}{hours}h{minutes}m{seconds}s"),
     }
 }

@@ -23,6 +23,7 @@ use windlass_controller::Controller;
 use windlass_core::namespaces::Namespaces;
 use windlass_core::settings::parameters::{ListenerParameters, SourceParameters};
 use windlass_inspect::{Context, Options};
+use windlass_notify::Notifier;
 use windlass_server::{Port, Server};
 
 pub use self::flags::{Run, address};
@@ -33,6 +34,8 @@ use crate::probes;
 
 /// How long the passes that are under way may take to end. Any of them is safe to cut short.
 const STOP_GRACE: Duration = Duration::from_secs(5);
+
+type ControllerRole = (Arc<Controller>, Arc<Notifier>);
 
 pub async fn run(run: Run) -> Outcome {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
@@ -51,15 +54,16 @@ pub async fn run(run: Run) -> Outcome {
     stopped.await;
     tracing::info!("stopping");
     context.store.stop.cancel();
-    if let Some(controller) = controller {
-        let _ = tokio::time::timeout(STOP_GRACE, controller.finish_passes()).await;
+    if let Some((controller, notifier)) = controller {
+        let finished = async { tokio::join!(controller.finish_passes(), notifier.finish()) };
+        let _ = tokio::time::timeout(STOP_GRACE, finished).await;
         controller.leave().await;
     }
     logging::finish().await;
     Ok(ExitCode::SUCCESS)
 }
 
-async fn start(run: Run) -> Result<(Arc<Context>, Option<Arc<Controller>>), Box<dyn std::error::Error + Send + Sync>> {
+async fn start(run: Run) -> Result<(Arc<Context>, Option<ControllerRole>), Box<dyn std::error::Error + Send + Sync>> {
     let api = Api::home(run.kubeconfig.as_deref()).await;
     let api = api.map_err(|error| {
         format!("found no cluster ({error}); set KUBECONFIG to a kubeconfig file, or pass --kubeconfig")
@@ -83,14 +87,20 @@ async fn start(run: Run) -> Result<(Arc<Context>, Option<Arc<Controller>>), Box<
     let controller = context.store.is_reconciling().then(|| {
         let sync_timeout = Some(run.sync_timeout).filter(|timeout| !timeout.is_zero());
         let metric_labels = entries(&run.metrics_application_labels);
-        Controller::new(context.clone(), windlass_controller::Options { sync_timeout, metric_labels })
+        (
+            Controller::new(context.clone(), windlass_controller::Options { sync_timeout, metric_labels }),
+            Notifier::new(context.clone()),
+        )
     });
     context.sources.restrict(SourceParameters::of(&params.data)?);
     repo::accompany(&run, &context).await?;
     let mut registry = Registry::default();
     context.sources.register_metrics(&mut registry);
     context.store.events.register_metrics(&mut registry);
-    controller.iter().for_each(|controller| controller.register_metrics(&mut registry));
+    if let Some((controller, notifier)) = &controller {
+        controller.register_metrics(&mut registry);
+        notifier.register_metrics(&mut registry);
+    }
     let agents = run.peers.start(&context, &run.tls, serves).await?;
     agents.register_metrics(&mut registry);
     let port = if serves { Some(Port::open(run.listen).await?) } else { None };
@@ -100,8 +110,9 @@ async fn start(run: Run) -> Result<(Arc<Context>, Option<Arc<Controller>>), Box<
     let stand_in = context.store.generators.add();
     context.store.start().await;
     tokio::spawn(params.follow(context.clone()));
-    if let Some(controller) = &controller {
+    if let Some((controller, notifier)) = &controller {
         controller.start();
+        notifier.start();
         tokio::spawn(windlass_appset::run(context.clone(), applicationsets.clone(), stand_in));
     }
     // Only now can a list be told from an empty one.

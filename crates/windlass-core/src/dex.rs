@@ -1,0 +1,16 @@
+//! What Windlass and the Dex of `dex.config` must agree on.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE;
+use sha2::{Digest, Sha256};
+
+/// Where Dex is served, under `url`.
+pub const PATH: &str = "/api/dex";
+pub const CLIENT_ID: &str = "argo-cd";
+pub const CLI_CLIENT_ID: &str = "argo-cd-cli";
+
+/// Derived from `server.secretkey` as Argo CD derives it, so that a Dex which it configured accepts it:
+/// <https://github.com/argoproj/argo-cd/blob/v3.4.3/util/settings/settings.go>
+pub fn client_secret(server_key: &[u8]) -> String {
+    format!("{:.40}", URL_SAFE.encode(Sha256::digest(server_key)))
+}
