@@ -1387,6 +1387,18 @@ export interface ApplicationManifestQuery {
   noCache?: boolean;
 }
 
+export interface ApplicationManifestQueryWithFiles {
+  name: string;
+  checksum: string;
+  appNamespace?: string;
+  project?: string;
+}
+
+export interface ApplicationManifestQueryWithFilesWrapper {
+  query?: ApplicationManifestQueryWithFiles;
+  chunk?: ApplicationFileChunk;
+}
+
 export interface ApplicationPatchRequest {
   name: string;
   patch: string;
@@ -1557,6 +1569,10 @@ export interface ApplicationUpdateSpecRequest {
   validate?: boolean;
   appNamespace?: string;
   project?: string;
+}
+
+export interface ApplicationFileChunk {
+  chunk?: string;
 }
 
 export interface ApplicationLinkInfo {
@@ -2477,7 +2493,7 @@ export interface Calls {
   "application.RevisionChartDetails": { request: ApplicationRevisionMetadataQuery; reply: ChartDetails };
   "application.GetOCIMetadata": { request: ApplicationRevisionMetadataQuery; reply: OCIMetadata };
   "application.GetManifests": { request: ApplicationManifestQuery; reply: SourceManifestResponse };
-  "application.GetManifestsWithFiles": { request: Empty; reply: SourceManifestResponse };
+  "application.GetManifestsWithFiles": { request: ApplicationManifestQueryWithFilesWrapper; reply: SourceManifestResponse };
   "application.Update": { request: ApplicationUpdateRequest; reply: Application };
   "application.UpdateSpec": { request: ApplicationUpdateSpecRequest; reply: ApplicationSpec };
   "application.Patch": { request: ApplicationPatchRequest; reply: Application };

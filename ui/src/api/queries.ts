@@ -13,7 +13,7 @@ import { hasStatus, isUnreachable } from './error';
 export function noticeEndedSession(error: unknown) {
   if (hasStatus(error, 401))
     void queryClient.refetchQueries(
-      { queryKey: ['settings.Get'], predicate: ({ state }) => !state.error && Boolean(state.data) },
+      { queryKey: ['settings.Get'], predicate: ({ state }) => !hasStatus(state.error, 401) && Boolean(state.data) },
       { cancelRefetch: false },
     );
 }

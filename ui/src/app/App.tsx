@@ -13,6 +13,8 @@ const EditorPage = lazy(() => import('../features/editor/EditorPage'));
 const ApprovalsPage = lazy(() => import('../features/approvals/ApprovalsPage'));
 const SettingsPage = lazy(() => import('../features/settings/SettingsPage'));
 
+const POLL_MS = 60_000;
+
 function NotFound() {
   return (
     <div className="page">
@@ -28,8 +30,9 @@ function NotFound() {
 
 export function App() {
   const [path] = useLocation();
-  const settings = useCall('settings.Get', {}, { staleTime: Infinity });
-  const user = useCall('session.GetUserInfo', {});
+  const settings = useCall('settings.Get', {}, { staleTime: Infinity, refetchInterval: POLL_MS });
+  // The server renews the cookie on a request near its expiry, and a hidden tab makes no other.
+  const user = useCall('session.GetUserInfo', {}, { refetchInterval: POLL_MS, refetchIntervalInBackground: true });
   if (!settings.data || !user.data) {
     const error = settings.error ?? user.error;
     return (

@@ -4,7 +4,6 @@ import { Link, useLocation } from 'wouter';
 import { call, serverUrl } from '../api/client';
 import type { SessionGetUserInfoResponse as User } from '../api/generated';
 import { useLostSince } from '../api/live';
-import { useSettings } from '../api/permissions';
 import { useCall } from '../api/queries';
 import { Button } from '../components/Button';
 import { Menu } from '../components/Navigation';
@@ -12,7 +11,10 @@ import { Loading } from '../components/Notice';
 import { toastError } from '../components/Toasts';
 import { useStore } from '../domain/store';
 import { formatCount } from '../domain/words';
+import { isSignedOn } from '../features/session/signOn';
+import { Banner } from './Banner';
 import { Boundary } from './Boundary';
+import { HelpMenu } from './HelpMenu';
 import { Logo } from './Logo';
 import { theme } from './theme';
 import { useArrival } from './useArrival';
@@ -39,7 +41,6 @@ function ThemeMenu() {
 }
 
 function UserMenu({ user }: { user: User }) {
-  const { oidcConfig } = useSettings();
   if (!user.loggedIn) {
     return (
       <Link className="button quiet" href="/login">
@@ -50,7 +51,7 @@ function UserMenu({ user }: { user: User }) {
   }
   // Either way the page loads anew, so nothing that this user read stays in memory.
   const logOut = () =>
-    oidcConfig && user.iss === oidcConfig.issuer
+    isSignedOn(user)
       ? location.assign(serverUrl('auth/logout'))
       : call('session.Delete', {}).then(() => location.assign(serverUrl('login')), toastError);
   return (
@@ -107,6 +108,7 @@ export function Shell({ user, children }: { user: User; children: ReactNode }) {
             </Link>
           </nav>
           <span className={`live ${isLive ? 'good' : 'bad'}`}>{isLive ? 'Live' : 'Not live'}</span>
+          <HelpMenu />
           <ThemeMenu />
           <UserMenu user={user} />
         </div>
@@ -119,12 +121,14 @@ export function Shell({ user, children }: { user: User; children: ReactNode }) {
             </span>
           </p>
         )}
+        <Banner edge="top" />
       </header>
       <main ref={main} tabIndex={-1}>
         <Boundary key={section}>
           <Suspense fallback={<Loading />}>{children}</Suspense>
         </Boundary>
       </main>
+      <Banner edge="bottom" />
     </>
   );
 }

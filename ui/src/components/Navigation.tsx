@@ -1,7 +1,7 @@
 import { ChevronDown, ExternalLink as ExternalIcon, type LucideIcon } from 'lucide-react';
 import { useEffect, useRef, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import { webUrl } from '../domain/links';
+import { linkTarget, webUrl } from '../domain/links';
 import { formatCount } from '../domain/words';
 import { Button } from './Button';
 import { useTitle } from './hooks';
@@ -112,16 +112,38 @@ export function Menu({
   );
 }
 
+interface LinkProps {
+  title?: string;
+  className?: string;
+  children: ReactNode;
+}
+
+function Outbound({ href, title = href, className, children }: LinkProps & { href: string }) {
+  return (
+    <a className={`external ${className}`} href={href} title={title} target="_blank" rel="noopener noreferrer">
+      {children}
+      <ExternalIcon />
+    </a>
+  );
+}
+
 /** A link for an http(s) address, and plain text for anything else. */
 export function ExternalLink({ url, children = url }: { url: string; children?: ReactNode }) {
   const href = webUrl(url);
   if (!href) return <span className="text">{children}</span>;
   return (
-    <a className="external text" href={href} title={href} target="_blank" rel="noopener noreferrer">
+    <Outbound href={href} className="text">
       {children}
-      <ExternalIcon />
-    </a>
+    </Outbound>
   );
+}
+
+/** A link that the settings give. Where its address is not safe to open, it is plain text. */
+export function ConfiguredLink({ url, className = 'text', ...rest }: LinkProps & { url: string }) {
+  const target = linkTarget(url);
+  if (!target) return <span className={className} {...rest} />;
+  if ('page' in target) return <Link href={target.page} className={className} {...rest} />;
+  return <Outbound href={target.external} className={className} {...rest} />;
 }
 
 export function PageHead({

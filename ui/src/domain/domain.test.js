@@ -1,9 +1,29 @@
 import { expect, test } from 'vitest';
 import { returnUrl } from '../features/session/returnUrl';
 import { changesBetween, droppedFields, mergePatch, refuseConflicts, withChanges } from './changes';
-import { commitUrl, titledUrl, webUrl } from './links';
+import { commitUrl, linkTarget, titledUrl, webUrl } from './links';
 import { withOption, withSwitch } from './syncOptions';
 import { duration, relativeTime } from './words';
+
+test('a link from the settings leads to a page of the UI, the web, mail or a chat, or nowhere', () => {
+  expect(linkTarget(' https://logs.example.com/?q=a b ')).toEqual({ external: 'https://logs.example.com/?q=a%20b' });
+  for (const url of ['mailto:team@example.com', 'slack://channel?id=C1'])
+    expect(linkTarget(url)).toEqual({ external: url });
+  expect(linkTarget('/applications?proj=shop')).toEqual({ page: '/applications?proj=shop' });
+  expect(linkTarget('/\t/example.com')).toEqual({ page: '/%09/example.com' });
+  for (const text of [
+    '',
+    'javascript:void(0)',
+    'java\nscript:void(0)',
+    'data:text/plain,x',
+    'file:///a',
+    '//example.com',
+    '/\\example.com',
+    'https://',
+    'example.com',
+  ])
+    expect(linkTarget(text), text).toBeUndefined();
+});
 
 test('only http(s) addresses become links', () => {
   expect(webUrl(' HTTPS://example.com/a ')).toBe('https://example.com/a');

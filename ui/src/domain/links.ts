@@ -4,6 +4,19 @@ export function webUrl(text: string): string | undefined {
   return /^https?:\/\/\S+$/i.test(trimmed) && URL.canParse(trimmed) ? new URL(trimmed).href : undefined;
 }
 
+/** Where a link from the settings leads: to a page of this UI, or out of it. */
+export type LinkTarget = { page: string } | { external: string };
+
+const SAFE_ADDRESS = /^(https?:\/\/|mailto:|slack:|msteams:)/i;
+
+/** An operator's template may leave spaces in the address, and may fill it with users' text. */
+export function linkTarget(text: string): LinkTarget | undefined {
+  // Browsers drop tabs and line ends from an address, which could join two slashes. Encoded, they stay.
+  const address = text.trim().replace(/\s/g, encodeURIComponent);
+  if (/^\/(?![/\\])/.test(address)) return { page: address };
+  return SAFE_ADDRESS.test(address) && URL.canParse(address) ? { external: new URL(address).href } : undefined;
+}
+
 /** An external URL may carry a title, as `TITLE|URL`. */
 export function titledUrl(text: string): { title: string; url: string } {
   const bar = webUrl(text) ? -1 : text.indexOf('|');

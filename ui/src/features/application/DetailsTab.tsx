@@ -3,6 +3,7 @@ import type { Application, ApplicationSource } from '../../api/generated';
 import { useCall } from '../../api/queries';
 import { Yaml } from '../../components/Code';
 import { Card, chips, Facts, pairs, Table } from '../../components/Data';
+import { deepLinks } from '../../components/DeepLinks';
 import { ExternalLink } from '../../components/Navigation';
 import { Empty } from '../../components/Notice';
 import { Status } from '../../components/Status';
@@ -11,6 +12,8 @@ import { refOf, sourcesOf } from '../../domain/application';
 import { titledUrl } from '../../domain/links';
 import { toYaml } from '../../domain/yaml';
 import { editable } from '../editor/application';
+import { BadgeCard } from './BadgeCard';
+import { useDeepLinks } from './useDeepLinks';
 
 export function ConditionsTab({ application }: { application: Application }) {
   const conditions = application.status?.conditions ?? [];
@@ -51,6 +54,7 @@ function Source({ source }: { source: ApplicationSource }) {
 export function DetailsTab({ application }: { application: Application }) {
   const { metadata, spec, status } = application;
   const windows = useCall('application.GetApplicationSyncWindows', refOf(application)).data;
+  const links = useDeepLinks(application);
   const urls = status?.summary?.externalURLs?.map(titledUrl) ?? [];
   return (
     <div className="halves">
@@ -87,6 +91,7 @@ export function DetailsTab({ application }: { application: Application }) {
                     </p>
                   )),
               ],
+              ['Links', deepLinks(links)],
             ]}
           />
         </Card>
@@ -98,6 +103,7 @@ export function DetailsTab({ application }: { application: Application }) {
         {sourcesOf(spec).map((source, index) => (
           <Source key={index} source={source} />
         ))}
+        <BadgeCard application={application} />
       </div>
       <Yaml label="The Application's manifest" text={toYaml(editable(application))} />
     </div>

@@ -2,7 +2,7 @@ import { Link } from 'wouter';
 import type { Application } from '../../api/generated';
 import { useCall } from '../../api/queries';
 import { useUrlParams } from '../../components/hooks';
-import { ExternalLink } from '../../components/Navigation';
+import { ConfiguredLink, ExternalLink } from '../../components/Navigation';
 import { OperationStatus } from '../../components/OperationStatus';
 import { Revision } from '../../components/Revision';
 import { Status } from '../../components/Status';
@@ -19,8 +19,9 @@ import {
   sourcesOf,
   syncOf,
 } from '../../domain/application';
-import { titledUrl, webUrl } from '../../domain/links';
+import { linkTarget, titledUrl, webUrl } from '../../domain/links';
 import { authorName, firstLine } from '../../domain/words';
+import { useDeepLinks } from './useDeepLinks';
 
 function Commit({ application, revision }: { application: Application; revision: string }) {
   const { data } = useCall(
@@ -55,6 +56,7 @@ export function Overview({ application }: { application: Application }) {
     ...(status?.summary?.externalURLs?.map(titledUrl) ?? []),
     ...(spec.info?.map(({ name, value }) => ({ title: name, url: value ?? '' })) ?? []),
   ].filter(({ url }) => webUrl(url));
+  const deepLinks = useDeepLinks(application).data?.items?.filter(({ url }) => linkTarget(url)) ?? [];
   return (
     <section className="overview" aria-label="Status">
       <dl>
@@ -114,8 +116,13 @@ export function Overview({ application }: { application: Application }) {
           </dd>
         </div>
       </dl>
-      {links.length > 0 && (
+      {links.length + deepLinks.length > 0 && (
         <p className="overview-links">
+          {deepLinks.slice(0, 12).map(({ title, url, description }, index) => (
+            <ConfiguredLink key={index} url={url} title={description || undefined}>
+              {title}
+            </ConfiguredLink>
+          ))}
           {links.slice(0, 12).map(({ title, url }, index) => (
             <ExternalLink key={index} url={url}>
               {title}

@@ -1,16 +1,17 @@
 import { ArrowRight, CircleCheck, Ghost, RefreshCw } from 'lucide-react';
-import { useMemo, type ReactNode } from 'react';
+import { lazy, Suspense, useMemo, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Application, ResourceDiff } from '../../api/generated';
-import { useCanOn } from '../../api/permissions';
+import type { Application, ApplicationResourceRequest, ResourceDiff } from '../../api/generated';
+import { useCanOn, useSettings } from '../../api/permissions';
 import { useCall } from '../../api/queries';
 import { Button } from '../../components/Button';
 import { Yaml } from '../../components/Code';
 import { chips, Facts } from '../../components/Data';
+import { deepLinks } from '../../components/DeepLinks';
 import { Dialog } from '../../components/Dialog';
 import { useUrlParams } from '../../components/hooks';
 import { ExternalLink, Tabs } from '../../components/Navigation';
-import { Empty, Loaded, Notice } from '../../components/Notice';
+import { Empty, Loaded, Loading, Notice } from '../../components/Notice';
 import { toneOf } from '../../components/Status';
 import { Time } from '../../components/Time';
 import { isDeleting, isOperating, pathOf, refOf } from '../../domain/application';
@@ -28,7 +29,10 @@ import { differs, ObjectDiff } from './ObjectDiff';
 import { isChildApplication, ResourceActions } from './ResourceActions';
 import './resource.css';
 
-function Summary({ item }: { item: Item }) {
+const TerminalView = lazy(() => import('../terminal/TerminalView'));
+
+function Summary({ item, request }: { item: Item; request: ApplicationResourceRequest }) {
+  const links = useCall('application.ListResourceLinks', request, { enabled: item.isLive, gcTime: 0 });
   const urls = item.networkingInfo?.externalURLs?.map(titledUrl) ?? [];
   return (
     <>
@@ -58,6 +62,7 @@ function Summary({ item }: { item: Item }) {
                 </p>
               )),
           ],
+          ['Links', item.isLive && deepLinks(links)],
         ]}
       />
     </>
@@ -76,6 +81,7 @@ function Panes({ application, item, onSync }: Props & { item: Item }) {
   const request = { ...app, group, version, kind, namespace, resourceName: name };
   const subject = { application, item, request };
   const [canSync, canReadLogs] = [useCanOn(application, 'sync'), useCanOn(application, 'get', 'logs')];
+  const [canExec, { execEnabled }] = [useCanOn(application, 'create', 'exec'), useSettings()];
   const liveQuery = useCall('application.GetResource', request, { enabled: isLive, gcTime: 0 });
   const diffQuery = useCall(
     'application.ManagedResources',
@@ -105,7 +111,7 @@ function Panes({ application, item, onSync }: Props & { item: Item }) {
     );
   };
   const panes = [
-    { id: 'summary', label: 'Summary', show: () => <Summary item={item} /> },
+    { id: 'summary', label: 'Summary', show: () => <Summary item={item} request={request} /> },
     managed && !managed.hook && { id: 'diff', label: 'Diff', show: () => withDiff(showDiff) },
     isLive && {
       id: 'live',
@@ -121,6 +127,23 @@ function Panes({ application, item, onSync }: Props & { item: Item }) {
         label: 'Logs',
         show: () => (
           <Loaded query={liveQuery}>{() => <LogView app={app} item={item} containers={containers} />}</Loaded>
+        ),
+      },
+    isLive &&
+      !group &&
+      kind === 'Pod' &&
+      execEnabled &&
+      canExec && {
+        id: 'terminal',
+        label: 'Terminal',
+        show: () => (
+          <Loaded query={liveQuery}>
+            {() => (
+              <Suspense fallback={<Loading />}>
+                <TerminalView application={application} pod={item} containers={containers} />
+              </Suspense>
+            )}
+          </Loaded>
         ),
       },
   ].filter((pane) => typeof pane === 'object');

@@ -8,10 +8,12 @@ import { TextField } from '../../components/Field';
 import { useTitle, useUrlParams } from '../../components/hooks';
 import { ErrorNotice, Notice } from '../../components/Notice';
 import { returnUrl } from './returnUrl';
+import { providerName } from './signOn';
 import './login.css';
 
-export function LoginPage({ settings: { oidcConfig, userLoginsDisabled } }: { settings: Settings }) {
+export function LoginPage({ settings }: { settings: Settings }) {
   useTitle('Log in');
+  const [provider, { userLoginsDisabled }] = [providerName(settings), settings];
   const { params } = useUrlParams();
   const target = returnUrl(params.get('return_url'), document.baseURI);
   const [username, setUsername] = useState('');
@@ -27,14 +29,14 @@ export function LoginPage({ settings: { oidcConfig, userLoginsDisabled } }: { se
         <Logo size={44} />
         <h1>Log in to Windlass</h1>
         <ErrorNotice error={logIn.error ?? (params.has('error') && `Single sign-on failed: ${params.get('error')}`)} />
-        {oidcConfig && (
+        {provider && (
           <a className="button primary" href={serverUrl(`auth/login?${new URLSearchParams({ return_url: target })}`)}>
             <span className="clip">
-              Log in with <bdi>{oidcConfig.name || 'single sign-on'}</bdi>
+              Log in with <bdi>{provider}</bdi>
             </span>
           </a>
         )}
-        {oidcConfig && !userLoginsDisabled && <p className="login-or">or</p>}
+        {provider && !userLoginsDisabled && <p className="login-or">or</p>}
         {!userLoginsDisabled && (
           <form
             className="stack"
@@ -49,7 +51,7 @@ export function LoginPage({ settings: { oidcConfig, userLoginsDisabled } }: { se
               onChange={setUsername}
               autoComplete="username"
               required
-              takesFocus={!oidcConfig}
+              takesFocus={!provider}
             />
             <TextField
               label="Password"
@@ -59,14 +61,15 @@ export function LoginPage({ settings: { oidcConfig, userLoginsDisabled } }: { se
               autoComplete="current-password"
               required
             />
-            <Button type="submit" tone={oidcConfig ? undefined : 'primary'} isBusy={logIn.isPending || logIn.isSuccess}>
+            <Button type="submit" tone={provider ? undefined : 'primary'} isBusy={logIn.isPending || logIn.isSuccess}>
               Log in
             </Button>
           </form>
         )}
-        {!oidcConfig && userLoginsDisabled && (
+        {!provider && userLoginsDisabled && (
           <Notice tone="warn">
-            No way to log in is set up. Enable an account, or set <code>oidc.config</code>, in <code>argocd-cm</code>.
+            No way to log in is set up. Enable an account, or set <code>oidc.config</code> or <code>dex.config</code>,
+            in <code>argocd-cm</code>.
           </Notice>
         )}
       </div>

@@ -11,6 +11,7 @@ import { Loaded } from '../../components/Notice';
 import { Opener } from '../../components/Opener';
 import { Status } from '../../components/Status';
 import { toast } from '../../components/Toasts';
+import { isSignedOn } from '../session/signOn';
 import { useTexts } from './shared';
 import { Tokens, type Token } from './Tokens';
 
@@ -101,7 +102,7 @@ function AccountCard({
 
 export function Accounts() {
   const user = useCall('session.GetUserInfo', {}).data;
-  const isLocal = user?.iss !== useSettings().oidcConfig?.issuer;
+  const isLocal = !user || !isSignedOn(user);
   return (
     <>
       <PageHead title="Accounts" />

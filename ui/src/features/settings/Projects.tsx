@@ -10,6 +10,7 @@ import type {
 import { useCan, useCanSomewhere } from '../../api/permissions';
 import { reload, useCall } from '../../api/queries';
 import { Card, chips, Facts } from '../../components/Data';
+import { deepLinks } from '../../components/DeepLinks';
 import { useUrlParams } from '../../components/hooks';
 import { PageHead } from '../../components/Navigation';
 import { Loaded } from '../../components/Notice';
@@ -66,6 +67,7 @@ function Role({
 function Project({ name, isEditing }: { name: string; isEditing: boolean }) {
   const [path, navigate] = useLocation();
   const query = useCall('project.Get', { name }, { gcTime: 0 });
+  const links = useCall('project.ListLinks', { name }, { enabled: query.isSuccess && !isEditing });
   const [canUpdate, canDelete] = [useCan('projects', 'update', name), useCan('projects', 'delete', name)];
   if (isEditing && canUpdate) return <Loaded query={query}>{(project) => <ProjectEditor project={project} />}</Loaded>;
   return (
@@ -97,6 +99,7 @@ function Project({ name, isEditing }: { name: string; isEditing: boolean }) {
               <Facts
                 facts={[
                   ['Description', spec.description],
+                  ['Links', deepLinks(links)],
                   ['Repositories', chips(spec.sourceRepos) ?? 'None'],
                   ['Destinations', destinations(spec.destinations)],
                   ['Cluster-scoped kinds', kinds(spec.clusterResourceWhitelist) ?? 'None'],
