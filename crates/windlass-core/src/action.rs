@@ -1,4 +1,11 @@
-//! The built-in resource actions of Kubernetes' own kinds.
+//! The built-in resource actions. They have Argo CD's names, since RBAC rules and scripts use those.
+
+mod argo;
+mod cloudnative_pg;
+mod operators;
+#[cfg(test)]
+mod tests;
+mod workloads;
 
 use std::collections::BTreeMap;
 
@@ -6,10 +13,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use windlass_api::Time;
 
-use crate::object::{ObjectKey, items, remove_field, set_field, text};
+use crate::object::ObjectKey;
 
-/// A Job's name becomes the value of a label of its Pods.
-const MAX_JOB_NAME_BYTES: usize = 63;
+/// The name of a Job or a Workflow becomes the value of a label of its Pods.
+const MAX_RUN_NAME_BYTES: usize = 63;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BuiltIn {
@@ -30,146 +37,119 @@ pub enum Effect {
 pub enum ActionError {
     #[error("{object} has no action {name:?}")]
     Unknown { object: ObjectKey, name: String },
-    #[error("the action scale needs the parameter replicas, a whole number from 0, and got {0:?}")]
+    #[error("this action needs the parameter replicas, a whole number from 0, and got {0:?}")]
     Replicas(String),
     #[error("{0} has ended")]
     Ended(ObjectKey),
+    #[error("{0} has no canary step left to skip")]
+    NoStep(ObjectKey),
+    #[error("the Cluster {cluster} has no healthy replica {wanted:?} to promote; the candidates are {candidates:?}")]
+    NoInstance { cluster: String, wanted: String, candidates: Vec<String> },
+}
+
+type Outcome = Result<Effect, ActionError>;
+
+struct Action {
+    shown: BuiltIn,
+    run: fn(&Call<'_>) -> Outcome,
+}
+
+impl Action {
+    fn new(name: &'static str, run: fn(&Call<'_>) -> Outcome) -> Self {
+        Self { shown: BuiltIn { name, is_disabled: false, parameters: &[] }, run }
+    }
+
+    fn disabled_if(self, is_disabled: bool) -> Self {
+        Self { shown: BuiltIn { is_disabled, ..self.shown }, ..self }
+    }
+
+    fn taking(self, parameters: &'static [&'static str]) -> Self {
+        Self { shown: BuiltIn { parameters, ..self.shown }, ..self }
+    }
+}
+
+/// One run of an action.
+struct Call<'a> {
+    object: &'a Value,
+    key: ObjectKey,
+    parameters: &'a BTreeMap<String, String>,
+    now: Timestamp,
+}
+
+impl Call<'_> {
+    /// The object under a JSON merge patch.
+    #[expect(clippy::unnecessary_wraps, reason = "it is the last expression of most actions")]
+    fn patch(&self, patch: &Value) -> Outcome {
+        let mut changed = self.object.clone();
+        json_patch::merge(&mut changed, patch);
+        Ok(Effect::Change(changed))
+    }
+
+    fn annotate(&self, name: &str, value: impl Into<Value>) -> Outcome {
+        self.patch(&json!({"metadata": {"annotations": {name: value.into()}}}))
+    }
+
+    fn parameter(&self, name: &str) -> &str {
+        self.parameters.get(name).map_or("", |given| given.trim())
+    }
+
+    fn replicas(&self) -> Result<i32, ActionError> {
+        let given = self.parameter("replicas");
+        given.parse().ok().filter(|count| *count >= 0).ok_or_else(|| ActionError::Replicas(given.to_owned()))
+    }
+
+    /// In whole seconds, as Kubernetes writes a time.
+    fn time(&self) -> Time {
+        Time::from(self.now)
+    }
+
+    /// For a request that is a change of an annotation, so that two in one second both count.
+    fn exact_time(&self) -> String {
+        format!("{:.6}", self.now)
+    }
+
+    /// The name, namespace and owner of a run that is started from this object.
+    fn metadata_of_run(&self) -> Value {
+        let (name, suffix) = (&self.key.name, self.now.strftime("-%y%m%d%H%M%S").to_string());
+        let stem = name.split_at(name.floor_char_boundary(MAX_RUN_NAME_BYTES.saturating_sub(suffix.len()))).0;
+        let owner = json!({
+            "apiVersion": self.object["apiVersion"],
+            "kind": self.key.kind,
+            "name": name,
+            "uid": self.object["metadata"]["uid"],
+            "controller": true,
+            "blockOwnerDeletion": true,
+        });
+        let name = format!("{}{suffix}", stem.trim_end_matches('.'));
+        json!({"name": name, "namespace": self.key.namespace, "ownerReferences": [owner]})
+    }
+}
+
+fn actions(object: &Value) -> Vec<Action> {
+    let key = ObjectKey::of(object);
+    match (key.group.as_str(), key.kind.as_str()) {
+        ("apps" | "batch", kind) => workloads::actions(&key.group, kind, object),
+        ("argoproj.io", kind) => argo::actions(kind, object),
+        ("postgresql.cnpg.io", "Cluster") => cloudnative_pg::actions(object),
+        ("external-secrets.io", kind) => operators::external_secrets(kind, object),
+        ("keda.sh", kind) => operators::keda(kind, object),
+        (group, kind) => {
+            let controller = group.strip_suffix(".toolkit.fluxcd.io");
+            controller.map(|controller| operators::flux(controller, kind, object)).unwrap_or_default()
+        }
+    }
 }
 
 /// The object's actions, by name.
 pub fn offered(object: &Value) -> Vec<BuiltIn> {
-    let action = |name, is_disabled| BuiltIn { name, is_disabled, parameters: &[] };
-    let (restart, scale) = (action("restart", false), BuiltIn { parameters: &["replicas"], ..action("scale", false) });
-    let (is_paused, is_suspended) = (object["spec"]["paused"] == true, object["spec"]["suspend"] == true);
-    let key = ObjectKey::of(object);
-    match (key.group.as_str(), key.kind.as_str()) {
-        ("apps", "Deployment") => vec![action("pause", is_paused), restart, action("resume", !is_paused), scale],
-        ("apps", "StatefulSet") => vec![restart, scale],
-        ("apps", "DaemonSet") => vec![restart],
-        ("batch", "CronJob") => {
-            vec![action("create-job", false), action("resume", !is_suspended), action("suspend", is_suspended)]
-        }
-        ("batch", "Job") => {
-            let has_ended = has_ended(object);
-            let (resume, suspend) = (has_ended || !is_suspended, has_ended || is_suspended);
-            vec![action("resume", resume), action("suspend", suspend), action("terminate", has_ended)]
-        }
-        _ => Vec::new(),
-    }
+    actions(object).into_iter().map(|action| action.shown).collect()
 }
 
 /// Pausing what is paused changes nothing, and is no error: a script may run twice.
-pub fn run(
-    object: &Value,
-    name: &str,
-    parameters: &BTreeMap<String, String>,
-    now: Timestamp,
-) -> Result<Effect, ActionError> {
-    let (key, mut changed, time) = (ObjectKey::of(object), object.clone(), Time::from(now));
-    if !offered(object).iter().any(|action| action.name == name) {
-        return Err(ActionError::Unknown { object: key, name: name.to_owned() });
-    }
-    match name {
-        "restart" => {
-            let path = ["spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"];
-            set_field(&mut changed, &path, json!(time));
-        }
-        "scale" => {
-            let given = parameters.get("replicas").map_or("", |given| given.trim());
-            let replicas = given.parse::<i32>().ok().filter(|count| *count >= 0);
-            let replicas = replicas.ok_or_else(|| ActionError::Replicas(given.to_owned()))?;
-            set_field(&mut changed, &["spec", "replicas"], replicas.into());
-        }
-        "pause" => set_field(&mut changed, &["spec", "paused"], true.into()),
-        "resume" if key.group == "apps" => drop(remove_field(&mut changed, &["spec", "paused"])),
-        "resume" | "suspend" => set_field(&mut changed, &["spec", "suspend"], (name == "suspend").into()),
-        "terminate" if has_ended(object) => return Err(ActionError::Ended(key)),
-        // The Job controller stops the Pods of a Job with this condition, and then marks it as failed.
-        "terminate" => {
-            let mut conditions = items(&object["status"]["conditions"]).to_vec();
-            conditions.push(json!({
-                "type": "FailureTarget",
-                "status": "True",
-                "reason": "ManuallyTerminated",
-                "message": "Someone ran the action terminate",
-                "lastTransitionTime": time,
-            }));
-            set_field(&mut changed, &["status", "conditions"], conditions.into());
-        }
-        _ => return Ok(Effect::Create(job_of(object, &key, now))),
-    }
-    Ok(Effect::Change(changed))
-}
-
-fn has_ended(job: &Value) -> bool {
-    let is_final = |condition: &Value| {
-        condition["status"] == "True"
-            && matches!(text(&condition["type"]), "Complete" | "Failed" | "FailureTarget" | "SuccessCriteriaMet")
-    };
-    items(&job["status"]["conditions"]).iter().any(is_final)
-}
-
-/// What `kubectl create job --from=cronjob/NAME` makes.
-fn job_of(cron_job: &Value, key: &ObjectKey, now: Timestamp) -> Value {
-    let (template, suffix) = (&cron_job["spec"]["jobTemplate"], now.strftime("-%y%m%d%H%M%S").to_string());
-    let stem = key.name.split_at(key.name.floor_char_boundary(MAX_JOB_NAME_BYTES.saturating_sub(suffix.len()))).0;
-    let owner = json!({
-        "apiVersion": cron_job["apiVersion"],
-        "kind": key.kind,
-        "name": key.name,
-        "uid": cron_job["metadata"]["uid"],
-        "controller": true,
-        "blockOwnerDeletion": true,
-    });
-    let metadata = json!({
-        "name": format!("{}{suffix}", stem.trim_end_matches('.')),
-        "namespace": key.namespace,
-        "labels": template["metadata"]["labels"],
-        "annotations": template["metadata"]["annotations"],
-        "ownerReferences": [owner],
-    });
-    let mut job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": template["spec"]});
-    set_field(&mut job, &["metadata", "annotations", "cronjob.kubernetes.io/instantiate"], "manual".into());
-    job
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn outcome(object: &Value, name: &str, replicas: &str) -> Result<Value, ActionError> {
-        let parameters = BTreeMap::from([("replicas".to_owned(), replicas.to_owned())]);
-        let (Effect::Change(object) | Effect::Create(object)) =
-            run(object, name, &parameters, "2026-01-05T10:00:30Z".parse().unwrap())?;
-        Ok(object)
-    }
-
-    #[test]
-    fn a_deployment_is_paused_resumed_scaled_and_restarted() {
-        let running = json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": {"replicas": 1}});
-        let paused = outcome(&running, "pause", "").unwrap();
-        let disabled: Vec<_> = offered(&paused).into_iter().filter(|action| action.is_disabled).collect();
-        assert_eq!(disabled.iter().map(|action| action.name).collect::<Vec<_>>(), ["pause"]);
-        assert_eq!(outcome(&paused, "resume", "").unwrap(), running);
-        assert_eq!(outcome(&running, "scale", " 0").unwrap()["spec"]["replicas"], 0);
-        for wrong in ["", "-1", "1.5", "99999999999"] {
-            assert_eq!(outcome(&running, "scale", wrong), Err(ActionError::Replicas(wrong.into())));
-        }
-        let restarted = outcome(&running, "restart", "").unwrap();
-        assert!(restarted["spec"]["template"].to_string().contains("2026-01-05T10:00:30Z"));
-        assert!(matches!(outcome(&running, "suspend", ""), Err(ActionError::Unknown { .. })));
-    }
-
-    #[test]
-    fn a_cron_job_makes_a_job_that_it_owns_and_that_is_terminated_once() {
-        let template = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"backoffLimit": 0}});
-        let metadata = json!({"name": "n".repeat(52), "uid": "7"});
-        let cron_job = json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": metadata, "spec": {"jobTemplate": template}});
-        let job = outcome(&cron_job, "create-job", "").unwrap();
-        assert_eq!(text(&job["metadata"]["name"]).len(), MAX_JOB_NAME_BYTES);
-        assert_eq!((&job["metadata"]["ownerReferences"][0]["uid"], &job["spec"]), (&json!("7"), &template["spec"]));
-        let terminated = outcome(&job, "terminate", "").unwrap();
-        assert!(offered(&terminated).iter().all(|action| action.is_disabled));
-        assert!(matches!(outcome(&terminated, "terminate", ""), Err(ActionError::Ended(_))));
+pub fn run(object: &Value, name: &str, parameters: &BTreeMap<String, String>, now: Timestamp) -> Outcome {
+    let key = ObjectKey::of(object);
+    match actions(object).into_iter().find(|action| action.shown.name == name) {
+        Some(action) => (action.run)(&Call { object, key, parameters, now }),
+        None => Err(ActionError::Unknown { object: key, name: name.to_owned() }),
     }
 }

@@ -1,5 +1,5 @@
 use super::Session;
-use crate::harness::objects::{account, deployment, job, note, object, secret};
+use crate::harness::objects::{account, crd, deployment, job, note, object, secret};
 use crate::harness::{Value, With, items, json, text, wait};
 
 const MERGE: &str = "&patchType=application/merge-patch%2Bjson";
@@ -68,6 +68,30 @@ fn built_in_and_scripted_actions_change_and_create_objects() {
     });
     run(("batch", "Job", &started), "terminate", json!([]));
     assert!(case.live("Job", &started)["status"]["conditions"].to_string().contains("ManuallyTerminated"));
+}
+
+#[test]
+fn an_action_on_a_rollout_needs_its_own_right_and_writes_status_and_spec() {
+    let session = Session::start("services-rollout", json!({"accounts.ann": "apiKey"}));
+    let (case, name) = (&session.api.case, session.api.case.name.as_str());
+    let mut definition =
+        crd("Rollout").with(json!({"metadata": {"name": "rollouts.argoproj.io"}, "spec": {"group": "argoproj.io"}}));
+    definition["spec"]["versions"][0]["subresources"] = json!({"status": {}});
+    let spec = json!({"paused": true, "strategy": {"canary": {"steps": [{"pause": {}}, {"pause": {}}]}}});
+    session.synced(&[definition, object("argoproj.io/v1", "Rollout", "web").with(json!({"spec": spec}))], json!({}));
+    let ann = session.ann(&["action/argoproj.io/Rollout/abort"]);
+    let run = |token: &str, action: &str| {
+        let request = json!({"namespace": name, "group": "argoproj.io", "version": "v1", "kind": "Rollout", "resourceName": "web"});
+        session
+            .api
+            .call("POST", &session.at("/resource/actions/v2"), token, request.with(json!({"action": action})))
+            .status
+    };
+    assert_eq!([run(&ann, "skip-current-step"), run(&ann, "abort")], [403, 200]);
+    assert_eq!(case.live("Rollout", "web")["status"], json!({"abort": true}));
+    assert_eq!(["retry", "skip-current-step", "resume"].map(|action| run(&session.token, action)), [200; 3]);
+    let live = case.live("Rollout", "web");
+    assert_eq!((&live["status"], &live["spec"]["paused"]), (&json!({"currentStepIndex": 1}), &json!(false)));
 }
 
 #[test]
