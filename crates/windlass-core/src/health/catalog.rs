@@ -1,12 +1,14 @@
 //! The health of custom kinds, from one table of rules for each.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use windlass_api::{Health, HealthCode};
 
-use super::rule::{Path, Test, is_stale};
+use super::rule::{Path, Patterns, Test, condition_status, is_stale};
 use crate::object::{items, text};
 use crate::{glob, yaml};
 
@@ -14,33 +16,119 @@ macro_rules! embedded {
     ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("kinds/", $name, ".yaml")))),*] };
 }
 
-const PROJECTS: &[(&str, &str)] = &embedded![
+const FILES: &[(&str, &str)] = &embedded![
+    "3scale",
     "argo",
     "cert-manager",
+    "cloud-services",
     "cloudnative-pg",
     "cluster-api",
     "crossplane",
+    "data-processing",
+    "databases",
+    "delivery",
+    "elastic",
     "external-secrets",
     "flux",
     "gateway-api",
     "keda",
     "knative",
     "kubernetes",
+    "messaging",
+    "networking",
+    "observability",
+    "openkruise",
+    "openshift",
     "prometheus-operator",
     "sealed-secrets",
+    "security",
+    "storage",
     "strimzi",
+    "workloads",
 ];
 const GENERIC: &str = include_str!("kinds/generic.yaml");
+const SHARED: &str = include_str!("kinds/shared.yaml");
 
-#[derive(Debug, Deserialize)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Table {
-    groups: Vec<String>,
-    kinds: Vec<String>,
+    groups: Vec<Name>,
+    kinds: Vec<Name>,
     /// Where the conditions are, if not in `.status.conditions`.
     #[serde(default)]
     conditions: Vec<Path>,
+    #[serde(default)]
     rules: Vec<Rule>,
+    /// Tried after the table's own rules.
+    #[serde(default)]
+    like: Shared,
+    /// Read if no rule holds.
+    state: Option<State>,
+}
+
+/// Compiled once, since every object is tried against every table.
+#[derive(Deserialize)]
+#[serde(from = "String")]
+struct Name(glob::Pattern);
+
+impl From<String> for Name {
+    fn from(written: String) -> Self {
+        Self(glob::Pattern::new(&written))
+    }
+}
+
+/// One of the lists of rules in `shared.yaml`.
+#[derive(Default, Deserialize)]
+#[serde(try_from = "String")]
+struct Shared(&'static [Rule]);
+
+impl TryFrom<String> for Shared {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        static LISTS: LazyLock<Result<BTreeMap<String, Vec<Rule>>, String>> = LazyLock::new(|| read(SHARED));
+        let rules = LISTS.as_ref()?.get(&name).ok_or_else(|| format!("shared.yaml has no {name:?}"))?;
+        Ok(Self(rules))
+    }
+}
+
+/// A field that sums the object up in a word, such as a phase. A word that is not listed means `Progressing`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct State {
+    #[serde(rename = "in")]
+    field: Path,
+    /// The field that explains it.
+    why: Option<Path>,
+    #[serde(rename = "Degraded")]
+    degraded: Option<Patterns>,
+    #[serde(rename = "Unknown")]
+    unknown: Option<Patterns>,
+    #[serde(rename = "Suspended")]
+    suspended: Option<Patterns>,
+    #[serde(rename = "Healthy")]
+    healthy: Option<Patterns>,
+}
+
+impl State {
+    fn judge(&self, object: &Value) -> Option<Health> {
+        let word = self.field.text(object);
+        if word.is_empty() {
+            return None;
+        }
+        let meanings = [
+            (&self.degraded, HealthCode::Degraded),
+            (&self.unknown, HealthCode::Unknown),
+            (&self.suspended, HealthCode::Suspended),
+            (&self.healthy, HealthCode::Healthy),
+        ];
+        let code = meanings
+            .into_iter()
+            .find(|(words, _)| words.as_ref().is_some_and(|words| words.found(&self.field, object)))
+            .map_or(HealthCode::Progressing, |(_, code)| code);
+        let why = self.why.as_ref().map(|why| why.text(object)).unwrap_or_default();
+        Some(Health::new(code, if why.is_empty() { word } else { format!("{word}: {why}") }))
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -90,15 +178,16 @@ impl Message {
 }
 
 /// A test proves that every embedded file can be read.
-fn read(text: &str) -> Result<Vec<Table>, Box<dyn std::error::Error>> {
-    Ok(serde_json::from_value(yaml::parse(text)?)?)
+fn read<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let value = yaml::parse(text).map_err(|error| error.to_string())?;
+    serde_json::from_value(value).map_err(|error| error.to_string())
 }
 
 /// The first table that names the kind.
 pub(super) fn table_for(group: &str, kind: &str) -> Option<&'static Table> {
     static TABLES: LazyLock<Vec<Table>> =
-        LazyLock::new(|| PROJECTS.iter().flat_map(|(_, text)| read(text).unwrap_or_default()).collect());
-    let names = |patterns: &[String], name| patterns.iter().any(|pattern| glob::matches(pattern, name));
+        LazyLock::new(|| FILES.iter().flat_map(|(_, text)| read::<Vec<_>>(text).unwrap_or_default()).collect());
+    let names = |patterns: &[Name], name| patterns.iter().any(|pattern| pattern.0.matches(name));
     if group.is_empty() {
         return None;
     }
@@ -111,16 +200,19 @@ pub(super) fn generic() -> Option<&'static Table> {
 }
 
 impl Table {
-    /// The first rule that holds decides. If none does, the object is still on its way.
+    /// The first rule that holds decides. If none does, and it has no state, the object is still on its way.
     pub fn judge(&self, object: &Value) -> Option<Health> {
         let lists = match self.conditions.as_slice() {
             [] => vec![&object["status"]["conditions"]],
             paths => paths.iter().flat_map(|path| path.select(object)).collect(),
         };
         let conditions: Vec<_> = lists.into_iter().flat_map(items).filter(|found| !is_stale(object, found)).collect();
-        let Some(rule) = self.rules.iter().find(|rule| rule.tests.iter().all(|test| test.holds(object, &conditions)))
-        else {
-            let pending = conditions.iter().find(|found| found["type"] == "Ready" && found["status"] != "True");
+        let mut rules = self.rules.iter().chain(self.like.0);
+        let Some(rule) = rules.find(|rule| rule.tests.iter().all(|test| test.holds(object, &conditions))) else {
+            if let Some(health) = self.state.as_ref().and_then(|state| state.judge(object)) {
+                return Some(health);
+            }
+            let pending = conditions.iter().find(|found| found["type"] == "Ready" && condition_status(found) != "True");
             let waiting = || "Waiting for its controller to report on the latest change".to_owned();
             return Some(Health::new(HealthCode::Progressing, pending.map_or_else(waiting, |found| describe(found))));
         };
@@ -144,7 +236,8 @@ impl Table {
 }
 
 fn describe(condition: &Value) -> String {
-    let [name, status, reason, message] = ["type", "status", "reason", "message"].map(|key| text(&condition[key]));
+    let [name, reason, message] = ["type", "reason", "message"].map(|key| text(&condition[key]));
+    let status = condition_status(condition);
     match (message, reason) {
         ("", "") => format!("{name} is {status}"),
         ("", reason) => format!("{name} is {status}: {reason}"),
@@ -158,8 +251,8 @@ mod tests {
 
     #[test]
     fn every_embedded_table_can_be_read() {
-        for (name, text) in PROJECTS.iter().chain(&[("generic", GENERIC)]) {
-            assert!(!read(text).unwrap_or_else(|error| panic!("{name}: {error}")).is_empty());
+        for (name, text) in FILES.iter().chain(&[("generic", GENERIC)]) {
+            assert!(!read::<Vec<Table>>(text).unwrap_or_else(|error| panic!("{name}: {error}")).is_empty());
         }
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::glob;
 use crate::object::{items, text};
 
-/// `.status.parents[].conditions`, where `[]` stands for every item, and `["a.b/c"]` is a key with dots.
+/// `.status.parents[].conditions`, where `[]` stands for every item or value, and `["a.b/c"]` is a key with dots.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub(super) struct Path(Vec<Step>);
@@ -45,7 +45,7 @@ impl Path {
     pub fn select<'a>(&self, object: &'a Value) -> Vec<&'a Value> {
         let reached = self.0.iter().fold(vec![object], |values, step| match step {
             Step::Key(key) => values.into_iter().filter_map(|value| value.get(key)).collect(),
-            Step::EveryItem => values.into_iter().flat_map(items).collect(),
+            Step::EveryItem => values.into_iter().flat_map(members).collect(),
         });
         reached.into_iter().filter(|value| !value.is_null()).collect()
     }
@@ -54,10 +54,20 @@ impl Path {
         self.select(object).into_iter().map(as_text).collect::<Vec<_>>().join("; ")
     }
 
-    /// Absent is zero, as Kubernetes leaves zeros out.
+    /// The sum of the values. Absent is zero, as Kubernetes leaves zeros out.
     fn number(&self, object: &Value) -> i64 {
-        self.select(object).first().and_then(|value| whole(value)).unwrap_or(0)
+        self.select(object).into_iter().filter_map(whole).fold(0, i64::saturating_add)
     }
+}
+
+fn members(value: &Value) -> impl Iterator<Item = &Value> {
+    items(value).iter().chain(value.as_object().into_iter().flat_map(|map| map.values()))
+}
+
+/// Whether this is a count such as `1/3`, which has not reached its total.
+fn is_partial(value: &Value) -> bool {
+    let counts = text(value).split_once('/').and_then(|(part, total)| part.parse().ok().zip(total.parse().ok()));
+    counts.is_some_and(|(part, total): (u64, u64)| part < total)
 }
 
 fn as_text(value: &Value) -> Cow<'_, str> {
@@ -75,9 +85,25 @@ pub(super) fn is_stale(object: &Value, report: &Value) -> bool {
     generations.is_some_and(|(observed, current)| observed < current)
 }
 
+/// Some operators write a boolean where the convention is a text.
+pub(super) fn condition_status(condition: &Value) -> &str {
+    match &condition["status"] {
+        Value::Bool(true) => "True",
+        Value::Bool(false) => "False",
+        status => text(status),
+    }
+}
+
 /// Alternatives, `A|B*`.
-#[derive(Debug)]
+#[derive(Debug, Deserialize)]
+#[serde(from = "String")]
 pub(super) struct Patterns(Vec<String>);
+
+impl From<String> for Patterns {
+    fn from(written: String) -> Self {
+        Self::new(&written)
+    }
+}
 
 impl Patterns {
     fn new(written: &str) -> Self {
@@ -86,6 +112,11 @@ impl Patterns {
 
     fn matches(&self, text: &str) -> bool {
         self.0.iter().any(|pattern| glob::matches(pattern, text))
+    }
+
+    /// Whether any value at `path` matches.
+    pub fn found(&self, path: &Path, object: &Value) -> bool {
+        path.select(object).into_iter().any(|value| self.matches(&as_text(value)))
     }
 }
 
@@ -96,6 +127,7 @@ pub(super) enum Test {
     Stale,
     Condition { types: Patterns, statuses: Patterns, reasons: Patterns, severities: Patterns },
     Present(Path),
+    Partial(Path),
     Matches(Path, Patterns),
     Differs(Path, Path),
     Less(Path, Path),
@@ -112,6 +144,7 @@ impl TryFrom<String> for Test {
         Ok(match written.splitn(3, ' ').collect::<Vec<_>>()[..] {
             ["stale"] => Self::Stale,
             [field] if field.starts_with('.') => Self::Present(path(field)?),
+            ["partial", field] => Self::Partial(path(field)?),
             [field, "=", patterns] => Self::Matches(path(field)?, Patterns::new(patterns)),
             [left, "!=", right] => Self::Differs(path(left)?, path(right)?),
             [left, "<", right] => Self::Less(path(left)?, path(right)?),
@@ -139,7 +172,8 @@ impl Test {
                 Value::Bool(flag) => *flag,
                 other => *other != 0,
             }),
-            Self::Matches(path, patterns) => path.select(object).iter().any(|value| patterns.matches(&as_text(value))),
+            Self::Matches(path, patterns) => patterns.found(path, object),
+            Self::Partial(path) => path.select(object).into_iter().any(is_partial),
             Self::Differs(left, right) => left.select(object) != right.select(object),
             Self::Less(left, right) => left.number(object) < right.number(object),
         }
@@ -150,7 +184,7 @@ impl Test {
         let Self::Condition { types, statuses, reasons, severities } = self else { return None };
         conditions.iter().copied().find(|condition| {
             types.matches(text(&condition["type"]))
-                && statuses.matches(text(&condition["status"]))
+                && statuses.matches(condition_status(condition))
                 && reasons.matches(text(&condition["reason"]))
                 && severities.matches(text(&condition["severity"]))
         })

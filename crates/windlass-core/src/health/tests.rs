@@ -39,10 +39,30 @@ fn checks(settings: &[(&str, &str)], files: &[(&str, &str)]) -> (Checks, Vec<Str
 
 #[test]
 fn built_in_checks_give_their_verdicts() {
-    let cases = yaml::parse(include_str!("cases.yaml")).unwrap();
-    for (type_name, cases) in cases.as_object().unwrap() {
+    let files =
+        [include_str!("cases.yaml"), include_str!("operator_cases.yaml")].map(|text| yaml::parse(text).unwrap());
+    for (type_name, cases) in files.iter().flat_map(|cases| cases.as_object().unwrap()) {
         for (expected, fields) in items(cases).iter().flat_map(|case| case.as_object().unwrap()) {
             assert_eq!(&verdict(&Checks::default(), type_name, fields.clone()), expected, "{type_name}: {fields}");
+        }
+    }
+}
+
+/// An object with no health counts for nothing, so its Application would be `Healthy` whatever it reports.
+#[test]
+fn every_kind_that_argo_cd_checks_has_a_check_that_waits_for_a_report() {
+    // These have no status before their first run, or ever.
+    let silent = ["CronWorkflow", "ExecHook", "Schedule"];
+    let lines = include_str!("../migration/checked_kinds.txt").lines().filter(|line| !line.starts_with('#'));
+    for line in lines.map(|line| line.replace('*', "any")) {
+        let (group, kinds) = line.split_once(' ').unwrap();
+        for kind in kinds.split(' ') {
+            let expected = if silent.contains(&kind) { "Healthy" } else { "Progressing" };
+            assert_eq!(
+                verdict(&Checks::default(), &format!("{group}/v1 {kind}"), json!({})),
+                expected,
+                "{group} {kind}"
+            );
         }
     }
 }
@@ -57,6 +77,8 @@ fn a_message_comes_from_the_condition_or_field_that_decided() {
     assert_eq!(message("cert-manager.io/v1 Issuer", refused), "no such key");
     let failed = json!({"status": {"failedNamespaces": [{"namespace": "a"}, {"namespace": "b"}]}});
     assert_eq!(message("external-secrets.io/v1 ClusterExternalSecret", failed), "It failed in these namespaces: a; b");
+    let lost = json!({"status": {"phase": "Lost", "message": "no backend"}});
+    assert_eq!(message("trident.netapp.io/v1 TridentBackendConfig", lost), "Lost: no backend");
 }
 
 #[test]

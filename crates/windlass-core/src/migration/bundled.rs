@@ -1,4 +1,4 @@
-//! Kinds for which Argo CD ships Lua, and Windlass has nothing.
+//! Kinds for which Argo CD ships resource actions, and Windlass has none.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +8,6 @@ use super::gaps::Inventory;
 use super::{Gap, Topic};
 use crate::{action, glob};
 
-const CHECKED: &str = include_str!("checked_kinds.txt");
 const ACTIONABLE: &str = include_str!("actionable_kinds.txt");
 
 fn lists(table: &str, group: &str, kind: &str) -> bool {
@@ -28,12 +27,6 @@ pub(super) fn gaps(inventory: &Inventory<'_>) -> Vec<Gap> {
     }
     let (checks, mut gaps) = (&inventory.settings.checks, Vec::new());
     for ((group, kind), users) in users {
-        if lists(CHECKED, group, kind) && !checks.covers(group, kind) {
-            let message = format!(
-                "Argo CD has a health check for {group}/{kind} and Windlass has none, so no wave waits for it; give one in argocd-cm or WINDLASS_CHECKS_DIR"
-            );
-            gaps.extend(Gap::used(Topic::Health, message, users.clone()));
-        }
         let sample = json!({"apiVersion": format!("{group}/v1"), "kind": kind});
         if lists(ACTIONABLE, group, kind)
             && action::offered(&sample).is_empty()

@@ -41,7 +41,6 @@ pub enum Topic {
     Settings,
     Access,
     Flags,
-    Health,
     Actions,
 }
 

@@ -27,14 +27,17 @@ fn a_bundled_script_is_missed_only_where_nothing_stands_in() {
     let kinds = [
         ("apps", "Deployment"),
         ("sql.cnrm.cloud.google.com", "SQLUser"),
-        ("flagger.app", "Canary"),
+        ("argoproj.io", "Rollout"),
+        ("numaflow.numaproj.io", "Pipeline"),
+        ("promoter.argoproj.io", "PullRequest"),
         ("a.example", "B"),
     ];
     let resources = kinds.map(|(group, kind)| json!({"group": group, "kind": kind}));
     let application = json!({"metadata": {"name": "shop"}, "status": {"resources": resources}});
-    let found = gaps_of(&[("resource.customizations.health.flagger.app_Canary", "return nil")], application, &[]);
+    let scripted = [("resource.customizations.actions.promoter.argoproj.io_PullRequest", "discovery.lua: return {}")];
+    let found = gaps_of(&scripted, application, &[]);
     assert!(
-        found.len() == 1 && found[0].message.contains("SQLUser") && found[0].used_by == ["Application shop"],
+        found.len() == 1 && found[0].message.contains("Pipeline") && found[0].used_by == ["Application shop"],
         "{found:?}"
     );
 }

@@ -37,3 +37,10 @@
   rules:
   - {if: [Synced=True], then: Healthy}
   - {if: [Synced=False], then: Degraded}
+
+# The group before version 0.11, which has no Issuing.
+- groups: [certmanager.k8s.io]
+  kinds: [Certificate, Issuer]
+  rules:
+  - {if: [Ready=False/InProgress|TemporaryCertificate], then: Progressing}
+  like: ready

@@ -52,6 +52,14 @@
   kinds: [ProviderConfig, ClusterProviderConfig, ProviderConfigUsage, ClusterProviderConfigUsage, StoreConfig]
   rules: *settings
 
+# Before version 0.13, packages were stacks, with their conditions one level down.
+- groups: [stacks.crossplane.io]
+  kinds: [ClusterStackInstall, StackInstall]
+  conditions: [.status.conditionedStatus.conditions]
+  rules:
+  - {if: [Synced=False], then: Degraded}
+  like: becomes-ready
+
 # Managed resources. Synced tells whether the last call to the provider worked; Ready, whether the thing can be used.
 - groups: *providers
   kinds: ["*"]

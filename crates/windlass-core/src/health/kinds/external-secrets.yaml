@@ -17,3 +17,9 @@
   - {if: [Ready=True], then: Healthy}
   - {if: [NotReady|PartiallyReady=True], then: Degraded}
   - {if: [Ready=False], then: Degraded}
+
+# Its forerunner. Source: external-secrets/kubernetes-external-secrets, lib/poller.js.
+- groups: [kubernetes-client.io]
+  kinds: [ExternalSecret]
+  like: current
+  state: {in: .status.status, Healthy: SUCCESS, Degraded: "ERROR*"}

@@ -129,6 +129,8 @@ fn each_feature_in_use_that_windlass_lacks_is_listed() {
         json!({"project": "default", "source": {"repoURL": repo.url(), "path": "app"}, "destination": destination});
     let resources = json!([
         {"group": "route.openshift.io", "kind": "Route", "name": "a"},
+        {"group": "argoproj.io", "kind": "Rollout", "name": "a"},
+        {"group": "numaflow.numaproj.io", "kind": "Pipeline", "name": "a"},
         {"group": "apps", "kind": "StatefulSet", "namespace": control, "name": "argocd-application-controller"},
     ]);
     let mut repo_server = deployment("argocd-repo-server", "1").with(json!({"spec": {"replicas": 0}}));
@@ -176,7 +178,7 @@ fn each_feature_in_use_that_windlass_lacks_is_listed() {
         ("settings", "hydrator.enabled"),
         ("access", "enableUserInfoGroups"),
         ("flags", "--allow-oob-symlinks"),
-        ("health", "route.openshift.io/Route"),
+        ("actions", "numaflow.numaproj.io/Pipeline"),
     ];
     assert!(code == 1 && gaps.len() == expected.len() && !found.to_string().contains("hush"), "{gaps:#?}");
     for (gap, (topic, part)) in gaps.iter().zip(expected) {
