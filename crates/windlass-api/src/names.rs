@@ -33,6 +33,7 @@ pub mod annotation {
     pub const HELM_RESOURCE_POLICY: &str = "helm.sh/resource-policy";
     pub const HOOK: &str = "argocd.argoproj.io/hook";
     pub const HOOK_DELETE_POLICY: &str = "argocd.argoproj.io/hook-delete-policy";
+    pub const HOOK_DIGEST: &str = "windlass.dev/hook-digest";
     pub const HOOK_RUN: &str = "windlass.dev/hook-run";
     pub const IGNORE_HEALTHCHECK: &str = "argocd.argoproj.io/ignore-healthcheck";
     pub const INSTALLATION_ID: &str = "argocd.argoproj.io/installation-id";

@@ -1,6 +1,6 @@
 //! One watched cluster, as the Applications that use it see it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,7 @@ use windlass_core::tracking::Tracking;
 
 use crate::api::{Call, Reply, Target};
 use crate::cache::{Arrival, Cache, LiveState};
+use crate::definitions::{self, Definitions};
 use crate::schemas::SchemaCache;
 use crate::supervise::{self, Informer, InformerState};
 use crate::{Api, ApiError, ClusterError, Resource};
@@ -47,7 +48,8 @@ pub(crate) struct Shared {
     pub changed: watch::Sender<()>,
     /// Asks the supervisor to look at the cluster again.
     pub rediscover: Notify,
-    harmless: Mutex<HashSet<PossibleDefault>>,
+    /// Each with the name of the CRD, if there is one, under whose schema it was learnt.
+    pub harmless: Mutex<HashMap<PossibleDefault, Box<str>>>,
     lanes: Semaphore,
 }
 
@@ -55,6 +57,7 @@ pub(crate) struct Shared {
 pub(crate) struct State {
     pub cache: Cache,
     pub informers: HashMap<GroupKind, Informer>,
+    pub definitions: Definitions,
     pub catalog: Arc<Catalog>,
     pub version: String,
     /// Why the cluster cannot be reached.
@@ -170,9 +173,14 @@ impl Cluster {
         self.shared.schemas.generation()
     }
 
-    /// All the types that come with this object's kind.
+    /// All the types that come with this object's kind. Just after its CRD changed, it gives the server time to follow.
     pub async fn schemas(&self, key: &ObjectKey, version: &str) -> Result<Arc<Schemas>, ClusterError> {
-        let found = self.shared.schemas.get(self.api(), &self.resource(key, version)?).await;
+        let resource = self.resource(key, version)?;
+        let served_at = self.shared.state.lock().definitions.usually_served_at(&resource);
+        if let Some(moment) = served_at {
+            tokio::time::sleep_until(moment).await;
+        }
+        let found = self.shared.schemas.get(self.api(), &resource).await;
         found.map_err(|cause| ClusterError::Schema { kind: key.group_kind(), cause: Box::new(cause) })
     }
 
@@ -231,6 +239,7 @@ impl Cluster {
                 true
             })?;
         let mut state = self.shared.state.lock();
+        definitions::observe(&self.shared, &mut state, &arrival);
         // What no watch covers would never be updated.
         if state.informers.contains_key(&kind) && self.shared.spec.covers(&key.namespace) {
             state.cache.replied(arrival);
@@ -244,15 +253,21 @@ impl Cluster {
 
     /// Whether a dry run has shown that this difference is the server's own doing.
     pub fn is_harmless(&self, possible_default: PossibleDefault) -> bool {
-        self.shared.harmless.lock().contains(&possible_default)
+        self.shared.harmless.lock().contains_key(&possible_default)
     }
 
-    pub fn note_harmless(&self, possible_default: PossibleDefault) {
+    /// `key` and `version` are those of the object on which the dry run was made.
+    pub fn note_harmless(&self, key: &ObjectKey, version: &str, possible_default: PossibleDefault) {
+        let Ok(resource) = self.resource(key, version) else { return };
+        let state = self.shared.state.lock();
+        if state.definitions.is_in_doubt(&resource) {
+            return;
+        }
         let mut harmless = self.shared.harmless.lock();
         if harmless.len() >= MAX_HARMLESS_DOUBTS {
             harmless.clear();
         }
-        harmless.insert(possible_default);
+        harmless.insert(possible_default, resource.crd_name().into());
     }
 
     pub fn info(&self) -> ClusterInfo {

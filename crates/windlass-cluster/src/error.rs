@@ -6,9 +6,9 @@ use windlass_core::object::{GroupKind, ObjectKey, items, text};
 /// The failure of one request.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ApiError {
-    /// The API server answered with an error. `causes` are its messages about single fields.
+    /// The API server answered with an error.
     #[error("{message}")]
-    Status { code: u16, reason: String, message: String, causes: Vec<String> },
+    Status { code: u16, reason: String, message: String },
     #[error("{0}")]
     Unreachable(String),
     #[error("no answer within {0} s")]
@@ -39,16 +39,6 @@ pub enum ClusterError {
     Request(#[from] ApiError),
 }
 
-/// How the API server's validation words a change to a field that cannot change. It has no code for that.
-const IMMUTABLE_WORDINGS: [&str; 6] = [
-    "immutable",
-    "may not change",
-    "may not be changed",
-    "cannot change roleRef",
-    "updates to statefulset spec for fields other than",
-    "updates to parameters are forbidden",
-];
-
 /// The longest refused value that a message repeats.
 const MAX_QUOTED_BYTES: usize = 100;
 
@@ -56,7 +46,6 @@ impl ApiError {
     pub(crate) fn from_status(code: u16, status: &Value) -> Self {
         let mut message =
             status["message"].as_str().map_or_else(|| format!("the server answered with status {code}"), str::to_owned);
-        let mut causes = Vec::new();
         for cause in items(&status["details"]["causes"]) {
             let (whole, short) = (text(&cause["message"]), without_long_value(text(&cause["message"])));
             match short {
@@ -65,9 +54,8 @@ impl ApiError {
                 Some(short) => message = message.replace(whole, short),
                 None => {}
             }
-            causes.push(short.unwrap_or(whole).to_owned());
         }
-        Self::Status { code, reason: text(&status["reason"]).to_owned(), message, causes }
+        Self::Status { code, reason: text(&status["reason"]).to_owned(), message }
     }
 
     pub(crate) fn unreachable(error: &(dyn std::error::Error + 'static)) -> Self {
@@ -100,14 +88,14 @@ impl ApiError {
         self.code() == Some(413) || says("request is too large") || says("message larger than max")
     }
 
-    /// Whether a new object is refused only for an address or a share of a quota that is taken.
-    pub(crate) fn is_occupied(&self) -> bool {
-        matches!(self, Self::Status { message, .. } if message.contains("already allocated") || message.contains("exceeded quota"))
+    /// Whether a new object is refused only for want of quota, which is checked last.
+    pub(crate) fn is_over_quota(&self) -> bool {
+        matches!(self, Self::Status { code: 403, message, .. } if message.contains("exceeded quota"))
     }
 
-    pub fn is_immutable_field(&self) -> bool {
-        let is_immutable = |cause: &String| IMMUTABLE_WORDINGS.iter().any(|wording| cause.contains(wording));
-        matches!(self, Self::Status { code: 422, causes, .. } if causes.iter().any(is_immutable))
+    /// Whether the object failed validation: by its kind's own rules, its CRD's or an admission policy's.
+    pub(crate) fn is_invalid(&self) -> bool {
+        self.code() == Some(422) && !self.is_failed_test()
     }
 }
 
@@ -159,10 +147,8 @@ mod tests {
         for value in [object.to_string(), json!(object.to_string()).to_string(), in_go] {
             let error = refusal("spec.template", &format!("Invalid value: {value}: field is immutable"));
             assert_eq!(error.to_string(), "Job.batch \"a\" is invalid: spec.template: field is immutable");
-            assert!(error.is_immutable_field());
             let error = refusal("patch", &format!("Invalid value: {value}: json: cannot unmarshal number"));
             assert_eq!(error.to_string(), "json: cannot unmarshal number");
-            assert!(!error.is_immutable_field());
         }
         assert!(refusal("spec.replicas", "Invalid value: -1: must be positive").to_string().contains("-1: must be"));
     }

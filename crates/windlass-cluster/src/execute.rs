@@ -6,20 +6,21 @@ use http::Method as HttpMethod;
 use serde_json::{Value, json};
 use windlass_api::names::{FIELD_MANAGER, STATUS_MANAGER, finalizer};
 use windlass_core::change::ChangeVerb;
-use windlass_core::diff::{KindSchema, Method, PossibleDefault, ServerOwned, Write, Writer};
+use windlass_core::diff::{KindSchema, Method, PossibleDefault, ServerOwned, Write, Writer, without_held_addresses};
 use windlass_core::object::{ObjectKey, items};
 use windlass_core::redact;
 use windlass_core::sync::{Force, Outcome, Permit};
 
 use crate::api::{Call, JSON_PATCH, MERGE_PATCH, Target};
-use crate::{Api, Cluster, ClusterError};
+use crate::{Api, ApiError, Cluster, ClusterError, Resource};
 
 /// How long a CRD of the same sync may take to be served, and a forced object to go.
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(60);
 const SETTLE_POLL: Duration = Duration::from_millis(100);
+const SCHEMA_POLL: Duration = Duration::from_millis(500);
 
-/// Clearing the way for a server-side apply takes two patches at most, unless a webhook undoes them.
-const MAX_PREPARATIONS: usize = 3;
+/// Clearing the way for a server-side apply takes two patches and one apply at most, unless a webhook undoes them.
+const MAX_PREPARATIONS: usize = 4;
 
 /// An object that changes under this many deletions in a row is deleted by its UID alone, once it was read again.
 const MAX_BOUND_DELETES: usize = 3;
@@ -83,8 +84,8 @@ impl Executor<'_> {
     pub async fn apply(&self, applying: &Applying<'_>) -> Outcome {
         let outcome = match (self.write(applying).await, applying.live) {
             (Err(ClusterError::Request(error)), Some(_))
-                if let Some(permit) = applying.force.permit()
-                    && error.is_immutable_field() =>
+                if let Force::OnImmutableField(permit) = applying.force
+                    && error.is_invalid() =>
             {
                 self.recreate(applying, permit).await
             }
@@ -114,7 +115,7 @@ impl Executor<'_> {
         Ok(self.send(applying, &write, true).await?.object)
     }
 
-    /// What applying would do, if anything. Only a forced update costs a request: a dry run, to meet an immutable field.
+    /// What applying would do, if anything. Only an update that may be forced costs requests, which are dry runs.
     pub async fn predict_verb(&self, applying: &Applying<'_>) -> Result<Option<ChangeVerb>, ClusterError> {
         let Some(live) = applying.live else { return Ok(Some(ChangeVerb::Create)) };
         let is_harmless = |possible_default| self.cluster.is_harmless(possible_default);
@@ -124,10 +125,35 @@ impl Executor<'_> {
             _ if writer.update(applying.desired, live).is_none() => Ok(None),
             Force::Never => Ok(Some(ChangeVerb::Update)),
             Force::OnImmutableField(_) => match self.predict(applying, live).await {
-                Err(ClusterError::Request(error)) if error.is_immutable_field() => Ok(Some(ChangeVerb::Replace)),
-                Ok(_) | Err(ClusterError::Request(crate::ApiError::Status { .. })) => Ok(Some(ChangeVerb::Update)),
+                Err(ClusterError::Request(error)) if self.needs_recreation(applying, &error).await? => {
+                    Ok(Some(ChangeVerb::Replace))
+                }
+                Ok(_) | Err(ClusterError::Request(ApiError::Status { .. })) => Ok(Some(ChangeVerb::Update)),
                 Err(error) => Err(error),
             },
+        }
+    }
+
+    /// Whether an update met this refusal only because of what the object is now. The server has no code for a field that
+    /// cannot change, and every kind words it differently.
+    pub async fn needs_recreation(&self, applying: &Applying<'_>, refusal: &ApiError) -> Result<bool, ClusterError> {
+        if !refusal.is_invalid() {
+            return Ok(false);
+        }
+        match self.try_creation(applying).await {
+            Err(ClusterError::Request(ApiError::Status { .. })) => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
+    /// The server validates before it notices that the name is taken. The old object's share of a quota is free by the
+    /// real request.
+    async fn try_creation(&self, applying: &Applying<'_>) -> Result<(), ClusterError> {
+        let object = without_held_addresses(applying.desired, applying.live.unwrap_or(&Value::Null));
+        let write = Writer { method: &Method::Replace, ..applying.writer(&|_| false) }.create(&object);
+        match self.send(applying, &write, true).await {
+            Err(ClusterError::Request(error)) if error.is_conflict() || error.is_over_quota() => Ok(()),
+            outcome => outcome.map(drop),
         }
     }
 
@@ -153,12 +179,22 @@ impl Executor<'_> {
             let Some(mut write) = write else {
                 return Ok(if prepared.is_some() { "configured" } else { "unchanged" }.into());
             };
-            let is_last = self.is_dry_run || !matches!(write, Write::Prepare(_));
-            let what = if matches!(write, Write::Replace(_)) { "replaced" } else { "configured" };
+            let is_followed =
+                matches!(write, Write::Prepare(_)) || write.changes_version(prepared.as_ref().unwrap_or(live));
+            let (is_last, is_replacement) = (self.is_dry_run || !is_followed, matches!(write, Write::Replace(_)));
+            let what = if is_replacement { "replaced" } else { "configured" };
             if applying.is_contended {
                 write = write.despite_unrelated_changes(prepared.as_ref().unwrap_or(live));
             }
-            let written = self.send(applying, &write, self.is_dry_run).await?;
+            let written = match self.send(applying, &write, self.is_dry_run).await {
+                // It would only have dropped what others added, such as a Pod's node, and that cannot be taken back.
+                Err(ClusterError::Request(error))
+                    if is_replacement && error.is_invalid() && writer.is_synced(applying.desired, live) =>
+                {
+                    return Ok("unchanged, since what others have added to it cannot be dropped".into());
+                }
+                written => written?,
+            };
             if is_last {
                 return Ok(described(what, &written));
             }
@@ -175,12 +211,8 @@ impl Executor<'_> {
     async fn recreate(&self, applying: &Applying<'_>, permit: &Permit) -> Result<String, ClusterError> {
         let (key, version, uid) = (applying.key, applying.version, permit.uid());
         let writer = applying.writer(&|_| false);
-        // The server validates before it notices that the name is taken, so nothing is deleted for an invalid successor.
-        // What the old object holds, such as a Service's address or a share of a quota, is free by the real request.
-        match self.send(applying, &Writer { method: &Method::Replace, ..writer }.create(applying.desired), true).await {
-            Err(ClusterError::Request(error)) if error.is_conflict() || error.is_occupied() => {}
-            outcome => drop(outcome?),
-        }
+        // Nothing is deleted for a successor that the server would refuse.
+        self.try_creation(applying).await?;
         self.remove(key, version, permit, &Value::Null).await?;
         if self.is_dry_run {
             return Ok("deleted and created".into());
@@ -199,20 +231,19 @@ impl Executor<'_> {
 
     async fn send(&self, applying: &Applying<'_>, write: &Write, is_dry_run: bool) -> Result<Written, ClusterError> {
         let resource = self.cluster.resource(applying.key, applying.version)?;
-        let object = Target::Object(&resource, &applying.key.name);
-        let call = |method, target, content_type, body| Call::write(method, target, content_type, body, FIELD_MANAGER);
-        let call = match write {
-            Write::Create(body) => call(HttpMethod::POST, Target::Collection(&resource), "application/json", body),
-            Write::Replace(body) => call(HttpMethod::PUT, object, "application/json", body),
-            Write::MergePatch(body) | Write::Prepare(body) => call(HttpMethod::PATCH, object, MERGE_PATCH, body),
-            Write::JsonPatch(body) => call(HttpMethod::PATCH, object, JSON_PATCH, body),
-            Write::Apply(body) => {
-                call(HttpMethod::PATCH, object, "application/apply-patch+yaml", body).with("force", "true")
+        let call = || call(&resource, &applying.key.name, write);
+        // Just after its CRD changed, the old schema could drop a new field for good. A strict dry run fails on that.
+        while !is_dry_run && self.cluster.shared.state.lock().definitions.is_in_doubt(&resource) {
+            match self.api.send(call().with("fieldValidation", "Strict").dry_run(true)).await {
+                Err(error) if matches!(error.code(), Some(400 | 422 | 500)) => tokio::time::sleep(SCHEMA_POLL).await,
+                _ => break,
             }
-        };
+        }
         let reply = self
             .api
-            .send(call.with("fieldValidation", if applying.validates { "Warn" } else { "Ignore" }).dry_run(is_dry_run))
+            .send(
+                call().with("fieldValidation", if applying.validates { "Warn" } else { "Ignore" }).dry_run(is_dry_run),
+            )
             .await?;
         let object =
             if is_dry_run { reply.value()? } else { self.cluster.accept(applying.key, applying.version, &reply)? };
@@ -336,6 +367,20 @@ impl Executor<'_> {
 
     fn noted(&self, message: &str) -> String {
         if self.is_dry_run { format!("{message} (dry run)") } else { message.to_owned() }
+    }
+}
+
+fn call<'a>(resource: &'a Resource, name: &'a str, write: &'a Write) -> Call<'a> {
+    let object = Target::Object(resource, name);
+    let call = |method, target, content_type, body| Call::write(method, target, content_type, body, FIELD_MANAGER);
+    match write {
+        Write::Create(body) => call(HttpMethod::POST, Target::Collection(resource), "application/json", body),
+        Write::Replace(body) => call(HttpMethod::PUT, object, "application/json", body),
+        Write::MergePatch(body) | Write::Prepare(body) => call(HttpMethod::PATCH, object, MERGE_PATCH, body),
+        Write::JsonPatch(body) => call(HttpMethod::PATCH, object, JSON_PATCH, body),
+        Write::Apply(body) => {
+            call(HttpMethod::PATCH, object, "application/apply-patch+yaml", body).with("force", "true")
+        }
     }
 }
 

@@ -30,7 +30,7 @@ impl SchemaCache {
     /// A CRD is asked first, because the OpenAPI document lags behind it.
     pub async fn get(&self, api: &Api, resource: &Resource) -> Result<Arc<Schemas>, ApiError> {
         if resource.group.contains('.') {
-            let name = format!("{}.{}", resource.plural, resource.group);
+            let name = resource.crd_name();
             let cell = cell(&self.custom, &name, &resource.version);
             if let Some(schemas) = cell.get_or_try_init(|| from_crd(api, &name, &resource.version)).await? {
                 return Ok(schemas.clone());

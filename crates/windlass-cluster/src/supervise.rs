@@ -13,7 +13,7 @@ use crate::api::{Call, Target};
 use crate::cache::Arrival;
 use crate::cluster::{Shared, State};
 use crate::watch::{self, Event, Watch};
-use crate::{ApiError, Resource};
+use crate::{ApiError, Resource, definitions};
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(30);
 const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
@@ -150,6 +150,12 @@ pub fn poll(shared: &Arc<Shared>, state: &mut State, kind: &GroupKind, since: Op
     }
 }
 
+/// Has the bodies of the kind that this CRD defines read anew, and watched from there.
+pub fn list_again(shared: &Arc<Shared>, state: &mut State, crd_name: &str) {
+    let is_concerned = |informer: &&mut Informer| informer.is_whole && informer.resource.crd_name() == crd_name;
+    state.informers.values_mut().filter(is_concerned).for_each(|informer| informer.restart(shared));
+}
+
 fn scopes(shared: &Shared, kind: &GroupKind, served: &Kind) -> Vec<String> {
     let spec = &shared.spec;
     if served.readability == Readability::Unlistable || shared.filter.excludes(&kind.group, &kind.kind, &spec.server) {
@@ -231,6 +237,12 @@ async fn run_informer(shared: Arc<Shared>, kind: GroupKind, watch: Watch, id: u6
     let mut listed_since = 0;
     let on_event = |event: Event<Arrival>| {
         let mut state = shared.state.lock();
+        match &event {
+            Event::Applied(arrival) => definitions::observe(&shared, &mut state, arrival),
+            Event::Deleted(arrival) => definitions::observe_deletion(&shared, &mut state, arrival),
+            Event::Listed(all, _) => all.iter().for_each(|arrival| definitions::observe(&shared, &mut state, arrival)),
+            Event::Listing | Event::Failed(_) | Event::Resumed => {}
+        }
         let State { informers, cache, .. } = &mut *state;
         let informer = informers.get_mut(&kind).filter(|informer| informer.id == id);
         let Some((_, scope_state)) =

@@ -44,6 +44,14 @@ pub struct Declared {
     pub has_declared_kind: bool,
     /// The name of that CRD.
     pub crd_name: String,
+    crd: Option<Arc<Manifest>>,
+}
+
+/// What a CRD among the manifests says of its kind.
+struct Definition {
+    name: String,
+    is_namespaced: bool,
+    manifest: Arc<Manifest>,
 }
 
 #[derive(Debug, Default)]
@@ -82,15 +90,15 @@ impl Desired {
     fn declare(
         &mut self,
         manifest: &Manifest,
-        declared_kinds: &HashMap<GroupKind, (String, bool)>,
+        declared_kinds: &HashMap<GroupKind, Definition>,
         placement: Placement<'_>,
     ) -> Result<Option<Declared>, Condition> {
         let object = manifest.object();
         let mut key = ObjectKey::of(&object);
         let (group_kind, version) = (key.group_kind(), split_api_version(text(&object["apiVersion"])).1);
         let known_scope = placement.catalog.kinds.get(&group_kind).map(|kind| kind.is_namespaced);
-        let is_namespaced =
-            known_scope.or_else(|| declared_kinds.get(&group_kind).map(|(_, is_namespaced)| *is_namespaced));
+        let definition = declared_kinds.get(&group_kind);
+        let is_namespaced = known_scope.or(definition.map(|definition| definition.is_namespaced));
         if is_namespaced == Some(false) {
             key.namespace.clear();
         } else if key.namespace.is_empty() {
@@ -146,14 +154,30 @@ impl Desired {
             digest: digest.finish(),
             images: images(&object, &manifest.decrypted),
             is_served: placement.catalog.served(&group_kind, version).is_some(),
-            has_declared_kind: declared_kinds.contains_key(&group_kind),
-            crd_name: declared_kinds.get(&group_kind).map(|(name, _)| name.clone()).unwrap_or_default(),
+            has_declared_kind: definition.is_some(),
+            crd_name: definition.map(|definition| definition.name.clone()).unwrap_or_default(),
+            crd: definition.map(|definition| definition.manifest.clone()),
             key,
         }))
     }
 }
 
 impl Declared {
+    /// The CRD among the same manifests that defines this kind.
+    pub fn crd_key(&self) -> Option<ObjectKey> {
+        self.has_declared_kind
+            .then(|| ObjectKey::new("apiextensions.k8s.io", "CustomResourceDefinition", "", &self.crd_name))
+    }
+
+    /// Whether that CRD gives it another schema than the live one does, so that the server cannot judge it yet.
+    pub fn awaits_schema(&self, live_crd: &Value) -> bool {
+        let schema = |crd: &Value| {
+            let served = items(&crd["spec"]["versions"]).iter().find(|served| served["name"] == *self.version);
+            served.map(|served| served["schema"].clone())
+        };
+        self.crd.as_ref().is_some_and(|crd| schema(&crd.object()) != schema(live_crd))
+    }
+
     /// The object as it is compared and written, under the name `name`.
     pub fn object(&self, name: &str, placement: Placement<'_>) -> Value {
         let mut object = self.manifest.object();
@@ -180,17 +204,18 @@ impl Placement<'_> {
     }
 }
 
-/// The kinds that CRDs among the manifests define, each with its CRD's name and whether it is namespaced.
-fn declared_kinds(manifests: &[Manifest]) -> HashMap<GroupKind, (String, bool)> {
+/// The kinds that CRDs among the manifests define.
+fn declared_kinds(manifests: &[Manifest]) -> HashMap<GroupKind, Definition> {
     let candidates = manifests.iter().filter(|manifest| manifest.json().contains("\"CustomResourceDefinition\""));
-    let definition = |crd: Value| {
-        let spec = &crd["spec"];
-        (
+    let definition = |manifest: &Manifest| {
+        let crd = Some(manifest.object()).filter(|object| ObjectKey::of(object).is_crd())?;
+        let (spec, name) = (&crd["spec"], text(&crd["metadata"]["name"]).to_owned());
+        Some((
             GroupKind::new(text(&spec["group"]), text(&spec["names"]["kind"])),
-            (text(&crd["metadata"]["name"]).to_owned(), spec["scope"] != "Cluster"),
-        )
+            Definition { name, is_namespaced: spec["scope"] != "Cluster", manifest: Arc::new(manifest.clone()) },
+        ))
     };
-    candidates.map(Manifest::object).filter(|object| ObjectKey::of(object).is_crd()).map(definition).collect()
+    candidates.filter_map(definition).collect()
 }
 
 fn images(object: &Value, decrypted: &Decrypted) -> Vec<String> {

@@ -40,7 +40,11 @@ pub struct Observed {
     pub directives: Directives,
     /// The run of a hook that created it.
     pub run: Option<String>,
+    /// Of the delete hooks as they were declared when this one started.
+    pub hook_digest: Option<Box<str>>,
     pub has_hook_finalizer: bool,
+    /// The role of a binding, as `KIND/NAME`.
+    pub role: Option<Box<str>>,
     pub health: Option<Health>,
     pub comparison: DiffResult,
     pub urls: Vec<String>,
@@ -77,6 +81,11 @@ fn unacknowledged_write(object: &Value) -> Option<Timestamp> {
         .iter()
         .filter(|entry| status.is_some() && entry["manager"] == FIELD_MANAGER);
     ours.filter_map(|entry| text(&entry["time"]).parse().ok()).max()
+}
+
+fn bound_role(object: &Value) -> Option<Box<str>> {
+    let role = object.get("roleRef").filter(|_| ObjectKey::of(object).is_binding())?;
+    Some(format!("{}/{}", text(&role["kind"]), text(&role["name"])).into())
 }
 
 impl Observed {
@@ -120,6 +129,8 @@ impl Observed {
             has_owner: crate::owners::has_owner(object),
             directives: Directives::read(object).0,
             run: annotation(object, names::HOOK_RUN).map(str::to_owned),
+            hook_digest: annotation(object, names::HOOK_DIGEST).map(Box::from),
+            role: bound_role(object),
             has_hook_finalizer: items(&metadata["finalizers"]).iter().any(|name| name == finalizer::HOOK),
             written_at: unacknowledged_write(object),
             urls: crate::links::external_urls(object),
@@ -144,6 +155,14 @@ impl Item {
     pub fn needs_confirmation(&self, application_options: &[String]) -> bool {
         let options = SyncOptions::of_application(application_options);
         self.all_directives().any(|directives| options.with(&directives.sync_options).needs_confirmation())
+    }
+
+    /// Whether it is a binding that is declared with another role than it has.
+    pub fn changes_role(&self) -> bool {
+        let role = self.live.as_ref().and_then(|live| live.role.as_ref());
+        role.zip(self.declared.as_ref()).is_some_and(|(role, declared)| {
+            bound_role(&declared.manifest.object()).is_some_and(|wanted| wanted != *role)
+        })
     }
 
     pub fn aliases(&self) -> &[ObjectKey] {

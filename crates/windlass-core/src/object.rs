@@ -104,6 +104,10 @@ impl ObjectKey {
         self.group == windlass_api::names::GROUP && matches!(self.kind.as_str(), "Application" | "ApplicationSet")
     }
 
+    pub fn is_binding(&self) -> bool {
+        self.group == "rbac.authorization.k8s.io" && matches!(self.kind.as_str(), "RoleBinding" | "ClusterRoleBinding")
+    }
+
     pub fn is_secret(&self) -> bool {
         self.is("", "Secret")
     }

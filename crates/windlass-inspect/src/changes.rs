@@ -124,6 +124,7 @@ impl Prepared {
             (None, ChangeVerb::Replace) if matches!(self.force, Force::Always(_)) => {
                 "it has Force=true and Replace=true".into()
             }
+            (None, ChangeVerb::Replace) if subject.key.is_binding() => "its roleRef cannot change in place".into(),
             (None, ChangeVerb::Replace) => "a field that cannot change is forced".into(),
             (None, _) => "it differs from what is declared".into(),
         };

@@ -109,6 +109,11 @@ impl<'a> Comparer<'a> {
         }
     }
 
+    async fn awaits_schema(&self) -> Result<bool, ClusterError> {
+        let Some(key) = self.declared.crd_key() else { return Ok(false) };
+        Ok(self.app.cluster.read(&key, "v1").await?.is_some_and(|live| self.declared.awaits_schema(&live)))
+    }
+
     pub async fn preview(&self, desired: &Value, live: &Value, is_equal: bool) -> Result<Preview, CompareError> {
         let (sides, core) = (self.sides(desired, live, &self.method()).await?, self.core_schemas().await?);
         let is_harmless = &|possible_default| self.app.cluster.is_harmless(possible_default);
@@ -169,8 +174,10 @@ impl<'a> Comparer<'a> {
                     let harmless = differences.extract_if(.., |difference| !sides.is_confirmed(difference, &predicted));
                     harmless
                         .filter_map(|difference| difference.possible_default)
-                        .for_each(|possible_default| app.cluster.note_harmless(possible_default));
+                        .for_each(|possible_default| app.cluster.note_harmless(key, version, possible_default));
                 }
+                // The sync that brings the new schema must not be kept from starting.
+                Err(ClusterError::Request(ApiError::Status { .. })) if self.awaits_schema().await? => {}
                 // Only this object fails, since the sync that fixes a webhook may be this Application's.
                 Err(error) if is_server_fault(&error) => {
                     let cause = redact::message(&error.to_string(), [&desired, live]);
@@ -178,7 +185,7 @@ impl<'a> Comparer<'a> {
                 }
                 // A sync may still get there, by force or with other rights, so a refusal leaves the differences standing.
                 Err(ClusterError::Request(error @ ApiError::Status { .. }))
-                    if !asks_server || error.is_immutable_field() => {}
+                    if !asks_server || app.dry_runner().needs_recreation(&applying, &error).await? => {}
                 Err(ClusterError::Request(error @ ApiError::Status { .. })) => {
                     return Err(unusable(format!(
                         "the API server would refuse it: {}",

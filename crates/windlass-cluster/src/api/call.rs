@@ -49,6 +49,8 @@ pub(crate) enum Target<'a> {
     Object(&'a Resource, &'a str),
     Status(&'a Resource, &'a str),
     Log(&'a Resource, &'a str),
+    /// A WebSocket to a process in a Pod.
+    Exec(&'a Resource, &'a str),
 }
 
 impl Resource {
@@ -63,6 +65,11 @@ impl Resource {
     /// Applications, AppProjects or ApplicationSets.
     pub fn argo(plural: &str, namespace: &str) -> Self {
         Self::new(names::GROUP, names::VERSION, plural, namespace)
+    }
+
+    /// The name of the CRD that defines it, if one does.
+    pub(crate) fn crd_name(&self) -> String {
+        format!("{}.{}", self.plural, self.group)
     }
 
     /// `api/v1` or `apis/apps/v1`.
@@ -131,12 +138,16 @@ impl<'a> Call<'a> {
             Target::Object(resource, name) => format!("{}/{}", resource.path()?, segment(name)?),
             Target::Status(resource, name) => format!("{}/{}/status", resource.path()?, segment(name)?),
             Target::Log(resource, name) => format!("{}/{}/log", resource.path()?, segment(name)?),
+            Target::Exec(resource, name) => format!("{}/{}/exec", resource.path()?, segment(name)?),
         };
         for (position, (name, value)) in self.query.iter().enumerate() {
             uri += &format!("{}{name}={}", if position == 0 { '?' } else { '&' }, utf8_percent_encode(value, RESERVED));
         }
         let mut request = Request::builder().method(&self.method).uri(uri).header(ACCEPT, self.accept);
         request = request.header(USER_AGENT, concat!("windlass/", env!("CARGO_PKG_VERSION")));
+        if let Target::Exec(..) = self.target {
+            request = crate::exec::upgrading(request);
+        }
         if let Some(user) = impersonated {
             request = request.header("Impersonate-User", user);
         }
@@ -160,7 +171,7 @@ impl<'a> Call<'a> {
 
     pub(super) fn record(&self, code: Option<u16>) -> Option<RequestRecord<'a>> {
         let (resource, is_collection) = match self.target {
-            Target::Path(_) => return None,
+            Target::Path(_) | Target::Exec(..) => return None,
             Target::Collection(resource) => (resource, true),
             Target::Object(resource, _) | Target::Status(resource, _) | Target::Log(resource, _) => (resource, false),
         };

@@ -40,6 +40,7 @@ pub enum Glance {
     Described(Box<(Checks, ResourceNode)>),
 }
 
+#[derive(PartialEq)]
 pub(super) struct Body {
     version: Box<str>,
     json: Box<str>,
@@ -49,6 +50,7 @@ pub(super) struct Body {
 pub struct Arrival {
     pub(crate) key: ObjectKey,
     pub(super) live: Live,
+    pub(crate) generation: i64,
     /// Of a Pod.
     pub(super) images: Vec<String>,
 }
@@ -66,6 +68,7 @@ struct Metadata<'a> {
     namespace: String,
     uid: &'a str,
     resource_version: &'a str,
+    generation: i64,
     creation_timestamp: Option<Time>,
     #[serde(borrow)]
     labels: Option<HashMap<&'a str, &'a RawValue>>,
@@ -180,7 +183,11 @@ impl Arrival {
             created_at: metadata.creation_timestamp,
             glance,
         };
-        Ok(Self { key, live, images: images.collect() })
+        Ok(Self { key, live, generation: metadata.generation, images: images.collect() })
+    }
+
+    pub(crate) fn resource_version(&self) -> u64 {
+        self.live.resource_version
     }
 }
 

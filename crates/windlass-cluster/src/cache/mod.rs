@@ -203,7 +203,8 @@ impl Cache {
         gone.iter().for_each(|key| self.remove(key));
         for arrival in arrivals {
             if !self.get(&arrival.key).is_some_and(is_newer) {
-                self.insert(arrival);
+                // A change of its CRD changes how an object reads, and not its resource version.
+                self.insert(arrival, kind.group.contains('.'));
             }
         }
     }
@@ -225,7 +226,7 @@ impl Cache {
                 self.remove(&arrival.key);
             }
         } else if !self.is_superseded(&arrival) {
-            self.insert(arrival);
+            self.insert(arrival, false);
         }
     }
 
@@ -236,7 +237,7 @@ impl Cache {
         let was_watched = position.is_some_and(|position| (1..=*position).contains(&arrival.live.resource_version));
         let is_deleted_since = was_watched && self.get(&arrival.key).is_none();
         if !is_deleted_since && !self.is_superseded(&arrival) {
-            self.insert(arrival);
+            self.insert(arrival, false);
         }
     }
 
@@ -254,14 +255,20 @@ impl Cache {
         self.get(&arrival.key).is_some_and(|live| live.resource_version > arrival.live.resource_version)
     }
 
-    fn insert(&mut self, Arrival { key, mut live, images }: Arrival) {
+    /// With `renews_body`, another body counts as a change even under the same resource version.
+    fn insert(&mut self, Arrival { key, mut live, images, .. }: Arrival, renews_body: bool) {
         let cache = self.kinds.entry(key.group_kind()).or_default();
         if cache.tombstones.contains(&live.uid) {
             return;
         }
         let namespace = cache.objects.entry(key.namespace.clone()).or_default();
         let is_same = |old: &&mut Live| {
-            old.uid == live.uid && old.resource_version == live.resource_version && live.resource_version != 0
+            let is_renewed =
+                renews_body && old.body.as_ref().zip(live.body.as_ref()).is_some_and(|(old, new)| old != new);
+            old.uid == live.uid
+                && old.resource_version == live.resource_version
+                && live.resource_version != 0
+                && !is_renewed
         };
         if let Some(old) = namespace.get_mut(key.name.as_str()).filter(is_same) {
             old.body = old.body.take().or(live.body);
@@ -394,6 +401,23 @@ mod tests {
         assert_eq!(cache.unmanaged("prod"), [view("b", "3").key]);
         cache.forget(&key, "1");
         assert_eq!(cache.object_count(), 2);
+    }
+
+    #[test]
+    fn a_list_renews_a_custom_object_that_reads_differently_under_a_new_schema() {
+        let (mut cache, kind) = (Cache::default(), GroupKind::new("example.com", "Winch"));
+        let winch = |spec: &serde_json::Value| {
+            let json = json!({"metadata": {"name": "a", "uid": "1", "resourceVersion": "5"}, "spec": spec}).to_string();
+            Arrival::parse(&json, &kind, Some("v1"), &Tracking::default(), |_| true).unwrap()
+        };
+        let (pruned, whole, key) = (json!({}), json!({"colour": "red"}), winch(&json!({})).key);
+        cache.watched("", winch(&pruned), false);
+        for expected_serial in [2, 2] {
+            cache.listed(&kind, "", vec![winch(&whole)], 5, cache.serial());
+            cache.watched("", winch(&pruned), false);
+            let live = cache.get(&key).unwrap();
+            assert_eq!((live.serial, &live.object(&key, "v1").unwrap()["spec"]), (expected_serial, &whole));
+        }
     }
 
     #[test]

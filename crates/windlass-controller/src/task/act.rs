@@ -9,7 +9,7 @@ use windlass_api::Application;
 use windlass_cluster::{Applying, Executor, RequestObserver};
 use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::desired::Declared;
-use windlass_core::object::{ObjectKey, text};
+use windlass_core::object::text;
 use windlass_core::sync::{Action, Force, Outcome, Subject, Verb};
 use windlass_inspect::changes::{self, Prepared};
 use windlass_inspect::{AppContext, CompareError, safeguards};
@@ -155,10 +155,8 @@ impl<'a> Actor<'a> {
 
     /// Whether the object's kind is about to be served, because its CRD has been accepted.
     async fn is_being_defined(&self, declared: &Declared) -> bool {
-        let crd = ObjectKey::new("apiextensions.k8s.io", "CustomResourceDefinition", "", &declared.crd_name);
-        declared.has_declared_kind
-            && !declared.is_served
-            && matches!(self.app.cluster.read(&crd, "v1").await, Ok(Some(_)))
+        let Some(crd) = declared.crd_key().filter(|_| !declared.is_served) else { return false };
+        matches!(self.app.cluster.read(&crd, "v1").await, Ok(Some(_)))
     }
 
     /// A child must be known before its parent's sync ends, since deletions elsewhere wait only for that.

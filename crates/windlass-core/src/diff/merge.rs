@@ -6,6 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde_json::{Map, Value};
 
 use super::nulls::sendable;
+use super::order::is_permutation;
 use super::path::{FieldPath, Step, item_steps};
 use super::scalar::{self, is_zero};
 use super::schema::{Identity, Scalar, Type};
@@ -207,7 +208,7 @@ impl Merger<'_> {
     }
 
     fn atomic_list(&mut self, kind: Type<'_>, desired: &[Value], previous: &[Value], live: &[Value]) -> Vec<Value> {
-        let before = self.differences.len();
+        let (before, displaced) = (self.differences.len(), self.displaces);
         let outer = std::mem::replace(&mut self.in_atomic, true);
         for index in 0..desired.len().max(live.len()) {
             let earlier = previous.get(index).unwrap_or(&Value::Null);
@@ -221,6 +222,11 @@ impl Merger<'_> {
             });
         }
         self.in_atomic = outer;
+        if self.is_certain_since(before) && is_permutation(kind.item(), desired, live) {
+            self.differences.truncate(before);
+            self.displaces = displaced;
+            self.differ_unless_default(&desired.into(), &live.into());
+        }
         if self.differences.len() == before {
             live.to_vec()
         } else {
@@ -229,6 +235,7 @@ impl Merger<'_> {
     }
 
     fn keyed_list(&mut self, kind: Type<'_>, desired: &[Value], previous: &[Value], live: &[Value]) -> Vec<Value> {
+        let differences_before = self.differences.len();
         let (wanted_steps, live_steps) = (item_steps(kind, desired), item_steps(kind, live));
         let earlier: HashMap<Step, &Value> = item_steps(kind, previous).into_iter().zip(previous).collect();
         let found: HashMap<&Step, &Value> = live_steps.iter().zip(live).collect();
@@ -252,9 +259,6 @@ impl Merger<'_> {
             .iter()
             .filter(|step| found.contains_key(step))
             .eq(live_steps.iter().filter(|s| wanted.contains(s)));
-        if is_reordered && kind.identity() != Identity::Set {
-            self.change(&Value::Null);
-        }
 
         // Declared items fill the places that declared items had, in their new order; the items of others keep theirs.
         let mut declared = wanted_steps.iter().zip(declared).peekable();
@@ -279,6 +283,17 @@ impl Merger<'_> {
         merged.extend(declared.map(|(_, item)| item));
         if is_reordered && kind.identity() == Identity::Set && missing.is_empty() && merged.len() == live.len() {
             return live.to_vec();
+        }
+        if is_reordered && kind.identity() != Identity::Set {
+            if self.is_certain_since(differences_before) {
+                self.change(&Value::Null);
+            } else {
+                // The server or a webhook may sort the list.
+                self.differ_unless_default(&desired.into(), &live.into());
+            }
+            if self.differences.len() == differences_before {
+                return live.to_vec();
+            }
         }
         merged
     }

@@ -3,6 +3,7 @@
 //! Lists are matched by the keys in the cluster's schema and values by their type. Where the schema cannot tell a
 //! server's default from drift, the difference is a [`PossibleDefault`], which the caller settles with one dry run.
 
+mod assigned;
 mod contention;
 mod ignore;
 mod known_types;
@@ -10,6 +11,7 @@ mod managed_fields;
 mod merge;
 mod normalize;
 mod nulls;
+mod order;
 mod path;
 mod preview;
 mod scalar;
@@ -23,6 +25,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde_json::Value;
 use windlass_api::FieldDifference;
 
+pub use self::assigned::without_held_addresses;
 pub use self::ignore::{IgnoreRules, JqPath};
 pub use self::known_types::{KnownTypeField, UnknownType};
 use self::merge::Previous;

@@ -6,6 +6,7 @@ use serde_json::Value;
 use windlass_api::names::annotation::LAST_APPLIED;
 use windlass_api::names::{self, FIELD_MANAGER};
 
+use super::assigned;
 use super::managed_fields::{self, is_entry_of};
 use super::merge::Previous;
 use super::scalar::is_zero;
@@ -41,6 +42,7 @@ pub fn normalize(object: &mut Value, owned: ServerOwned) {
     if owned.status {
         remove_field(object, &["status"]);
     }
+    assigned::drop_blank_bundles(object);
     let key = ObjectKey::of(object);
     if key.is_secret() {
         fold_string_data(object);
@@ -88,10 +90,10 @@ pub fn previous(root: Type<'_>, live: &Value, method: &Method, owned: ServerOwne
         for path in [&["apiVersion"][..], &["metadata", "namespace"]] {
             remove_field(&mut object, path);
         }
-        return Previous { object, is_exact: true };
+        return Previous { object: assigned::without_taken_replicas(root, object, live), is_exact: true };
     }
-    let operation = if was_applied { "Apply" } else { "Update" };
-    let mut ours = managed_fields::union(managed_fields::entries(live).filter(|entry| is_ours(entry, operation)));
+    let counts = |entry: &&Value| is_ours(entry, "Apply") || (!prefers_fields && is_ours(entry, "Update"));
+    let mut ours = managed_fields::union(managed_fields::entries(live).filter(counts));
     if let Some(keys) = ours.get("f:stringData").and_then(Value::as_object).cloned() {
         keys.into_iter().for_each(|(key, leaf)| set_field(&mut ours, &["f:data", &key], leaf));
     }

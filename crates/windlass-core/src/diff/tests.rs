@@ -117,7 +117,7 @@ fn what_differs_and_what_a_sync_leaves() {
             json!({"env": [var("A", "1"), var("B", "2")]}),
             json!({"env": [var("A", "1"), var("X", "9"), var("B", "2")]}),
             json!({"env": [var("B", "2"), var("A", "1")]}),
-            vec!["spec.env"],
+            vec!["spec.env?"],
             json!({"env": [var("B", "2"), var("X", "9"), var("A", "1")]}),
         ),
         (
@@ -192,6 +192,48 @@ fn a_difference_names_its_last_writer_whose_fields_can_be_ignored() {
     );
     let rules = IgnoreRules { managed_fields_managers: vec!["scaler".into()], ..IgnoreRules::default() };
     assert!(differences(&desired, &live, &rules).is_empty());
+}
+
+#[test]
+fn another_order_is_drift_until_a_dry_run_shows_that_it_is_the_servers() {
+    let (a, b) = (json!({"name": "a", "to": "a"}), json!({"name": "b", "to": "b"}));
+    for list in ["rules", "env"] {
+        let desired = thing(json!({list: [a, b]}));
+        let sorted = live(desired["spec"].clone(), json!({list: [b, {"name": "a", "to": "a", "weight": 100}]}));
+        assert_eq!(differences(&desired, &sorted, &IgnoreRules::default()), [format!("spec.{list}?")]);
+        assert_eq!(synced(&desired, &sorted)["spec"][list][1], b);
+        assert!(Writer { is_harmless: &|_| true, ..writer() }.update(&desired, &sorted).is_none());
+        let edited = live(desired["spec"].clone(), json!({list: [b, {"name": "a", "to": "c"}]}));
+        assert!(Writer { is_harmless: &|_| true, ..writer() }.update(&desired, &edited).is_some());
+    }
+}
+
+#[test]
+fn replicas_that_leave_git_stay_only_if_another_manager_has_taken_them() {
+    for (field, manager, subresource, found, stays) in [
+        ("replicas", "scaler", json!("scale"), 2, true),
+        ("instances", "scaler", json!("scale"), 5, true),
+        ("replicas", "scaler", Value::Null, 5, true),
+        ("replicas", "helm", Value::Null, 2, false),
+        ("replicas", "argocd-controller", Value::Null, 2, false),
+        ("paused", "editor", Value::Null, 5, false),
+    ] {
+        let mut live = live(json!({field: 2, "a": 1}), json!({field: found, "a": 1}));
+        let entry =
+            json!({"manager": manager, "subresource": subresource, "fieldsV1": {"f:spec": {format!("f:{field}"): {}}}});
+        set_field(&mut live, &["metadata", "managedFields"], json!([entry]));
+        assert_eq!(synced(&thing(json!({"a": 1})), &live)["spec"][field] == found, stays, "{field} of {manager}");
+    }
+}
+
+#[test]
+fn an_object_that_outgrows_its_record_loses_it_and_gets_it_back() {
+    let (small, large) = (thing(json!({"text": "x"})), thing(json!({"text": "x".repeat(300_000)})));
+    let has_record = |object: &Value| object["metadata"]["annotations"].as_object().is_some_and(|all| !all.is_empty());
+    let grown = synced(&large, &live(small["spec"].clone(), small["spec"].clone()));
+    assert!(grown["spec"] == large["spec"] && !has_record(&grown));
+    assert!(writer().update(&large, &grown).is_none());
+    assert!(has_record(&synced(&small, &grown)));
 }
 
 fn random_spec(random: &mut fastrand::Rng) -> Value {

@@ -4,15 +4,19 @@ use serde_json::{Map, Value, json};
 use windlass_api::names::FIELD_MANAGER;
 use windlass_api::names::annotation::LAST_APPLIED;
 
+use super::assigned::carried_over;
 use super::managed_fields::{self, is_entry_of};
 use super::merge::{PossibleDefault, Previous, merge};
 use super::normalize::{ServerOwned, last_applied, previous};
 use super::nulls::{json_patch, sendable, sets_null, without_nulls};
 use super::path::{Step, item_steps};
 use super::schema::Type;
-use crate::object::{items, remove_field, set_field};
+use crate::object::{annotation, items, remove_field, set_field, text};
 
 const PRECONDITIONS: [&str; 2] = ["uid", "resourceVersion"];
+
+/// What the API server allows for the keys and values of an object's annotations together.
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Method {
@@ -49,6 +53,14 @@ impl Write {
         body
     }
 
+    /// Whether it is the first server-side apply in another API version. The server then takes the object through the
+    /// earlier version, which may reorder a list, and only a second apply stores it as declared.
+    pub fn changes_version(&self, live: &Value) -> bool {
+        let Self::Apply(body) = self else { return false };
+        managed_fields::entries(live)
+            .any(|entry| is_entry_of(entry, FIELD_MANAGER, "Apply") && entry["apiVersion"] != body["apiVersion"])
+    }
+
     /// Lets it pass whatever has changed in the object meanwhile.
     pub fn drop_resource_version(&mut self) {
         match self {
@@ -82,14 +94,18 @@ impl Writer<'_> {
         let is_equal = merged.differences.is_empty();
         match self.method {
             Method::ClientSide => {
-                let is_recorded = last_applied(live, self.owned)
-                    .is_some_and(|record| without_nulls(&record) == without_nulls(desired));
+                let is_recorded = match last_applied(live, self.owned) {
+                    Some(record) => without_nulls(&record) == without_nulls(desired),
+                    None => is_equal && annotation(live, LAST_APPLIED).is_none() && record(live, desired).is_none(),
+                };
                 (!is_equal || !is_recorded).then(|| self.patch(live, &with_record(merged.object, desired)))
             }
-            Method::Replace if is_equal && !self.has_foreign_fields(desired, live) => None,
             Method::Replace => {
+                let object = sendable(self.root, &carried_over(desired, &merged.object));
+                if is_equal && !self.has_foreign_fields(&object, live) {
+                    return None;
+                }
                 // Kubernetes never lets the annotation go stale: a replacement renews it or it would mislead.
-                let object = sendable(self.root, desired);
                 let has_record = last_applied(live, self.owned).is_some();
                 Some(Write::Replace(guarded(if has_record { with_record(object, desired) } else { object }, live)))
             }
@@ -102,6 +118,14 @@ impl Writer<'_> {
                 None => Some(Write::Apply(guarded(sendable(self.root, desired), live))),
             },
         }
+    }
+
+    /// Whether the live object is as declared, whatever others have added to it.
+    pub fn is_synced(&self, desired: &Value, live: &Value) -> bool {
+        let earlier = previous(self.root, live, self.method, self.owned);
+        merge(self.root, &as_stored(self.root, desired, self.method), &earlier, live, self.is_harmless)
+            .differences
+            .is_empty()
     }
 
     /// The one request whose dry run shows what the server would store.
@@ -188,8 +212,21 @@ fn last_of_each_key(kind: Type<'_>, value: &Value) -> Value {
     }
 }
 
+/// The last-applied annotation for `desired`, unless it is too large to stand beside the other annotations of `object`.
+fn record(object: &Value, desired: &Value) -> Option<String> {
+    let annotations = object["metadata"]["annotations"].as_object().into_iter().flatten();
+    let others: usize =
+        annotations.filter(|(name, _)| *name != LAST_APPLIED).map(|(name, value)| name.len() + text(value).len()).sum();
+    Some(format!("{desired}\n")).filter(|record| others + LAST_APPLIED.len() + record.len() <= MAX_ANNOTATION_BYTES)
+}
+
+/// An object that is too large goes without, and its `managedFields` tell what was declared.
 fn with_record(mut object: Value, desired: &Value) -> Value {
-    set_field(&mut object, &["metadata", "annotations", LAST_APPLIED], format!("{desired}\n").into());
+    let path = ["metadata", "annotations", LAST_APPLIED];
+    match record(&object, desired) {
+        Some(record) => set_field(&mut object, &path, record.into()),
+        None => drop(remove_field(&mut object, &path)),
+    }
     object
 }
 

@@ -1,6 +1,7 @@
 //! What an AppProject permits.
 
 mod rules;
+mod schedule;
 pub mod validate;
 pub mod windows;
 

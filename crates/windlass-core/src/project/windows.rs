@@ -1,11 +1,11 @@
 //! Sync windows: when a project lets an Application sync.
 
-use croner::parser::{CronParser, Seconds, Year};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use jiff::tz::Offset;
 use windlass_api::{Application, Destination, SyncWindow};
 
 use super::Bounds;
+use super::schedule::{self, Schedule};
 use crate::{duration, glob};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -76,16 +76,20 @@ fn selects(window: &SyncWindow, cluster_names: &[&str], application: &Applicatio
 
 /// An error says what is wrong with the window.
 pub fn is_open(window: &SyncWindow, now: Timestamp) -> Result<bool, String> {
-    let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
-    let schedule = parser.parse(&window.schedule).map_err(|error| error.to_string())?;
+    let Schedule { cron, zone: prefixed } = schedule::parse(&window.schedule)?;
     let length = duration::parse(&window.duration).map_err(|error| error.to_string())?;
-    let zone = match window.time_zone.as_str() {
-        "" => TimeZone::UTC,
-        name => TimeZone::get(name).map_err(|_| format!("{name:?} is no IANA time zone"))?,
+    let zone = schedule::time_zone(&window.time_zone)?;
+    let (zone, now) = match prefixed {
+        // Argo CD applies both, so such a window opens at the hours at which it always has.
+        Some(prefixed) => (
+            prefixed,
+            now.checked_add(zone.to_offset(now).duration_since(Offset::UTC)).map_err(|error| error.to_string())?,
+        ),
+        None => (zone, now),
     };
     let earliest_start = now.checked_sub(length).map_err(|error| error.to_string())?;
     // A schedule that never comes round, such as 30 February, is never open.
-    Ok(schedule.find_next_occurrence(&earliest_start.to_zoned(zone), false).is_ok_and(|start| start.timestamp() <= now))
+    Ok(cron.find_next_occurrence(&earliest_start.to_zoned(zone), false).is_ok_and(|start| start.timestamp() <= now))
 }
 
 #[cfg(test)]
@@ -121,6 +125,36 @@ mod tests {
             ("2026-07-05T10:00:00Z", false),
         ] {
             assert_eq!(verdict(&office, false, now).is_ok(), open, "{now}");
+        }
+    }
+
+    #[test]
+    fn a_schedule_means_what_it_means_in_argo_cd() {
+        // A Monday, and the sixth of the month.
+        let now = "2026-07-06T00:10:00Z".parse().unwrap();
+        for (schedule, zone, expected) in [
+            ("CRON_TZ=Asia/Tokyo 0 9 * * *", "", Some(true)),
+            ("CRON_TZ=Asia/Tokyo  0 0 * * *", "UTC", Some(false)),
+            ("TZ=America/New_York 0 20 * * sun", "", Some(true)),
+            ("CRON_TZ=Asia/Tokyo 0 18 * * *", "Asia/Tokyo", Some(true)),
+            ("CRON_TZ=Nowhere 0 0 * * *", "", None),
+            ("CRON_TZ=Asia/Tokyo", "", None),
+            ("? ? ? ? ?", "", Some(true)),
+            ("*/90 0/1 * JAN-dec SUN-SAT", "", Some(true)),
+            ("0, 0 * jun/1 mon,,tue", "", Some(true)),
+            ("20/5 0 * * *", "", Some(false)),
+            // Either day field will do, unless one of them is unrestricted.
+            ("0 0 */2 * 1", "", Some(true)),
+            ("0 0 1-31 * 2", "", Some(true)),
+            ("0 0 */1 * 2", "", Some(false)),
+            ("0 0 *,6 * 2", "", Some(false)),
+            ("@daily", "", Some(true)),
+            ("0 0 * * 1-7", "", Some(true)),
+            ("*/0 0 * * *", "", None),
+            ("60 0 * * *", "", None),
+        ] {
+            let window = json!({"kind": "deny", "schedule": schedule, "duration": "30m", "timeZone": zone});
+            assert_eq!(is_open(&serde_json::from_value(window).unwrap(), now).ok(), expected, "{schedule}");
         }
     }
 

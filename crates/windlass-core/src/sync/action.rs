@@ -53,6 +53,8 @@ pub struct Apply {
     pub respects_ignored: bool,
     /// Marks a hook as this run's, so that it is recognised after a restart.
     pub run: Option<String>,
+    /// Marks a delete hook with how the hooks are declared, so that a later fix is recognised.
+    pub hook_digest: Option<String>,
     /// Whether a delete policy will remove this hook once it has run.
     pub is_cleaned_up: bool,
 }
@@ -61,6 +63,7 @@ pub struct Apply {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Force {
     Never,
+    /// If the server refuses the update as invalid, and would accept the object as a new one.
     OnImmutableField(Permit),
     Always(Permit),
 }
@@ -77,6 +80,9 @@ impl Force {
 impl Apply {
     pub fn object(&self, name: &str, placement: Placement<'_>) -> Value {
         let mut object = self.declared.object(name, placement);
+        if let Some(digest) = &self.hook_digest {
+            set_field(&mut object, &["metadata", "annotations", annotation::HOOK_DIGEST], digest.as_str().into());
+        }
         if let Some(run) = &self.run {
             set_field(&mut object, &["metadata", "annotations", annotation::HOOK_RUN], run.as_str().into());
             // Without it, a Job's time to live could remove the hook before anyone saw how it ended.

@@ -21,7 +21,7 @@ pub enum Route {
     Prune,
     /// Its Application is deleted.
     Cascade,
-    /// It is created anew, because a sync forces that.
+    /// It is created anew, because a sync forces that, or it is a binding with another role.
     Force,
     /// Its own annotations ask to have it deleted or created anew in each sync, as a hook's do.
     Rerun,

@@ -1,7 +1,7 @@
 //! The life of a hook, the same in a sync and in the deletion of an Application.
 
 use sha2::{Digest, Sha256};
-use windlass_api::{HealthCode, OperationPhase};
+use windlass_api::{HealthCode, HookType, OperationPhase};
 
 use super::action::{Action, Subject, Verb};
 use super::guard::{DeletionGuard, Permit, Route};
@@ -13,6 +13,11 @@ use crate::options::SyncOptions;
 
 /// A Job's name becomes a label value, which may have 63 characters.
 const MAX_PREFIX_LENGTH: usize = 53;
+
+/// Names the run of the hooks of one type.
+pub(super) fn run(attempt: &str, hook_type: HookType) -> String {
+    format!("{attempt}-{hook_type}")
+}
 
 /// The key of a hook in one run. `position` tells hooks with the same `generateName` apart.
 pub(super) fn key(declared: &Declared, run: &str, position: usize) -> ObjectKey {

@@ -4,6 +4,7 @@
 //! point is therefore an ordinary pass.
 
 mod action;
+mod delete_hooks;
 pub mod deletion;
 mod guard;
 mod hooks;

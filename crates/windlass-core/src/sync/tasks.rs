@@ -162,7 +162,7 @@ pub(super) fn hooks_of<'a>(items: &'a [Item], hook_type: HookType, phase: SyncPh
     for item in items {
         let Some(declared) = &item.declared else { continue };
         let Some(hook) = declared.directives.hook().filter(|hook| hook.types.contains(&hook_type)) else { continue };
-        let run = format!("{attempt}-{hook_type}");
+        let run = hooks::run(attempt, hook_type);
         let key = hooks::key(declared, &run, tasks.len());
         let named =
             by_key.get_or_insert_with(|| items.iter().map(|item| (&item.key, item)).collect()).get(&key).copied();

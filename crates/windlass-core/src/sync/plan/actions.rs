@@ -33,6 +33,7 @@ impl<'a> Planner<'a> {
             validates: options.validates(),
             respects_ignored: options.respects_ignored(),
             run,
+            hook_digest: None,
             is_cleaned_up: hooks::is_cleaned_up(declared),
         }))
     }
@@ -47,6 +48,10 @@ impl<'a> Planner<'a> {
         }
         let permit = |route| self.guard.check(item, route).ok();
         match method {
+            // A binding's role cannot change. Argo CD applies bindings with `kubectl auth reconcile`, which recreates them.
+            Method::ClientSide | Method::ServerSide { .. } if item.changes_role() => {
+                permit(Route::Force).map(Force::OnImmutableField)
+            }
             _ if !asks_itself && !self.sync.is_forced() => None,
             Method::Replace => permit(if asks_itself { Route::Rerun } else { Route::Force }).map(Force::Always),
             Method::ClientSide => permit(Route::Force).map(Force::OnImmutableField),
