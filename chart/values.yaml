@@ -37,6 +37,8 @@ rbac:
   # What Windlass may do where it deploys.
   rules:
     - {apiGroups: ["*"], resources: ["*"], verbs: ["*"]}
+  # Adds pods/exec to narrower rules, for the terminal. If null, `config.cm` decides with its exec.enabled.
+  exec: null
 
 # A ConfigMap is made only if it has data or is named in `empty`, and stays when the release is uninstalled.
 config:
@@ -53,6 +55,8 @@ config:
   tlsCerts: {}
   # argocd-ssh-known-hosts-cm
   sshKnownHosts: ""
+  # argocd-notifications-cm. Put its tokens into the Secret argocd-notifications-secret.
+  notifications: {}
   # Names of those ConfigMaps that are made even without data.
   empty: []
 
@@ -82,6 +86,8 @@ networkPolicy:
   # NetworkPolicy peers that may reach the API and the metrics. Empty means anyone.
   apiFrom: []
   metricsFrom: []
+  # Peers that may reach Dex, besides Windlass's servers.
+  dexFrom: []
   # Egress rules for the repo role's Pods, DNS and Redis included. Empty means no limit.
   repoEgress: []
 
@@ -112,7 +118,7 @@ listenHost: 0.0.0.0
 # Of the single process: 1, or 0 to stop it.
 replicas: 1
 
-# For every Pod.
+# For the Pods of every role.
 pod:
   # Variables of `windlass run`. Each is a value, or a map that is used as its valueFrom.
   env: {}
@@ -166,6 +172,26 @@ split:
     url: ""
     passwordSecret: ""
     passwordKey: password
+
+# Runs Dex, with dex.config of argocd-cm. Leave it off where a Dex runs already.
+dex:
+  enabled: false
+  image: dexidp/dex:v2.45.1
+  # The Secrets that dex.config refers to as $NAME:KEY. Dex may read no others. Those in `config.cm` need no entry.
+  secrets: []
+  # Windlass looks for Dex here, unless server.dex.server in `config.params` names another address. A Service of this name
+  # that is not this release's is left as it is, and the Pod gets the labels that it selects.
+  service:
+    name: argocd-dex-server
+    port: 5556
+  serviceAccount:
+    create: true
+    name: ""
+    annotations: {}
+  # As `pod`, but with no further containers. From that one it takes only the securityContext and the place in the cluster.
+  pod:
+    resources:
+      requests: {cpu: 10m, memory: 64Mi}
 
 # Further objects, as they are.
 extraObjects: []

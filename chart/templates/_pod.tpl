@@ -100,24 +100,14 @@ WINDLASS_REDIS_PASSWORD: {secretKeyRef: {name: {{ .passwordSecret | quote }}, ke
 {{- if and (hasKey $volume "emptyDir") (not (dig "limits" "ephemeral-storage" "" $resources)) }}
 {{- $resources = merge $resources (dict "requests" (dict "ephemeral-storage" "4Gi")) }}
 {{- end }}
-{{- /* OpenShift gives each namespace its own range of IDs, and refuses a Pod that names another. */}}
-{{- if $.Capabilities.APIVersions.Has "security.openshift.io/v1" }}
-{{- range $field, $id := pick ($pod.securityContext | default dict) "runAsUser" "runAsGroup" "fsGroup" }}
-{{- if eq (int $id) 65532 }}
-{{- $_ := unset $pod.securityContext $field }}
-{{- end }}
-{{- end }}
-{{- end }}
+{{- include "windlass.leaveIdsToOpenShift" (list $ $pod) }}
 {{- $sidecars := $volume | empty | ternary list $pod.sidecars }}
 {{- $ownVolumes := list }}
 {{- range $pod.volumes }}{{ $ownVolumes = append $ownVolumes .name }}{{ end }}
 {{- /* The kubelet would mount the token into every container, so where there are others it is mounted by name. */}}
 {{- $projects := and (ne $role "repo") (or $sidecars $pod.initContainers) }}
-{{- $image := "" }}
-{{- with $values.image }}
-{{- $image = empty .digest | ternary (print .repository ":" (.tag | default $.Chart.AppVersion)) (print .repository "@" .digest) }}
-{{- end }}
-{{- $confined := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+{{- $image := include "windlass.image" $ }}
+{{- $confined := include "windlass.confined" $ | fromJson }}
 {{- $serves := has $role (list "all" "server") }}
 {{- $selector := include "windlass.selector" . | fromYaml }}
 {{- $labels := mergeOverwrite (include "windlass.labels" $ | fromYaml) (dict "app.kubernetes.io/component" $role) }}
@@ -186,18 +176,7 @@ spec:
       env:
         - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
         - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
-        {{- $env := include "windlass.env" . | fromYaml }}
-        {{- range $name, $value := $pod.env }}
-        {{- $_ := set $env $name $value }}
-        {{- end }}
-        {{- range $name, $value := $env }}
-        - name: {{ quote $name }}
-          {{- if kindIs "map" $value }}
-          valueFrom: {{ toJson $value }}
-          {{- else }}
-          value: {{ include "windlass.text" $value }}
-          {{- end }}
-        {{- end }}
+        {{- include "windlass.variables" (list (include "windlass.env" . | fromYaml) $pod.env) | trim | nindent 8 }}
       {{- with $pod.envFrom }}
       envFrom: {{ toJson . }}
       {{- end }}

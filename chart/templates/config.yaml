@@ -1,6 +1,15 @@
 {{- $config := .Values.config }}
 {{- $hosts := empty $config.sshKnownHosts | ternary dict (dict "ssh_known_hosts" $config.sshKnownHosts) }}
 {{- $all := dict "argocd-cm" $config.cm "argocd-rbac-cm" $config.rbac "argocd-cmd-params-cm" $config.params "argocd-tls-certs-cm" $config.tlsCerts "argocd-ssh-known-hosts-cm" $hosts }}
+{{- $_ := set $all "argocd-notifications-cm" $config.notifications }}
+{{- range .Values.extraObjects }}
+{{- if and (eq .kind "ConfigMap") (hasKey $all (.metadata.name | default "")) (has .metadata.namespace (list nil $.Release.Namespace)) }}
+{{- if get $all .metadata.name }}
+{{- fail (printf "the ConfigMap %s is both in config and in extraObjects; take it out of one" .metadata.name) }}
+{{- end }}
+{{- $_ := unset $all .metadata.name }}
+{{- end }}
+{{- end }}
 {{- $usual := dict }}
 {{- if include "windlass.isOn" (list $ $config.defaults) }}
 {{- $_ := set $usual "argocd-cm" (mergeOverwrite (dict "resource.exclusions" (.Files.Get "files/exclusions.yaml")) $config.cm) }}

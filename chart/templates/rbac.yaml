@@ -1,8 +1,9 @@
-{{- /* A role and its binding: (list $ NAME NAMESPACE RULES). With no namespace they are cluster-wide. */}}
+{{- /* A role and its binding: (list $ NAME NAMESPACE ACCOUNT RULES). With no namespace they are cluster-wide. */}}
 {{- define "windlass.grant" }}
 {{- $ := first . }}
 {{- $name := index . 1 }}
 {{- $namespace := index . 2 }}
+{{- $account := index . 3 }}
 {{- $rules := last . }}
 {{- $role := empty $namespace | ternary "ClusterRole" "Role" }}
 {{- range $kind := list $role (print $role "Binding") }}
@@ -18,7 +19,7 @@ rules:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $role }}, name: {{ quote $name }}}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "windlass.serviceAccount" $ | quote }}
+    name: {{ quote $account }}
     namespace: {{ quote $.Release.Namespace }}
 {{- end }}
 {{- end }}
@@ -63,14 +64,21 @@ subjects:
 {{- end }}
 {{- end }}
 {{- if $rbac.create }}
-{{- include "windlass.grant" (list $ (include "windlass.name" $) .Release.Namespace (include "windlass.ownRules" . | fromYamlArray)) }}
+{{- $account := include "windlass.serviceAccount" $ }}
+{{- $rules := $rbac.rules }}
+{{- $hasTerminal := has (get .Values.config.cm "exec.enabled" | toString | trim | lower) (list "true" "t" "1") }}
+{{- if kindIs "bool" $rbac.exec | ternary (not (not $rbac.exec)) $hasTerminal }}
+{{- /* A WebSocket begins with a GET, and newer API servers ask for `create` too. */}}
+{{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "pods/exec") "verbs" (list "get" "create")) }}
+{{- end }}
+{{- include "windlass.grant" (list $ (include "windlass.name" $) .Release.Namespace $account (include "windlass.ownRules" . | fromYamlArray)) }}
 {{- range ternary (list "") $rbac.namespaces $rbac.clusterWide }}
-{{- include "windlass.grant" (list $ (include "windlass.uniqueName" $) . $rbac.rules) }}
+{{- include "windlass.grant" (list $ (include "windlass.uniqueName" $) . $account $rules) }}
 {{- end }}
 {{- if and .Values.admission.enabled .Values.admission.createCertificate }}
 {{- /* To put the authority of its certificate there. */}}
 {{- $rule := dict "apiGroups" (list "admissionregistration.k8s.io") "resources" (list "validatingwebhookconfigurations") "resourceNames" (list (include "windlass.uniqueName" $)) "verbs" (list "get" "patch") }}
-{{- include "windlass.grant" (list $ (print "admission." (include "windlass.uniqueName" $)) "" (list $rule)) }}
+{{- include "windlass.grant" (list $ (print "admission." (include "windlass.uniqueName" $)) "" $account (list $rule)) }}
 {{- end }}
 {{- end }}
 {{- if and $rbac.namespaces $rbac.registerCluster }}

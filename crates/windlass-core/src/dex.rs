@@ -1,13 +1,21 @@
 //! What Windlass and the Dex of `dex.config` must agree on.
 
+mod config;
+
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
 use sha2::{Digest, Sha256};
 
+pub use self::config::{ConfigError, Configuration, Declared, Listeners, PARAMETERS, SERVER_SECRET};
+
 /// Where Dex is served, under `url`.
 pub const PATH: &str = "/api/dex";
+/// Its certificate, where it does not make its own.
+pub const TLS_SECRET: &str = "argocd-dex-server-tls";
 pub const CLIENT_ID: &str = "argo-cd";
 pub const CLI_CLIENT_ID: &str = "argo-cd-cli";
+/// Makes Dex name a user as the connector knows them.
+pub const FEDERATED_SCOPE: &str = "federated:id";
 
 /// Derived from `server.secretkey` as Argo CD derives it, so that a Dex which it configured accepts it:
 /// <https://github.com/argoproj/argo-cd/blob/v3.4.3/util/settings/settings.go>

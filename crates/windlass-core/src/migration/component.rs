@@ -52,7 +52,11 @@ impl Component {
     /// The part whose program a container runs.
     pub fn of_container(container: &Value) -> Option<Self> {
         let programs = words(container).take_while(|word| !word.starts_with("--"));
-        programs.filter_map(|program| program.rsplit('/').next()).find_map(Self::named)
+        programs.filter_map(|program| program.rsplit('/').next()).find_map(|program| match program {
+            "argocd-dex" => Some(Self::Dex),
+            "argocd-notifications" => Some(Self::Notifications),
+            other => Self::named(other),
+        })
     }
 }
 

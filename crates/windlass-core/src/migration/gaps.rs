@@ -3,21 +3,19 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use windlass_api::{AppProject, Application, ObjectMeta, StringMap};
+use windlass_api::{Application, ObjectMeta, StringMap};
 
-use super::{Gap, Topic, bundled, parents, processes};
+use super::{Component, Gap, Topic, bundled, notifications, parents, processes};
 use crate::cluster::Access;
+use crate::dex::{ConfigError, Declared};
 use crate::secret::SettingsSecret;
 use crate::settings::Settings;
-
-const SUBSCRIPTIONS: [&str; 2] = ["notifications.argoproj.io/subscribe", "notifications.argoproj.io/subscriptions"];
 
 /// What is in the control plane's namespace, and the Applications of all namespaces.
 pub struct Inventory<'a> {
     pub namespace: &'a str,
     pub settings: &'a Settings,
     pub applications: &'a [Arc<Application>],
-    pub projects: &'a [Arc<AppProject>],
     pub secrets: &'a [SettingsSecret],
     /// The data of `argocd-notifications-cm`.
     pub notifications: &'a StringMap,
@@ -40,15 +38,6 @@ pub fn gaps(inventory: &Inventory<'_>) -> Vec<Gap> {
     gaps
 }
 
-/// By the keys of `argocd-notifications-cm`. Installers fill in `context` whether or not anything is sent.
-pub(super) fn sends_notifications<'a>(mut keys: impl Iterator<Item = &'a String>) -> bool {
-    keys.any(|key| key.starts_with("service.") || key == "subscriptions")
-}
-
-fn subscribes(metadata: &ObjectMeta) -> bool {
-    metadata.annotations.keys().any(|key| SUBSCRIPTIONS.iter().any(|prefix| key.starts_with(prefix)))
-}
-
 impl Inventory<'_> {
     pub(super) fn describe(&self, application: &Application) -> String {
         match &application.metadata {
@@ -61,16 +50,17 @@ impl Inventory<'_> {
         self.applications.iter().filter(move |one| uses(one)).map(|one| self.describe(one))
     }
 
-    fn projects(&self, uses: fn(&AppProject) -> bool) -> impl Iterator<Item = String> {
-        self.projects.iter().filter(move |one| uses(one)).map(|one| format!("AppProject {}", one.metadata.name))
-    }
-
     fn secrets(&self, uses: impl Fn(&SettingsSecret) -> bool) -> impl Iterator<Item = String> {
         self.secrets.iter().filter(move |one| uses(one)).map(|one| format!("Secret {}", one.metadata.name))
     }
 
-    fn features(&self) -> [Option<Gap>; 2] {
-        let notifies = sends_notifications(self.notifications.keys());
+    fn features(&self) -> [Option<Gap>; 3] {
+        let runs = |component| {
+            self.workloads.iter().any(|one| Component::of(one) == Some(component) && one["spec"]["replicas"] != 0)
+        };
+        let would_begin = notifications::services(self.notifications).next().is_some()
+            && runs(Component::Controller)
+            && !runs(Component::Notifications);
         [
             Gap::used(
                 Topic::Hydrator,
@@ -80,11 +70,13 @@ impl Inventory<'_> {
             ),
             Gap::used(
                 Topic::Notifications,
-                "Windlass sends no notifications",
-                (notifies.then(|| "ConfigMap argocd-notifications-cm".to_owned()).into_iter())
-                    .chain(self.projects(|one| subscribes(&one.metadata)))
-                    .chain(self.applications(|one| subscribes(&one.metadata))),
+                "no notifications controller runs here, and Windlass would begin to send; remove the services that are to get nothing",
+                would_begin.then(|| "ConfigMap argocd-notifications-cm".to_owned()),
             ),
+            // The server's own review has the other errors.
+            (Declared::read(&self.settings.argocd_cm).err())
+                .filter(|error| matches!(error, ConfigError::NoConnectors | ConfigError::Connector(_)))
+                .map(|error| Gap::new(Topic::Access, error)),
         ]
     }
 

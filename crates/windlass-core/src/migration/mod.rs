@@ -3,6 +3,7 @@
 mod bundled;
 mod component;
 mod gaps;
+mod notifications;
 mod parents;
 mod processes;
 mod rollouts;
@@ -36,6 +37,7 @@ pub enum Topic {
     SelfManagement,
     Hydrator,
     Notifications,
+    Extensions,
     Clusters,
     Repositories,
     Settings,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::Component::{ApplicationSets, Controller, RepoServer, Server};
+use super::Component::{ApplicationSets, Controller, Dex, RepoServer, Server};
 use super::component::words;
 use super::{Component, Gap, Topic};
 use crate::glob;
@@ -18,6 +18,13 @@ const PARAMETERS: &[(Component, &str, &str, &str)] = &[
     (Server, "--basehref", "ARGOCD_SERVER_BASEHREF", "server.basehref"),
     (Server, "--x-frame-options", "ARGOCD_SERVER_X_FRAME_OPTIONS", "server.x.frame.options"),
     (Server, "--tlsminversion", "ARGOCD_TLS_MIN_VERSION", "server.tls.minversion"),
+    (Server, "--dex-server", "ARGOCD_SERVER_DEX_SERVER", "server.dex.server"),
+    (Server, "--dex-server-plaintext!", "ARGOCD_SERVER_DEX_SERVER_PLAINTEXT", "server.dex.server.plaintext"),
+    (Server, "--dex-server-strict-tls!", "ARGOCD_SERVER_DEX_SERVER_STRICT_TLS", "server.dex.server.strict.tls"),
+    (Server, "--enable-proxy-extension!", "ARGOCD_SERVER_ENABLE_PROXY_EXTENSION", "server.enable.proxy.extension"),
+    (Dex, "--disable-tls!", "ARGOCD_DEX_SERVER_DISABLE_TLS", "dexserver.disable.tls"),
+    (Dex, "--logformat", "ARGOCD_DEX_SERVER_LOGFORMAT", "dexserver.log.format"),
+    (Dex, "--loglevel", "ARGOCD_DEX_SERVER_LOGLEVEL", "dexserver.log.level"),
     (Server, "--application-namespaces", "ARGOCD_APPLICATION_NAMESPACES", "application.namespaces"),
     (Controller, "--application-namespaces", "ARGOCD_APPLICATION_NAMESPACES", "application.namespaces"),
     (Controller, "--loglevel", "ARGOCD_APPLICATION_CONTROLLER_LOGLEVEL", "controller.log.level"),
@@ -50,7 +57,7 @@ const PLUGIN_SERVER: &str = "*argocd-cmp-server";
 
 /// Flags and variables that only connect Argo CD's processes to one another.
 const WIRING: [&str; 3] = [
-    "--{port,metrics-port,metrics-addr,probe-addr,webhook-addr,redis*,sentinel*,*repo-server*,dex-server*}",
+    "--{port,metrics-port,metrics-addr,probe-addr,webhook-addr,redis*,sentinel*,*repo-server*}",
     "--{commit-server,enable-leader-election,status-processors,operation-processors}",
     "ARGOCD_{*_NAME,CONTROLLER_REPLICAS,API_SERVER_REPLICAS,CONTROLLER_HEARTBEAT_TIME,REDIS*}",
 ];
@@ -58,7 +65,7 @@ const WIRING: [&str; 3] = [
 /// Of those, the ones that restrict access where they name a host.
 const LISTENERS: [&str; 2] = ["--metrics-addr", "--webhook-addr"];
 
-fn flag_value<'a>(container: &'a Value, flag: &str) -> Option<&'a str> {
+pub(super) fn flag_value<'a>(container: &'a Value, flag: &str) -> Option<&'a str> {
     let mut rest = words(container).skip_while(|word| word.split('=').next() != Some(flag));
     rest.next()?.split_once('=').map(|(_, value)| value).or_else(|| rest.next())
 }
@@ -79,7 +86,7 @@ fn is_set_apart(variable: &Value) -> bool {
 pub(super) fn containers(workload: &Value) -> impl Iterator<Item = (Component, &Value)> {
     items(&workload["spec"]["template"]["spec"]["containers"]).iter().filter_map(|container| {
         let component = Component::of_container(container)?;
-        matches!(component, Controller | ApplicationSets | Server | RepoServer).then_some((component, container))
+        matches!(component, Controller | ApplicationSets | Server | RepoServer | Dex).then_some((component, container))
     })
 }
 
@@ -111,6 +118,17 @@ pub(super) fn is_plugin(container: &Value) -> bool {
     words(container).take_while(|word| !word.starts_with("--")).any(|word| glob::matches(PLUGIN_SERVER, word))
 }
 
+/// The init containers that put JavaScript where Argo CD's server hands it to browsers.
+pub(super) fn extension_installers(workload: &Value) -> impl Iterator<Item = &Value> {
+    let is_server = Component::of(workload) == Some(Server);
+    let installs = |one: &Value| items(&one["volumeMounts"]).iter().any(is_for_extensions);
+    items(&workload["spec"]["template"]["spec"]["initContainers"]).iter().filter(move |one| is_server && installs(one))
+}
+
+pub(super) fn is_for_extensions(mount: &Value) -> bool {
+    text(&mount["mountPath"]).starts_with("/tmp/extensions")
+}
+
 /// The flags and `ARGOCD_` variables that a container has of its own. Only their names, since a value may be a secret.
 pub(super) fn own_settings(container: &Value) -> BTreeSet<&str> {
     let flags = words(container).filter(|word| word.starts_with("--")).filter_map(|flag| flag.split('=').next());
@@ -129,6 +147,15 @@ pub(super) fn gaps(workload: &Value) -> Vec<Gap> {
     let user = || [format!("{} {}", text(&workload["kind"]), text(&workload["metadata"]["name"]))];
     let mut gaps = Vec::new();
 
+    if containers(workload).any(|(of, one)| of == Server && items(&one["volumeMounts"]).iter().any(is_for_extensions)) {
+        gaps.extend(Gap::used(Topic::Extensions, "the web UI loads no JavaScript extension", user()));
+    }
+    let flags = super::notifications::unsupported_flags(workload);
+    if !flags.is_empty() {
+        let message =
+            format!("Windlass has nothing for {}, so Argo CD's notifications controller must stay", flags.join(", "));
+        gaps.extend(Gap::used(Topic::Notifications, message, user()));
+    }
     for (_, container) in containers(workload) {
         let mut given = own_settings(container);
         given.extend(own_variables(container).filter(|name| name.to_uppercase().ends_with("_PROXY")));

@@ -15,9 +15,8 @@ fn gaps_of(config: &[(&str, &str)], application: Value, workloads: &[Value]) -> 
         namespace: "",
         settings: &Settings::read(&config, &[], &installation),
         applications: &[Arc::new(serde_json::from_value(application).unwrap())],
-        projects: &[],
         secrets: &[],
-        notifications: &StringMap::from([("context".into(), "argocdUrl: x".into())]),
+        notifications: &StringMap::from([("service.slack".into(), "token: $a".into())]),
         workloads,
     })
 }
@@ -67,6 +66,25 @@ fn values_from_elsewhere_and_confined_listeners_are_named() {
     });
     let found = gaps_of(&[], json!({}), &[json!({"spec": {"template": {"spec": {"containers": [container]}}}})]);
     assert!(found[0].message.starts_with("--metrics-addr, ARGOCD_B, envFrom is"), "{found:?}");
+}
+
+#[test]
+fn notifications_extensions_and_dex_are_named_only_where_something_would_change() {
+    let workload = |container: Value| json!({"spec": {"template": {"spec": {"containers": [container]}}}});
+    let controller = || workload(json!({"args": ["argocd-application-controller"]}));
+    let notifier = |flag: &str| workload(json!({"args": ["/usr/local/bin/argocd-notifications", flag]}));
+    let topics = |dex, workloads: &[Value]| -> Vec<_> {
+        let config =
+            [("url", "https://cd.example"), ("dex.config", dex), ("exec.enabled", "true"), ("ui.bannercontent", "a")];
+        gaps_of(&config, json!({}), workloads).iter().map(|gap| gap.topic).collect()
+    };
+    assert_eq!(topics("connectors: []", &[controller(), notifier("--secret-name=argocd-notifications-secret")]), []);
+    assert_eq!(topics("", &[controller()]), [Topic::Notifications]);
+    let server = workload(json!({"args": ["argocd-server"], "volumeMounts": [{"mountPath": "/tmp/extensions/"}]}));
+    assert_eq!(
+        topics("connector: []", &[server, notifier("--app-label-selector=a")]),
+        [Topic::Notifications, Topic::Extensions, Topic::Access]
+    );
 }
 
 #[test]
@@ -142,7 +160,6 @@ fn whatever_stands_above_the_application_that_deploys_argo_cd_is_named() {
         namespace: "cd",
         settings,
         applications: &applications,
-        projects: &[],
         secrets: &[],
         notifications,
         workloads: &[],

@@ -15,11 +15,12 @@ pub use self::listeners::{Hosts, ListenerParameters, ServerParameters, TLS12_CIP
 use self::reader::Reader;
 pub use self::reader::Refusal;
 pub use self::sources::SourceParameters;
-use crate::glob;
+use crate::{dex, glob};
 
 pub const CONFIG_MAP: &str = "argocd-cmd-params-cm";
 /// It names a file, which only the process that serves ApplicationSets can be expected to have.
 pub const SCM_ROOT_CA_PATH: &str = "applicationsetcontroller.scm.root.ca.path";
+pub const SELF_SERVICE: &str = "notificationscontroller.selfservice.enabled";
 
 type Convert = fn(&str) -> String;
 
@@ -43,6 +44,10 @@ const VARIABLES: &[(&str, &str, Convert)] = &[
     ("otlp.headers", "WINDLASS_OTLP_HEADERS", str::to_owned),
     ("otlp.insecure", "WINDLASS_OTLP_INSECURE", str::to_lowercase),
     ("server.basehref", "WINDLASS_BASE_HREF", str::to_owned),
+    ("server.dex.server", "WINDLASS_DEX_SERVER", str::to_owned),
+    ("server.dex.server.plaintext", "WINDLASS_DEX_SERVER_PLAINTEXT", str::to_lowercase),
+    ("server.dex.server.strict.tls", "WINDLASS_DEX_SERVER_STRICT_TLS", str::to_lowercase),
+    ("server.enable.proxy.extension", "WINDLASS_ENABLE_PROXY_EXTENSION", str::to_lowercase),
     ("server.insecure", "WINDLASS_PLAINTEXT", str::to_lowercase),
     ("server.listen.address", "WINDLASS_LISTEN", api_address),
     ("server.log.format", "WINDLASS_LOG_FORMAT", str::to_lowercase),
@@ -57,24 +62,24 @@ const LACKING: &[(&str, &[&str], &str)] = &[
     ("applicationsetcontroller.requeue.after", &["3m"], "set requeueAfterSeconds in the generator"),
     ("hydrator.enabled", &["false"], "there is no source hydrator"),
     ("log.format.timestamp", &[], "times in the log are RFC 3339"),
+    (SELF_SERVICE, &["false"], "only the argocd-notifications-cm of Windlass's own namespace is read"),
     ("reposerver.allow.oob.symlinks", &["false"], "a symlink that leaves its repository is always an error"),
     ("reposerver.helm.user.agent", &[], "the user agent is fixed"),
     ("server.disable.auth", &["false"], "callers need a token; see users.anonymous.enabled in argocd-cm"),
-    ("server.enable.proxy.extension", &["false"], "there are no extensions"),
     ("server.staticassets", &["/shared/app"], "only the built-in UI is served"),
     ("*.profile.enabled", &["false"], "there is no profiler"),
 ];
 
 /// Globs of the keys that wire or tune Argo CD's own processes, queues and caches.
 const INAPPLICABLE: &[&str] = &[
-    "{commit,repo,server.dex}.server",
-    "{commitserver,dexserver,notificationscontroller,redis}.*",
-    "*.{k8s,k8sclient,grpc,repo.server,dex.server,log}.*",
+    "{commit,repo}.server",
+    "{commitserver,notificationscontroller,redis}.*",
+    "*.{k8s,k8sclient,grpc,repo.server,log}.*",
     "*.{cache.expiration,parallelism.limit,processors}",
     "applicationsetcontroller.{concurrent.reconciliations.max,debug,enable.leader.election}",
     "controller.{cluster.cache.*,ignore.normalizer.jq.timeout,repo.error.grace.period.seconds}",
     "controller.{resource.health.persist,self.heal.backoff.cooldown.seconds,sharding.algorithm}",
-    "reposerver.{disable.tls,enable.builtin.git.config,git.*,revision.*,streamed.*}",
+    "reposerver.{disable.tls,enable.builtin.git.config,git.*,revision.*}",
     "server.{enable.gzip,http.cookie.maxnumber}",
 ];
 
@@ -131,6 +136,9 @@ fn read_all(parameters: &StringMap) -> Reader<'_> {
     let mut reader = read_fixed(parameters);
     ControllerParameters::read(&mut reader);
     ApplicationSetParameters::read(&mut reader);
+    for key in dex::PARAMETERS {
+        reader.text(key);
+    }
     reader
 }
 
@@ -224,6 +232,7 @@ mod tests {
     fn only_a_key_that_asks_for_something_else_warns() {
         let parameters = map(&[
             ("controller.status.processors", "50"),
+            ("dexserver.log.level", "warn"),
             ("hydrator.enabled", "false"),
             ("redis.server", "cache:6379"),
             ("reposerver.max.combined.directory.manifests.size", "10M"),
@@ -237,7 +246,10 @@ mod tests {
             "{warnings:?}"
         );
         assert_eq!(inapplicable(&parameters), ["controller.status.processors", "redis.server"]);
-        assert_eq!(honoured(&parameters), ["reposerver.max.combined.directory.manifests.size", "server.rootpath"]);
+        assert_eq!(
+            honoured(&parameters),
+            ["dexserver.log.level", "reposerver.max.combined.directory.manifests.size", "server.rootpath"]
+        );
     }
 
     #[test]

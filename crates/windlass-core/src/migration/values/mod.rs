@@ -3,6 +3,7 @@
 //! Where an Application deploys Argo CD, its next sync prunes whatever the chart does not declare. So each of its objects
 //! is either one of Argo CD's own processes, or is declared by these values.
 
+mod companions;
 mod objects;
 mod pod;
 mod rights;
@@ -14,7 +15,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use windlass_api::Application;
+use windlass_api::{Application, StringMap};
 
 use super::Component;
 use crate::object::{ObjectKey, set_field};
@@ -27,6 +28,10 @@ pub struct Installation<'a> {
     pub live: BTreeMap<ObjectKey, Value>,
     /// What the Application declares, as it was last applied.
     pub declared: BTreeMap<ObjectKey, Value>,
+    /// Whether Windlass can send notifications to a service of this type.
+    pub supports_service: fn(&str) -> bool,
+    /// Whether Argo CD's Dex is to stay even where the chart could run one like it.
+    pub keeps_dex: bool,
 }
 
 #[derive(Debug, Default)]
@@ -38,6 +43,8 @@ pub struct Translation {
     pub notes: Vec<String>,
     /// The Application's objects that the values do not declare.
     pub pruned: Vec<ObjectKey>,
+    /// The parts of Argo CD that go on running beside Windlass.
+    pub staying: BTreeSet<Component>,
 }
 
 struct Translator<'a> {
@@ -60,6 +67,8 @@ pub fn translate(from: &Installation<'_>) -> Translation {
     };
     translator.settings();
     translator.rights();
+    translator.notifications();
+    translator.dex();
     translator.pods();
     translator.service();
     translator.other_objects();
@@ -69,6 +78,11 @@ pub fn translate(from: &Installation<'_>) -> Translation {
 impl Installation<'_> {
     fn key(&self, kind: &str, name: &str) -> ObjectKey {
         ObjectKey::new("", kind, self.namespace, name)
+    }
+
+    fn config_map(&self, name: &str) -> StringMap {
+        let data = self.live.get(&self.key("ConfigMap", name)).map(|live| live["data"].clone());
+        serde_json::from_value(data.unwrap_or_default()).unwrap_or_default()
     }
 
     fn of_kind(&self, kind: &str) -> impl Iterator<Item = (&ObjectKey, &Value)> {

@@ -7,7 +7,6 @@ use windlass_api::names::annotation::{INSTALLATION_ID, SYNC_WAVE, TRACKING_ID};
 use super::Translator;
 use crate::directives::Directives;
 use crate::migration::Component;
-use crate::migration::gaps::sends_notifications;
 use crate::migration::sensitive::holds_credential;
 use crate::object::{ApplicationKey, ObjectKey, remove_field, set_field};
 use crate::options::{Protection, SyncOptions};
@@ -36,13 +35,6 @@ const STOP_WAVE: &str = "-999";
 impl Translator<'_> {
     pub(super) fn other_objects(&mut self) {
         let from = self.from;
-        let notifications = from.live.get(&from.key("ConfigMap", "argocd-notifications-cm"));
-        let notifies = sends_notifications(
-            notifications.and_then(|one| one["data"].as_object()).into_iter().flat_map(|data| data.keys()),
-        );
-        if notifies {
-            self.out.notes.push("Argo CD's notifications controller is to stay, and sends them as before, but for templates that read `repo`".into());
-        }
         let Some(application) = from.application else { return };
         if application.spec.destination.namespace != from.namespace {
             self.out
@@ -55,7 +47,7 @@ impl Translator<'_> {
                 PROCESS_KINDS.contains(&key.kind.as_str())
                     || (key.kind == "ConfigMap" && *component == Component::Internal)
             });
-            let is_needed = self.needed.contains(key) || (notifies && component == Some(Component::Notifications));
+            let is_needed = self.needed.contains(key) || component.is_some_and(|one| self.out.staying.contains(&one));
             // The chart has Argo CD's own CRDs. Declared or not, they are never pruned.
             if self.placed.contains(key)
                 || (key.is_crd() && key.name.ends_with(".argoproj.io") && key.name.starts_with("app"))
@@ -88,12 +80,13 @@ impl Translator<'_> {
         }
     }
 
-    /// A process that writes or serves must stop even where nothing is pruned, so it is declared with no replicas.
+    /// A process that writes, serves or sends must stop even where nothing is pruned, so it is declared with no replicas.
     fn retire(&mut self, application: &Application, key: &ObjectKey, declared: &Value, component: Component) {
         let options = Directives::read(declared).0.sync_options;
         let is_pruned = application.spec.automated().is_some_and(|policy| policy.prune == Some(true))
             && SyncOptions::of_application(application.spec.sync_options()).with(&options).prune() != Protection::Never;
-        let is_harmful = key.group == "apps" && component <= Component::Server;
+        let is_harmful =
+            key.group == "apps" && (component <= Component::Server || component == Component::Notifications);
         match self.from.live.get(key).filter(|_| is_harmful && !is_pruned) {
             Some(live) => self.push("extraObjects", stopped(key, live)),
             None => self.out.pruned.push(key.clone()),

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Translator, own_metadata};
 use crate::glob;
-use crate::migration::Component::{self, ApplicationSets, Controller, RepoServer, Server};
+use crate::migration::Component::{self, ApplicationSets, Controller, Dex, Notifications, RepoServer, Server};
 use crate::migration::processes;
 use crate::migration::sensitive::holds_credential;
 use crate::object::{ObjectKey, items, set_field, text};
@@ -15,8 +15,10 @@ const STOCK_VARIABLES: &str =
     "{ARGOCD_*,REDIS_*,HELM_*_HOME,KUBECACHEDIR,NAMESPACE,GOMAXPROCS,GOMEMLIMIT,POD_NAME,POD_IP}";
 const STOCK_MOUNTS: &str = "{/tmp,/helm-working-dir,/home/argocd,/home/argocd/params,/home/argocd/cmp-server/plugins,/shared/app/custom,/var/run/argocd,/app/config/{ssh,tls,gpg/*,*/tls}}";
 
+const STOCK_MOUNTS_OF_DEX: &str = "{/tmp,/shared,/tls}";
+
 /// The names of the chart's own volumes.
-const RESERVED_VOLUMES: [&str; 4] = ["cluster-token", "data", "internal-tls", "private-memory"];
+const RESERVED_VOLUMES: [&str; 6] = ["cluster-token", "data", "dex-tls", "internal-tls", "private-memory", "program"];
 
 /// Where a plugin needs which of the chart's volumes.
 const PLUGIN_VOLUMES: [(&str, &str); 2] =
@@ -42,8 +44,10 @@ impl Translator<'_> {
         let replicas = |component| {
             from.workload(component).and_then(|workload| workload["spec"]["replicas"].as_u64()).unwrap_or(1)
         };
-        let roles =
-            [("controller", &[Controller, ApplicationSets][..]), ("server", &[Server]), ("repo", &[RepoServer])];
+        // Its proxy and its certificates are what the services are reached with.
+        let notifier: &[_] = if self.takes_over_notifications() { &[Notifications] } else { &[] };
+        let controller = [&[Controller, ApplicationSets][..], notifier].concat();
+        let roles = [("controller", &controller[..]), ("server", &[Server]), ("repo", &[RepoServer])];
         // An installation that survives the loss of a node goes on doing so.
         if [Server, Controller, RepoServer].into_iter().any(|component| replicas(component) > 1) {
             self.set(&["split", "enabled"], true.into());
@@ -53,7 +57,7 @@ impl Translator<'_> {
                 self.set(&["split", role, "replicas"], json!(components.iter().map(|one| replicas(*one).max(1)).max()));
             }
         } else {
-            let pod = self.pod(&[Controller, RepoServer, Server, ApplicationSets]);
+            let pod = self.pod(&[&[Controller, RepoServer, Server, ApplicationSets][..], notifier].concat());
             self.set(&["pod"], pod);
         }
         let mut secrets = Vec::new();
@@ -80,11 +84,11 @@ impl Translator<'_> {
     }
 
     /// One Pod's values for these components. Where they disagree, the earlier one counts.
-    fn pod(&mut self, components: &[Component]) -> Value {
+    pub(super) fn pod(&mut self, components: &[Component]) -> Value {
         let (from, mut pod) = (self.from, json!({}));
         let workloads =
             components.iter().flat_map(|component| from.workloads().filter(move |(found, ..)| found == component));
-        for (_, key, workload) in workloads {
+        for (component, key, workload) in workloads {
             let (template, spec) = (&workload["spec"]["template"], &workload["spec"]["template"]["spec"]);
             for field in PLACEMENT.into_iter().filter(|field| !spec[field].is_null() && spec[field] != "ClusterFirst") {
                 if pod[field].is_null() {
@@ -94,11 +98,15 @@ impl Translator<'_> {
             for field in ["labels", "annotations"] {
                 for (name, value) in own_metadata(template, field).as_object().into_iter().flatten() {
                     // Prometheus would be sent to Argo CD's port.
-                    let value = if name == "prometheus.io/port" { json!("8082") } else { value.clone() };
+                    let value =
+                        if name == "prometheus.io/port" && component != Dex { json!("8082") } else { value.clone() };
                     set_field(&mut pod, &[field, name], value);
                 }
             }
-            let own: Vec<_> = processes::containers(workload).map(|(_, container)| container).collect();
+            let own: Vec<_> = items(&spec["containers"])
+                .iter()
+                .filter(|one| Component::of_container(one) == Some(component))
+                .collect();
             for container in items(&spec["containers"]) {
                 let name = text(&container["name"]);
                 if own.contains(&container) {
@@ -110,7 +118,12 @@ impl Translator<'_> {
                 }
             }
             for container in items(&spec["initContainers"]).iter().filter(|container| container["name"] != "copyutil") {
-                self.add_whole(&mut pod, "initContainers", key, spec, container);
+                if processes::extension_installers(workload).any(|installer| installer == container) {
+                    let name = text(&container["name"]);
+                    self.out.missing.push(format!("the init container {name} of the {key} installs a JavaScript extension, and the web UI loads none"));
+                } else {
+                    self.add_whole(&mut pod, "initContainers", key, spec, container);
+                }
             }
         }
         pod
@@ -141,10 +154,11 @@ impl Translator<'_> {
             }
         }
         items(&container["envFrom"]).iter().for_each(|source| add(pod, "envFrom", source.clone()));
+        let stock = if Component::of_container(container) == Some(Dex) { STOCK_MOUNTS_OF_DEX } else { STOCK_MOUNTS };
         for mount in items(&container["volumeMounts"]) {
             let path = text(&mount["mountPath"]).trim_end_matches('/');
             let is_taken = items(&pod["volumeMounts"]).iter().any(|other| other["mountPath"] == mount["mountPath"]);
-            if !glob::matches(STOCK_MOUNTS, path) && !is_taken {
+            if !glob::matches(stock, path) && !is_taken && !processes::is_for_extensions(mount) {
                 let mount = self.add_volume(pod, key, spec, mount);
                 add(pod, "volumeMounts", mount);
             }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Translator, own_metadata};
 use crate::migration::Component;
 use crate::object::{ObjectKey, items, text};
+use crate::settings::flag;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
@@ -15,13 +16,18 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 const IDENTITIES: [&str; 3] =
     ["eks.amazonaws.com/role-arn", "iam.gke.io/gcp-service-account", "azure.workload.identity/client-id"];
 
-fn account_of(workload: &Value) -> &str {
+pub(super) fn account_of(workload: &Value) -> &str {
     workload["spec"]["template"]["spec"]["serviceAccountName"].as_str().unwrap_or("default")
 }
 
 fn allows_everything(rule: &Value) -> bool {
     ["apiGroups", "resources", "verbs"].iter().all(|list| items(&rule[list]).contains(&json!("*")))
         && rule["resourceNames"].is_null()
+}
+
+fn allows_exec(rule: &Value) -> bool {
+    let has = |list: &str, wanted: &str| items(&rule[list]).iter().any(|one| one == wanted || one == "*");
+    has("apiGroups", "") && has("resources", "pods/exec") && has("verbs", "create") && rule["resourceNames"].is_null()
 }
 
 impl Translator<'_> {
@@ -64,8 +70,8 @@ impl Translator<'_> {
         }
     }
 
-    /// Windlass may do what the controller may, and no more.
-    fn grants(&mut self, account: &str) {
+    /// An account's cluster-wide rules, and the bindings and roles that give it its others.
+    fn rules_of(&self, account: &str) -> (Vec<Value>, Vec<ObjectKey>) {
         let from = self.from;
         let is_account = |subject: &Value| {
             let namespace = subject["namespace"].as_str().unwrap_or(from.namespace);
@@ -82,10 +88,31 @@ impl Translator<'_> {
                 None => local.extend([key.clone(), role]),
             }
         }
+        (rules, local)
+    }
+
+    /// The terminal is the server's, so Windlass gets its right only where the server has that.
+    fn terminal(&mut self) {
+        let from = self.from;
+        if from.config_map("argocd-cm").get("exec.enabled").and_then(|text| flag(text)) != Some(true) {
+            return;
+        }
+        let rules = from.workload(Component::Server).map(|server| self.rules_of(account_of(server)).0);
+        let may_exec = rules.iter().flatten().any(allows_exec);
+        self.set(&["rbac", "exec"], may_exec.into());
+        self.out.notes.extend((!may_exec).then(|| {
+            "Argo CD's server has no cluster-wide right to pods/exec, so Windlass gets none; for the terminal, bind that to its account".into()
+        }));
+    }
+
+    /// Windlass may do what the controller may, and no more but for the terminal.
+    fn grants(&mut self, account: &str) {
+        let (rules, local) = self.rules_of(account);
         if rules.iter().any(allows_everything) {
             return;
         }
         self.needed.extend(local);
+        self.terminal();
         if rules.is_empty() {
             self.set(&["rbac", "clusterWide"], false.into());
             self.set(&["crds", "install"], false.into());

@@ -1,6 +1,7 @@
 //! The ConfigMaps of settings, and the flags that stand for their keys.
 
 use serde_json::{Value, json};
+use windlass_api::names::NOTIFICATIONS_CONFIG_MAP;
 
 use super::Translator;
 use crate::migration::sensitive::holds_credential;
@@ -12,12 +13,13 @@ use crate::settings::parameters::{self, CONFIG_MAP, PROGRESSIVE_SYNCS};
 const KNOWN_HOSTS: &str = "argocd-ssh-known-hosts-cm";
 
 /// Each with its name under the chart's `config`.
-const CONFIG_MAPS: [(&str, &str); 5] = [
+const CONFIG_MAPS: [(&str, &str); 6] = [
     ("argocd-cm", "cm"),
     ("argocd-rbac-cm", "rbac"),
     (CONFIG_MAP, "params"),
     ("argocd-tls-certs-cm", "tlsCerts"),
     (KNOWN_HOSTS, "sshKnownHosts"),
+    (NOTIFICATIONS_CONFIG_MAP, "notifications"),
 ];
 
 impl Translator<'_> {
@@ -49,13 +51,6 @@ impl Translator<'_> {
             }
         }
         self.set(&["config", "empty"], json!(empty));
-        let config = from.live.get(&from.key("ConfigMap", "argocd-cm"));
-        if config.is_some_and(|config| !text(&config["data"]["dex.config"]).trim().is_empty()) {
-            self.out.missing.push(
-                "Dex is not carried over, so nobody can log in through it; run it apart, and name it in oidc.config"
-                    .into(),
-            );
-        }
     }
 
     /// Adds what Argo CD's processes are told outside the ConfigMap, and keeps a default that differs as it was.

@@ -43,8 +43,14 @@ fn translated(prunes: Option<bool>, objects: Vec<Value>) -> Translation {
         serde_json::from_value(json!({"metadata": {"name": "argocd", "namespace": "argocd"}, "spec": spec})).unwrap();
     let live: BTreeMap<_, _> = objects.into_iter().map(|object| (ObjectKey::of(&object), object)).collect();
     let declared = prunes.map(|_| live.clone()).unwrap_or_default();
-    let translation =
-        translate(&Installation { namespace: "argocd", application: prunes.map(|_| &application), live, declared });
+    let translation = translate(&Installation {
+        namespace: "argocd",
+        application: prunes.map(|_| &application),
+        live,
+        declared,
+        supports_service: |kind| kind == "slack",
+        keeps_dex: false,
+    });
     assert!(!format!("{translation:?}").contains("hush"), "{translation:?}");
     translation
 }
@@ -70,19 +76,16 @@ fn every_object_but_argo_cds_processes_is_declared_and_no_credential_is_printed(
     ];
     let Translation { values, pruned, .. } =
         translated(Some(true), [controller("ClusterRole", everything), others].concat());
-    let carried = [
-        "argocd-notifications-cm",
-        "argocd",
-        "argocd-notifications-controller",
-        "argocd-server-proxy",
-        "argocd-server",
-    ];
+    let carried = ["argocd", "argocd-server-proxy", "argocd-server"];
     assert_eq!(names(&values["extraObjects"]), carried);
     assert_eq!(names(&values["keep"]), ["argocd-cm", "repository", "argocd"]);
-    assert_eq!(values["config"], json!({"empty": ["argocd-rbac-cm"]}));
+    assert_eq!(
+        values["config"],
+        json!({"empty": ["argocd-rbac-cm"], "notifications": {"service.slack": "token: $slack"}})
+    );
     assert_eq!(
         pruned.iter().map(|key| key.kind.as_str()).collect::<Vec<_>>(),
-        ["Deployment", "Deployment", "ClusterRole", "ClusterRoleBinding"]
+        ["Deployment", "Deployment", "Deployment", "ClusterRole", "ClusterRoleBinding"]
     );
     assert!(
         values["rbac"].is_null() && values["serviceAccount"]["annotations"]["eks.amazonaws.com/role-arn"] == "deploy"
@@ -199,4 +202,91 @@ fn a_plugin_is_carried_over_with_its_volumes_its_user_and_its_config_map() {
     );
     assert_eq!(values["pod"], json!({"sidecars": [plugin], "volumes": volumes, "securityContext": {"runAsUser": 999}}));
     assert!(pruned.iter().all(|key| key.kind == "Deployment"), "{pruned:?}");
+}
+
+#[test]
+fn the_notifications_controller_stops_unless_it_does_what_windlass_cannot() {
+    let name = "argocd-notifications-controller";
+    let with = |service: &str, parameters: Value, flag: &str| {
+        let container = json!({"args": [flag], "env": [{"name": "HTTPS_PROXY", "value": "http://proxy.example"}]});
+        let objects = vec![
+            workload(name, 1, container, json!({})),
+            object("v1", "ConfigMap", "argocd-notifications-cm", json!({"data": {service: "token: $a"}})),
+            object("v1", "ConfigMap", "argocd-cmd-params-cm", json!({"data": parameters})),
+            object("v1", "Secret", "argocd-notifications-secret", json!({"stringData": {"a": "hush"}})),
+        ];
+        let Translation { values, staying, .. } = translated(Some(false), objects);
+        assert!(values["config"]["notifications"][service].is_string());
+        assert_eq!([names(&values["extraObjects"]), names(&values["keep"])], [[name], ["argocd-notifications-secret"]]);
+        let stays = staying.contains(&Component::Notifications);
+        assert_eq!(values["extraObjects"][0]["spec"]["replicas"], u64::from(stays));
+        assert_eq!(values["pod"]["env"]["HTTPS_PROXY"].is_null(), stays);
+        stays
+    };
+    assert!(!with("service.slack.team", json!({}), "--self-service-notification-enabled=false"));
+    assert!(with("service.newrelic", json!({}), ""));
+    assert!(with("service.slack", json!({"notificationscontroller.selfservice.enabled": "true"}), ""));
+    assert!(with("service.slack", json!({}), "--self-service-notification-enabled"));
+    assert!(with("service.slack", json!({}), "--config-map-name=ours"));
+}
+
+#[test]
+fn the_chart_runs_dex_under_its_old_names_unless_that_would_lose_something() {
+    let name = "argocd-dex-server";
+    let (mount, volume) =
+        (json!({"name": "google", "mountPath": "/tmp/oidc"}), json!({"name": "google", "secret": {"secretName": "a"}}));
+    let with = |config: &str, init: &str| {
+        let mounts = json!([mount, {"name": "static-files", "mountPath": "/shared"}]);
+        let container = json!({"image": "dex:2", "args": ["--disable-tls"], "volumeMounts": mounts});
+        let peers =
+            json!([{"podSelector": {"matchLabels": {"app.kubernetes.io/name": "argocd-server"}}}, {"ipBlock": {}}]);
+        let rules = json!([{"from": peers, "ports": [{"port": 5556}]}, {"ports": [{"port": 5558}]}]);
+        let objects = vec![
+            workload(name, 1, container, json!({"volumes": [volume], "initContainers": [{"name": init}]})),
+            object("v1", "ConfigMap", "argocd-cm", json!({"data": {"url": "https://a.example", "dex.config": config}})),
+            object("v1", "Service", name, json!({"spec": {"ports": [{"port": 443, "targetPort": "http"}]}})),
+            object("v1", "ServiceAccount", name, json!({"metadata": {"annotations": {"a": "b"}}})),
+            object("networking.k8s.io/v1", "NetworkPolicy", name, json!({"spec": {"ingress": rules}})),
+        ];
+        translated(Some(true), objects)
+    };
+    let config = "connectors: [{type: github, config: {clientSecret: '$sso:key'}}]";
+    let Translation { values, pruned, missing, .. } = with(config, "copyutil");
+    let expected = json!({
+        "enabled": true,
+        "image": "dex:2",
+        "secrets": ["sso"],
+        "service": {"name": name, "port": 443},
+        "serviceAccount": {"name": name, "annotations": {"a": "b"}},
+        "pod": {"volumes": [volume], "volumeMounts": [mount]},
+    });
+    assert_eq!((&values["dex"], pruned.len(), missing), (&expected, 2, vec![]));
+    assert_eq!(values["networkPolicy"]["dexFrom"], json!([{"ipBlock": {}}]));
+    assert_eq!(values["config"]["params"]["dexserver.disable.tls"], "true");
+
+    let themed = with(config, "theme").values;
+    assert!(themed["dex"].is_null() && names(&themed["extraObjects"]) == [name; 4], "{themed}");
+    let unused = with("", "copyutil");
+    assert!(unused.values["dex"].is_null() && unused.pruned.len() == 4);
+}
+
+#[test]
+fn the_right_to_exec_comes_only_from_a_server_that_has_it() {
+    let exec = |is_on: &str, resource: &str| {
+        let (name, rbac) = ("argocd-server", "rbac.authorization.k8s.io/v1");
+        let rules = json!([{"apiGroups": [""], "resources": [resource], "verbs": ["create"]}]);
+        let binding = json!({"roleRef": {"kind": "ClusterRole", "name": name}, "subjects": [{"kind": "ServiceAccount", "name": name}]});
+        let server = vec![
+            workload(name, 1, json!({}), json!({})),
+            object(rbac, "ClusterRole", name, json!({"rules": rules})),
+            object(rbac, "ClusterRoleBinding", name, binding),
+            object("v1", "ConfigMap", "argocd-cm", json!({"data": {"exec.enabled": is_on}})),
+        ];
+        let narrow = controller("ClusterRole", json!([{"apiGroups": ["apps"], "resources": ["*"], "verbs": ["*"]}]));
+        translated(None, [narrow, server].concat()).values["rbac"]["exec"].as_bool()
+    };
+    assert_eq!(
+        [exec("true", "pods/exec"), exec("true", "pods"), exec("false", "pods/exec")],
+        [Some(true), Some(false), None]
+    );
 }

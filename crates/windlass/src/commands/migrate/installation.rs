@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use windlass_api::StringMap;
+use windlass_api::names::{NOTIFICATIONS_CONFIG_MAP, NOTIFICATIONS_SECRET};
 use windlass_cluster::{ApiError, Resource};
 use windlass_core::migration::{self, Gap, Inventory, Topic};
 use windlass_core::secret::SettingsSecret;
@@ -33,15 +34,19 @@ pub async fn check(context: &Context, report: &mut Report) -> Result<Vec<Value>,
     let secrets = api.list(&Resource::core("secrets", namespace), "").await?;
     let secrets: Vec<_> = secrets.iter().map(SettingsSecret::from_object).collect();
     let workloads = workloads(context, report).await?;
+    let notifications = config_map(NOTIFICATIONS_CONFIG_MAP).await?.unwrap_or_default();
     report.gaps.extend(migration::gaps(&Inventory {
         namespace,
         settings: &settings,
         applications: &applications,
-        projects: &context.store.projects.all(),
         secrets: &secrets,
-        notifications: &config_map("argocd-notifications-cm").await?.unwrap_or_default(),
+        notifications: &notifications,
         workloads: &workloads,
     }));
+    let tokens = secrets.iter().find(|secret| secret.metadata.name == NOTIFICATIONS_SECRET);
+    let tokens = tokens.map(|secret| secret.data.clone()).unwrap_or_default();
+    let warnings = windlass_notify::Config::read(&notifications, tokens, "").warnings();
+    report.gaps.extend(warnings.into_iter().map(|warning| Gap::new(Topic::Notifications, warning)));
     let rbac = config_map("argocd-rbac-cm").await?.unwrap_or_default();
     let problems = windlass_server::setting_problems(&settings.argocd_cm, &rbac, &secrets);
     report.gaps.extend(problems.into_iter().map(|problem| Gap::new(Topic::Access, problem)));

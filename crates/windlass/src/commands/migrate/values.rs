@@ -1,6 +1,6 @@
 //! `windlass migrate values`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use clap::Args;
@@ -8,8 +8,8 @@ use serde_json::Value;
 use windlass_api::{Application, SyncCode};
 use windlass_cluster::{Api, ApiError, ClusterError, Resource};
 use windlass_core::diff::last_declared;
-use windlass_core::migration::deploys_argo_cd;
 use windlass_core::migration::values::{Installation, Translation, translate};
+use windlass_core::migration::{Component, NAME_LABEL, deploys_argo_cd};
 use windlass_core::object::{ObjectKey, items, set_field, split_api_version};
 use windlass_core::yaml;
 use windlass_inspect::{Context, InspectError, Inspector};
@@ -49,6 +49,9 @@ pub struct Values {
     /// The Application that deploys Argo CD [default: the one whose objects include Argo CD's controller]
     #[arg(long, value_name = "NAME")]
     application: Option<String>,
+    /// Leave Argo CD's Dex running, in place of one that the chart runs
+    #[arg(long)]
+    keep_dex: bool,
     #[command(flatten)]
     kube: Kube,
 }
@@ -92,7 +95,14 @@ pub async fn run(given: Values) -> Outcome {
         Some(application) => declared(&context, application, &mut live, &mut missing).await?,
         None => Objects::new(),
     };
-    let mut translation = translate(&Installation { namespace, application: application.as_deref(), live, declared });
+    let mut translation = translate(&Installation {
+        namespace,
+        application: application.as_deref(),
+        live,
+        declared,
+        supports_service: windlass_notify::is_supported,
+        keeps_dex: given.keep_dex,
+    });
     translation.missing.extend(missing);
     print(&yaml::to_string(&translation.values))?;
     remarks(&translation, namespace, application.as_deref()).tell();
@@ -168,7 +178,7 @@ async fn declared(
 }
 
 fn remarks(
-    Translation { values, missing, notes, pruned }: &Translation,
+    Translation { values, missing, notes, pruned, staying }: &Translation,
     namespace: &str,
     application: Option<&Application>,
 ) -> Page {
@@ -203,12 +213,17 @@ fn remarks(
         None => {
             page.line(format!("  helm upgrade --install windlass CHART --namespace {namespace} --values values.yaml --take-ownership --wait"));
             page.line(format!(
-                "  kubectl --namespace {namespace} scale deployments,statefulsets --replicas 0 --selector {ARGO_CD}"
+                "  kubectl --namespace {namespace} scale deployments,statefulsets --replicas 0 --selector '{}'",
+                selector(staying)
             ));
         }
     }
     page
 }
 
-/// Selects Argo CD's workloads, but for the one that goes on sending notifications.
-const ARGO_CD: &str = "'app.kubernetes.io/part-of=argocd,app.kubernetes.io/name!=argocd-notifications-controller'";
+/// Selects Argo CD's workloads, but for those that go on running.
+fn selector(staying: &BTreeSet<Component>) -> String {
+    let names = [(Component::Dex, "argocd-dex-server"), (Component::Notifications, "argocd-notifications-controller")];
+    let spared = names.iter().filter(|(component, _)| staying.contains(component));
+    spared.fold("app.kubernetes.io/part-of=argocd".into(), |all, (_, name)| format!("{all},{NAME_LABEL}!={name}"))
+}

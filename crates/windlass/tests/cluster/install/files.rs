@@ -6,7 +6,7 @@ use std::process::Command;
 use windlass_testbed::Scratch;
 
 use super::release::{chart, helm, outcome};
-use crate::harness::{binary, items, text};
+use crate::harness::{Value, binary, items, json, text};
 
 fn template(settings: &str) -> Result<String, String> {
     let directory = Scratch::new("helm").unwrap();
@@ -37,6 +37,7 @@ fn values_that_would_do_nothing_or_harm_are_refused() {
         ("split.enabled=true,split.tls.secret=own", "repoSecret"),
         ("admission.enabled=true,admission.createCertificate=false", "caBundle"),
         ("split.enabled=true,pod.dataVolume.persistentVolumeClaim.claimName=a", "of its own"),
+        ("dex.enabled=true,dex.pod.sidecars[0].name=a", "takes no sidecars"),
         ("keep[0].apiVersion=v1,keep[0].kind=ConfigMap,keep[0].name=argocd-cm", "both in config and in keep"),
     ] {
         let refusal = template(settings).expect_err(settings);
@@ -71,7 +72,7 @@ fn supplied_secrets_are_used_and_redis_is_the_repo_roles_alone() {
     }
     let monitor = objects.iter().find(|one| one["kind"] == "ServiceMonitor").unwrap();
     let wanted = monitor["spec"]["selector"]["matchLabels"].as_object().unwrap();
-    let is_scraped = |one: &&serde_json::Value| {
+    let is_scraped = |one: &&Value| {
         one["kind"] == "Service" && wanted.iter().all(|(label, value)| one["metadata"]["labels"][label] == *value)
     };
     let scraped: Vec<_> = objects.iter().filter(is_scraped).map(|one| &one["spec"]["ports"][0]["name"]).collect();
@@ -141,4 +142,48 @@ fn a_sidecar_runs_where_sources_are_rendered_and_gets_neither_the_token_nor_the_
         assert!(has("/dev/shm") && has("cmp-server/plugins") && has("serviceaccount") != split);
         assert!(mounts.iter().all(|mount| items(&pod["volumes"]).iter().any(|volume| volume["name"] == mount["name"])));
     }
+}
+
+fn objects(settings: &str) -> Vec<Value> {
+    template(settings).unwrap().split("\n---\n").map(|one| windlass_core::yaml::parse(one).unwrap()).collect()
+}
+
+#[test]
+fn narrow_rights_have_exec_only_for_the_terminal() {
+    for (settings, expected) in [
+        ("replicas=1", false),
+        (r"config.cm.exec\.enabled=false", false),
+        (r"config.cm.exec\.enabled=true", true),
+        (r"config.cm.exec\.enabled=true,rbac.exec=false", false),
+        ("rbac.exec=true,rbac.clusterWide=false,rbac.namespaces={shop}", true),
+    ] {
+        let rendered = template(&format!("rbac.rules[0].resources={{pods}},{settings}")).unwrap();
+        assert_eq!(rendered.matches("pods/exec").count(), usize::from(expected), "{settings}");
+    }
+}
+
+#[test]
+fn dex_has_nothing_of_the_other_pods_but_their_place_and_only_servers_reach_it() {
+    let objects = objects(
+        "dex.enabled=true,dex.secrets={sso},split.enabled=true,networkPolicy.enabled=true,\
+         pod.env.TOKEN=hush,pod.labels.a=hush,pod.volumes[0].name=hush,pod.nodeSelector.pool=system",
+    );
+    let of = |kind: &str| {
+        objects.iter().find(|one| one["kind"] == kind && one["metadata"]["name"] == "windlass-dex").unwrap()
+    };
+    let pod = &of("Deployment")["spec"]["template"];
+    assert!(!pod.to_string().contains("hush") && pod["spec"]["nodeSelector"]["pool"] == "system", "{pod}");
+    let rule = json!({"apiGroups": [""], "resources": ["secrets"], "resourceNames": ["argocd-secret", "sso"], "verbs": ["get"]});
+    assert_eq!(of("Role")["rules"][1], rule);
+    let servers = json!({"windlass.dev/release": "windlass", "windlass.dev/role": "server"});
+    assert_eq!(of("NetworkPolicy")["spec"]["ingress"][0]["from"], json!([{"podSelector": {"matchLabels": servers}}]));
+}
+
+#[test]
+fn a_config_map_is_declared_once() {
+    let extra = "extraObjects[0].apiVersion=v1,extraObjects[0].kind=ConfigMap,extraObjects[0].metadata.name=argocd-notifications-cm";
+    let count =
+        |settings| objects(settings).iter().filter(|one| one["metadata"]["name"] == "argocd-notifications-cm").count();
+    assert_eq!([count("replicas=1"), count(extra), count("config.notifications.context=a")], [0, 1, 1]);
+    assert!(template(&format!("{extra},config.notifications.context=a")).unwrap_err().contains("both in config"));
 }

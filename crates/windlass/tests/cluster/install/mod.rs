@@ -1,5 +1,6 @@
 //! The chart: installed with Helm on a real API server, with the program run as each of its Pods says.
 
+mod dex;
 mod files;
 mod image;
 mod pods;

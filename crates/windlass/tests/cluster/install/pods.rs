@@ -64,7 +64,7 @@ impl Pod {
 
 impl<'a> Pods<'a> {
     pub fn new(plane: &'a ControlPlane, namespace: &str) -> Self {
-        let ports = [8080, 8081, 8082, 8083, 8443].map(|port| (port, free_port().unwrap())).into();
+        let ports = [5556, 5558, 8080, 8081, 8082, 8083, 8443].map(|port| (port, free_port().unwrap())).into();
         let argo_cd = ArgoCdComponents::new(&Programs::on_path(), namespace).unwrap();
         Self { plane, namespace: namespace.to_owned(), argo_cd, last_host: 0, ports, pods: Vec::new() }
     }
@@ -95,8 +95,8 @@ impl<'a> Pods<'a> {
     fn spawn(&self, pod: &Pod) -> Option<Process> {
         let (kube, spec) = (self.plane.kube(), &pod.object["spec"]);
         if pod.is_windlass() {
-            let mut secrets =
-                items(&spec["volumes"]).iter().filter_map(|volume| volume["secret"]["secretName"].as_str());
+            let needed = items(&spec["volumes"]).iter().filter(|volume| volume["secret"]["optional"] != true);
+            let mut secrets = needed.filter_map(|volume| volume["secret"]["secretName"].as_str());
             let is_mountable = secrets.all(|name| kube.get("Secret", &self.namespace, name).is_some());
             return is_mountable.then(|| Process::spawn(&mut self.command(pod), &pod.directory).unwrap());
         }
@@ -154,15 +154,24 @@ impl<'a> Pods<'a> {
             let directory = pod.directory.join(text(&mount["mountPath"]).trim_start_matches('/'));
             fs::create_dir_all(&directory).unwrap();
             let volume = items(&spec["volumes"]).iter().find(|volume| volume["name"] == mount["name"]).unwrap();
-            if let Some(secret) = volume["secret"]["secretName"].as_str() {
-                for (key, value) in self.find("Secret", secret)["data"].as_object().unwrap() {
+            let name = volume["secret"]["secretName"].as_str();
+            if let Some(secret) = name.and_then(|name| self.plane.kube().get("Secret", &self.namespace, name)) {
+                for (key, value) in secret["data"].as_object().unwrap() {
                     fs::write(directory.join(key), decode(value)).unwrap();
                 }
             }
         }
-        let mut command = Command::new(binary());
+        let (mut command, mut path) = (Command::new(binary()), std::env::var("PATH").unwrap());
+        // Only Dex's container has another image, and so a command.
+        if let [program, arguments @ ..] = items(&container["command"]) {
+            let moved = |word| self.moved(pod, text(word));
+            outcome(Command::new(binary()).args(items(&spec["initContainers"][0]["args"]).iter().map(moved))).unwrap();
+            super::dex::install_stand_in(pod.directory.path());
+            (command, path) = (Command::new(moved(program)), format!("{}:{path}", pod.directory.path().display()));
+            command.args(arguments.iter().map(moved));
+        }
         command.args(items(&container["args"]).iter().map(text)).current_dir(pod.directory.path()).env_clear();
-        command.env("PATH", std::env::var_os("PATH").unwrap()).env("TMPDIR", pod.directory.join("tmp"));
+        command.env("PATH", path).env("TMPDIR", pod.directory.join("tmp"));
         // Like the image's, it cannot be written, so nothing may depend on it.
         command.env("HOME", "/dev/null");
         let mut known = Vec::<(String, String)>::new();
@@ -191,7 +200,7 @@ impl<'a> Pods<'a> {
     /// A path in a volume, a listening address, or a Service's name, as it is on this machine.
     fn moved(&self, pod: &Pod, value: &str) -> String {
         if let Some(path) = value.strip_prefix('/') {
-            assert!(pod.directory.join(path).is_dir(), "{value} is no volume");
+            assert!(pod.directory.join(path).exists(), "{value} is in no volume");
             return pod.directory.join(path).display().to_string();
         }
         let Some((host, Ok(port))) = value.rsplit_once(':').map(|(host, port)| (host, port.parse())) else {
@@ -243,6 +252,11 @@ impl<'a> Pods<'a> {
         self.pods.iter().filter(move |pod| pod.object["metadata"]["labels"]["windlass.dev/role"] == role)
     }
 
+    /// The root of the files of a role's Pod.
+    pub fn directory<'s>(&'s self, role: &'s str) -> &'s Scratch {
+        &self.of(role).next().unwrap().directory
+    }
+
     /// What each Pod of a role answers over plain HTTP.
     pub fn get(&self, role: &str, port: u64, path: &str) -> String {
         self.of(role).map(|pod| get(&self.address(pod, port), path).unwrap()).collect()
@@ -282,7 +296,9 @@ impl Drop for Pods<'_> {
         let failures: Vec<_> = log.lines().filter(|line| !line.contains("info") && !line.contains("debug")).collect();
         eprintln!("Argo CD's warnings end:\n{}", failures[failures.len().saturating_sub(20)..].join("\n"));
         for pod in self.pods.iter().filter(|pod| pod.is_windlass()) {
-            let log = fs::read_to_string(pod.directory.join("windlass.log")).unwrap_or_default();
+            let log = ["windlass.log", "loader.log"]
+                .map(|name| fs::read_to_string(pod.directory.join(name)).unwrap_or_default())
+                .concat();
             eprintln!("The log of {}:\n{log}", pod.object["metadata"]["name"]);
         }
     }

@@ -12,16 +12,20 @@ use crate::harness::{GIT, IN_CLUSTER, Value, With, binary, items, json, start_co
 
 const NAMESPACE: &str = "argocd";
 const CONTROLLER: &str = "argocd-application-controller";
+const NOTIFIER: &str = "argocd-notifications-controller";
 
 /// What must be the same object, with the same data, at every step.
-const LASTING: [(&str, &str); 8] = [
+const LASTING: [(&str, &str); 11] = [
     ("ConfigMap", "argocd-cm"),
+    ("ConfigMap", "argocd-notifications-cm"),
     ("ConfigMap", "argocd-rbac-cm"),
     ("CustomResourceDefinition", "applications.argoproj.io"),
     ("Ingress", "argocd-server"),
     ("Namespace", NAMESPACE),
+    ("Secret", "argocd-notifications-secret"),
     ("Secret", "argocd-secret"),
     ("Secret", "repository"),
+    ("Service", "argocd-dex-server"),
     ("Service", "argocd-server"),
 ];
 
@@ -44,10 +48,10 @@ fn argo_cd(repo_replicas: u32) -> Vec<Value> {
     let subjects = [CONTROLLER, "argocd-server"]
         .map(|name| json!({"kind": "ServiceAccount", "name": name, "namespace": NAMESPACE}));
     let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": CONTROLLER});
-    let service = |name, port, target| {
+    let service = |name: &str, port, target| {
         let ports = json!([{"name": "https", "port": port, "targetPort": target}]);
         object("v1", "Service", name)
-            .with(json!({"spec": {"selector": {"app.kubernetes.io/name": "argocd-server"}, "ports": ports}}))
+            .with(json!({"spec": {"selector": {"app.kubernetes.io/name": name.trim_end_matches("-metrics")}, "ports": ports}}))
     };
     let backend = json!({"service": {"name": "argocd-server", "port": {"number": 443}}});
     let is_repository = json!({"metadata": {"labels": {"argocd.argoproj.io/secret-type": "repository"}}});
@@ -57,13 +61,19 @@ fn argo_cd(repo_replicas: u32) -> Vec<Value> {
         object("v1", "ServiceAccount", "argocd-server"),
         rbac("ClusterRole", json!({"rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]})),
         rbac("ClusterRoleBinding", json!({"roleRef": role, "subjects": subjects})),
-        config_map("argocd-cm", json!({"url": "https://cd.example", "timeout.reconciliation": "300s"})),
+        config_map("argocd-cm", json!({"url": "https://cd.example", "timeout.reconciliation": "300s", "dex.config": "connectors: [{type: mockCallback}]"})),
+        config_map("argocd-cmd-params-cm", json!({"server.dex.server": "127.0.0.1:1"})),
+        config_map("argocd-notifications-cm", json!({"service.slack": "token: $slack"})),
+        secret("argocd-notifications-secret", json!({"slack": "hush"})),
         object("v1", "ConfigMap", "argocd-rbac-cm"),
         secret("argocd-secret", json!({"webhook.github.secret": "hush"})),
         secret("repository", json!({"url": "https://git.example/a", "password": "hush"})).with(is_repository),
+        service("argocd-dex-server", 5556, 5556),
         service("argocd-server", 443, 8080),
         service("argocd-server-metrics", 8083, 8083),
         object("networking.k8s.io/v1", "Ingress", "argocd-server").with(json!({"spec": {"defaultBackend": backend}})),
+        workload("Deployment", "argocd-dex-server", "default", json!({})),
+        workload("Deployment", NOTIFIER, "default", json!({})),
         workload("Deployment", "argocd-redis", "default", json!({})),
         workload("Deployment", "argocd-repo-server", "default", json!({"replicas": repo_replicas})),
         workload("Deployment", "argocd-server", "argocd-server", json!({})),
@@ -215,6 +225,9 @@ fn there_and_back(repo: Repo, source: Value, manifests: &str, policy: Value) {
     });
     assert_eq!(story.lasting(), lasting);
     assert!(kube.list("ChangePolicy", NAMESPACE).is_empty());
+    assert_eq!(story.get("Deployment", NOTIFIER)["spec"]["replicas"].as_u64().unwrap_or(0), 0);
+    let selector = &story.get("Service", "argocd-dex-server")["spec"]["selector"];
+    assert_eq!(*selector, story.get("Deployment", "windlass-dex")["spec"]["selector"]["matchLabels"]);
 
     // A Job keeps the sync of the upgrade open until every Pod that began it is gone.
     let mut upgraded = windlass_core::yaml::parse(&values).unwrap().with(json!({"image": {"tag": "next"}}));

@@ -137,17 +137,20 @@ fn each_feature_in_use_that_windlass_lacks_is_listed() {
     repo_server["spec"]["template"]["spec"]["containers"][0]["args"] =
         json!(["argocd-repo-server", "--allow-oob-symlinks"]);
     let exec = json!({"execProviderConfig": {"command": "kubelogin", "env": {"TOKEN": "hush"}}}).to_string();
-    let oidc = "{issuer: 'https://127.0.0.1:1', clientID: a, enableUserInfoGroups: true}";
+    let oidc = "{issuer: 'https://127.0.0.1:1', clientID: a, enableUserInfoGroups: true, userInfoPath: /userinfo}";
     for object in [
         config_map(
             "argocd-cm",
-            json!({"dex.config": "connectors: []", "oidc.config": oidc, "statusbadge.enabled": "false"}),
+            json!({"url": "https://cd.example", "dex.config": "connector: []", "oidc.config": oidc, "statusbadge.enabled": "true", "ui.cssurl": "a"}),
         ),
         config_map(
             "argocd-cmd-params-cm",
             json!({"hydrator.enabled": "true", "redis.db": "1", "applicationsetcontroller.policy": "create-only"}),
         ),
-        config_map("argocd-notifications-cm", json!({"service.slack": "token: hush"})),
+        config_map(
+            "argocd-notifications-cm",
+            json!({"service.slack": "token: hush", "service.newrelic": "apiKey: hush", "trigger.a": "[{when: 'app.('}]", "template.b": "message: '{{ end }}'"}),
+        ),
         typed("azure", "cluster", json!({"server": "https://127.0.0.1:1", "config": exec})),
         typed("pushed-to", "repository-write", json!({})),
         repo_server,
@@ -172,11 +175,14 @@ fn each_feature_in_use_that_windlass_lacks_is_listed() {
     let expected = [
         ("selfManagement", "Application vault"),
         ("hydrator", "Secret pushed-to"),
-        ("notifications", "argocd-notifications-cm"),
+        ("notifications", "newrelic is not supported"),
+        ("notifications", "trigger.a"),
+        ("notifications", "template.b"),
         ("clusters", "WINDLASS_ALLOW_EXEC"),
-        ("settings", "dex.config"),
+        ("settings", "ui.cssurl"),
         ("settings", "hydrator.enabled"),
-        ("access", "enableUserInfoGroups"),
+        ("access", "connectors"),
+        ("access", "oidc.config is set too"),
         ("flags", "--allow-oob-symlinks"),
         ("actions", "numaflow.numaproj.io/Pipeline"),
     ];
