@@ -8,10 +8,10 @@ use serde_json::Value as Json;
 use windlass_core::object::{items, text};
 use windlass_core::repo_url;
 
-use crate::Result;
 use crate::functions::time::in_utc;
 use crate::scope::Trace;
 use crate::value::Value;
+use crate::{Result, methods};
 
 /// What only the Application's repository can say.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,7 +80,7 @@ fn of_text(function: impl Fn(&str) -> Result<Value> + 'static) -> Value {
 }
 
 fn parse_time(text: &str) -> Result<Value> {
-    text.parse::<Timestamp>().map(in_utc).map_err(|_| format!("{text:?} is no time in RFC 3339"))
+    methods::parse_time(text).ok_or_else(|| format!("{text:?} is no time in RFC 3339"))
 }
 
 fn with(object: Value, name: &str, field: Value) -> Value {

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use jiff::fmt::temporal::Pieces;
 use jiff::{SignedDuration, Span, Timestamp, Zoned};
 
 use crate::Result;
@@ -17,6 +18,7 @@ pub fn call(receiver: &Value, name: &str, arguments: &[Value], budget: &Budget) 
         Value::Map(dict) if let Some(Value::Function(function)) = dict.get(name) => Some(function(arguments, budget)),
         Value::Time(time) => of_time(time, name, arguments),
         Value::Duration(length) => of_duration(*length, name, arguments),
+        Value::Named(_, own) => (name == "String" && arguments.is_empty()).then(|| Ok(Value::Text(own.clone()))),
         _ => return Err(format!("{name}: {NO_FUNCTION}")),
     };
     let unknown = || {
@@ -39,6 +41,12 @@ pub fn moment(time: std::result::Result<Zoned, jiff::Error>) -> Result<Value> {
     time.map(|time| Value::Time(Rc::new(time))).map_err(|error| error.to_string())
 }
 
+/// A time in RFC 3339. It keeps its offset.
+pub fn parse_time(text: &str) -> Option<Value> {
+    let offset = Pieces::parse(text).ok()?.to_numeric_offset()?;
+    Some(Value::Time(Rc::new(text.parse::<Timestamp>().ok()?.to_zoned(offset.to_time_zone()))))
+}
+
 /// Durations stay within what Go's can hold, so that no sum of two overflows here.
 pub fn duration(nanos: i128) -> Value {
     Value::Duration(SignedDuration::from_nanos(nanos.clamp(i64::MIN.into(), i64::MAX.into()) as i64))
@@ -56,9 +64,12 @@ fn of_time(time: &Zoned, name: &str, arguments: &[Value]) -> Option<Result<Value
         ("Add", [by]) => return Some(moment(time.checked_add(length(by)?))),
         ("AddDate", [Value::Int(years), Value::Int(months), Value::Int(days)]) => {
             let add = |span: std::result::Result<Span, jiff::Error>, to: Zoned| to.checked_add(span?);
-            let moved = add(Span::new().try_years(*years), time.clone())
+            // As in Go, the days that the new month lacks spill into the next.
+            let days = days.saturating_add(i64::from(time.day()) - 1);
+            let moved = (time.first_of_month())
+                .and_then(|time| add(Span::new().try_years(*years), time))
                 .and_then(|time| add(Span::new().try_months(*months), time))
-                .and_then(|time| add(Span::new().try_days(*days), time));
+                .and_then(|time| add(Span::new().try_days(days), time));
             return Some(moment(moved));
         }
         ("Round" | "Truncate", [unit]) => {
@@ -75,9 +86,10 @@ fn of_time(time: &Zoned, name: &str, arguments: &[Value]) -> Option<Result<Value
         ("UTC" | "Local", []) => in_utc(at),
         ("IsZero", []) => (time.year() == 1 && time.day_of_year() == 1).into(),
         ("String", []) => Value::Time(Rc::new(time.clone())).to_string().into(),
-        // Go's are numbers that print as names, and names are what people compare them with.
-        ("Month", []) => time.strftime("%B").to_string().into(),
-        ("Weekday", []) => time.strftime("%A").to_string().into(),
+        ("Month", []) => Value::Named(time.month().into(), time.strftime("%B").to_string().into()),
+        ("Weekday", []) => {
+            Value::Named(time.weekday().to_sunday_zero_offset().into(), time.strftime("%A").to_string().into())
+        }
         (_, []) => Value::Int(match name {
             "Unix" => at.as_second(),
             "UnixMilli" => at.as_millisecond(),

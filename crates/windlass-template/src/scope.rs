@@ -53,6 +53,13 @@ impl Scope {
         self.variables.entries.borrow_mut().insert(name.into(), Value::from_object(value));
     }
 
+    /// A map in which an expression finds empty text under a missing key.
+    pub fn set_texts<'a>(&self, name: &str, texts: impl IntoIterator<Item = (&'a String, &'a String)>) {
+        let entries = texts.into_iter().map(|(key, text)| (key.as_str().into(), text.as_str().into())).collect();
+        let dict = Dict { entries: RefCell::new(entries), of_text: true };
+        self.variables.entries.borrow_mut().insert(name.into(), Value::Map(Rc::new(dict)));
+    }
+
     /// Adds `repo`, `time`, `strings` and `sync`.
     pub fn add_helpers(&self, answers: &Answers) {
         let helpers = helpers::all(self.engine.ambient.now, answers, &self.trace);

@@ -28,6 +28,8 @@ pub enum Value {
     Map(Rc<Dict>),
     Time(Rc<Zoned>),
     Duration(SignedDuration),
+    /// A month or a day of the week, which in Go is a number that prints as its name.
+    Named(i64, Rc<str>),
     Function(Rc<Function>),
 }
 
@@ -103,7 +105,7 @@ impl Value {
             Self::Nil | Self::Function(_) => Json::Null,
             Self::Duration(length) => (length.as_nanos() as i64).into(),
             Self::Bool(truth) => (*truth).into(),
-            Self::Int(number) => (*number).into(),
+            Self::Int(number) | Self::Named(number, _) => (*number).into(),
             Self::Float(number) if number.fract() == 0.0 && number.abs() < 9e18 => (*number as i64).into(),
             Self::Float(number) => (*number).into(),
             Self::Text(text) | Self::Markup(text) => (**text).into(),
@@ -156,7 +158,7 @@ impl Value {
         match self {
             Self::Nil => "invalid",
             Self::Bool(_) => "bool",
-            Self::Int(_) => "int",
+            Self::Int(_) | Self::Named(..) => "int",
             Self::Float(_) => "float64",
             Self::Text(_) | Self::Markup(_) => "string",
             Self::List(_) => "slice",
@@ -185,7 +187,7 @@ impl PartialEq for Value {
         match (self, other) {
             (Self::Nil, Self::Nil) => true,
             (Self::Bool(a), Self::Bool(b)) => a == b,
-            (Self::Int(a), Self::Int(b)) => a == b,
+            (Self::Int(a), Self::Int(b)) | (Self::Named(a, _), Self::Named(b, _)) => a == b,
             (Self::Float(a), Self::Float(b)) => a == b,
             (Self::List(a), Self::List(b)) => a == b,
             (Self::Map(a), Self::Map(b)) => a.entries == b.entries,
@@ -204,7 +206,7 @@ impl fmt::Display for Value {
             Self::Bool(truth) => write!(formatter, "{truth}"),
             Self::Int(number) => write!(formatter, "{number}"),
             Self::Float(number) => formatter.write_str(&number_text(*number)),
-            Self::Text(text) | Self::Markup(text) => formatter.write_str(text),
+            Self::Text(text) | Self::Markup(text) | Self::Named(_, text) => formatter.write_str(text),
             Self::List(items) => {
                 write!(formatter, "[{}]", items.iter().map(Self::to_string).collect::<Vec<_>>().join(" "))
             }

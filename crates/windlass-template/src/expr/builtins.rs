@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use data_encoding::BASE64;
-use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use windlass_core::duration;
 
 use super::operators::{self, is_equal, number, order};
@@ -17,7 +17,8 @@ const WITH_PREDICATE: &str =
     "all any none one count filter map find findIndex findLast findLastIndex sum groupBy sortBy reduce";
 const PLAIN: &str = "len type string int float abs ceil floor round max min mean median trim trimPrefix trimSuffix upper \
     lower split splitAfter replace repeat indexOf lastIndexOf hasPrefix hasSuffix join first last get take reverse uniq \
-    concat flatten sort keys values toPairs fromPairs toJSON fromJSON toBase64 fromBase64 now duration date timezone";
+    concat flatten sort keys values toPairs fromPairs toJSON fromJSON toBase64 fromBase64 now duration date timezone \
+    bitand bitor bitxor bitnand bitnot bitshl bitshr bitushr";
 const DATE_LAYOUTS: [&str; 2] = ["2006-01-02 15:04:05", "2006-01-02"];
 
 pub fn takes_predicate(name: &str) -> bool {
@@ -65,6 +66,7 @@ pub fn call(name: &str, arguments: &[Value], scope: &Scope) -> Outcome {
     let mut found = of_text(name, &texts, &arguments[texts.len()..], scope)?;
     if found.is_none() {
         found = of_collections(name, arguments, scope)?.or_else(|| of_scalars(name, arguments));
+        found = found.or_else(|| of_bits(name, arguments).map(Value::Int));
     }
     found.ok_or_else(|| {
         let types: Vec<&str> = arguments.iter().map(Value::type_name).collect();
@@ -97,7 +99,11 @@ fn of_text(name: &str, texts: &[&str], rest: &[Value], scope: &Scope) -> Outcome
             match name {
                 _ if separator.is_empty() => Value::list(text.chars().map(String::from)),
                 "split" => Value::list(text.splitn(count, separator)),
-                _ => Value::list(text.split_inclusive(separator)),
+                _ => {
+                    let parts = Vec::from_iter(text.splitn(count, separator));
+                    let end = |place: usize| if place + 1 < parts.len() { *separator } else { "" };
+                    Value::list(parts.iter().enumerate().map(|(place, part)| format!("{part}{}", end(place))))
+                }
             }
         }
         ("replace", [text, old, new]) => {
@@ -119,12 +125,20 @@ fn of_text(name: &str, texts: &[&str], rest: &[Value], scope: &Scope) -> Outcome
             scope.trace.has_read_clock.set(true);
             in_utc(scope.engine.ambient.now)
         }
-        ("duration", [text]) => methods::duration(duration::parse(text).map_err(|_| invalid("duration"))?.as_nanos()),
+        ("duration", [text]) => {
+            let (sign, length) = text.strip_prefix('-').map_or((1, *text), |length| (-1, length));
+            methods::duration(sign * duration::parse(length).map_err(|_| invalid("duration"))?.as_nanos())
+        }
         ("date", [text]) => {
             let laid_out = || DATE_LAYOUTS.iter().find_map(|layout| time::parse(layout, text).ok());
-            in_utc(text.parse::<Timestamp>().ok().or_else(laid_out).ok_or_else(|| invalid("date"))?)
+            methods::parse_time(text).or_else(|| laid_out().map(in_utc)).ok_or_else(|| invalid("date"))?
         }
         ("date", [text, layout]) => in_utc(time::parse(layout, text).map_err(|_| invalid("date in that layout"))?),
+        ("date", [text, layout, zone]) => {
+            let read = time::parse(layout, text).map_err(|_| invalid("date in that layout"))?;
+            let has_offset = layout.contains("07");
+            methods::moment(if has_offset { read.in_tz(zone) } else { TimeZone::UTC.to_datetime(read).in_tz(zone) })?
+        }
         ("timezone", [zone]) => (*zone).into(),
         _ => return Ok(None),
     }))
@@ -167,7 +181,9 @@ fn of_collections(name: &str, arguments: &[Value], scope: &Scope) -> Outcome<Opt
             numbers.sort_by(|(a, _), (b, _)| a.total_cmp(b));
             let count = numbers.len();
             match name {
-                _ if count == 0 || count < values.len() => return Ok(None),
+                _ if count < values.len() => return Ok(None),
+                "min" | "max" if count == 0 => Value::Nil,
+                _ if count == 0 => Value::Float(0.0),
                 "min" => numbers[0].1.clone(),
                 "max" => numbers[count - 1].1.clone(),
                 "mean" => (numbers.iter().map(|(number, _)| number).sum::<f64>() / count as f64).into(),
@@ -189,17 +205,40 @@ fn of_collections(name: &str, arguments: &[Value], scope: &Scope) -> Outcome<Opt
     }))
 }
 
+fn of_bits(name: &str, arguments: &[Value]) -> Option<i64> {
+    let (a, b) = match arguments {
+        [Value::Int(a)] if name == "bitnot" => return Some(!a),
+        [Value::Int(a), Value::Int(b)] => (*a, *b),
+        _ => return None,
+    };
+    let by = u32::try_from(b.min(64)).ok();
+    Some(match name {
+        "bitand" => a & b,
+        "bitor" => a | b,
+        "bitxor" => a ^ b,
+        "bitnand" => a & !b,
+        "bitshl" => a.unbounded_shl(by?),
+        "bitshr" => a.unbounded_shr(by?),
+        "bitushr" => a.cast_unsigned().unbounded_shr(by?).cast_signed(),
+        _ => return None,
+    })
+}
+
 fn of_scalars(name: &str, arguments: &[Value]) -> Option<Value> {
     let [value] = arguments else { return None };
     Some(match (name, value) {
         ("string", _) => value.to_string().into(),
-        ("toJSON", _) => format!("{:#}", value.to_json()).into(),
+        ("toJSON", _) => {
+            let escape = |json: String, sign: char| json.replace(sign, &format!("\\u{:04x}", u32::from(sign)));
+            ['<', '>', '&'].into_iter().fold(format!("{:#}", value.to_json()), escape).into()
+        }
         ("type", Value::Nil) => "nil".into(),
         ("type", Value::Float(_)) => "float".into(),
         ("type", Value::List(_)) => "array".into(),
         ("type", Value::Map(_)) => "map".into(),
         ("type", _) => value.type_name().into(),
-        ("int", Value::Int(_)) => value.clone(),
+        ("int", Value::Int(whole) | Value::Named(whole, _)) => (*whole).into(),
+        ("int", Value::Duration(length)) => Value::Int(length.as_nanos() as i64),
         ("abs", Value::Int(whole)) => whole.wrapping_abs().into(),
         ("int", _) => Value::Int(number(value)? as i64),
         ("float", _) => number(value)?.into(),

@@ -47,7 +47,11 @@ impl<'a> Run<'a> {
                 self.made(Value::map(made))?
             }
             Node::Not(operand) => (!truth(&self.node(operand)?)?).into(),
-            Node::Negative(operand) => operators::apply("*", &self.node(operand)?, &Value::Int(-1), self.scope)?,
+            Node::Negative(operand) => match self.node(operand)? {
+                Value::Int(number) => number.wrapping_neg().into(),
+                Value::Float(number) => (-number).into(),
+                other => return Err(Fault::about([&other], format!("invalid operation: - {}", other.type_name()))),
+            },
             Node::Operations(first, rest) => self.operations(first, rest)?,
             Node::If(parts) => {
                 let [condition, then, otherwise] = &**parts;
@@ -184,7 +188,7 @@ impl<'a> Run<'a> {
             "map" => Value::list(results.into_iter().map(|(result, _)| result)),
             "sum" => builtins::sum(results.iter().map(|(result, _)| result), self.scope)?,
             "sortBy" => builtins::sorted(results, third.as_ref(), self.scope)?,
-            "reduce" => total.unwrap_or_default(),
+            "reduce" => total.ok_or_else(|| Fault::Absent("reduce has no items and no first value".into()))?,
             "groupBy" => {
                 let mut groups: BTreeMap<String, Vec<Value>> = BTreeMap::new();
                 for (key, item) in results {

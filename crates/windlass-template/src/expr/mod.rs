@@ -4,6 +4,8 @@ mod builtins;
 mod evaluate;
 mod operators;
 mod parse;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 pub use self::evaluate::evaluate;

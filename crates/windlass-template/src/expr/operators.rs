@@ -7,6 +7,8 @@ use crate::scope::Scope;
 use crate::value::Value;
 use crate::{functions, methods};
 
+const MAX_QUOTED_BYTES: usize = 64;
+
 pub fn number(value: &Value) -> Option<f64> {
     match value {
         Value::Int(number) => Some(*number as f64),
@@ -69,6 +71,9 @@ pub fn apply(operator: &str, left: &Value, right: &Value, scope: &Scope) -> Outc
         ("*", Value::Duration(length), Value::Int(times)) | ("*", Value::Int(times), Value::Duration(length)) => {
             Some(methods::duration(length.as_nanos().saturating_mul((*times).into())))
         }
+        ("*", Value::Duration(length), Value::Float(times)) | ("*", Value::Float(times), Value::Duration(length)) => {
+            Some((length.as_nanos() as f64 * times).into())
+        }
         ("+", Value::Int(a), Value::Int(b)) => Some(a.wrapping_add(*b).into()),
         ("-", Value::Int(a), Value::Int(b)) => Some(a.wrapping_sub(*b).into()),
         ("*", Value::Int(a), Value::Int(b)) => Some(a.wrapping_mul(*b).into()),
@@ -92,15 +97,23 @@ fn place(index: i64, length: usize) -> i64 {
 }
 
 pub fn member(within: &Value, key: &Value) -> Outcome {
+    let out_of_range = |index: &i64| Fault::Absent(format!("index out of range: {index}"));
     match (within, key) {
-        (Value::Map(dict), _) => Ok(key.as_text().and_then(|key| dict.get(key)).unwrap_or_default()),
+        // The keys that `groupBy` makes need not be text.
+        (Value::Map(dict), Value::Int(_) | Value::Bool(_)) => Ok(dict.get(&key.to_string()).unwrap_or_default()),
+        (Value::Map(dict), _) => Ok(key.as_text().and_then(|key| dict.get(key)).unwrap_or_else(|| dict.zero())),
+        (_, Value::Int(index)) if let Some(text) = within.as_text() => {
+            let found = usize::try_from(place(*index, text.len())).ok().and_then(|place| text.as_bytes().get(place));
+            found.map(|byte| Value::Int((*byte).into())).ok_or_else(|| out_of_range(index))
+        }
         (Value::List(items), Value::Int(index)) => {
             let found = usize::try_from(place(*index, items.len())).ok().and_then(|place| items.get(place));
-            found.cloned().ok_or_else(|| Fault::Absent(format!("index out of range: {index}")))
+            found.cloned().ok_or_else(|| out_of_range(index))
         }
         _ => {
-            let key = key.as_text().unwrap_or(key.type_name());
-            Err(Fault::about([within], format!("cannot fetch {key:.64} from {}", within.type_name())))
+            // A key may be a secret, which could not be masked once it is cut.
+            let key = key.as_text().filter(|key| key.len() <= MAX_QUOTED_BYTES).unwrap_or(key.type_name());
+            Err(Fault::about([within], format!("cannot fetch {key} from {}", within.type_name())))
         }
     }
 }

@@ -129,12 +129,14 @@ impl Parser<'_> {
     }
 
     fn conditional(&mut self) -> Result<Node> {
-        let mut node = self.operations(0)?;
+        let first = self.operand()?;
+        let mut node = self.operations(first, 0)?;
         while self.take("|") {
             self.descend()?;
             let name = self.word()?;
             self.expect("(")?;
-            node = self.builtin(name, Some(node))?;
+            let piped = self.builtin(name, Some(node))?;
+            node = self.operations(piped, 0)?;
         }
         if !self.take("?") {
             return Ok(node);
@@ -147,8 +149,8 @@ impl Parser<'_> {
         Ok(Node::If(Box::new([node, then, self.expression()?])))
     }
 
-    fn operations(&mut self, at_least: u16) -> Result<Node> {
-        let (first, mut rest) = (self.operand()?, Vec::new());
+    fn operations(&mut self, first: Node, at_least: u16) -> Result<Node> {
+        let mut rest = Vec::new();
         loop {
             let is_negated = self.spelling(0) == "not" && NEGATABLE.contains(&self.spelling(1));
             let spelling = self.spelling(usize::from(is_negated));
@@ -163,7 +165,8 @@ impl Parser<'_> {
 
     fn nested(&mut self, at_least: u16) -> Result<Node> {
         self.descend()?;
-        let node = self.operations(at_least)?;
+        let first = self.operand()?;
+        let node = self.operations(first, at_least)?;
         self.depth -= 1;
         Ok(node)
     }
@@ -178,7 +181,11 @@ impl Parser<'_> {
         if self.take("+") {
             return self.nested(SIGN);
         }
-        let (start, mut steps) = (self.primary()?, Vec::new());
+        // Parentheses do not end a chain.
+        let (start, mut steps) = match self.primary()? {
+            Node::Chain(start, steps) => (*start, steps),
+            start => (start, Vec::new()),
+        };
         loop {
             let is_optional = self.take("?.");
             let access = if self.take("[") {
@@ -266,6 +273,9 @@ impl Parser<'_> {
             count += 1;
             if has_predicate && count == 2 && parser.spelling(0) == "{" { parser.block() } else { parser.expression() }
         })?;
+        if count == 0 && name != "now" {
+            return Err(format!("{name} needs an argument"));
+        }
         Ok(Node::Builtin(name, piped.into_iter().chain(arguments).collect()))
     }
 }

@@ -46,7 +46,8 @@ pub fn split(text: &str) -> Result<Vec<(usize, Token)>> {
 }
 
 fn number(text: &str) -> Result<(Token, usize)> {
-    let radix = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find(|(prefix, _)| text.starts_with(prefix));
+    let starts_with = |prefix: &str| text.get(..2).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
+    let radix = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find(|(prefix, _)| starts_with(prefix));
     let bytes = text.as_bytes();
     let continues = |&place: &usize| match bytes[place] {
         b'.' => bytes.get(place + 1) != Some(&b'.'),
@@ -66,7 +67,9 @@ fn number(text: &str) -> Result<(Token, usize)> {
 fn quoted(text: &str, quote: char) -> Result<(String, usize)> {
     let (mut content, mut characters) = (String::new(), text.char_indices().skip(1));
     while let Some((place, character)) = characters.next() {
-        if character == quote {
+        if character == '`' && quote == '`' && text[place + 1..].starts_with('`') {
+            characters.next();
+        } else if character == quote {
             return Ok((content, place + 1));
         }
         if character != '\\' || quote == '`' {
@@ -74,14 +77,16 @@ fn quoted(text: &str, quote: char) -> Result<(String, usize)> {
             continue;
         }
         let Some((_, letter)) = characters.next() else { break };
-        let mut code = |count| {
-            let digits: String = characters.by_ref().take(count).map(|(_, digit)| digit).collect();
-            u32::from_str_radix(&digits, 16).ok().and_then(char::from_u32)
+        let mut code = |count, radix| {
+            let rest = characters.by_ref().take(count).map(|(_, digit)| digit);
+            let digits: String = letter.is_ascii_digit().then_some(letter).into_iter().chain(rest).collect();
+            u32::from_str_radix(&digits, radix).ok().and_then(char::from_u32)
         };
         let meant = match letter {
-            'x' => code(2),
-            'u' => code(4),
-            'U' => code(8),
+            '0'..='3' => code(2, 8),
+            'x' => code(2, 16),
+            'u' => code(4, 16),
+            'U' => code(8, 16),
             '\\' | '\'' | '"' => Some(letter),
             _ => "abfnrtv".find(letter).and_then(|place| "\x07\x08\x0c\n\r\t\x0b".chars().nth(place)),
         };
