@@ -19,7 +19,7 @@ use windlass_core::yaml;
 use windlass_template::{Expression, check_template};
 
 use crate::builtin::{self, Topic};
-use crate::services::{Configured, Threads};
+use crate::services::{Configured, Shared};
 use crate::subscriptions::Destination;
 
 /// Shorter values occur in any text by chance.
@@ -105,15 +105,14 @@ pub(crate) fn each_text<E>(value: &mut Value, visit: &mut impl FnMut(&mut String
 impl Config {
     /// `url` is that of `argocd-cm`, for links where the context has no `argocdUrl`.
     pub fn read(data: &StringMap, secrets: BTreeMap<String, SecretString>, url: &str) -> Self {
-        Self::read_with(data, secrets, url, &Threads::default())
+        Self::read_with(data, secrets, url, &Shared::default())
     }
 
-    /// `threads` outlive any one configuration.
     pub(crate) fn read_with(
         data: &StringMap,
         secrets: BTreeMap<String, SecretString>,
         url: &str,
-        threads: &Threads,
+        shared: &Shared,
     ) -> Self {
         let mut config = Self { secrets, ..Self::default() };
         for (topic, trigger, when, once_per) in builtin::TRIGGERS {
@@ -125,7 +124,7 @@ impl Config {
             config.templates.insert(topic.template().into(), Ok(Template::BuiltIn(topic)));
         }
         for (key, text) in data {
-            if let Err(problem) = config.read_key(key, text, threads) {
+            if let Err(problem) = config.read_key(key, text, shared) {
                 config.common_problems.push(problem);
             }
         }
@@ -137,12 +136,12 @@ impl Config {
         config
     }
 
-    fn read_key(&mut self, key: &str, text: &str, threads: &Threads) -> Result<(), Problem> {
+    fn read_key(&mut self, key: &str, text: &str, shared: &Shared) -> Result<(), Problem> {
         let value = yaml::parse(text).map_err(|error| invalid(key, error));
         match key.split_once('.').unwrap_or((key, "")) {
             ("service", rest) => {
                 let (kind, name) = rest.split_once('.').unwrap_or((rest, rest));
-                let service = value.and_then(|value| self.read_service(key, (kind, name), value, threads));
+                let service = value.and_then(|value| self.read_service(key, (kind, name), value, shared));
                 self.services.insert(name.into(), service.map(Arc::new));
             }
             ("trigger", name) => {
@@ -194,7 +193,7 @@ impl Config {
         key: &str,
         (kind, name): (&str, &str),
         mut options: Value,
-        threads: &Threads,
+        shared: &Shared,
     ) -> Result<Configured, Problem> {
         let mut has_unresolved = false;
         let mut resolve = |found: &Captures<'_>| match self.secrets.get(&found[1]) {
@@ -216,8 +215,7 @@ impl Config {
             )
         };
         self.remarks.extend(has_unresolved.then(remark));
-        let (service, unknown) =
-            Configured::read(kind, name, &options, threads).map_err(|cause| invalid(key, cause))?;
+        let (service, unknown) = Configured::read(kind, name, &options, shared).map_err(|cause| invalid(key, cause))?;
         self.note_unknown(key, &unknown);
         Ok(service)
     }
@@ -260,10 +258,14 @@ impl Config {
 
     /// The text without the values of the Secret.
     pub fn mask(&self, text: &str) -> String {
-        let mut values: Vec<&str> = self.secrets.values().map(|secret| secret.expose_secret().trim()).collect();
-        values.retain(|value| value.len() >= MIN_MASKED_BYTES);
+        let secrets = self.secrets.values().map(|secret| secret.expose_secret().trim());
+        let inside = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
+        // A message may quote a value, and a template may have put it into JSON.
+        let spellings =
+            |value: &str| [value.to_owned(), inside(format!("{value:?}")), inside(Value::from(value).to_string())];
+        let mut values = Vec::from_iter(secrets.filter(|value| value.len() >= MIN_MASKED_BYTES).flat_map(spellings));
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        values.into_iter().fold(text.to_owned(), |text, value| text.replace(value, MASK))
+        values.into_iter().fold(text.to_owned(), |text, value| text.replace(&value, MASK))
     }
 }
 

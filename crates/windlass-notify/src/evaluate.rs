@@ -90,7 +90,7 @@ impl<'a> Evaluator<'a> {
         context
             .entry("notificationType".into())
             .or_insert(destination.map(|to| to.service.clone()).unwrap_or_default());
-        self.scope.set("context", &json!(context));
+        self.scope.set_texts("context", &context);
         self.scope.set("serviceType", &json!(destination.map(|to| &to.service)));
         self.scope.set("recipient", &json!(destination.map(|to| &to.recipient)));
     }

@@ -1,7 +1,7 @@
 //! Hands every stored version of a subscribed Application to that Application's worker.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, RwLock};
@@ -10,25 +10,26 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::task::TaskTracker;
 use windlass_api::names::NOTIFICATIONS_CONFIG_MAP;
-use windlass_api::names::annotation::NOTIFIED;
-use windlass_api::{Application, StringMap};
+use windlass_api::{AppProject, Application, StringMap};
 use windlass_core::conditions::ConditionType;
 use windlass_core::object::ApplicationKey;
+use windlass_core::project::matches_namespace;
 use windlass_inspect::Context;
 use windlass_reconcile::{Drift, Event};
-use windlass_store::{Change, SettingsObjects};
+use windlass_store::seen::{CONFIG, TLS_CERTS};
+use windlass_store::{Change, SettingsObjects, Store};
 
 use crate::metrics::Metrics;
-use crate::services::Threads;
+use crate::services::Shared;
 use crate::worker::{self, Input};
-use crate::{Config, Destination, Subscriptions, conflicting};
+use crate::{Config, Destination, Subject, Subscriptions, conflicting};
 
 pub struct Notifier {
     pub(crate) context: Arc<Context>,
     pub(crate) metrics: Metrics,
     /// Whether no Pod of Argo CD's notifications controller runs.
     pub(crate) is_clear: watch::Sender<bool>,
-    /// Whether that controller may be running elsewhere.
+    /// Whether that controller may be running elsewhere. It may, until it has left a message alone.
     pub(crate) defers: AtomicBool,
     config: RwLock<Arc<Config>>,
     lanes: Mutex<HashMap<Destination, Weak<Semaphore>>>,
@@ -43,36 +44,55 @@ enum Notice {
     Rules(Option<String>),
 }
 
-/// What a [`Config`] was read from: the ConfigMap, the Secret's resource version and the address.
-type Origin = (Option<StringMap>, Option<String>, String);
+/// What a [`Config`] was read from: the ConfigMap, the authorities, the Secret's resource version and the address.
+type Origin = ([StringMap; 2], Option<String>, String);
 
 struct Dispatcher {
     notifier: Arc<Notifier>,
     applications: HashMap<ApplicationKey, (Arc<Application>, Option<UnboundedSender<Input>>)>,
     origin: Option<Origin>,
-    threads: Threads,
+    shared: Shared,
     follows_pods: bool,
 }
 
 impl Config {
     pub fn of(objects: &SettingsObjects) -> Self {
-        read(objects, &Threads::default())
+        Self::with_data(objects, &data_of(objects, NOTIFICATIONS_CONFIG_MAP))
+    }
+
+    /// With `data` in place of the ConfigMap's.
+    pub fn with_data(objects: &SettingsObjects, data: &StringMap) -> Self {
+        read(objects, data, &Shared::default())
     }
 }
 
-fn url(objects: &SettingsObjects) -> String {
-    objects
-        .config_maps
-        .get(windlass_store::seen::CONFIG.name)
-        .and_then(|data| data.get("url"))
-        .cloned()
-        .unwrap_or_default()
+impl Subject {
+    pub fn of(store: &Store, application: Arc<Application>, drift: Vec<Drift>) -> Self {
+        Self { project: project_of(store, &application), application, drift }
+    }
 }
 
-fn read(objects: &SettingsObjects, threads: &Threads) -> Config {
+/// None where the project does not admit the Application, which must then get neither its recipients nor its repositories.
+fn project_of(store: &Store, application: &Application) -> Option<Arc<AppProject>> {
+    let namespace = &application.metadata.namespace;
+    store.projects.get(application.spec.project_name()).filter(|project| {
+        *namespace == store.namespaces.control_plane
+            || project.spec.source_namespaces.iter().any(|rule| matches_namespace(rule, namespace))
+    })
+}
+
+fn data_of(objects: &SettingsObjects, name: &str) -> StringMap {
+    objects.config_maps.get(name).cloned().unwrap_or_default()
+}
+
+fn url(objects: &SettingsObjects) -> String {
+    objects.config_maps.get(CONFIG.name).and_then(|data| data.get("url")).cloned().unwrap_or_default()
+}
+
+fn read(objects: &SettingsObjects, data: &StringMap, shared: &Shared) -> Config {
     let secrets = objects.notifications_secret.as_ref().map_or_else(BTreeMap::new, |secret| secret.data.clone());
-    let data = objects.config_maps.get(NOTIFICATIONS_CONFIG_MAP).cloned().unwrap_or_default();
-    Config::read_with(&data, secrets, &url(objects), threads)
+    let shared = Shared { authorities: data_of(objects, TLS_CERTS.name).into(), ..shared.clone() };
+    Config::read_with(data, secrets, &url(objects), &shared)
 }
 
 impl Notifier {
@@ -92,12 +112,12 @@ impl Notifier {
             };
             let _ = sender.send(notice);
         });
-        let (metrics, is_clear, defers, config, lanes, workers) = Default::default();
+        let (metrics, is_clear, config, lanes, workers) = Default::default();
         Arc::new(Self {
             context,
             metrics,
             is_clear,
-            defers,
+            defers: true.into(),
             config,
             lanes,
             notices: Mutex::new(Some(notices)),
@@ -112,10 +132,8 @@ impl Notifier {
     /// The store must have been started.
     pub fn start(self: &Arc<Self>) {
         let Some(notices) = self.notices.lock().take() else { return };
-        let has_record = |application: &Arc<Application>| application.metadata.annotation(NOTIFIED).is_some();
-        self.defers.store(self.context.store.applications.all().iter().any(has_record), Ordering::Relaxed);
-        let (applications, origin, threads, follows_pods) = Default::default();
-        tokio::spawn(Dispatcher { notifier: self.clone(), applications, origin, threads, follows_pods }.run(notices));
+        let (applications, origin, shared, follows_pods) = Default::default();
+        tokio::spawn(Dispatcher { notifier: self.clone(), applications, origin, shared, follows_pods }.run(notices));
     }
 
     /// Returns once the messages that are on their way have been recorded. The store must have been told to stop.
@@ -159,18 +177,30 @@ impl Dispatcher {
 
     fn configure(&mut self, objects: &SettingsObjects) {
         let version = objects.notifications_secret.as_ref().map(|secret| secret.metadata.resource_version.clone());
-        let origin = Some((objects.config_maps.get(NOTIFICATIONS_CONFIG_MAP).cloned(), version, url(objects)));
+        let config_maps = [NOTIFICATIONS_CONFIG_MAP, TLS_CERTS.name].map(|name| data_of(objects, name));
+        let origin = Some((config_maps.clone(), version, url(objects)));
         if std::mem::replace(&mut self.origin, origin) == self.origin {
             return;
         }
-        let (config, known) = (read(objects, &self.threads), self.notifier.config().warnings());
+        let (config, known) = (read(objects, &config_maps[0], &self.shared), self.notifier.config().warnings());
         config
             .warnings()
             .iter()
             .filter(|warning| !known.contains(warning))
             .for_each(|warning| tracing::warn!("{warning}"));
+        // The first Application would otherwise pass through its first states while the Pods are listed.
+        if config.service_names().next().is_some() {
+            self.follow_pods();
+        }
         *self.notifier.config.write() = Arc::new(config);
         self.take_in(Notice::Rules(None));
+    }
+
+    fn follow_pods(&mut self) {
+        if !std::mem::replace(&mut self.follows_pods, true) {
+            let notifier = self.notifier.clone();
+            tokio::spawn(async move { conflicting::follow_pods(&notifier.context.store, &notifier.is_clear).await });
+        }
     }
 
     fn take_in(&mut self, notice: Notice) {
@@ -201,19 +231,15 @@ impl Dispatcher {
         if worker.as_ref().is_some_and(|worker| worker.send(input).is_ok()) {
             return;
         }
-        let store = &notifier.context.store;
-        let project = store.projects.get(application.spec.project_name());
+        let project = project_of(&notifier.context.store, application);
         let has_warning =
             application.status.conditions.iter().any(|found| found.kind == ConditionType::NotificationWarning);
         if !has_warning && Subscriptions::of(&notifier.config(), application, project.as_deref()).is_empty() {
             return;
         }
-        if !std::mem::replace(&mut self.follows_pods, true) {
-            let notifier = notifier.clone();
-            tokio::spawn(async move { conflicting::follow_pods(&notifier.context.store, &notifier.is_clear).await });
-        }
         let (sender, inputs) = mpsc::unbounded_channel();
         notifier.workers.spawn(worker::run(notifier.clone(), application.clone(), inputs));
         *worker = Some(sender);
+        self.follow_pods();
     }
 }

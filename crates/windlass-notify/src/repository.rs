@@ -46,7 +46,9 @@ async fn ask(
     Subject { application, project, .. }: &Subject,
     question: &Question,
 ) -> Result<Value, String> {
-    let project = context.store.effective_project(project.as_ref().ok_or("the Application's project does not exist")?);
+    let project =
+        project.as_ref().ok_or("the Application's project does not exist, or does not admit its namespace")?;
+    let project = context.store.effective_project(project);
     let (sources, metadata) = (application.spec.all_sources(), &application.metadata);
     let first = sources.first().ok_or("the Application has no source")?;
     // The repository's credentials are the installation's, so an Application must not reach past its project with them.

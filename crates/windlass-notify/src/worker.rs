@@ -168,8 +168,7 @@ impl Worker {
         if self.is_deleted {
             return;
         }
-        let subject =
-            Subject { project: context.store.projects.get(application.spec.project_name()), application, drift };
+        let subject = Subject::of(&context.store, application, drift);
         let (subscriptions, ledger) =
             (Subscriptions::of(&config, &subject.application, subject.project.as_deref()), &turn.ledger);
         let found = turn.repository.evaluate(context, (&config, &subject), |evaluator| {

@@ -6,14 +6,15 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use windlass_api::names::annotation::{APPROVALS, APPROVED_PLAN, RECORD, REFRESH};
+use windlass_api::names::annotation::{APPROVALS, APPROVED_PLAN, NOTIFIED, RECORD, REFRESH};
 use windlass_api::{Application, Time};
 
 /// A poll moves the field if it is this old. That is every poll by default, and frequent polls cost no more writes.
 const MAX_AGE_AT_POLL: SignedDuration = SignedDuration::from_secs(100);
 
-/// The controller changes these itself, in a write that moves the field anyway.
-const OWN_ANNOTATIONS: [&str; 4] = [APPROVALS, APPROVED_PLAN, RECORD, REFRESH];
+/// The controller changes these itself, in a write that moves the field anyway. The record of notifications is no edit
+/// either: a trigger that reads the field would otherwise fire for ever.
+const OWN_ANNOTATIONS: [&str; 5] = [APPROVALS, APPROVED_PLAN, NOTIFIED, RECORD, REFRESH];
 
 #[derive(Default)]
 pub struct ReconciledAt {

@@ -19,9 +19,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use windlass_api::any_case::{self, DecodeError, Decoded};
 
-pub use self::slack::Threads;
-pub use self::wire::SendError;
+use self::slack::Threads;
 use self::wire::Wire;
+pub use self::wire::{SendError, Shared};
 use crate::builtin::Card;
 use crate::{Config, Destination};
 
@@ -181,7 +181,7 @@ pub struct Configured {
 
 impl Configured {
     /// Also returns the options that are unknown.
-    pub fn read(kind: &str, name: &str, options: &Value, threads: &Threads) -> Result<(Self, Vec<String>), String> {
+    pub fn read(kind: &str, name: &str, options: &Value, shared: &Shared) -> Result<(Self, Vec<String>), String> {
         let supported = || KINDS.map(|(known, _)| known).join(", ");
         let found = KINDS.into_iter().find(|(known, _)| *known == kind);
         let (kind, reader) =
@@ -199,7 +199,7 @@ impl Configured {
             longest_quick_wait: wait(common.retry_wait_max, usual.longest_quick_wait),
             quick_retries: if common.retry_max > 0 { common.retry_max } else { usual.quick_retries },
         };
-        let wire = Wire::new(name, common.insecure_skip_verify, threads.clone());
+        let wire = Wire::new(name, common.insecure_skip_verify, shared.clone());
         Ok((Self { kind, name: name.into(), pacing, wire, service }, unknown))
     }
 

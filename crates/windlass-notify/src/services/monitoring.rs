@@ -79,7 +79,10 @@ impl Service for Alertmanager {
         if labels.is_empty() || self.targets.is_empty() {
             return Err(SendError::Invalid("the service needs targets, and the template alertmanager.labels".into()));
         }
-        let link = if generator_url.starts_with("git@") { to_https(&generator_url) } else { generator_url };
+        // By default it is the repository's address, which may be one for SSH or hold a password.
+        let has_user = url::Url::parse(&generator_url)
+            .map_or(generator_url.contains('@'), |url| !url.username().is_empty() || url.password().is_some());
+        let link = if has_user { to_https(&generator_url) } else { generator_url };
         let alerts = json!([compact(
             json!({"labels": labels, "annotations": annotations, "generatorURL": link, "startsAt": Timestamp::now()})
         )]);

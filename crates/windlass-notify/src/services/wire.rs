@@ -1,14 +1,17 @@
 //! The requests of one service, and what their failures mean.
 
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use http::{Method, StatusCode};
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
+use windlass_api::StringMap;
 use windlass_http::tls::Trust;
 use windlass_http::{Client, Error, Options, Response, retry};
 
@@ -70,22 +73,34 @@ pub fn bearer(token: &str) -> (&'static str, String) {
     ("authorization", format!("Bearer {}", token.trim()))
 }
 
+/// What all services draw on.
+#[derive(Clone, Default)]
+pub struct Shared {
+    /// They outlive any one configuration.
+    pub threads: Threads,
+    /// `argocd-tls-certs-cm`: the authorities to trust, by host.
+    pub authorities: Arc<StringMap>,
+}
+
 pub struct Wire {
     /// The service's.
     pub name: String,
     pub threads: Threads,
+    authorities: Arc<StringMap>,
     is_insecure: bool,
-    client: OnceLock<Result<Client, Error>>,
+    /// By the authorities that each trusts.
+    clients: Mutex<HashMap<String, Result<Client, Error>>>,
 }
 
 impl Wire {
-    pub fn new(name: &str, is_insecure: bool, threads: Threads) -> Self {
-        Self { name: name.into(), threads, is_insecure, client: OnceLock::new() }
+    pub fn new(name: &str, is_insecure: bool, Shared { threads, authorities }: Shared) -> Self {
+        Self { name: name.into(), threads, authorities, is_insecure, clients: Mutex::default() }
     }
 
-    fn client(&self) -> Result<&Client, Error> {
+    fn client(&self, host: &str) -> Result<Client, Error> {
+        let authorities = self.authorities.get(host).map_or("", String::as_str);
         let open = || {
-            let (tls, timeout) = (Trust::of("", self.is_insecure)?.into(), Some(TIMEOUT));
+            let (tls, timeout) = (Trust::of(authorities, self.is_insecure)?.into(), Some(TIMEOUT));
             Client::new(Options {
                 tls,
                 timeout,
@@ -94,7 +109,7 @@ impl Wire {
                 ..Options::default()
             })
         };
-        self.client.get_or_init(open).as_ref().map_err(Clone::clone)
+        self.clients.lock().entry(authorities.into()).or_insert_with(open).clone()
     }
 
     /// Anything but a 2xx is an error. Of several headers with one name, the last counts.
@@ -114,7 +129,8 @@ impl Wire {
             let (name, value) = header.ok_or_else(|| invalid(&format!("the header {name}")))?;
             request.headers_mut().insert(name, value);
         }
-        let response = self.client()?.send(request).await?;
+        let client = self.client(url.host_str().unwrap_or_default())?;
+        let response = client.send(request).await?;
         let wanted = response.headers().get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok());
         let (status, wanted) =
             (response.status(), wanted.and_then(|wanted| retry::wanted_wait(wanted, Timestamp::now())));

@@ -8,10 +8,12 @@ mod appset;
 mod cluster;
 mod completions;
 mod crds;
+mod dex;
 mod exit;
 mod health;
 mod login;
 mod migrate;
+mod notifications;
 mod plan;
 mod plugin_server;
 mod policy;
@@ -48,6 +50,9 @@ enum Command {
     Agent(Box<agent::Agent>),
     /// Serve one config management plugin, as its sidecar
     PluginServer(plugin_server::PluginServer),
+    /// Configure and run the Dex that dex.config describes
+    #[command(subcommand)]
+    Dex(Box<dex::DexCommand>),
     /// Print what an Application would deploy, with no cluster
     Render(render::Render),
     /// Show what a branch or commit would change in the clusters; nothing is written
@@ -75,6 +80,8 @@ enum Command {
     /// Prepare to take over from Argo CD
     #[command(subcommand)]
     Migrate(Box<migrate::MigrateCommand>),
+    /// Try notifications
+    Notifications(Box<notifications::Notifications>),
     /// Print the script that completes commands and flags in a shell
     Completions { shell: clap_complete::Shell },
     /// Work with ApplicationSets
@@ -99,6 +106,7 @@ impl Cli {
             Command::Run(options) => block_on(run::run(*options)),
             Command::Agent(options) => block_on(agent::run(*options)),
             Command::PluginServer(options) => block_on(plugin_server::run(options)),
+            Command::Dex(command) => block_on(dex::run(*command)),
             Command::Render(options) => block_on(render::run(options)),
             Command::Plan(options) => exit::reporting(block_on(plan::run(*options))),
             Command::Policy(command) => exit::reporting(policy::run(command)),
@@ -111,6 +119,7 @@ impl Cli {
             Command::Repo(command) => exit::reporting(block_on(repo::run(*command))),
             Command::Admin(command) => exit::reporting(block_on(admin::run(*command))),
             Command::Migrate(command) => exit::reporting(block_on(migrate::run(*command))),
+            Command::Notifications(command) => exit::reporting(block_on(notifications::run(*command))),
             Command::Completions { shell } => completions::run(shell),
             Command::Appset(command) => block_on(appset::run(command)),
             Command::SandboxWorker => sandbox_worker::run(),

@@ -60,7 +60,7 @@ impl Trial {
     }
 }
 
-fn read_settings(path: &Path) -> Result<StringMap, TrialError> {
+pub(super) fn read_settings(path: &Path) -> Result<StringMap, TrialError> {
     let mut object = read_object(path)?;
     let data = serde_json::from_value::<Option<StringMap>>(object["data"].take()).ok();
     let data = data.filter(|_| object["kind"] == "ConfigMap").ok_or_else(|| TrialError::NotSettings(path.into()))?;

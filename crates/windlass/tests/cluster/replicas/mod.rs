@@ -3,6 +3,7 @@
 mod beside_argo_cd;
 mod controllers;
 mod moves;
+mod notifications;
 mod servers;
 
 use std::collections::BTreeMap;
