@@ -5,6 +5,7 @@ mod backup;
 mod format_1;
 mod logins;
 mod logs;
+mod notifications;
 mod registration;
 mod sign_on;
 
