@@ -158,7 +158,7 @@ test('a Pod has a terminal for those who may exec', async ({ page, baseURL }) =>
   await expect.poll(async () => (await settingsOf(page)).execEnabled).toBe(true);
   const reader = await addAccount(page, 'reader', ['applications, get, */*', 'logs, get, */*']);
 
-  // The lab runs no containers, so the test is the other end of the socket.
+  // The test is the other end of the socket, to see each message.
   const shells = [];
   await page.routeWebSocket(/\/terminal\?/, (socket) => {
     const shell = { socket, url: new URL(socket.url()), typed: '', sizes: [], isClosed: false };
@@ -218,4 +218,43 @@ test('a Pod has a terminal for those who may exec', async ({ page, baseURL }) =>
   await expect(link(dialog(page), 'Logs')).toBeVisible();
   await expect(link(dialog(page), 'Terminal')).toBeHidden();
   expect(shells).toHaveLength(3);
+});
+
+test("a terminal reaches the lab's shell through the server, and says why it ends or is refused", async ({
+  page,
+  tolerated,
+}) => {
+  const app = new Case('exec');
+  app.commit([deployment('web')]);
+  await app.create();
+  await app.sync();
+  configure('argocd-cm', { 'exec.enabled': 'true' });
+  await expect.poll(async () => (await settingsOf(page)).execEnabled).toBe(true);
+  // The tab must outlive the setting, however late the page reads that.
+  await withSettings(page, {});
+  await page.goto(`${app.path}?view=tree`);
+  await expect(region(page, 'Status')).toContainText('Healthy');
+  await node(page, 'Pod').click();
+  await openTab(dialog(page), 'Terminal');
+
+  // The stand-in prints its size, and echoes what is typed.
+  const [screen, end] = [field(page, 'Terminal'), dialog(page).getByRole('alert')];
+  await expect(screen).toContainText(/\$ \d+x\d+/);
+  await page.keyboard.type('Zoë');
+  await expect(screen).toContainText('Zoë');
+  await screen.getByRole('textbox').evaluate((input) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData('text/plain', 'exit\n');
+    input.dispatchEvent(new ClipboardEvent('paste', { clipboardData }));
+  });
+  await expect(end).toContainText('the shell has ended');
+  await expect(screen).toContainText('Zoë');
+
+  await button(page, 'New shell').click();
+  await expect(dialog(page).getByRole('status')).toContainText('Connected');
+  configure('argocd-cm', { 'exec.enabled': null });
+  await expect(end).toContainText('has closed: the terminal is off');
+  tolerated.push(/\/terminal\?/);
+  await button(page, 'New shell').click();
+  await expect(end).toContainText('could not be opened: the terminal is off');
 });

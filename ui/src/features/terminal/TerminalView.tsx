@@ -28,7 +28,7 @@ function Session({ url, again }: { url: string; again: () => void }) {
       ) : (
         <p className="muted" role="status">
           {state === 'open'
-            ? 'Connected. Shift+Tab moves the focus out. Leaving this tab ends the shell.'
+            ? 'Connected. Shift+Tab moves the focus out. Leaving this view ends the shell.'
             : 'Connecting…'}
         </p>
       )}

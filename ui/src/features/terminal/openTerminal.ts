@@ -2,7 +2,7 @@ import { FitAddon } from '@xterm/addon-fit';
 import { Terminal } from '@xterm/xterm';
 import '@xterm/xterm/css/xterm.css';
 import './adoptedStyle';
-import { endOf, inputMessages, outputOf, type End, type Message } from './protocol';
+import { endOf, inputMessages, outputOf, refusalOf, type End, type Message } from './protocol';
 
 /** A browser cannot slow a WebSocket down, so output is left out while this much waits to be drawn. */
 const MOST_WAITING = 8_000_000;
@@ -54,12 +54,12 @@ export function openTerminal(frame: HTMLElement, url: string, onChange: (state: 
     terminal.focus();
     onChange('open');
   }
-  function onClose(event: CloseEvent) {
+  async function onClose(event: CloseEvent) {
     terminal.options.disableStdin = true;
     terminal.write(HIDE_CURSOR);
     // Nothing takes the keys any more, so they are the page's again.
     terminal.attachCustomKeyEventHandler(() => false);
-    onChange(endOf(event, wasOpen));
+    onChange(wasOpen ? endOf(event) : await refusalOf(url, listening.signal));
   }
   socket.addEventListener('open', onOpen, listening);
   socket.addEventListener('message', ({ data }) => write(outputOf(data)), listening);

@@ -37,14 +37,15 @@ export interface End {
   text: string;
 }
 
-export function endOf({ code, reason }: { code: number; reason: string }, wasOpen: boolean): End {
-  // A browser does not tell a page why a handshake failed.
-  if (!wasOpen)
-    return {
-      isFailure: true,
-      text: 'The terminal could not be opened. The server refused it, or a proxy does not pass WebSockets.',
-    };
+export function endOf({ code, reason }: { code: number; reason: string }): End {
   const isFailure = code !== NORMAL_CLOSURE;
   if (reason) return { isFailure, text: `The terminal has closed: ${reason}` };
   return { isFailure, text: isFailure ? 'The connection to the terminal was lost.' : 'The terminal has closed.' };
+}
+
+/** A browser does not tell a page why a handshake failed, but the server refuses a plain request for the same reason. */
+export async function refusalOf(url: string, signal: AbortSignal): Promise<End> {
+  const asked = fetch(url.replace(/^ws/, 'http'), { signal, cache: 'no-store' });
+  const reason = textAt(await asked.then((response) => response.json()).catch(() => undefined), ['message']);
+  return { isFailure: true, text: `The terminal could not be opened: ${reason || 'the server cannot be reached'}` };
 }

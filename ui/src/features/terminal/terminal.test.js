@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
-import { endOf, inputMessages, outputOf, terminalUrl } from './protocol';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { endOf, inputMessages, outputOf, refusalOf, terminalUrl } from './protocol';
 import { withoutInlineStyles } from './withoutInlineStyles';
 
 test('the socket is under the root path, and as secure as the page', () => {
@@ -23,13 +23,23 @@ test('only output reaches the screen', () => {
 });
 
 test("an end gives the server's reason, or says what is known", () => {
-  expect(endOf({ code: 1000, reason: 'the shell ended' }, true)).toEqual({
+  expect(endOf({ code: 1000, reason: 'the shell ended' })).toEqual({
     isFailure: false,
     text: 'The terminal has closed: the shell ended',
   });
-  expect(endOf({ code: 1008, reason: 'the token expired' }, true).isFailure).toBe(true);
-  expect(endOf({ code: 1006, reason: '' }, true).text).toContain('was lost');
-  expect(endOf({ code: 1006, reason: '' }, false).text).toContain('could not be opened');
+  expect(endOf({ code: 1008, reason: 'the token expired' }).isFailure).toBe(true);
+  expect(endOf({ code: 1006, reason: '' }).text).toContain('was lost');
+});
+
+test('the reason for a failed handshake is asked for by a plain request', async () => {
+  const fetch = vi
+    .spyOn(globalThis, 'fetch')
+    .mockResolvedValueOnce(Response.json({ message: 'permission denied' }, { status: 403 }))
+    .mockResolvedValueOnce(new Response('<h1>Bad Gateway</h1>', { status: 502 }));
+  onTestFinished(() => fetch.mockRestore());
+  expect((await refusalOf('wss://127.0.0.1/terminal?pod=a')).text).toContain('permission denied');
+  expect(fetch.mock.calls[0][0]).toBe('https://127.0.0.1/terminal?pod=a');
+  expect((await refusalOf('wss://127.0.0.1/terminal?pod=a')).text).toContain('cannot be reached');
 });
 
 test('the bundled xterm.js writes no inline style, and a version that cannot be adapted fails the build', () => {
