@@ -19,7 +19,7 @@ use windlass_core::status::last_revisions;
 use windlass_core::{client_diff, manifest};
 use windlass_policy::{Requests, Verdict};
 use windlass_reconcile::{Admitted, ReconcileError};
-use windlass_source::{Freshness, Rendered, SourceError};
+use windlass_source::{Freshness, Rendered, SourceError, Upload};
 
 use crate::compare::{CompareError, Comparer};
 use crate::diff_cache::DiffCache;
@@ -141,15 +141,29 @@ impl Inspector {
     pub async fn render(&self, version: &Version) -> Result<Render, InspectError> {
         let app = &self.app;
         let sources = if version.sources.is_empty() { app.application.spec.all_sources() } else { &version.sources };
+        self.check_sources(sources)?;
+        self.declare(
+            render_state::render(app, sources, &version.revisions, version.freshness, version.bypasses_cache).await?,
+        )
+    }
+
+    /// Renders a client's files in place of the Application's repository. Its other sources stay as they are reported.
+    pub async fn render_upload(&self, upload: Upload) -> Result<Render, InspectError> {
+        let sources = self.app.application.spec.all_sources();
+        self.check_sources(sources)?;
+        let request = render_state::request(&self.app, sources, &self.reported().revisions);
+        self.declare(self.app.context.sources.render_upload(request, upload).await?)
+    }
+
+    fn check_sources(&self, sources: &[ApplicationSource]) -> Result<(), InspectError> {
+        let app = &self.app;
         for source in sources {
             app.bounds().check_repository(&source.repo_url).map_err(|error| InspectError::Spec(error.to_string()))?;
         }
         if !app.may_render {
             return Err(InspectError::Spec("the Application is being deleted, and its sources may not be read".into()));
         }
-        self.declare(
-            render_state::render(app, sources, &version.revisions, version.freshness, version.bypasses_cache).await?,
-        )
+        Ok(())
     }
 
     /// Takes manifests that were rendered elsewhere, each a text in JSON or YAML.

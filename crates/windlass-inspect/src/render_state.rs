@@ -328,7 +328,11 @@ pub(crate) async fn render(
     freshness: Freshness,
     hard: bool,
 ) -> Result<Rendered, SourceError> {
-    let request = RenderRequest {
+    app.context.sources.render(&RenderRequest { freshness, hard, ..request(app, sources, revisions) }).await
+}
+
+pub(crate) fn request(app: &AppContext, sources: &[ApplicationSource], revisions: &[String]) -> RenderRequest {
+    RenderRequest {
         app_name: app.instance.clone(),
         project: app.project.clone(),
         destination_namespace: app.application.spec.destination.namespace.clone(),
@@ -337,10 +341,9 @@ pub(crate) async fn render(
         discovered_plugins: spec::discovered_plugins(&app.application, sources),
         generate_paths: app.application.metadata.annotation(MANIFEST_GENERATE_PATHS).unwrap_or_default().to_owned(),
         cluster: app.context.cluster_facts(&app.catalog, &app.kube_version),
-        freshness,
-        hard,
-    };
-    app.context.sources.render(&request).await
+        freshness: Freshness::Cached,
+        hard: false,
+    }
 }
 
 impl crate::Context {

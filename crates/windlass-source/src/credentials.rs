@@ -37,7 +37,7 @@ const INHERITED_KEYS: [&str; 15] = [
 const SHORTEST_TOKEN: usize = 20;
 
 /// The `repository` and `repo-creds` Secrets.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Secrets(Vec<Entry>);
 
 #[derive(Clone)]

@@ -78,6 +78,10 @@ pub enum SourceError {
     PluginGone { name: String },
     #[error("no plugin that runs here claims this source; name one in 'plugin.name', or check its discovery")]
     NoPlugin,
+    #[error(
+        "a plugin renders this source, and plugins get uploaded files only from those who may update the Application"
+    )]
+    PluginWithheld,
     #[error("the local copy of {url} is damaged, and will be fetched again: {reason}")]
     Damaged { url: String, reason: String },
     #[error("could not use '{path}': {reason}")]

@@ -24,7 +24,7 @@ use crate::local::Local;
 use crate::metrics::Metrics;
 use crate::remote::ResolvedRefs;
 use crate::settings::Settings;
-use crate::{Config, Freshness, Storage, cloud, git, http, limits, published, render};
+use crate::{Config, Freshness, Storage, Uploader, cloud, git, http, limits, published, render};
 
 const MEMORY: &str = "/dev/shm";
 
@@ -117,6 +117,8 @@ pub(crate) struct Job {
     pub asked: Instant,
     /// Use nothing from the cache.
     pub hard: bool,
+    /// Who sent the files, where they come from a client and not from a repository.
+    pub uploader: Option<Uploader>,
     /// Kept only for a caller in another process.
     pub resolved_refs: Option<Arc<ResolvedRefs>>,
 }
@@ -141,6 +143,7 @@ impl Job {
             freshness,
             asked: Instant::now(),
             hard: false,
+            uploader: None,
             resolved_refs,
         }
     }
@@ -148,6 +151,18 @@ impl Job {
     /// Notes what a name that can move, such as a branch of a repository, has come to.
     pub fn saw(&self, name: &[&str], value: &str) {
         self.resolved_refs.iter().for_each(|resolved_refs| resolved_refs.add(name, value));
+    }
+
+    /// Notes whether a repository answered. An upload may lack its credentials, so it says nothing about that.
+    pub fn attempted<T>(&self, url: &str, outcome: &Result<T>) {
+        if self.uploader.is_none() {
+            self.shared.metrics.attempted(url, outcome);
+        }
+    }
+
+    /// A plugin is a program with credentials of its own, which a reader must not be able to feed.
+    pub fn may_use_plugins(&self) -> bool {
+        self.uploader != Some(Uploader::Reader)
     }
 
     /// The earliest start of a reading that may tell this request that something does not exist.

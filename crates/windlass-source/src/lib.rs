@@ -51,6 +51,7 @@ use crate::local::Local;
 pub use crate::metrics::ConnectionState;
 pub use crate::remote::RepoServer;
 pub use crate::render::details::{Details, DetailsRequest};
+pub use crate::render::upload::{Upload, Uploader};
 pub use crate::settings::SourceSettings;
 pub use crate::signature::read_public_keys;
 

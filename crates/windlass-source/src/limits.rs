@@ -10,6 +10,8 @@ const MIB: usize = 1 << 20;
 pub const FILE_BYTES: usize = 100 * MIB;
 /// The files of one render together, and an archive once unpacked.
 pub const INPUT_BYTES: usize = 256 * MIB;
+/// The files that a client sends to be rendered, once unpacked.
+pub const UPLOAD_BYTES: usize = 64 * MIB;
 /// The files of a directory source and the manifests in them, together.
 pub const DIRECTORY_BYTES: usize = 128 * MIB;
 /// A tool's output.

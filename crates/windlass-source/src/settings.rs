@@ -84,6 +84,19 @@ impl Settings {
         }
     }
 
+    /// The same without any key of SOPS, and with these Secrets in place of its own.
+    pub fn without_keys(&self, secrets: Secrets) -> Self {
+        Self {
+            digest: self.digest,
+            secrets,
+            sops_keys: sops::Keys::new(Vec::new()),
+            signers: Signers::new(StringMap::new()),
+            ssh_known_hosts: self.ssh_known_hosts.clone(),
+            argocd_cm: self.argocd_cm.clone(),
+            tls_certs: self.tls_certs.clone(),
+        }
+    }
+
     pub fn get(&self, key: &str) -> Option<&str> {
         self.argocd_cm.get(key).map(|value| value.trim()).filter(|value| !value.is_empty())
     }

@@ -20,11 +20,12 @@ fn call(service: &str, method: &MethodDescriptor) -> String {
     let paths: Vec<_> = paths.iter().filter_map(Value::as_list).flatten().filter_map(Value::as_str).collect();
     format!(
         "Call {{ name: \"{service}.{name}\", grpc_path: \"/{}/{name}\", request: {:?}, reply: {:?}, is_stream: {}, \
-         verb: {:?}, paths: &{paths:?}, body: {:?} }},\n",
+         takes_stream: {}, verb: {:?}, paths: &{paths:?}, body: {:?} }},\n",
         method.parent_service().full_name(),
         method.input().full_name(),
         method.output().full_name(),
         method.is_server_streaming(),
+        method.is_client_streaming(),
         text("verb").unwrap_or("GET".into()),
         text("body"),
     )

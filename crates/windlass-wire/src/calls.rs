@@ -36,6 +36,8 @@ pub struct Call {
     pub request: &'static str,
     pub reply: &'static str,
     pub is_stream: bool,
+    /// Over gRPC, its client sends any number of messages.
+    pub takes_stream: bool,
     pub verb: &'static str,
     /// None for a call that only gRPC has.
     pub paths: &'static [&'static str],
@@ -59,7 +61,8 @@ pub enum NoRoute {
 impl Call {
     pub fn may_change_something(&self) -> bool {
         // These are POSTs only because their questions do not fit in a query.
-        const QUESTIONS: [&str; 3] = ["insight.SyncPlan", "permission.Check", "repository.GetAppDetails"];
+        const QUESTIONS: &[&str] =
+            &["application.GetManifestsWithFiles", "insight.SyncPlan", "permission.Check", "repository.GetAppDetails"];
         self.verb != "GET" && !QUESTIONS.contains(&self.name)
     }
 }

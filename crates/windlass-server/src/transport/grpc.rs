@@ -10,14 +10,18 @@ use http::{HeaderMap, HeaderValue, StatusCode};
 use http_body_util::{BodyExt, Empty, StreamBody};
 use hyper::body::Frame;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use serde_json::Value;
+use windlass_wire::Call;
 
-use super::{Request, Response, header_text, respond, text};
+use super::{Request, RequestBody, Response, header_text, respond, text};
 use crate::registry::Reply;
 use crate::server::Credentials;
 use crate::{Error, Server};
 
 const PREFIX_BYTES: usize = 5;
 const TRAILER_FLAG: u8 = 0x80;
+/// The argocd CLI sends files in messages of 1 KiB, so the limit of a request's size is met first.
+const MAX_MESSAGES: usize = 20_000;
 const MAX_STATUS_MESSAGE_BYTES: usize = 4096;
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
 
@@ -55,8 +59,9 @@ async fn messages(
     let call = windlass_wire::calls().iter().find(|call| call.grpc_path == path);
     let call = call.ok_or_else(|| Error::unimplemented(format!("there is no call {path}")))?;
     let admitted = server.admit(call, shown?).await?;
-    let body = server.read(request.into_body(), admitted.max_request_bytes).await?;
-    let request = windlass_wire::decode(call.request, only_message(&body)?).map_err(Error::invalid)?;
+    let (body, limit) = (request.into_body(), admitted.max_request_bytes);
+    let body = server.read(if call.takes_stream { drained_past(limit, body) } else { body }, limit).await?;
+    let request = decode(call, &body)?;
     drop(body);
     let (server, user) = (server.clone(), admitted.caller.name().to_owned());
     Ok(match admitted.run(request).await? {
@@ -65,11 +70,43 @@ async fn messages(
     })
 }
 
-fn only_message(body: &[u8]) -> Result<&[u8], Error> {
+/// Discards the rest of a body before it gives the frame that passes the limit. The argocd CLI shows only "EOF" for a
+/// refusal that comes while it is still sending.
+fn drained_past(limit: usize, body: RequestBody) -> RequestBody {
+    let frames = stream::unfold((body, 0), move |(mut body, earlier)| async move {
+        let frame = body.frame().await?;
+        let size = earlier + frame.as_ref().ok().and_then(Frame::data_ref).map_or(0, Bytes::len);
+        while size > limit && matches!(body.frame().await, Some(Ok(_))) {}
+        Some((frame, (body, size)))
+    });
+    StreamBody::new(frames).boxed_unsync()
+}
+
+/// A client's stream is read to its end, and its handler gets the list of its messages.
+fn decode(call: &Call, mut body: &[u8]) -> Result<Value, Error> {
+    let most = if call.takes_stream { MAX_MESSAGES } else { 1 };
+    let mut messages = Vec::new();
+    while !body.is_empty() && messages.len() < most {
+        messages.push(windlass_wire::decode(call.request, take_message(&mut body)?).map_err(Error::invalid)?);
+    }
+    match (call.takes_stream, body.is_empty()) {
+        (true, true) => Ok(messages.into()),
+        (true, false) => Err(Error::invalid(format!("the request has more than {MAX_MESSAGES} messages"))),
+        (false, is_all) => {
+            messages.pop().filter(|_| is_all).ok_or_else(|| Error::invalid("the request must be exactly one message"))
+        }
+    }
+}
+
+fn take_message<'a>(body: &mut &'a [u8]) -> Result<&'a [u8], Error> {
+    let malformed = || Error::invalid("the request is no sequence of whole gRPC messages");
     match body.split_first_chunk::<PREFIX_BYTES>() {
-        Some(([0, length @ ..], message)) if u32::from_be_bytes(*length) as usize == message.len() => Ok(message),
+        Some((&[0, length @ ..], rest)) => {
+            *body = rest;
+            body.split_off(..u32::from_be_bytes(length) as usize).ok_or_else(malformed)
+        }
         Some(([1, ..], _)) => Err(Error::unimplemented("compressed requests are not supported")),
-        _ => Err(Error::invalid("the request must be exactly one message")),
+        _ => Err(malformed()),
     }
 }
 
@@ -107,4 +144,24 @@ fn status(error: Option<&Error>, is_web: bool) -> HeaderMap {
         }
     }
     status
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_call_that_takes_a_stream_gets_several_messages_and_no_part_of_one() {
+        let call = |name| windlass_wire::calls().iter().find(|call| call.name == name).unwrap();
+        let (one, several) = (call("application.Get"), call("application.GetManifestsWithFiles"));
+        let (empty, chunk) = ([0; PREFIX_BYTES], b"\0\0\0\0\x05\x12\x03\n\x01a");
+        assert_eq!(decode(one, &empty), Ok(json!({})));
+        assert!(decode(one, &[]).is_err() && decode(one, &empty.repeat(2)).is_err());
+        let body = [&empty[..], chunk].concat();
+        assert_eq!(decode(several, &body), Ok(json!([{}, {"chunk": {"chunk": "YQ=="}}])));
+        assert!((PREFIX_BYTES + 1..body.len()).all(|end| decode(several, &body[..end]).is_err()));
+        assert!(decode(several, &empty.repeat(MAX_MESSAGES + 1)).is_err());
+    }
 }

@@ -156,7 +156,7 @@ impl Repository {
             fetched.and(refs).map(|by_name| Arc::new(Refs { by_name, annotated: BTreeMap::new(), asked_at }))
         };
         let outcome = outcome.await;
-        self.job.shared.metrics.attempted(&self.mirror.url, &outcome);
+        self.job.attempted(&self.mirror.url, &outcome);
         outcome
     }
 

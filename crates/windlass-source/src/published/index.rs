@@ -84,6 +84,18 @@ impl Index {
         }
     }
 
+    /// Of each chart, those that can be downloaded.
+    pub fn versions(&self) -> BTreeMap<String, Vec<String>> {
+        let versions = |releases: &[Release]| {
+            releases
+                .iter()
+                .filter(|release| !release.url.is_empty())
+                .map(|release| release.version.to_string())
+                .collect()
+        };
+        self.0.iter().map(|(chart, releases)| (chart.clone(), versions(releases))).collect()
+    }
+
     pub fn find(&self, chart: &str, version: &str) -> Option<&Release> {
         let mut releases = self.0.get(chart)?.iter().filter(|release| !release.url.is_empty());
         let version = super::choose(version, releases.clone().map(|release| &*release.version))?;
@@ -122,6 +134,7 @@ entries:
         assert_eq!([&*newest.version, &newest.url, &newest.digest], ["1.10.0", "first.tgz", "abc"]);
         assert_eq!(&*index.find("web", "v1.2.0").unwrap().url, "old.tgz");
         assert!(index.find("db", "*").is_none());
+        assert_eq!(index.versions()["web"], ["1.10.0", "1.2.0"]);
         assert!(matches!(Index::parse("<html>Welcome</html>"), Err(IndexError::NoEntries)));
     }
 }

@@ -6,6 +6,7 @@ mod index;
 mod oci;
 mod registry;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -62,7 +63,16 @@ impl Package {
     }
 }
 
-pub(crate) use oci::artifact;
+pub(crate) use oci::{artifact, artifact_annotations, chart_annotations, tags};
+
+/// The versions of each chart in a Helm repository.
+pub(crate) async fn charts(job: &Arc<Job>, remote: &Arc<Remote>) -> Result<BTreeMap<String, Vec<String>>> {
+    if !remote.address.is_http() {
+        return Err(remote.failed("only a Helm repository that is reached by http or https lists its charts"));
+    }
+    let fresh = job.shared.published.indexes.get(remote.key("index").finish());
+    Ok(fresh.since(job.since(), read_index(job.clone(), remote.clone())).await?.versions())
+}
 
 /// The chart `name` at an exact version or the highest in a range, from a Helm repository or an OCI registry.
 pub(crate) async fn chart(
@@ -177,7 +187,7 @@ async fn read_index(job: Arc<Job>, remote: Arc<Remote>) -> Result<Arc<Index>> {
         index.map(Arc::new).map_err(|error| remote.failed(format!("its index.yaml can't be read: {error}")))
     };
     let outcome = read.await;
-    job.shared.metrics.attempted(remote.address.shown(), &outcome);
+    job.attempted(remote.address.shown(), &outcome);
     outcome
 }
 

@@ -6,6 +6,8 @@ use bytes::Bytes;
 use http::header::LINK;
 use http::{Method, StatusCode};
 use serde::Deserialize;
+use serde_json::Value;
+use windlass_api::StringMap;
 use windlass_core::version::Range;
 
 use super::{Format, Package, download_once, registry};
@@ -32,6 +34,10 @@ const LAYER_TYPES: [(&str, Format); 6] = [
 const LEGACY_CHART_TYPE: &str = "application/tar+gzip";
 const CHART_CONFIG_TYPE: &str = "application/vnd.cncf.helm.config.v1+json";
 const MOST_TAG_PAGES: usize = 1000;
+/// <https://github.com/opencontainers/image-spec/blob/v1.1.1/annotations.md#pre-defined-annotation-keys>
+const ANNOTATIONS: [&str; 7] = ["authors", "created", "description", "documentation", "source", "url", "version"];
+/// Manifests stay in memory, so what is kept of one is bounded.
+const ANNOTATION_BYTES: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct State {
@@ -45,6 +51,7 @@ struct Manifest {
     digest: String,
     is_of_chart: bool,
     layers: Vec<Layer>,
+    annotations: StringMap,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -77,13 +84,49 @@ impl Layer {
 
 /// The artifact at a tag, a digest or the highest tag in a range. `chart` may complete the address.
 pub(crate) async fn artifact(job: &Arc<Job>, remote: &Arc<Remote>, chart: &str, revision: &str) -> Result<Package> {
-    let revision = if matches!(revision.trim(), "" | "HEAD") { "latest" } else { revision.trim() };
+    let revision = or_latest(revision);
     let mut pulled = Repository::new(job, remote, "")?.pull(revision, Purpose::Artifact).await;
     if !chart.is_empty() && !matches!(pulled, Ok(Some(_))) {
         pulled = Repository::new(job, remote, chart)?.pull(revision, Purpose::Artifact).await;
     }
-    let not_found = || SourceError::RevisionNotFound { url: remote.address.shown().into(), revision: revision.into() };
-    Ok(pulled?.ok_or_else(not_found)?.1)
+    Ok(pulled?.ok_or_else(|| not_found(remote, revision))?.1)
+}
+
+fn or_latest(revision: &str) -> &str {
+    if matches!(revision.trim(), "" | "HEAD") { "latest" } else { revision.trim() }
+}
+
+fn not_found(remote: &Remote, revision: &str) -> SourceError {
+    SourceError::RevisionNotFound { url: remote.address.shown().into(), revision: revision.into() }
+}
+
+/// Of what [`artifact`] would pull.
+pub(crate) async fn artifact_annotations(
+    job: &Arc<Job>,
+    remote: &Arc<Remote>,
+    chart: &str,
+    revision: &str,
+) -> Result<StringMap> {
+    let revision = or_latest(revision);
+    let mut found = Repository::new(job, remote, "")?.find(revision, Purpose::Artifact).await;
+    if !chart.is_empty() && !matches!(found, Ok(Some(_))) {
+        found = Repository::new(job, remote, chart)?.find(revision, Purpose::Artifact).await;
+    }
+    Ok(found?.ok_or_else(|| not_found(remote, revision))?.1.annotations)
+}
+
+pub(crate) async fn chart_annotations(
+    job: &Arc<Job>,
+    remote: &Arc<Remote>,
+    name: &str,
+    version: &str,
+) -> Result<StringMap> {
+    let found = Repository::new(job, remote, name)?.find(version.trim(), Purpose::Chart).await?;
+    Ok(found.ok_or_else(|| not_found(remote, version))?.1.annotations)
+}
+
+pub(crate) async fn tags(job: &Arc<Job>, remote: &Arc<Remote>) -> Result<Vec<String>> {
+    Ok(Repository::new(job, remote, "")?.tags().await?.to_vec())
 }
 
 pub(super) async fn chart(job: &Arc<Job>, remote: &Arc<Remote>, name: &str, version: &str) -> Result<Option<Package>> {
@@ -121,13 +164,17 @@ impl Repository {
         self.remote.key(purpose).with(&self.name).with(detail).finish()
     }
 
-    /// The tag that `revision` came to, and the artifact there. `None` if there is no such thing.
-    async fn pull(&self, revision: &str, purpose: Purpose) -> Result<Option<(String, Package)>> {
+    async fn tags(&self) -> Result<Arc<Vec<String>>> {
+        let (job, state) = (&self.job, &self.job.shared.published.oci);
+        state.tags.get(self.key("tags", "")).get(job.freshness, job.asked, self.clone().list_tags()).await
+    }
+
+    /// The tag that `revision` came to, and the manifest there. `None` if there is no such thing.
+    async fn find(&self, revision: &str, purpose: Purpose) -> Result<Option<(String, Manifest)>> {
         let (job, state) = (&self.job, &self.job.shared.published.oci);
         let mut tag = revision.to_owned();
         if let Some(range) = Range::parse_inexact(revision) {
-            let tags =
-                state.tags.get(self.key("tags", "")).get(job.freshness, job.asked, self.clone().list_tags()).await?;
+            let tags = self.tags().await?;
             tag = range.highest(tags.iter().map(String::as_str)).unwrap_or(revision).to_owned();
         }
         // A tag can't hold the `+` of a version, so Helm writes `_`.
@@ -146,7 +193,13 @@ impl Repository {
                 fresh.since(job.since(), self.clone().read_manifest(reference, fresh.last_good().flatten())).await?
             }
         };
-        let Some(Manifest { digest, is_of_chart, layers }) = manifest else { return Ok(None) };
+        Ok(manifest.map(|manifest| (tag, manifest)))
+    }
+
+    /// As [`Self::find`], with the artifact itself.
+    async fn pull(&self, revision: &str, purpose: Purpose) -> Result<Option<(String, Package)>> {
+        let (job, found) = (&self.job, self.find(revision, purpose).await?);
+        let Some((tag, Manifest { digest, is_of_chart, layers, .. })) = found else { return Ok(None) };
         let (allowed, max_bytes) = match purpose {
             Purpose::Chart => (None, job.parameters.max_chart_bytes),
             Purpose::Artifact => (job.parameters.layer_media_types.as_deref(), job.parameters.max_artifact_bytes),
@@ -189,12 +242,14 @@ impl Repository {
             config: Layer,
             #[serde(default)]
             layers: Vec<Layer>,
+            #[serde(default)]
+            annotations: Value,
         }
         let path = format!("manifests/{reference}");
         // A GET counts as a pull, and a HEAD does not: https://docs.docker.com/docker-hub/usage/pulls/
         if let Some(known) = known {
             let head = registry::send(&self.job, &self.remote, &self.name, Method::HEAD, &path, MANIFEST_TYPES).await;
-            self.job.shared.metrics.attempted(self.remote.address.shown(), &head);
+            self.job.attempted(self.remote.address.shown(), &head);
             let head = head?;
             if head.status.is_success() && head.header("docker-content-digest") == known.digest {
                 return Ok(Some(known));
@@ -206,8 +261,13 @@ impl Repository {
             return Err(self.remote.failed(format!("the manifest that was sent for {reference} has another digest")));
         }
         let document: Document = serde_json::from_slice(&response.body).map_err(|error| self.remote.failed(error))?;
+        let annotation = |name: &str| {
+            let text = document.annotations.get(format!("org.opencontainers.image.{name}"))?.as_str()?;
+            Some((name.to_owned(), text.split_at(text.floor_char_boundary(ANNOTATION_BYTES)).0.to_owned()))
+        };
         Ok(Some(Manifest {
             digest,
+            annotations: ANNOTATIONS.into_iter().filter_map(annotation).collect(),
             is_of_chart: document.config.media_type == CHART_CONFIG_TYPE,
             layers: document.layers,
         }))
@@ -245,7 +305,7 @@ impl Repository {
             Ok(response) => response.check(&self.remote).map(Some),
             Err(error) => Err(error),
         };
-        self.job.shared.metrics.attempted(self.remote.address.shown(), &outcome);
+        self.job.attempted(self.remote.address.shown(), &outcome);
         outcome
     }
 }

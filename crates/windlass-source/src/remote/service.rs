@@ -17,13 +17,14 @@ use windlass_mtls::InternalTls;
 use super::timeline::Timeline;
 use super::wire::{self, Introduction, Reply, Request};
 use super::{ResolvedRefs, channel};
-use crate::browse::{DescribeChart, DescribeCommit, ListRefs, Resolve};
+use crate::browse::{DescribeArtifact, DescribeChart, DescribeCommit, ListCharts, ListRefs, ListTags, Resolve};
 use crate::connections::{CheckAccess, CheckAll, CheckConnection, RecallConnection};
 use crate::git_tree::{ListTree, OpenTree, ReadFile};
 use crate::local::Local;
 use crate::plugins::ListPlugins;
 use crate::render::Render;
 use crate::render::details::DetailsRequest;
+use crate::render::upload::RenderUpload;
 use crate::request::SourceRequest;
 use crate::{Backend, Freshness, SourceSettings, Sources};
 
@@ -88,16 +89,20 @@ impl Session {
             CheckAccess::NAME => self.answer::<CheckAccess>(&head, message).boxed(),
             CheckAll::NAME => self.answer::<CheckAll>(&head, message).boxed(),
             CheckConnection::NAME => self.answer::<CheckConnection>(&head, message).boxed(),
+            DescribeArtifact::NAME => self.answer::<DescribeArtifact>(&head, message).boxed(),
             DescribeChart::NAME => self.answer::<DescribeChart>(&head, message).boxed(),
             DescribeCommit::NAME => self.answer::<DescribeCommit>(&head, message).boxed(),
             DetailsRequest::NAME => self.answer::<DetailsRequest>(&head, message).boxed(),
+            ListCharts::NAME => self.answer::<ListCharts>(&head, message).boxed(),
             ListPlugins::NAME => self.answer::<ListPlugins>(&head, message).boxed(),
             ListRefs::NAME => self.answer::<ListRefs>(&head, message).boxed(),
+            ListTags::NAME => self.answer::<ListTags>(&head, message).boxed(),
             ListTree::NAME => self.answer::<ListTree>(&head, message).boxed(),
             OpenTree::NAME => self.answer::<OpenTree>(&head, message).boxed(),
             ReadFile::NAME => self.answer::<ReadFile>(&head, message).boxed(),
             RecallConnection::NAME => self.answer::<RecallConnection>(&head, message).boxed(),
             Render::NAME => self.answer::<Render>(&head, message).boxed(),
+            RenderUpload::NAME => self.answer::<RenderUpload>(&head, message).boxed(),
             Resolve::NAME => self.answer::<Resolve>(&head, message).boxed(),
             _ => return Err(format!("version {} has no such call", env!("CARGO_PKG_VERSION"))),
         };

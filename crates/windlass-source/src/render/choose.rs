@@ -31,6 +31,9 @@ impl Choice {
         if let Some(tool) = named.filter(|tool| *tool != SourceType::Plugin) {
             return Ok((built_in(tool).unwrap_or(Self::Directory), Vec::new()));
         }
+        if !job.may_use_plugins() && (named.is_some() || last_plugin.is_some()) {
+            return Err(SourceError::PluginWithheld);
+        }
         if let Some(name) = source.plugin.as_ref().map(|plugin| &plugin.name).filter(|name| !name.is_empty()) {
             let invalid = || SourceError::Spec { field: "plugin.name", reason: "may not hold a slash".into() };
             let plugin = job.shared.plugins.named(name).ok_or_else(invalid)?;

@@ -65,6 +65,10 @@ impl Drop for Seat<'_> {
 
 pub(super) async fn render<R: Renderer>(subject: &Subject<'_>, choice: R::Choice) -> Result<Output> {
     let (job, mut key) = (subject.job, Key::new(FORMAT).with(R::TYPE.as_str()));
+    // A chart may make up passwords. Whoever uploads the files of another Application must not be handed its render.
+    if job.uploader.is_some() {
+        key.add("upload");
+    }
     let renderer = R::inputs(subject, choice, &mut key).await?;
     // What took a key is stored under the project's keys. Nothing else is, so that a new key renders nothing else anew.
     let sops_keys = job.settings.sops_keys.digest(&job.project_name);

@@ -14,6 +14,7 @@ mod kustomize;
 mod overrides;
 mod plugin;
 mod stage;
+pub(crate) mod upload;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -67,6 +68,16 @@ pub(crate) enum Fetched {
     Package(Package),
 }
 
+impl Fetched {
+    /// The caller holds a permit of `archives`.
+    pub fn into_tree(self) -> Result<Tree> {
+        match self {
+            Self::Tree(tree) => Ok(tree),
+            Self::Package(package) => package.unpack(),
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Render {
     pub request: RenderRequest,
@@ -114,10 +125,7 @@ async fn resolve<'a>(
     if fetched.iter().any(|fetched| matches!(fetched, Fetched::Package(_))) {
         permit = job.shared.archives.acquire().await.ok();
     }
-    let unpack = |(index, fetched)| match fetched {
-        Fetched::Tree(tree) => Ok(tree),
-        Fetched::Package(package) => package.unpack().map_err(locate(request, index)),
-    };
+    let unpack = |(index, fetched): (usize, Fetched)| fetched.into_tree().map_err(locate(request, index));
     Ok((fetched.into_iter().enumerate().map(unpack).collect::<Result<_>>()?, permit))
 }
 
@@ -139,11 +147,16 @@ async fn verify(job: &Arc<Job>, request: &RenderRequest, trees: &[Tree]) -> Resu
 async fn render(job: Arc<Job>, request: &RenderRequest, working_trees: &[WorkingTree]) -> Result<Rendered> {
     let (trees, _permit) = resolve(&job, request, working_trees).await?;
     verify(&job, request, &trees).await?;
-    let references = references(&request.sources, &trees)?;
+    render_trees(&job, request, &trees).await
+}
+
+/// `trees` has one for each source.
+async fn render_trees(job: &Arc<Job>, request: &RenderRequest, trees: &[Tree]) -> Result<Rendered> {
+    let references = references(&request.sources, trees)?;
     let mut rendered = Rendered::default();
     for (index, tree) in trees.iter().enumerate() {
         rendered.revisions.push(tree.revision.clone());
-        add_source(&job, request, index, tree, &references, &mut rendered).await.map_err(locate(request, index))?;
+        add_source(job, request, index, tree, &references, &mut rendered).await.map_err(locate(request, index))?;
     }
     if !rendered.source_types.contains(&SourceType::Plugin) {
         rendered.plugins = Vec::new();

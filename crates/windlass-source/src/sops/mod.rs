@@ -22,6 +22,9 @@ const ALTERED: [i32; 4] = [24, 25, 51, 52];
 /// `name` is what messages call the file.
 pub(crate) async fn decrypt(job: &Job, name: &str, file: &EncryptedFile) -> Result<Vec<u8>> {
     let fail = |reason: String| SourceError::Decrypt { file: name.to_owned(), reason };
+    if job.uploader.is_some() {
+        return Err(fail("nothing is decrypted in a render of uploaded files".into()));
+    }
     let keys = job.settings.sops_keys.of(&job.project_name);
     let local: Vec<Service> = keys.iter().flat_map(|key| key.local_services()).collect();
     let mut notes: Vec<String> = keys.iter().flat_map(|key| key.faults.clone()).collect();

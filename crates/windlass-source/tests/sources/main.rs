@@ -23,3 +23,4 @@ mod shared;
 mod signatures;
 mod sops;
 mod support;
+mod upload;

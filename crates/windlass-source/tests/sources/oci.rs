@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::role::{Replica, caller};
 use crate::support::web::{Reply, Web, challenge};
 use crate::support::*;
 
@@ -63,4 +64,43 @@ async fn a_project_s_denial_of_a_registry_holds_in_either_spelling() {
         request.project = project("narrow", &["*", &denial]);
         assert!(lab.send(&request).await.unwrap_err().contains("sourceRepos"), "{denial}");
     }
+}
+
+#[tokio::test]
+async fn tags_annotations_and_charts_are_listed_with_no_download_here_and_in_the_repo_role() {
+    let (replica, mut lab) = (Replica::start(), Lab::new());
+    let charts = lab.publish("web", &["1.0.0", "1.1.0"]);
+    let manifest = json!({"annotations": {"org.opencontainers.image.authors": "Ann", "other": 1}}).to_string();
+    lab.web.intercept(move |request| {
+        challenge(request, &basic("ann", "hunter2")).or_else(|| match request.path.as_str() {
+            "/v2/team/shop/tags/list" => Some(Reply::ok(r#"{"tags": ["1.0.0_a", "latest"]}"#)),
+            "/v2/team/shop/manifests/1.0.0_a" => Some(Reply::ok(&manifest)),
+            _ => None,
+        })
+    });
+    let team = lab.url("team").replace("http://", "");
+    let shop = format!("oci://{team}/shop");
+    for sources in [lab.sources.clone(), caller(&[&replica])] {
+        lab.sources = sources.clone();
+        let login = [("username", "ann"), ("password", "hunter2"), ("insecureOCIForceHttp", "true")];
+        lab.set_secret("repository", &[&login[..], &[("url", &charts)]].concat());
+        let listed = json!(sources.charts(&charts, "default").await.unwrap());
+        assert_eq!(listed, json!({"web": ["1.1.0", "1.0.0"]}));
+        assert!(sources.tags(&charts, "default").await.unwrap_err().to_string().contains("not in an OCI registry"));
+
+        lab.set_secret("repository", &[&login[..], &[("url", &team)]].concat());
+        assert_eq!(sources.tags(&shop, "default").await.unwrap(), ["1.0.0+a", "latest"]);
+        assert!(sources.charts(&team, "default").await.unwrap_err().to_string().contains("http or https"));
+        let annotations = async |url: &str, chart: &str, revision: &str| {
+            let source = json!({"repoURL": url, "chart": chart, "targetRevision": revision});
+            let found = sources.artifact_annotations(lab.request(source).sources.remove(0), "default").await;
+            found.map(|found| json!(found)).map_err(|error| error.to_string())
+        };
+        assert_eq!(annotations(&shop, "", "1.0.0+a").await, Ok(json!({"authors": "Ann"})));
+        assert_eq!(annotations(&team, "shop", "1.0.0+a").await, Ok(json!({"authors": "Ann"})));
+        assert!(annotations(&shop, "", "2.0.0").await.unwrap_err().contains("no revision"));
+    }
+    assert!(
+        lab.web.requests().iter().all(|request| !request.path.contains("/blobs/") && !request.path.ends_with("tgz"))
+    );
 }

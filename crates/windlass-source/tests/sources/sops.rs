@@ -6,11 +6,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use windlass_api::names::label::WINDLASS_SECRET_TYPE;
 use windlass_core::secret::SettingsSecret;
-use windlass_source::RenderRequest;
+use windlass_source::{RenderRequest, Upload, Uploader};
 
 use crate::support::gpg::Gpg;
 use crate::support::web::{Reply, Web};
-use crate::support::{Lab, config_map, data, objects, project, run, values, write_chart};
+use crate::support::{Lab, config_map, data, objects, project, run, tar_gz, values, write_chart};
 
 const HUSH: &str = "correct-horse-battery";
 
@@ -73,6 +73,19 @@ async fn a_directory_is_decrypted_for_the_projects_of_a_key_alone() {
     assert!(refusal.contains("app/whole.yaml") && refusal.contains(&age[6..]), "{refusal}");
     lab.repo.write("app/whole.yaml", format!("extra_unencrypted: text\n{saved}")).commit();
     lab.refuses(json!({}), "changed after it was encrypted").await;
+}
+
+#[tokio::test]
+async fn an_uploaded_file_is_not_decrypted_even_where_its_render_is_cached() {
+    let mut lab = Lab::new();
+    let age = add_age_key(&mut lab);
+    encrypt(&lab, &[&age], "app/a.yaml", secret("a"));
+    lab.repo.commit();
+    lab.render(json!({})).await;
+    let archive = tar_gz(&[("app/a.yaml", &std::fs::read_to_string(lab.repo.path().join("app/a.yaml")).unwrap())]);
+    let refusal =
+        lab.sources.render_upload(lab.request(json!({})), Upload { archive, uploader: Uploader::Editor }).await;
+    assert!(refusal.unwrap_err().to_string().contains("nothing is decrypted"));
 }
 
 #[tokio::test]

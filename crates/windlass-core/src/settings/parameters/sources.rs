@@ -16,6 +16,9 @@ pub struct SourceParameters {
     pub max_chart_bytes: Option<usize>,
     /// For an `oci://` source, once unpacked.
     pub max_artifact_bytes: Option<usize>,
+    /// For the files that a client sends to be rendered, as they arrive and once unpacked.
+    pub max_upload_bytes: Option<usize>,
+    pub max_unpacked_upload_bytes: Option<usize>,
     /// The media types that the layer of an `oci://` source may have.
     pub layer_media_types: Option<Vec<String>>,
     /// Globs of the paths that a plugin is not sent.
@@ -46,6 +49,8 @@ impl SourceParameters {
                 "reposerver.oci.manifest.max.extracted.size",
                 "reposerver.disable.oci.manifest.max.extracted.size",
             ),
+            max_upload_bytes: reader.bytes("reposerver.streamed.manifest.max.tar.size"),
+            max_unpacked_upload_bytes: reader.bytes("reposerver.streamed.manifest.max.extracted.size"),
             max_directory_bytes: reader
                 .bytes("reposerver.max.combined.directory.manifests.size")
                 .filter(|bytes| *bytes > 0),

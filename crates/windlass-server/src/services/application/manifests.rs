@@ -11,7 +11,7 @@ use windlass_core::item::{DiffResult, Item};
 use windlass_core::object::{ObjectKey, remove_field, text};
 use windlass_core::why::authors::{ChangedField, changed_fields};
 use windlass_core::{mask, redact};
-use windlass_inspect::{Inspected, Inspector, Version};
+use windlass_inspect::{Inspected, Inspector, Render, Version};
 use windlass_wire::messages::source::ManifestResponse;
 
 use super::resources::TreeQuery;
@@ -70,14 +70,18 @@ pub async fn manifests(caller: Caller, query: ManifestQuery) -> Result<ManifestR
     let revisions =
         chosen_revisions(inspector.application(), &query.revision, (&query.source_positions, &query.revisions))?;
     let render = inspector.render(&Version { bypasses_cache: query.no_cache, ..Version::newest(revisions) }).await?;
-    let (placement, mut manifests) = (inspector.placement(), Vec::new());
     let masks = inspector.masks(Some(&render.desired)).await?;
+    Ok(reply(&inspector, &render, |key, object| masks.objects(key, [object])))
+}
+
+pub fn reply(inspector: &Inspector, render: &Render, mask: impl Fn(&ObjectKey, &mut Value)) -> ManifestResponse {
+    let (placement, mut manifests) = (inspector.placement(), Vec::new());
     for declared in &render.desired.objects {
         let mut object = declared.object(&declared.key.name, placement);
         if declared.key.name.is_empty() {
             remove_field(&mut object, &["metadata", "name"]);
         }
-        masks.objects(&declared.key, [&mut object]);
+        mask(&declared.key, &mut object);
         manifests.push(object.to_string());
     }
     let mut reply = ManifestResponse {
@@ -89,7 +93,7 @@ pub async fn manifests(caller: Caller, query: ManifestQuery) -> Result<ManifestR
     if let ([revision], [source_type]) = (&render.rendered.revisions[..], &render.rendered.source_types[..]) {
         (reply.revision, reply.source_type) = (revision.clone(), source_type.to_string());
     }
-    Ok(reply)
+    reply
 }
 
 /// Fails where the sources cannot be rendered, since an empty target would show every object as about to be deleted.

@@ -16,7 +16,7 @@ use windlass_core::why::Windows;
 use windlass_inspect::Context;
 use windlass_store::applications_in;
 use windlass_wire::messages::application::{ApplicationSyncWindow, ApplicationSyncWindowsResponse};
-use windlass_wire::messages::{ChartDetails, RevisionMetadata};
+use windlass_wire::messages::{ChartDetails, OCIMetadata, RevisionMetadata};
 
 use super::list::Query;
 use super::{Named, known};
@@ -180,4 +180,24 @@ pub async fn chart_details(caller: Caller, query: RevisionQuery) -> Result<Chart
     };
     let maintainers: Vec<String> = items(&chart["maintainers"]).iter().map(person).collect();
     Ok(ChartDetails { description: text(&chart["description"]).into(), home: text(&chart["home"]).into(), maintainers })
+}
+
+pub async fn oci_metadata(caller: Caller, query: RevisionQuery) -> Result<OCIMetadata, Error> {
+    let (source, project) = query.source(&caller).await?;
+    let is_chart_in_registry = !source.chart.is_empty() && !source.repo_url.contains("://");
+    if !is_chart_in_registry && !source.repo_url.starts_with("oci://") {
+        return Err(Error::invalid("this source is not in an OCI registry"));
+    }
+    let annotations = caller.context().sources.artifact_annotations(source, &project.metadata.name).await;
+    let mut annotations = annotations.map_err(Error::precondition)?;
+    let mut take = |name: &str| annotations.remove(name).unwrap_or_default();
+    Ok(OCIMetadata {
+        created_at: take("created"),
+        authors: take("authors"),
+        image_url: take("url"),
+        docs_url: take("documentation"),
+        source_url: take("source"),
+        version: take("version"),
+        description: take("description"),
+    })
 }

@@ -9,9 +9,10 @@ use windlass_api::AppProject;
 use windlass_api::names::DEFAULT_PROJECT;
 use windlass_core::project::{Refusal, permits_repository};
 use windlass_core::redact;
+use windlass_core::secret::SettingsSecret;
 use windlass_source::Freshness;
 use windlass_wire::messages::repository::{AppInfo, RepoAppsResponse};
-use windlass_wire::messages::source::Refs;
+use windlass_wire::messages::source::{HelmChart, HelmChartsResponse, Refs};
 
 use super::{REPOSITORIES, SECRET_TYPE, identity, rbac_name};
 use crate::services::{secrets, stored};
@@ -55,6 +56,33 @@ pub async fn refs(caller: Caller, query: Query) -> Result<Refs, Error> {
     Ok(Refs { branches: refs.branches, tags: refs.tags })
 }
 
+pub async fn charts(caller: Caller, query: Query) -> Result<HelmChartsResponse, Error> {
+    let project = reach(&caller, &query).await?;
+    let charts = caller.context().sources.charts(&query.repo, project).await.map_err(Error::precondition)?;
+    Ok(HelmChartsResponse { items: charts.into_iter().map(|(name, versions)| HelmChart { name, versions }).collect() })
+}
+
+pub async fn oci_tags(caller: Caller, query: Query) -> Result<Refs, Error> {
+    let project = reach(&caller, &query).await?;
+    let registered = secrets::list(caller.context(), SECRET_TYPE).await?;
+    let lender = registry_secret(&registered, &query.repo, project);
+    if lender.is_some_and(|secret| !caller.can(REPOSITORIES, "get", &rbac_name(secret))) {
+        return Err(Error::denied());
+    }
+    let tags = caller.context().sources.tags(&query.repo, project).await.map_err(Error::precondition)?;
+    Ok(Refs { branches: Vec::new(), tags })
+}
+
+/// The Secret whose credentials open a repository of a registry. It may be that of a path above it, and either address
+/// may lack its `oci://`.
+fn registry_secret<'a>(registered: &'a [SettingsSecret], url: &str, project: &str) -> Option<&'a SettingsSecret> {
+    let place = |url: &str| format!("{}/", identity(&format!("oci://{}", url.trim().trim_start_matches("oci://"))));
+    let (wanted, own) = (place(url), |secret: &SettingsSecret| place(secret.plain("url")));
+    let serves = |secret: &&SettingsSecret| ["", project].contains(&secret.plain("project"));
+    let above = registered.iter().filter(serves).filter(|secret| wanted.starts_with(&own(secret)));
+    above.max_by_key(|secret| (own(secret).len(), secret.plain("project").len()))
+}
+
 /// The project, with what it inherits, if it permits the repository.
 pub(super) async fn permitting_project(caller: &Caller, query: &Query) -> Result<AppProject, Error> {
     let name = if query.app_project.is_empty() { DEFAULT_PROJECT } else { &query.app_project };
@@ -91,4 +119,23 @@ pub async fn apps(caller: Caller, query: Query) -> Result<RepoAppsResponse, Erro
     Ok(RepoAppsResponse {
         items: found.into_iter().map(|(path, kind)| AppInfo { r#type: kind.into(), path: path.into() }).collect(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_nearest_secret_of_a_registry_is_found_under_either_spelling() {
+        let secret = |(url, project): (&str, &str)| SettingsSecret {
+            data: [("url".to_owned(), url.into()), ("project".to_owned(), project.into())].into(),
+            ..SettingsSecret::default()
+        };
+        let registered = [("r.test", ""), ("oci://r.test/team", ""), ("r.test/team/shop", "shop")].map(secret);
+        let found = |url, project| registry_secret(&registered, url, project).map(|secret| secret.plain("url"));
+        assert_eq!(found("r.test/team/shop", ""), Some("oci://r.test/team"));
+        assert_eq!(found("oci://r.test/team/shop/", "shop"), Some("r.test/team/shop"));
+        assert_eq!(found("oci://r.test/teams", ""), Some("r.test"));
+        assert_eq!(found("oci://r.test.example/team", ""), None);
+    }
 }

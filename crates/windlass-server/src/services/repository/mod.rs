@@ -47,6 +47,8 @@ pub fn register(registry: &mut Registry) {
     registry.unary("repository.ValidateAccess", validate_access);
     registry.unary("repository.ListRefs", browse::refs);
     registry.unary("repository.ListApps", browse::apps);
+    registry.unary("repository.GetHelmCharts", browse::charts);
+    registry.unary("repository.ListOCITags", browse::oci_tags);
     templates::register(registry);
 }
 

@@ -39,7 +39,7 @@ impl Answers {
 
 /// `last` is the plugin that claimed the source when it was last rendered.
 pub(in crate::render) async fn discover(subject: &Subject<'_>, last: Option<&str>) -> Result<Discovery> {
-    let plugins = subject.job.shared.plugins.list();
+    let plugins = if subject.job.may_use_plugins() { subject.job.shared.plugins.list() } else { Vec::new() };
     let answers =
         if plugins.is_empty() { Answers::default() } else { Box::pin(answers(subject, &plugins, last)).await? };
     if let Some(last) = last.filter(|last| !answers.settle(last)) {
