@@ -6,6 +6,7 @@
 mod converge;
 mod generate;
 mod inbox;
+mod metrics;
 mod options;
 mod preview;
 mod providers;
@@ -15,6 +16,7 @@ mod supervisor;
 mod web;
 mod worker;
 
+pub use metrics::Metrics;
 pub use options::{GeneratorOptions, Options};
 pub use preview::{Installation, Preview};
 pub use set_planner::SetPlanner;

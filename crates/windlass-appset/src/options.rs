@@ -2,12 +2,15 @@
 
 use windlass_core::applicationset::plan::Rules;
 
+use crate::Metrics;
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Globs of the namespaces, besides the control plane's, whose ApplicationSets are served.
     pub namespaces: Vec<String>,
     pub rules: Rules,
     pub generators: GeneratorOptions,
+    pub metrics: Metrics,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -17,6 +17,7 @@ use windlass_store::{Generator, PollSubscription};
 use crate::converge::{Converger, Outcome};
 use crate::generate::{Generated, Memory, Needs, Request, literal_project, visible_clusters};
 use crate::inbox::Inbox;
+use crate::metrics::SetMetrics;
 use crate::stored::Stored;
 use crate::supervisor::Shared;
 
@@ -63,6 +64,7 @@ pub struct Worker {
     shared: Arc<Shared>,
     inbox: Arc<Inbox>,
     converger: Converger,
+    metrics: Arc<SetMetrics>,
     generation: Option<Generation>,
     memory: Memory,
     polls: PollSubscription,
@@ -86,6 +88,7 @@ impl Worker {
         let (generate_retry, write_retry, memory, polls) = Default::default();
         Self {
             generator: shared.context.store.generators.add(),
+            metrics: shared.options.metrics.add(inbox.clone()),
             has_worked: false,
             broke_when: None,
             shared,
@@ -107,6 +110,7 @@ impl Worker {
         loop {
             let began = Instant::now();
             let is_settled = self.pass().await;
+            self.metrics.passed(began.elapsed());
             self.write_retry.record(!is_settled || self.converger.is_awaiting());
             if !self.converger.is_awaiting() {
                 self.announce(began);
@@ -240,6 +244,7 @@ impl Worker {
     async fn report(&self, faults: &[Fault], rollout: Rollout) -> Result<(), ApiError> {
         let stored = self.inbox.stored();
         let (set, live) = (&stored.set, self.converger.owned(&stored.set));
+        self.metrics.owns(live.len());
         let owned = live.values().map(|application| &**application);
         let mut status = status::after_pass(&set.status, faults, rollout, owned, jiff::Timestamp::now().into());
         if let Some(most) = self.generation.as_ref().and_then(|last| last.parameters.max_status_resources) {

@@ -120,6 +120,7 @@ impl Events {
         let Note { reason, mut message, is_warning } = note;
         message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
         let (now, namespace) = (Some(Time(Timestamp::now())), Some(metadata.namespace.clone()));
+        let component = if kind == "ApplicationSet" { "applicationset-controller" } else { names::STATUS_MANAGER };
         let event = v1::Event {
             metadata: meta::ObjectMeta {
                 generate_name: Some(format!("{}-", metadata.name)),
@@ -136,7 +137,7 @@ impl Events {
                 resource_version: Some(metadata.resource_version.clone()),
                 field_path: None,
             },
-            source: Some(EventSource { component: Some(names::STATUS_MANAGER.into()), host: None }),
+            source: Some(EventSource { component: Some(component.into()), host: None }),
             type_: Some(if is_warning { "Warning" } else { "Normal" }.into()),
             reason: Some(reason.to_owned()),
             message: Some(message),

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 use serde_json::Value;
-use windlass_api::{Application, ApplicationSet, RolloutEntry};
+use windlass_api::{Application, ApplicationSet, RolloutEntry, StringMap};
 use windlass_cluster::{ApiError, Resource};
 use windlass_core::applicationset::plan::{self, Plan, Snapshot};
 use windlass_core::applicationset::rollout::{self, Asked, Steps};
@@ -20,6 +20,7 @@ use windlass_core::cluster;
 use windlass_core::object::text;
 use windlass_core::options::Propagation;
 use windlass_core::settings::parameters::ApplicationSetParameters;
+use windlass_store::Note;
 
 use crate::generate::Generated;
 use crate::inbox::Inbox;
@@ -219,13 +220,13 @@ impl Converger {
         let name = text(&application["metadata"]["name"]);
         let reply = self.shared.context.store.api.create(&applications(set), application).await;
         self.absorb(set, name, Stage::Create, reply).await?;
-        tracing::info!("created the Application {name}");
+        self.record(set, "created", name);
         Ok(())
     }
 
     async fn update(&self, set: &ApplicationSet, name: &str, patch: &Value) -> Result<(), Unwritten> {
         self.patch(set, name, Stage::Update, patch).await?;
-        tracing::info!("updated the Application {name}");
+        self.record(set, "updated", name);
         Ok(())
     }
 
@@ -255,13 +256,20 @@ impl Converger {
         {
             Err(error) if error.is_not_found() => {}
             // One without finalizers is gone at once, and the reply is a Status.
-            Ok(reply) if reply["kind"] != "Application" => tracing::info!("deleted the Application {}", metadata.name),
+            Ok(reply) if reply["kind"] != "Application" => self.record(set, "Deleted", &metadata.name),
             reply => {
                 self.absorb(set, &metadata.name, Stage::Delete, reply).await?;
-                tracing::info!("deleted the Application {}", metadata.name);
+                self.record(set, "Deleted", &metadata.name);
             }
         }
         Ok(())
+    }
+
+    /// Logs a write, and makes it an Event of the ApplicationSet. The reasons are Argo CD's, down to their case.
+    fn record(&self, set: &ApplicationSet, reason: &str, name: &str) {
+        tracing::info!("{} the Application {name}", reason.to_lowercase());
+        let note = Note { reason, message: format!("{reason} Application {name:?}"), is_warning: false };
+        self.shared.context.store.events.create("ApplicationSet", &set.metadata, StringMap::new(), note);
     }
 
     /// Keeps a write's reply, so that the next plan starts from it. After a conflict, that is the

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::{Value, json};
 use windlass_api::{ApplicationSet, PreservedFields};
-use windlass_appset::{GeneratorOptions, Installation, Options, Preview};
+use windlass_appset::{GeneratorOptions, Installation, Metrics, Options, Preview};
 use windlass_cluster::Api;
 use windlass_core::applicationset::plan::{Policy, Rules};
 use windlass_core::object::text;
@@ -65,6 +65,9 @@ pub struct AppsetFlags {
     /// Labels of generated Applications that others may set
     #[arg(long, env = "WINDLASS_PRESERVED_LABELS", value_name = "KEY", value_delimiter = ',')]
     preserved_labels: Vec<String>,
+    /// Labels of ApplicationSets to report in the metric argocd_appset_labels
+    #[arg(long, env = "WINDLASS_METRICS_APPLICATIONSET_LABELS", value_name = "LABELS", value_delimiter = ',')]
+    metrics_applicationset_labels: Vec<String>,
     #[command(flatten)]
     generators: GeneratorFlags,
 }
@@ -107,7 +110,12 @@ impl AppsetFlags {
             policy_override: self.applicationset_policy_override,
             preserved,
         };
-        Ok(Options { namespaces: tidy(self.applicationset_namespaces), rules, generators: self.generators.options()? })
+        Ok(Options {
+            namespaces: tidy(self.applicationset_namespaces),
+            rules,
+            generators: self.generators.options()?,
+            metrics: Metrics::new(tidy(self.metrics_applicationset_labels)),
+        })
     }
 }
 

@@ -100,6 +100,7 @@ async fn start(run: Run) -> Result<(Arc<Context>, Option<ControllerRole>), Box<d
     if let Some((controller, notifier)) = &controller {
         controller.register_metrics(&mut registry);
         notifier.register_metrics(&mut registry);
+        applicationsets.metrics.register(&mut registry);
     }
     let agents = run.peers.start(&context, &run.tls, serves).await?;
     agents.register_metrics(&mut registry);

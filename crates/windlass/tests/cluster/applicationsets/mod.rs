@@ -1,6 +1,7 @@
 //! ApplicationSets: their generators, the life of their Applications, and rollouts.
 
 mod generators;
+mod observing;
 mod ownership;
 mod parameters;
 mod preview;
