@@ -17,7 +17,7 @@ const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 const MAX_OUTAGE: Duration = Duration::from_secs(120);
 
 /// `NAME`, or `NAMESPACE/NAME` for an Application outside the control plane's namespace.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AppName {
     pub namespace: String,
     pub name: String,
@@ -60,6 +60,12 @@ impl fmt::Display for AppName {
 }
 
 impl AppName {
+    /// It keeps the namespace unless that is known to be the control plane's.
+    pub fn of(Application { metadata, status, .. }: &Application) -> Self {
+        let namespace = if metadata.namespace == status.controller_namespace { "" } else { &metadata.namespace };
+        Self { namespace: namespace.to_owned(), name: metadata.name.clone() }
+    }
+
     /// The route of the Application, or of what is under it, such as `resource-tree`.
     pub fn route(&self, under: &[&str]) -> Route {
         Route::new(&[&["applications", &self.name], under].concat()).with("appNamespace", &self.namespace)

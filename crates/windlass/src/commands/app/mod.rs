@@ -1,12 +1,16 @@
 //! `windlass app`.
 
+mod actions;
 mod approve;
+mod batch;
 mod delete;
 mod diff;
 mod logs;
+mod object;
 mod progress;
 mod show;
 mod sync;
+mod terminate;
 mod tree;
 mod wait;
 mod why;
@@ -40,10 +44,15 @@ enum Command {
     Diff(Target),
     /// Say why an Application is not Synced and Healthy; exits with 1 if it is not
     Why(Target),
-    /// Sync an Application and follow the sync; exits with 1 if it fails
+    /// Sync Applications and follow the syncs; exits with 1 if one fails
     Sync(sync::Sync),
-    /// Wait until an Application is Synced and Healthy, with no sync under way
+    /// Wait until Applications are Synced and Healthy, with no sync under way
     Wait(wait::Wait),
+    /// End the sync that is under way; exits with 1 if there is none
+    Terminate(terminate::Terminate),
+    /// List or run the actions of an Application's objects, such as restart
+    #[command(subcommand)]
+    Actions(actions::Actions),
     /// List an Application's past syncs
     History(Target),
     /// Sync to an entry of the history
@@ -62,6 +71,12 @@ enum Command {
 struct Target {
     /// NAME, or NAMESPACE/NAME
     name: AppName,
+    #[command(flatten)]
+    refresh: Refresh,
+}
+
+#[derive(Args)]
+struct Refresh {
     /// Fetch the sources first
     #[arg(long)]
     refresh: bool,
@@ -72,6 +87,12 @@ struct Target {
 
 impl Target {
     fn refresh(&self) -> &'static str {
+        self.refresh.kind()
+    }
+}
+
+impl Refresh {
+    fn kind(&self) -> &'static str {
         match (self.hard_refresh, self.refresh) {
             (true, _) => "hard",
             (false, true) => "normal",
@@ -90,6 +111,8 @@ pub async fn run(App { command, output, connect }: App) -> Outcome {
         Command::Why(target) => why::run(client, target, output).await,
         Command::Sync(options) => sync::sync(client, options, output).await,
         Command::Wait(options) => wait::run(client, options, output).await,
+        Command::Terminate(options) => terminate::run(client, options, output).await,
+        Command::Actions(options) => actions::run(client, options, output).await,
         Command::History(target) => show::history(client, target, output).await,
         Command::Rollback(options) => sync::rollback(client, options, output).await,
         Command::Approve(options) => approve::run(client, options, output).await,

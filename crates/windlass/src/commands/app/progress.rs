@@ -2,6 +2,7 @@
 //! pipeline's log as on a terminal.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use clap::Args;
@@ -10,23 +11,28 @@ use windlass_core::conditions;
 use windlass_core::object::ObjectKey;
 use windlass_core::why::{Windows, explain, is_operating};
 
+use super::batch::States;
 use super::{Output, why};
 use crate::client::{AppName, Client};
 use crate::commands::{Outcome, exit};
-use crate::terminal::{BAD, DIM, Line, PLAIN, Page, WARN, print_json};
+use crate::terminal::{BAD, DIM, Line, NOTE, PLAIN, Page, WARN, print_json};
 
 #[derive(Args)]
 pub struct Patience {
     /// Stop waiting after this long, such as 90s or 5m, and exit with 3; 0 means never
     #[arg(long, value_name = "DURATION", default_value = "0", value_parser = windlass_core::duration::parse)]
     timeout: jiff::SignedDuration,
+    /// All waits of one command share the time.
+    #[arg(skip)]
+    began: OnceLock<Instant>,
 }
 
 impl Patience {
     /// None if the time ran out.
     pub async fn limit<T>(&self, waiting: impl Future<Output = T>) -> Option<T> {
         let limit = if self.timeout.is_zero() { Duration::MAX } else { self.timeout.unsigned_abs() };
-        tokio::time::timeout(limit, waiting).await.ok()
+        let left = limit.saturating_sub(self.began.get_or_init(Instant::now).elapsed());
+        tokio::time::timeout(left, waiting).await.ok()
     }
 }
 
@@ -36,17 +42,40 @@ pub struct Progress {
     told: BTreeMap<String, Line>,
     /// The newest state that was seen.
     pub application: Application,
+    /// For one of several: its name, which starts each line, and where its last state goes.
+    among: Option<(String, States)>,
 }
 
 impl Progress {
     pub fn new(application: Application) -> Self {
-        Self { began: Instant::now(), told: BTreeMap::new(), application }
+        Self { began: Instant::now(), told: BTreeMap::new(), application, among: None }
+    }
+
+    pub fn among(states: States, name: &AppName, application: Application) -> Self {
+        Self { among: Some((name.to_string(), states)), ..Self::new(application) }
+    }
+
+    fn label(&self) -> Line {
+        self.among.as_ref().map(|(name, _)| Line::styled(NOTE, name).and(": ")).unwrap_or_default()
+    }
+
+    fn print_state(&self) -> std::io::Result<()> {
+        match &self.among {
+            None => drop(print_json(&self.application)?),
+            // The time ran out before it was read.
+            Some(_) if self.application.metadata.name.is_empty() => {}
+            Some((name, states)) => drop(states.lock().insert(name.clone(), self.application.clone())),
+        }
+        Ok(())
     }
 
     fn tell(&mut self, subject: String, line: Line) {
         if self.told.get(&subject) != Some(&line) {
             let seconds = self.began.elapsed().as_secs();
-            Line::styled(DIM, format!("{:02}:{:02}  ", seconds / 60, seconds % 60)).and(line.clone()).tell();
+            Line::styled(DIM, format!("{:02}:{:02}  ", seconds / 60, seconds % 60))
+                .and(self.label())
+                .and(line.clone())
+                .tell();
             self.told.insert(subject, line);
         }
     }
@@ -117,19 +146,19 @@ impl Progress {
     /// Prints the result of a wait that went well.
     pub fn succeed(&self, output: Output, summary: impl Into<Line>) -> Outcome {
         match output {
-            Output::Json => print_json(&self.application)?,
-            Output::Text => Page::of(summary).print()?,
-        };
+            Output::Json => self.print_state()?,
+            Output::Text => drop(Page::of(self.label().and(summary)).print()?),
+        }
         exit::answer(true)
     }
 
     /// Prints what went wrong, and exits with `code`.
     pub fn fail(&self, output: Output, code: u8, summary: &str) -> Outcome {
         let mut page = Page::default();
-        page.paragraph(Line::styled(BAD, "windlass: "), PLAIN, summary);
+        page.paragraph(Line::styled(BAD, "windlass: ").and(self.label()), PLAIN, summary);
         page.tell();
         if matches!(output, Output::Json) {
-            print_json(&self.application)?;
+            self.print_state()?;
         }
         Ok(code.into())
     }

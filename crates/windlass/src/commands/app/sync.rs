@@ -1,7 +1,7 @@
 //! `windlass app sync` and `windlass app rollback`.
 
 use clap::Args;
-
+use futures::{StreamExt, stream};
 use windlass_api::{
     Application, HealthCode, Operation, OperationPhase, OperationState, ResourceStatus, ResultCode, RetryStrategy,
     SyncCode, SyncOperationResource, SyncStrategy, SyncStrategyOptions,
@@ -9,17 +9,20 @@ use windlass_api::{
 use windlass_core::object::ObjectKey;
 use windlass_wire::messages::application::{ApplicationRollbackRequest, ApplicationSyncRequest, SyncOptions};
 
+use super::batch::Selection;
 use super::progress::{Patience, Progress};
 use super::wait::{self, End, Goal};
-use super::{Outcome, Output, show};
+use super::{Outcome, Output, object, show};
 use crate::client::{AppName, Client, ClientError};
 use crate::commands::exit;
 use crate::terminal::Line;
 
+const REQUESTS_AT_ONCE: usize = 8;
+
 #[derive(Args)]
 pub struct Sync {
-    /// NAME, or NAMESPACE/NAME
-    name: AppName,
+    #[command(flatten)]
+    selection: Selection,
     /// Sync to this revision, not the source's own; with several sources, give one for each
     #[arg(long)]
     revision: Vec<String>,
@@ -83,7 +86,21 @@ fn sync_option(text: &str) -> Result<String, &'static str> {
 }
 
 pub async fn sync(client: &Client, options: Sync, output: Output) -> Outcome {
-    let name = &options.name;
+    let (batch, options) = (&options.selection.batch(client).await?, &options);
+    // All are requested before any is followed, since one may wait for another that it depends on.
+    let requests: Vec<_> = batch.names.iter().map(|name| request_sync(client, name, options)).collect();
+    let requested: Vec<_> = stream::iter(requests).buffered(REQUESTS_AT_ONCE).collect().await;
+    let tasks = batch.names.iter().zip(requested).map(|(name, requested)| async move {
+        follow(client, name, batch.progress(name, requested?), &options.manner, options.wait, output).await
+    });
+    batch.run(tasks.collect(), output).await
+}
+
+async fn request_sync(
+    client: &Client,
+    name: &AppName,
+    options: &Sync,
+) -> Result<Application, Box<dyn std::error::Error + Send + std::marker::Sync>> {
     // An object that only the newest commit declares can be selected too.
     let refresh = if options.resource.is_empty() { "" } else { "normal" };
     let application: Application = client.application(name, refresh).await?;
@@ -121,8 +138,7 @@ pub async fn sync(client: &Client, options: Sync, output: Output) -> Outcome {
         let items = application.spec.sync_options().iter().filter(is_kept).chain(&options.option).cloned().collect();
         request.sync_options = Some(SyncOptions { items });
     }
-    let requested = client.post(name.bare_route(&["sync"]), &request).await?;
-    follow(client, name, requested, &options.manner, options.wait, output).await
+    Ok(client.post(name.bare_route(&["sync"]), &request).await?)
 }
 
 pub async fn rollback(client: &Client, options: Rollback, output: Output) -> Outcome {
@@ -142,33 +158,12 @@ pub async fn rollback(client: &Client, options: Rollback, output: Output) -> Out
         project: None,
     };
     let requested = client.post(name.bare_route(&["rollback"]), &request).await?;
-    follow(client, name, requested, &options.manner, false, output).await
+    follow(client, name, Progress::new(requested), &options.manner, false, output).await
 }
 
-/// The one object that `KIND/NAME` or `KIND/NAMESPACE/NAME` means. The kind may be followed by `.GROUP`.
 fn select(resources: &[ResourceStatus], wanted: &str) -> Result<SyncOperationResource, String> {
-    let (kind, namespace, name) = match wanted.split('/').collect::<Vec<_>>()[..] {
-        [kind, name] => (kind, None, name),
-        [kind, namespace, name] => (kind, Some(namespace), name),
-        _ => return Err(format!("{wanted:?} names no object; write KIND/NAME or KIND/NAMESPACE/NAME")),
-    };
-    let (kind, group) = kind.split_once('.').map_or((kind, None), |(kind, group)| (kind, Some(group)));
-    let is_meant = |found: &&ResourceStatus| {
-        found.kind.eq_ignore_ascii_case(kind)
-            && found.name == name
-            && namespace.is_none_or(|namespace| found.namespace == namespace)
-            && group.is_none_or(|group| found.group == group)
-    };
-    match resources.iter().filter(is_meant).collect::<Vec<_>>()[..] {
-        [] => Err(format!("the Application has no object {wanted}; `windlass app get` lists them")),
-        [ResourceStatus { group, kind, namespace, name, .. }] => Ok(SyncOperationResource {
-            group: group.clone(),
-            kind: kind.clone(),
-            namespace: namespace.clone(),
-            name: name.clone(),
-        }),
-        _ => Err(format!("{wanted} means several objects; write KIND.GROUP/NAMESPACE/NAME")),
-    }
+    let ObjectKey { group, kind, namespace, name } = object::select(resources.iter().map(object::key), wanted, "get")?;
+    Ok(SyncOperationResource { group, kind, namespace, name })
 }
 
 /// `earlier` is the state that was stored when the request was made, and must not be taken for its result.
@@ -208,12 +203,11 @@ async fn await_result(client: &Client, progress: &mut Progress) -> Result<Option
 async fn follow(
     client: &Client,
     name: &AppName,
-    requested: Application,
+    mut progress: Progress,
     manner: &Manner,
     awaits_health: bool,
     output: Output,
 ) -> Outcome {
-    let mut progress = Progress::new(requested);
     if manner.no_wait {
         return progress.succeed(output, format!("The sync is requested. Follow it with: windlass app wait {name}"));
     }

@@ -5,8 +5,9 @@ use windlass_api::{Application, HealthCode, SyncCode};
 use windlass_core::status::last_revisions;
 use windlass_core::why::is_operating;
 
+use super::batch::{Batch, Selection};
 use super::progress::{Patience, Progress};
-use super::{Outcome, Output, Target, show};
+use super::{Outcome, Output, Refresh, show};
 use crate::client::{AppName, Client, ClientError};
 use crate::commands::exit;
 use crate::terminal::Line;
@@ -14,7 +15,9 @@ use crate::terminal::Line;
 #[derive(Args)]
 pub struct Wait {
     #[command(flatten)]
-    target: Target,
+    selection: Selection,
+    #[command(flatten)]
+    refresh: Refresh,
     #[command(flatten)]
     goal: Goal,
     #[command(flatten)]
@@ -89,10 +92,14 @@ impl Goal {
 }
 
 pub async fn run(client: &Client, options: Wait, output: Output) -> Outcome {
-    let name = &options.target.name;
-    let mut progress = Progress::new(Application::default());
+    let batch = options.selection.batch(client).await?;
+    batch.run(batch.names.iter().map(|name| wait_for(client, &batch, name, &options, output)).collect(), output).await
+}
+
+async fn wait_for(client: &Client, batch: &Batch, name: &AppName, options: &Wait, output: Output) -> Outcome {
+    let mut progress = batch.progress(name, Application::default());
     let waiting = async {
-        progress.application = client.application(name, options.target.refresh()).await?;
+        progress.application = client.application(name, options.refresh.kind()).await?;
         options.goal.pursue(client, &mut progress).await
     };
     let end = options.patience.limit(waiting).await.transpose()?;

@@ -133,6 +133,51 @@ fn only_the_reviewed_plan_is_approved_through_a_kubeconfig() {
 }
 
 #[test]
+fn several_applications_are_synced_and_awaited_together_and_one_that_fails_stops_no_other() {
+    let (case, user) = setting("cli-many", Mode::Server);
+    let (shop, broken) = (&case.name, format!("{}-broken", case.name));
+    case.repo.write_objects("broken/a.yaml", &[deployment("bad", "1").with(json!({"spec": {"replicas": -1}}))]);
+    case.commit(&[note("a", "1")]);
+    case.create_app(json!({"metadata": {"labels": {"team": "shop"}}})).await_sync("OutOfSync");
+    case.other_app("broken", json!({})).await_sync("OutOfSync");
+
+    user.run("app sync").shows(2, &["required"]);
+    user.run("app sync --selector=").shows(2, &["must name something"]);
+    user.run("app sync -l team=shop --project other").shows(2, &["no Application matches"]);
+    user.run(&format!("app wait {shop} {broken} --timeout 1s")).shows(3, &["2 of 2 did not succeed"]);
+    let told = [&*format!("{shop}: Deployed"), &format!("{broken}: the sync failed"), "1 of 2 did not succeed"];
+    user.run("app sync --project default --timeout 60s").shows(1, &told);
+    let states = user.run("app wait -l team=shop --timeout 60s -o json").json(0);
+    assert_eq!((&states[0]["metadata"]["name"], &states[1]), (&json!(shop), &json!(null)));
+    user.run(&format!("app sync nothing {shop}")).shows(2, &["no Application nothing", told[0]]);
+}
+
+#[test]
+fn a_sync_is_terminated_and_actions_are_listed_and_run() {
+    let (case, user) = setting("cli-act", Mode::Kubeconfig);
+    let run = |verb: &str, flags: &str| user.run(format!("app {verb} {} {flags}", case.name).trim_end());
+    case.commit(&[deployment("api", "1"), deployment("web", "1"), note("a", "1")]);
+    let app = case.app(json!({}));
+    run("sync", "--timeout 60s").ok();
+    run("terminate", "").shows(1, &["no sync under way"]);
+
+    run("actions list", "").shows(0, &["Deployment/api", "Deployment/web", "restart", "replicas", "disabled"]);
+    assert_eq!(run("actions list", "--resource configmap/a -o json").json(0), json!([]));
+    run("actions run", "restart").shows(2, &["--resource"]);
+    run("actions run", "explode --resource deployment/web").shows(2, &["explode"]);
+    run("actions run", "scale --resource deployment/web --param replicas=2").shows(0, &["Ran scale"]);
+    assert_eq!(["api", "web"].map(|name| case.live("Deployment", name)["spec"]["replicas"].take()), [1, 2]);
+    run("actions run", "pause --kind deployment.apps").ok();
+    assert_eq!(["api", "web"].map(|name| case.live("Deployment", name)["spec"]["paused"].take()), [true, true]);
+
+    case.commit(&[hook("PreSync", "migrate", "held"), note("a", "2")]);
+    run("sync", "--no-wait").ok();
+    app.until("the hook", |app| text(&app["status"]["operationState"]["message"]).contains("migrate"));
+    assert_eq!(run("terminate", "--timeout 60s -o json").json(0)["status"]["operationState"]["phase"], "Failed");
+    assert_eq!(case.live("ConfigMap", "a")["data"]["value"], "1");
+}
+
+#[test]
 fn why_says_when_no_controller_is_reconciling() {
     let (case, user) = setting("cli-abandoned", Mode::Kubeconfig);
     let commit = case.commit(&[note("a", "1")]);
