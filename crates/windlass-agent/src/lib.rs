@@ -18,4 +18,4 @@ pub use agent::{Agent, DialError, Dialer};
 pub use gate::Gate;
 pub use hub::{Hub, Relay, RelayError, UpgradeError};
 pub use install::Installation;
-pub use tunnel::PATH;
+pub use tunnel::{PATH, acceptance};

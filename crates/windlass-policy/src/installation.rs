@@ -58,7 +58,7 @@ pub fn verdict(namespace: &str, change: &Change, after: Option<&Value>) -> Optio
             ("removes-windlass", "Windlass runs on this object")
         }
         () if before.is_some_and(runs_windlass) && !after.is_some_and(has_replicas) => {
-            ("removes-windlass", "this stops Windlass")
+            ("removes-windlass", "this stops a part of Windlass")
         }
         () => return None,
     };

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use secrecy::SecretString;
 use serde_json::json;
-use windlass_api::{ObjectMeta, Time, names};
+use windlass_api::{ObjectMeta, StringMap, Time, names};
 use windlass_cluster::Resource;
 use windlass_inspect::Context;
 use windlass_store::Store;
@@ -157,6 +157,17 @@ impl Caller {
     /// Records `USER ACTION` as an Event of an Application, AppProject or ApplicationSet. The log line of every
     /// change, of these kinds or others, is written without the handler's help.
     pub async fn audit(&self, kind: &str, metadata: &ObjectMeta, reason: &str, action: &str) {
+        self.audit_with_labels(kind, metadata, StringMap::new(), reason, action).await;
+    }
+
+    pub async fn audit_with_labels(
+        &self,
+        kind: &str,
+        metadata: &ObjectMeta,
+        labels: StringMap,
+        reason: &str,
+        action: &str,
+    ) {
         let now = Time::from(Timestamp::now());
         let event = json!({
             "apiVersion": "v1",
@@ -164,6 +175,7 @@ impl Caller {
             "metadata": {
                 "generateName": format!("{}-", metadata.name),
                 "namespace": metadata.namespace,
+                "labels": labels,
                 "annotations": {"user": self.name()},
             },
             "involvedObject": {

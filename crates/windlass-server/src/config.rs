@@ -6,12 +6,16 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 use rustls::sign::CertifiedKey;
 use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
 use windlass_api::{StringMap, names};
 use windlass_core::secret::SettingsSecret;
 use windlass_core::settings::flag;
 use windlass_store::seen;
+use windlass_wire::messages::settings::DexConfig;
 
-use crate::auth::{Account, Key, Provider, accounts};
+use crate::auth::{Account, Key, Provider, ProviderSettings, accounts, dex};
+use crate::extensions::Extensions;
+use crate::links::Links;
 use crate::rbac::Policy;
 use crate::transport::tls;
 
@@ -23,7 +27,6 @@ pub const REVOKED_SECRET: &str = seen::REVOKED_TOKENS.name;
 pub const LAST_GOOD_POLICY: &str =
     "until that is fixed the last good policy stays, and after a restart only the local admin is let in";
 
-const ANONYMOUS: &str = "users.anonymous.enabled";
 const DEFAULT_SESSION: SignedDuration = SignedDuration::from_hours(24);
 const DEFAULT_WEBHOOK_MIB: usize = 50;
 
@@ -42,6 +45,12 @@ pub struct Config {
     pub urls: Vec<String>,
     pub webhook_limit_bytes: usize,
     pub provider: Option<Arc<Provider>>,
+    /// Set where `dex.config` is in force.
+    pub dex: Option<DexConfig>,
+    pub shows_badges: bool,
+    pub has_terminal: bool,
+    pub links: Links,
+    pub extensions: Extensions,
     pub certificate: Option<Arc<CertifiedKey>>,
     pub problems: Vec<String>,
 }
@@ -64,6 +73,22 @@ impl Secrets {
         });
         found.map_or(text, |value| value.expose_secret().trim())
     }
+
+    /// A YAML document, with each of its texts resolved.
+    pub fn fill_in(&self, yaml: &str) -> Option<Value> {
+        let mut document = windlass_core::yaml::parse(yaml).ok()?;
+        self.resolve_all(&mut document);
+        Some(document)
+    }
+
+    fn resolve_all(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.resolve(text).to_owned(),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.resolve_all(item)),
+            Value::Object(entries) => entries.values_mut().for_each(|entry| self.resolve_all(entry)),
+            _ => {}
+        }
+    }
 }
 
 impl Config {
@@ -78,13 +103,9 @@ impl Config {
     pub fn read(argocd_cm: &StringMap, rbac: &StringMap, secrets: Secrets, earlier: &Self) -> Self {
         let mut problems = Vec::new();
         let text = |key: &str| argocd_cm.get(key).map_or("", |text| text.trim());
-        if !text("dex.config").is_empty() {
-            problems.push(
-                "dex.config has no effect, as Windlass runs no Dex; run Dex apart, and name it in oidc.config".into(),
-            );
-        }
-        let provider = Provider::read(argocd_cm, &secrets, &mut problems)
-            .map(|new| earlier.provider.clone().filter(|old| old.settings == new.settings).unwrap_or(Arc::new(new)));
+        let dex = dex::read(argocd_cm, &mut problems);
+        let provider = ProviderSettings::read(argocd_cm, &secrets, &mut problems)
+            .map(|settings| Provider::new(settings, earlier.provider.as_ref()));
         let certificate = tls::configured(&secrets).unwrap_or_else(|problem| {
             problems.push(problem.to_string());
             None
@@ -94,10 +115,8 @@ impl Config {
             earlier.policy.clone()
         });
         let mut setting = Reader { argocd_cm, problems: &mut problems };
-        // Argo CD takes no other spelling for this key.
-        let is_exact = argocd_cm.get(ANONYMOUS).is_some_and(|text| text == "true");
-        let switch = |text: &str| flag(text).filter(|is_on| is_exact || !is_on);
-        let allows_anonymous = setting.get(ANONYMOUS, "exactly true or false", switch).unwrap_or(false);
+        let [allows_anonymous, shows_badges, has_terminal] =
+            ["users.anonymous.enabled", "statusbadge.enabled", "exec.enabled"].map(|key| setting.opens(key));
         let session_duration = setting
             .get("users.session.duration", "a duration such as 24h", |text| windlass_core::duration::parse(text).ok());
         let webhook_mib = setting.get("webhook.maxPayloadSizeMB", "a whole number", |text| text.parse().ok());
@@ -114,6 +133,11 @@ impl Config {
             urls: urls.filter(|url| !url.is_empty()).map(|url| url.trim_end_matches('/').to_owned()).collect(),
             webhook_limit_bytes: webhook_mib.unwrap_or(DEFAULT_WEBHOOK_MIB).saturating_mul(1 << 20),
             provider,
+            dex,
+            shows_badges,
+            has_terminal,
+            links: Links::read(argocd_cm, &mut problems),
+            extensions: Extensions::read(argocd_cm, &secrets, &mut problems),
             certificate: certificate.or_else(|| earlier.certificate.clone()),
             secrets,
             key: None,
@@ -136,6 +160,12 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    /// For a switch that opens access, Argo CD takes no other spelling than `true`.
+    fn opens(&mut self, key: &str) -> bool {
+        let is_exact = self.argocd_cm.get(key).is_some_and(|text| text == "true");
+        self.get(key, "exactly true or false", |text| flag(text).filter(|is_on| is_exact || !is_on)).unwrap_or(false)
+    }
+
     fn get<T>(&mut self, key: &str, wanted: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
         let value = parse(self.argocd_cm.get(key).map(|text| text.trim()).filter(|text| !text.is_empty())?);
         if value.is_none() {

@@ -15,7 +15,7 @@ use windlass_core::secret::SettingsSecret;
 use windlass_store::SettingsObjects;
 use windlass_store::seen::{self, CONFIG, RBAC, REVOKED_TOKENS, SERVER_SECRET, Seen};
 
-use crate::auth::Key;
+use crate::auth::{Key, Provider, ProviderSettings};
 use crate::config::{Config, LAST_GOOD_POLICY, Secrets};
 use crate::{Code, Error, Server};
 
@@ -73,6 +73,14 @@ impl Server {
         let mut config = Config::read(&data(CONFIG), &data(RBAC), Secrets(values.collect()), &earlier);
         // The key alone is not kept: as in Argo CD, no local token is valid without its Secret.
         config.key = server_key.as_ref().and_then(|key| Key::new(key.expose_secret()));
+        if let Some(key) = server_key.as_ref().filter(|_| config.dex.is_some()) {
+            let route = self.site().dex.route(config.text("url"), &config.secrets);
+            let settings = ProviderSettings::of_dex(route, key.expose_secret());
+            config.provider = Some(Provider::new(settings, earlier.provider.as_ref()));
+        }
+        if !config.extensions.is_empty() && !self.site().proxies_extensions {
+            config.problems.push("extension.config has no effect without WINDLASS_ENABLE_PROXY_EXTENSION".into());
+        }
         if of_config_maps.lost.contains(&RBAC) {
             config.policy = earlier.policy.clone();
         }

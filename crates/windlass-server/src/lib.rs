@@ -5,10 +5,13 @@
 
 mod admission;
 mod auth;
+mod badge;
 mod caller;
 mod config;
 mod config_sync;
 mod error;
+mod extensions;
+mod links;
 mod rbac;
 mod registry;
 mod review;
@@ -17,6 +20,7 @@ mod services;
 mod transport;
 mod webhook;
 
+pub use auth::dex::DexServer;
 pub use caller::{Caller, Filter};
 pub use error::{Code, Error};
 pub use registry::{Access, Registry};

@@ -175,7 +175,8 @@ mod tests {
             ]
         );
         let own = ["account.CreateToken", "account.DeleteToken", "account.GetAccount", "account.UpdatePassword"];
-        assert_eq!(with(Access::SignedIn), [&own[..], &["settings.GetPlugins"]].concat());
+        let names = ["notification.ListServices", "notification.ListTemplates", "notification.ListTriggers"];
+        assert_eq!(with(Access::SignedIn), [&own[..], &names, &["settings.GetPlugins"]].concat());
         for name in registry.handlers.keys() {
             assert!(windlass_wire::calls().iter().any(|call| call.name == *name), "there is no call {name}");
         }

@@ -9,8 +9,5 @@ use crate::config::{Config, Secrets};
 pub fn setting_problems(argocd_cm: &StringMap, rbac: &StringMap, secrets: &[SettingsSecret]) -> Vec<String> {
     let wanted = secrets.iter().filter(|secret| windlass_store::is_for_server(secret));
     let secrets = Secrets(wanted.map(|secret| (secret.metadata.name.clone(), secret.clone())).collect());
-    // The settings as a whole warn of this key already.
-    let mut argocd_cm = argocd_cm.clone();
-    argocd_cm.remove("dex.config");
-    Config::read(&argocd_cm, rbac, secrets, &Config::default()).problems
+    Config::read(argocd_cm, rbac, secrets, &Config::default()).problems
 }

@@ -12,8 +12,8 @@ use tracing::field::Empty;
 use windlass_inspect::Context;
 use windlass_wire::{Call, weight};
 
-use crate::auth::Identity;
 use crate::auth::passwords::Passwords;
+use crate::auth::{Identity, Throttle};
 use crate::config::Config;
 use crate::registry::Reply;
 
@@ -25,7 +25,7 @@ const BODY_BUDGET_BYTES: usize = 256 << 20;
 /// The most that large requests may take together once they are parsed. Further ones are told to come back.
 const WEIGHT_BUDGET_BYTES: usize = 4 * weight::MAX_BYTES;
 const SMALL_WEIGHT_BYTES: usize = 1 << 20;
-const MAX_REQUEST_BYTES: usize = 16 << 20;
+pub(crate) const MAX_REQUEST_BYTES: usize = 16 << 20;
 const MAX_OPEN_REQUEST_BYTES: usize = 64 << 10;
 
 pub struct Server {
@@ -39,6 +39,7 @@ pub struct Server {
     pub site: OnceLock<Site>,
     pub(crate) config: watch::Sender<Arc<Config>>,
     pub(crate) passwords: Passwords,
+    pub(crate) throttle: parking_lot::Mutex<Throttle>,
     pub(crate) body_budget: Semaphore,
     weight_budget: Arc<Semaphore>,
     pub(crate) unread: Unread,
@@ -70,6 +71,7 @@ impl Server {
             site: OnceLock::new(),
             config: watch::Sender::default(),
             passwords: Passwords::default(),
+            throttle: Default::default(),
             body_budget: Semaphore::new(BODY_BUDGET_BYTES),
             weight_budget: Arc::new(Semaphore::new(WEIGHT_BUDGET_BYTES)),
             unread: Unread::default(),
@@ -85,9 +87,8 @@ impl Server {
         self.config.borrow().clone()
     }
 
-    /// Comes before the body is read, so that a stranger can make the server hold next to nothing.
-    pub(crate) async fn admit(self: &Arc<Self>, call: &'static Call, shown: Credentials) -> Result<Admitted, Error> {
-        let is_open = self.registry.access(call.name) == Some(Access::Open);
+    /// With `is_open`, a request without a valid token is anonymous even where anonymous access is off.
+    pub(crate) async fn identify(self: &Arc<Self>, shown: Credentials, is_open: bool) -> Result<Caller, Error> {
         let identity = match shown {
             Credentials::None => Err(Error::unauthenticated("no session information; log in, or give a token")),
             Credentials::Token(token) => {
@@ -99,10 +100,17 @@ impl Server {
             Err(_) if is_open || self.config().allows_anonymous => Identity::Anonymous,
             identity => identity?,
         };
+        Ok(Caller::new(self.clone(), identity))
+    }
+
+    /// Comes before the body is read, so that a stranger can make the server hold next to nothing.
+    pub(crate) async fn admit(self: &Arc<Self>, call: &'static Call, shown: Credentials) -> Result<Admitted, Error> {
+        let is_open = self.registry.access(call.name) == Some(Access::Open);
+        let caller = self.identify(shown, is_open).await?;
         self.registry.handler(call.name)?;
-        let is_stranger = matches!(identity, Identity::Anonymous) && is_open;
+        let is_stranger = !caller.is_signed_in() && is_open;
         let max_request_bytes = if is_stranger { MAX_OPEN_REQUEST_BYTES } else { MAX_REQUEST_BYTES };
-        Ok(Admitted { call, caller: Caller::new(self.clone(), identity), max_request_bytes })
+        Ok(Admitted { call, caller, max_request_bytes })
     }
 }
 

@@ -20,7 +20,8 @@ use crate::{Change, Role, Store, mirror};
 
 /// Those that [`Settings`] and the renderers are read from.
 const CONFIG_MAPS: [SettingsObject; 4] = [CONFIG, TLS_CERTS, KNOWN_HOSTS, PARAMETERS];
-const SERVER_SECRETS: [&str; 3] = [SERVER_SECRET.name, seen::REVOKED_TOKENS.name, names::SERVER_TLS_SECRET];
+const SERVER_SECRETS: [&str; 4] =
+    [SERVER_SECRET.name, seen::REVOKED_TOKENS.name, names::SERVER_TLS_SECRET, windlass_core::dex::TLS_SECRET];
 
 /// The settings objects of the control plane's namespace that exist, by name.
 pub struct SettingsObjects {

@@ -19,6 +19,7 @@ mod ports;
 mod process;
 mod repo;
 mod scratch;
+mod shell;
 pub mod wait;
 mod web_server;
 mod windlass;

@@ -1,4 +1,4 @@
-//! A Node, so that Pods have logs. The API server fetches them from its HTTPS port, as from a kubelet's.
+//! A Node, so that Pods have logs and a shell. The API server gets them from its HTTPS port, as from a kubelet's.
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -19,12 +19,12 @@ use crate::{Identity, Kube, Result};
 /// The annotation of a Pod that holds the log of each of its containers. Lines added to it reach those who follow.
 pub const LOG: &str = "testbed.windlass.example/log";
 
-const NAME: &str = "testbed";
 const PAUSE: Duration = Duration::from_millis(200);
 
 /// Takes the Pods of a namespace, or of all, until it is dropped. It keeps the taint of a new Node, so DaemonSets put nothing on it.
 pub struct Node {
     kube: Kube,
+    name: String,
     address: SocketAddr,
     running: Option<Arc<()>>,
 }
@@ -37,10 +37,12 @@ impl Node {
             "addresses": [{"type": "InternalIP", "address": address.ip().to_string()}],
             "daemonEndpoints": {"kubeletEndpoint": {"Port": address.port()}},
         });
-        kube.request("POST", "/api/v1/nodes", Some(&json!({"metadata": {"name": NAME}, "status": status})))?;
+        let name = if namespace.is_empty() { "testbed".into() } else { format!("testbed-{namespace}") };
+        kube.request("POST", "/api/v1/nodes", Some(&json!({"metadata": {"name": name}, "status": status})))?;
 
         let (client, alive, pods) = (kube.clone(), Arc::downgrade(&running), kube.path("Pod", namespace, ""));
-        std::thread::spawn(move || host_pods(&client, &pods, &alive));
+        let node = name.clone();
+        std::thread::spawn(move || host_pods(&client, &node, &pods, &alive));
         let (client, alive) = (kube.clone(), Arc::downgrade(&running));
         std::thread::spawn(move || {
             for stream in listener.incoming().take_while(|_| alive.strong_count() > 0).flatten() {
@@ -49,14 +51,14 @@ impl Node {
                 std::thread::spawn(move || serve(stream, tls, &client));
             }
         });
-        Ok(Self { kube: kube.clone(), address, running: Some(running) })
+        Ok(Self { kube: kube.clone(), name, address, running: Some(running) })
     }
 }
 
 impl Drop for Node {
     fn drop(&mut self) {
         self.running.take();
-        let _ = self.kube.request("DELETE", &format!("/api/v1/nodes/{NAME}"), None);
+        let _ = self.kube.request("DELETE", &format!("/api/v1/nodes/{}", self.name), None);
         // Wakes the thread that accepts connections.
         let _ = TcpStream::connect(self.address);
     }
@@ -73,7 +75,7 @@ fn tls(identity: &Identity) -> std::io::Result<Arc<ServerConfig>> {
 }
 
 /// Does the scheduler's part, and the kubelet's in a deletion: a Pod on a Node goes only once the Node says so.
-fn host_pods(kube: &Kube, pods: &str, alive: &Weak<()>) {
+fn host_pods(kube: &Kube, node: &str, pods: &str, alive: &Weak<()>) {
     while alive.strong_count() > 0 {
         for event in kube
             .watch(pods)
@@ -86,7 +88,7 @@ fn host_pods(kube: &Kube, pods: &str, alive: &Weak<()>) {
             let path = pod_path(text(&metadata["namespace"]), text(&metadata["name"]));
             // A Pod that has gone needs nothing. If the server has, the next watch lists the Pod again.
             if pod["spec"]["nodeName"].is_null() {
-                let binding = json!({"metadata": {"name": metadata["name"]}, "target": {"name": NAME}});
+                let binding = json!({"metadata": {"name": metadata["name"]}, "target": {"name": node}});
                 let _ = kube.request("POST", &format!("{path}/binding"), Some(&binding));
             } else if metadata["deletionGracePeriodSeconds"].as_i64().is_some_and(|seconds| seconds > 0) {
                 let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}});
@@ -104,6 +106,9 @@ fn pod_path(namespace: &str, name: &str) -> String {
 fn serve(stream: TcpStream, tls: Arc<ServerConfig>, kube: &Kube) -> Result<()> {
     let mut stream = StreamOwned::new(ServerConnection::new(tls).map_err(std::io::Error::other)?, stream);
     let request = read_request(&mut stream)?;
+    if request.path.starts_with("/exec/") {
+        return Ok(crate::shell::serve(stream, &request).map_err(std::io::Error::other)?);
+    }
     let ["", "containerLogs", namespace, name, container] = *request.path.split('/').collect::<Vec<_>>() else {
         return Ok(stream.write_all(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")?);
     };

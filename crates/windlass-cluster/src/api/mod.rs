@@ -126,7 +126,7 @@ impl Api {
             let code = response.status().as_u16();
             tries += 1;
             match code {
-                200..300 => return Ok(response),
+                101 | 200..300 => return Ok(response),
                 429 if tries < MAX_THROTTLED_TRIES => {
                     let seconds = response
                         .headers()

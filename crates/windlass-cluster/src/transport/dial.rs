@@ -135,10 +135,10 @@ impl Dialer {
     }
 
     /// The stream, and whether the server has agreed to HTTP/2 on it.
-    pub async fn dial(&self) -> Result<(Box<dyn Stream>, bool), BoxError> {
+    pub async fn dial(&self, protocols: &[&str]) -> Result<(Box<dyn Stream>, bool), BoxError> {
         let stream = self.reach().await?;
         let Some(name) = self.server_name.clone() else { return Ok((stream, false)) };
-        let mut config = Tls::from(self.trust()).config(&["h2", "http/1.1"])?;
+        let mut config = Tls::from(self.trust()).config(protocols)?;
         config.client_auth_cert_resolver = self.identity.clone();
         let stream = TlsConnector::from(Arc::new(config)).connect(name, stream).await?;
         let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");

@@ -115,7 +115,7 @@ fn in_origin_form(mut request: Request<Body>) -> Request<Body> {
 
 async fn open_http1(stream: Box<dyn Stream>) -> Result<Sender, BoxError> {
     let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
-    tokio::spawn(connection);
+    tokio::spawn(connection.with_upgrades());
     sender.ready().await?;
     Ok(Sender::Http1(sender))
 }

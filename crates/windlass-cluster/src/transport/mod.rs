@@ -74,6 +74,11 @@ impl Transport {
     }
 
     async fn send(&self, request: Request<Bytes>) -> Result<Response<ReplyBody>, BoxError> {
+        // An upgrade takes a connection for itself, and only HTTP/1.1 has it.
+        if request.headers().contains_key(http::header::UPGRADE) {
+            let (mut link, _) = self.open(&["http/1.1"]).await?;
+            return link.send(request).await.map_err(|error| error.cause);
+        }
         let mut sends = 0;
         loop {
             sends += 1;
@@ -119,10 +124,16 @@ impl Transport {
     }
 
     async fn connect(&self) -> Result<Link, BoxError> {
+        let (link, is_http2) = self.open(&["h2", "http/1.1"]).await?;
+        self.is_http1.store(!is_http2, Ordering::Relaxed);
+        Ok(link)
+    }
+
+    /// The link, and whether it has HTTP/2.
+    async fn open(&self, protocols: &[&str]) -> Result<(Link, bool), BoxError> {
         let connect = async {
-            let (stream, is_http2) = self.dialer.dial().await?;
-            self.is_http1.store(!is_http2, Ordering::Relaxed);
-            Link::open(stream, is_http2).await
+            let (stream, is_http2) = self.dialer.dial(protocols).await?;
+            Ok((Link::open(stream, is_http2).await?, is_http2))
         };
         let late = |_| format!("no connection within {} s", CONNECT_TIMEOUT.as_secs());
         tokio::time::timeout(CONNECT_TIMEOUT, Box::pin(connect)).await.map_err(late)?

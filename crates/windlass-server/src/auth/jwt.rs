@@ -2,8 +2,10 @@
 //!
 //! Only signatures are checked here. The claims are for `token.rs`, which takes the time as an argument.
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, EncodingKey, Header};
+use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::{digest, hmac};
 use secrecy::{ExposeSecret, SecretSlice, SecretString};
 use serde::Serialize;
@@ -53,6 +55,26 @@ impl Key {
         let key = EncodingKey::from_secret(self.0.expose_secret());
         let token = key.and_then(|key| jsonwebtoken::encode(&Header::new(Algorithm::HS256), claims, &key));
         token.map(SecretString::from).map_err(Error::internal)
+    }
+
+    /// Encrypts `content`, which then opens only with the same `label`.
+    pub fn seal(&self, label: &str, mut content: Vec<u8>) -> Option<String> {
+        let mut nonce = [0; NONCE_LEN];
+        getrandom::fill(&mut nonce).ok()?;
+        let cipher = self.cipher()?;
+        cipher.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(label), &mut content).ok()?;
+        Some(BASE64_URL_SAFE_NO_PAD.encode([&nonce[..], &content].concat()))
+    }
+
+    pub fn open(&self, label: &str, sealed: &str) -> Option<Vec<u8>> {
+        let mut sealed = BASE64_URL_SAFE_NO_PAD.decode(sealed).ok()?;
+        let (nonce, content) = sealed.split_first_chunk_mut()?;
+        let nonce = Nonce::assume_unique_for_key(*nonce);
+        Some(self.cipher()?.open_in_place(nonce, Aad::from(label), content).ok()?.to_vec())
+    }
+
+    fn cipher(&self) -> Option<LessSafeKey> {
+        UnboundKey::new(&CHACHA20_POLY1305, self.derive("seal").0.expose_secret()).ok().map(LessSafeKey::new)
     }
 
     pub fn has_signed(&self, jwt: &Jwt<'_>) -> bool {

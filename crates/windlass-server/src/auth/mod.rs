@@ -1,11 +1,13 @@
 //! Who a request is from.
 
 pub mod accounts;
+pub mod dex;
 mod jwt;
 mod oidc;
 pub mod passwords;
 #[cfg(test)]
 mod tests;
+mod throttle;
 mod token;
 
 use std::sync::Arc;
@@ -18,7 +20,8 @@ use windlass_api::JwtToken;
 
 pub use self::accounts::Account;
 pub use self::jwt::{Jwt, Key};
-pub use self::oidc::{Attempt, Provider};
+pub use self::oidc::{Attempt, Grant, Issued, Provider, ProviderSettings};
+pub use self::throttle::Throttle;
 pub use self::token::{Refusal, Token};
 use crate::config::REVOKED_SECRET;
 use crate::{Code, Error, Server};
@@ -81,7 +84,16 @@ impl Server {
         self.key()?.sign(&token::local_claims(subject, entry))
     }
 
+    /// A token that is in force, with its bearer's groups.
     pub(crate) async fn verify(&self, token: &SecretString) -> Result<Token, Refusal> {
+        let mut token = self.authenticate(token).await?;
+        if let Some(provider) = self.config().provider.as_ref().filter(|_| !token.is_local()) {
+            provider.add_groups(&mut token).await?;
+        }
+        Ok(token)
+    }
+
+    pub(crate) async fn authenticate(&self, token: &SecretString) -> Result<Token, Refusal> {
         let (config, jwt) = (self.config(), Jwt::parse(token.expose_secret()).ok_or(Refusal::Malformed)?);
         if jwt.claims["iss"] == token::LOCAL_ISSUER {
             config.key.as_ref().filter(|key| key.has_signed(&jwt)).ok_or(Refusal::Signature)?;

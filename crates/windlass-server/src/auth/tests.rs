@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 use windlass_core::secret::SettingsSecret;
 
-use super::passwords::Throttle;
+use super::throttle::{Failures, Outcome};
 use super::*;
 use crate::config::{Config, SERVER_SECRET, Secrets};
 
@@ -84,21 +84,48 @@ fn only_the_key_itself_signs_a_token() {
 #[test]
 fn five_failures_lock_one_account_for_five_minutes() {
     let mut throttle = Throttle::default();
-    for failures in [4, 4, 5] {
-        (0..failures).for_each(|_| assert!(!throttle.attempt("a", false, 10)));
-        assert_eq!(throttle.attempt("a", true, 10), failures < 5);
+    let mut attempt = |account, is_right, now| throttle.attempt(account, is_right, Failures::default(), now);
+    for (failures, wanted) in [(4, Outcome::Right), (4, Outcome::Right), (5, Outcome::Locked)] {
+        (0..failures).for_each(|_| assert_eq!(attempt("a", false, 10), Outcome::Wrong));
+        assert_eq!(attempt("a", true, 10), wanted);
     }
-    assert!(throttle.attempt("b", true, 10));
-    assert!(!throttle.attempt("a", true, 309));
-    assert!(throttle.attempt("a", true, 310));
+    assert_eq!(attempt("b", true, 10), Outcome::Right);
+    assert_eq!(attempt("a", true, 309), Outcome::Locked);
+    assert_eq!(attempt("a", true, 310), Outcome::Right);
 }
 
 #[test]
-fn dex_and_a_broken_oidc_config_are_reported_without_their_secrets() {
-    let config = config(json!({"dex.config": "connectors: []", "oidc.config": "clientSecret: [hunter"}));
-    assert!(config.provider.is_none());
-    assert!(config.problems[0].contains("Dex") && config.problems[1].contains("oidc.config"));
-    assert!(!config.problems.concat().contains("hunter"));
+fn failures_at_other_replicas_count_and_so_does_a_login_there() {
+    let mut throttle = Throttle::default();
+    assert_eq!(throttle.attempt("a", false, Failures::parse("4 10"), 11), Outcome::Wrong);
+    throttle.settle("a", Failures::parse("4 10"));
+    assert_eq!(throttle.attempt("a", true, Failures::parse("4 10"), 11), Outcome::Locked);
+    throttle.settle("a", Failures::parse("5 11"));
+    assert_eq!(throttle.attempt("a", true, Failures::parse("5 11"), 12), Outcome::Locked);
+    assert_eq!(throttle.attempt("a", true, Failures::parse(""), 12), Outcome::Right);
+}
+
+#[test]
+fn sign_on_settings_that_have_no_effect_are_reported_without_their_secrets() {
+    for (settings, wanted) in [
+        (json!({"oidc.config": "clientSecret: [hunter"}), "oidc.config must be YAML"),
+        (json!({"url": "https://cd", "dex.config": "connectors: [hunter"}), "no YAML mapping"),
+        (json!({"dex.config": "connectors: [hunter]"}), "url"),
+    ] {
+        let config = config(settings);
+        assert!(config.provider.is_none() && config.dex.is_none());
+        assert!(config.problems[0].contains(wanted) && !config.problems.concat().contains("hunter"));
+    }
+    let both = config(json!({"url": "https://cd", "dex.config": "connectors: []", "oidc.config": OIDC}));
+    assert!(both.provider.is_some() && both.dex.is_none() && both.problems[0].contains("goes first"));
+}
+
+#[test]
+fn what_is_sealed_opens_only_with_its_key_and_label() {
+    let (key, other) = (Key::new(b"key").unwrap(), Key::new(b"other").unwrap());
+    let sealed = key.seal("a", b"hush".into()).unwrap();
+    assert_eq!(key.open("a", &sealed).unwrap(), b"hush");
+    assert_eq!([key.open("b", &sealed), other.open("a", &sealed), key.open("a", "AAAA")], [None, None, None]);
 }
 
 #[test]

@@ -24,12 +24,16 @@ pub enum Refusal {
     Malformed,
     #[error("its signature is invalid")]
     Signature,
-    #[error("its issuer is not the one in oidc.config")]
+    #[error("its issuer is not the one of oidc.config or dex.config")]
     Issuer,
     #[error("it is meant for another audience")]
     Audience,
     #[error("the identity provider's keys cannot be fetched; the server's log says why")]
     NoKeys,
+    #[error("its groups come from the user-info endpoint, which needs a login in a browser first")]
+    NoAccessToken,
+    #[error("the user-info endpoint did not give its groups; the server's log says why")]
+    NoGroups,
     #[error("it has expired")]
     Expired,
     #[error("it is not valid yet")]

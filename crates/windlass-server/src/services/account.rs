@@ -79,7 +79,7 @@ async fn confirm(caller: &Caller, password: SecretString) -> Result<(), Error> {
             .ok_or_else(|| Error::precondition("the sign-on is over 5 minutes old; log in again"));
     }
     let (server, name) = (&caller.server, token.subject());
-    let is_right = server.passwords.is_right(name, server.config().accounts.get(name), password).await?;
+    let is_right = server.try_password(name, password).await?;
     is_right.then_some(()).ok_or_else(|| Error::invalid("current password does not match"))
 }
 

@@ -9,6 +9,7 @@ mod fields;
 mod gpgkey;
 mod health;
 pub mod listing;
+mod notification;
 mod permission;
 mod plan;
 mod policy;
@@ -20,7 +21,7 @@ mod settings;
 mod stored;
 mod version;
 
-pub use self::application::TreeTurns;
+pub use self::application::{TreeTurns, extension, terminal};
 use crate::Registry;
 
 pub fn registry() -> Registry {
@@ -32,6 +33,7 @@ pub fn registry() -> Registry {
     cluster::register(&mut registry);
     gpgkey::register(&mut registry);
     health::register(&mut registry);
+    notification::register(&mut registry);
     project::register(&mut registry);
     repository::register(&mut registry);
     session::register(&mut registry);

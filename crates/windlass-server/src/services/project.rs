@@ -14,6 +14,7 @@ use windlass_core::options::Propagation;
 use windlass_core::project::{self, Bounds, validate, windows};
 use windlass_inspect::Context;
 use windlass_wire::messages::List;
+use windlass_wire::messages::application::LinksResponse;
 use windlass_wire::messages::project::{
     DetailedProjectsResponse, GlobalProjectsResponse, ProjectQuery, ProjectTokenResponse, SyncWindowsResponse,
 };
@@ -34,6 +35,7 @@ pub fn register(registry: &mut Registry) {
     registry.unary("project.GetGlobalProjects", global);
     registry.unary("project.GetSyncWindowsState", open_windows);
     registry.unary("project.ListEvents", events);
+    registry.unary("project.ListLinks", links);
     registry.unary("project.Create", create);
     registry.unary("project.Update", update);
     registry.unary("project.Delete", delete);
@@ -115,6 +117,12 @@ async fn open_windows(caller: Caller, query: ProjectQuery) -> Result<SyncWindows
 async fn events(caller: Caller, query: ProjectQuery) -> Result<List<Value>, Error> {
     let metadata = get(caller.clone(), query).await?.metadata;
     stored::events(&caller.store().api, &metadata.namespace, &metadata.uid).await
+}
+
+async fn links(caller: Caller, query: ProjectQuery) -> Result<LinksResponse, Error> {
+    let project = AppProject { status: Default::default(), ..get(caller.clone(), query).await? };
+    let variables = [("project", serde_json::to_value(project)?)];
+    Ok(crate::links::fill_in(&caller.server.config().links.of_projects, &variables, Timestamp::now()))
 }
 
 /// `edit` is given the stored project, if any, and returns the one to store. The policy knows it once this returns.

@@ -23,7 +23,7 @@ async fn create(
     let account = config.accounts.get(&username);
     // A name that is no account's may be a password typed in the wrong place, so it is not recorded.
     caller.note(account.map_or("", |_| &username));
-    if !server.passwords.is_right(&username, account, password.into()).await? {
+    if !server.try_password(&username, password.into()).await? {
         return Err(Error::unauthenticated("Invalid username or password"));
     }
     if account.is_none_or(|account| account.is_disabled || !account.may_log_in) {

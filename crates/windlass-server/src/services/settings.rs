@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 use windlass_core::diff::IgnoreRules;
-use windlass_core::settings::Settings;
+use windlass_core::settings::{Settings, flag};
 use windlass_core::tracking::TrackingMethod;
 use windlass_wire::messages::{KnownTypeField, KustomizeOptions, OverrideIgnoreDiff, ResourceOverride, settings};
 
+use crate::config::Config;
 use crate::{Access, Caller, Empty, Error, Registry};
 
 pub fn register(registry: &mut Registry) {
@@ -18,16 +19,17 @@ pub fn register(registry: &mut Registry) {
 async fn get(caller: Caller, _: Empty) -> Result<settings::Settings, Error> {
     let (config, context) = (caller.server.config(), caller.context());
     let settings = context.store.settings.borrow().clone();
-    let oidc_config =
-        config.provider.as_ref().map(|provider| &provider.settings).map(|provider| settings::OIDCConfig {
-            name: provider.name.clone(),
-            issuer: provider.issuer.clone(),
-            client_id: provider.client_id.clone(),
-            cli_client_id: provider.cli_client_id.clone(),
-            scopes: provider.requested_scopes.clone(),
-            id_token_claims: provider.requested_claims.clone().into_iter().collect(),
-            enable_pkce_authentication: provider.announces_pkce,
-        });
+    // Clients know the issuer and the client ids of Dex by themselves.
+    let provider = config.provider.as_ref().map(|provider| &provider.settings);
+    let oidc_config = provider.filter(|provider| provider.dex.is_none()).map(|provider| settings::OIDCConfig {
+        name: provider.name.clone(),
+        issuer: provider.issuer.clone(),
+        client_id: provider.client_id.clone(),
+        cli_client_id: provider.cli_client_id.clone(),
+        scopes: provider.requested_scopes.clone(),
+        id_token_claims: provider.requested_claims.clone().into_iter().collect(),
+        enable_pkce_authentication: provider.announces_pkce,
+    });
     let tracking_method = match settings.tracking.method {
         TrackingMethod::Annotation => "annotation",
         TrackingMethod::Label => "label",
@@ -48,6 +50,11 @@ async fn get(caller: Caller, _: Empty) -> Result<settings::Settings, Error> {
         impersonation_enabled: settings.impersonates,
         sync_with_replace_allowed: settings.allows_replace(),
         oidc_config,
+        dex_config: config.dex.clone(),
+        status_badge_enabled: config.shows_badges,
+        status_badge_root_url: config.text("statusbadge.url").into(),
+        exec_enabled: config.has_terminal,
+        help: Some(help(&config)),
         ..Default::default()
     };
     if caller.is_signed_in() || config.allows_anonymous {
@@ -56,8 +63,21 @@ async fn get(caller: Caller, _: Empty) -> Result<settings::Settings, Error> {
     if caller.is_signed_in() {
         reply.password_pattern = config.password_pattern().into();
         reply.resource_overrides = overrides(&settings);
+        reply.ui_banner_content = config.text("ui.bannercontent").into();
+        reply.ui_banner_url = config.text("ui.bannerurl").into();
+        reply.ui_banner_permanent = flag(config.text("ui.bannerpermanent")) == Some(true);
+        reply.ui_banner_position = config.text("ui.bannerposition").into();
     }
     Ok(reply)
+}
+
+fn help(config: &Config) -> settings::Help {
+    let download = |(key, url): (&String, &String)| Some((key.strip_prefix("help.download.")?.to_owned(), url.clone()));
+    settings::Help {
+        chat_url: config.text("help.chatUrl").into(),
+        chat_text: config.text("help.chatText").into(),
+        binary_urls: config.argocd_cm.iter().filter_map(download).collect(),
+    }
 }
 
 async fn plugins(caller: Caller, _: Empty) -> Result<settings::SettingsPluginsResponse, Error> {

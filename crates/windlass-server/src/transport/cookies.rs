@@ -12,6 +12,8 @@ use crate::Server;
 pub const SESSION: &str = "argocd.token";
 /// Holds a single sign-on while the browser is away at the provider.
 pub const SIGN_ON: &str = "windlass.sign-on";
+/// Holds, encrypted, the access and refresh tokens that came with the session's.
+pub const GRANT: &str = "windlass.grant";
 const PART_BYTES: usize = 3900;
 
 /// Sets cookies that no script can read, and that other sites' requests do not carry.
@@ -32,6 +34,14 @@ pub fn get(headers: &HeaderMap, name: &str) -> Option<SecretString> {
     let (count, first) = first.split_once(':').unwrap_or(("1", first));
     let rest = (1..count.parse::<u8>().ok()?).map(|index| cookies.get(format!("{name}-{index}").as_str()).copied());
     std::iter::once(Some(first)).chain(rest).collect::<Option<String>>().map(SecretString::from)
+}
+
+/// The request's cookies without this server's own.
+pub fn of_others(headers: &HeaderMap) -> Option<HeaderValue> {
+    let others =
+        all(headers).into_iter().filter(|(name, _)| ![SESSION, SIGN_ON, GRANT].iter().any(|own| name.starts_with(own)));
+    let others: Vec<_> = others.map(|(name, value)| format!("{name}={value}")).collect();
+    HeaderValue::try_from(others.join("; ")).ok().filter(|others| !others.is_empty())
 }
 
 impl Jar {

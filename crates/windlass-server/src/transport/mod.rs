@@ -1,27 +1,34 @@
 //! HTTP: the port, and what each request on it is.
 
 mod agents;
+mod badge;
 mod browser;
 mod cookies;
 mod drain;
 mod grpc;
 mod listen;
+mod proxy;
 mod rest;
+mod session;
 mod sign_on;
 mod site;
+mod terminal;
 pub(crate) mod tls;
 pub(crate) mod unread;
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::FutureExt;
 use http::header::{self, AsHeaderName};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Body as _;
+use url::form_urlencoded;
 
 pub use self::listen::{ListenError, Port};
 pub use self::site::{Site, SubPath, UiFiles};
@@ -53,11 +60,16 @@ impl Server {
         rest::answer(self, Ok(Credentials::Operator(user.into())), request).await
     }
 
-    /// The paths that are spelt out here are open to anyone. So is the web UI, which holds no data.
+    /// The terminal, extensions and the API's calls ask for a token. The rest is open to anyone, and so is the web UI,
+    /// which holds no data.
     async fn answer(self: &Arc<Self>, mut request: Request) -> Response {
         let (site, is_grpc) =
             (self.site(), header_text(request.headers(), header::CONTENT_TYPE).starts_with("application/grpc"));
         let is_under_root = site.enter(&mut request);
+        // A login or a log-out sets the cookies itself.
+        let keeps_session = !request.uri().path().starts_with("/auth/") && request.uri().path() != "/api/v1/session";
+        let renewed = if keeps_session { session::resume(self, request.headers()).boxed().await } else { None };
+        let renewed = renewed.map(|session| (session, cookies::Jar::of(self, &request)));
         let mut response = match (request.method().as_str(), request.uri().path()) {
             ("GET", "/healthz") => Ok(text(StatusCode::OK, "ok")),
             ("GET", windlass_agent::PATH) => agents::answer(self, request),
@@ -72,6 +84,15 @@ impl Server {
             ("POST", "/api/webhook") => webhook::answer(self, request).await,
             ("GET", "/auth/login" | "/auth/callback") => sign_on::answer(self, request).await,
             ("GET" | "POST", "/auth/logout") => sign_on::log_out(self, request).await,
+            ("GET" | "HEAD", "/api/badge") => Ok(badge::answer(self, &request)),
+            (_, path) if path.starts_with("/api/dex/") => proxy::to_dex(self, request).boxed().await,
+            (_, path) if path.starts_with("/extensions/") && site.proxies_extensions => {
+                proxy::to_extension(self, request).boxed().await
+            }
+            (_, path) if path.starts_with("/extensions/") => {
+                Err(Error::not_found("proxy extensions are off; set WINDLASS_ENABLE_PROXY_EXTENSION"))
+            }
+            ("GET", "/terminal") => terminal::answer(self, request).boxed().await,
             ("GET" | "HEAD", path) if !path.starts_with("/api/") && !path.starts_with("/auth/") => {
                 site.serve(request).await
             }
@@ -84,6 +105,11 @@ impl Server {
             _ => Ok(rest::answer(self, browser::credentials(self, &request), request).await),
         }
         .unwrap_or_else(|error| rest::failure(&error));
+        if let Some((session, jar)) = renewed {
+            session.store(self, &jar, &mut response);
+            // No cache may pass the cookies on with a file of the UI.
+            response.headers_mut().remove(header::CACHE_CONTROL);
+        }
         for (name, value) in [(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")] {
             response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
         }
@@ -155,4 +181,8 @@ fn respond(status: StatusCode, content_type: &'static str, body: Body) -> Respon
 /// The host and port that the client asked for. HTTP/2 has them in the URI.
 fn host(request: &Request) -> &str {
     request.uri().authority().map_or_else(|| header_text(request.headers(), header::HOST), |host| host.as_str())
+}
+
+fn query(request: &Request) -> HashMap<String, String> {
+    form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes()).into_owned().collect()
 }

@@ -1,6 +1,5 @@
 //! A browser's way in and out: the authorization code flow of OpenID Connect, always with PKCE, and log-out.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use http::StatusCode;
@@ -9,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use url::{Url, form_urlencoded};
 
 use super::cookies::{self, Jar};
-use super::{Request, Response, browser, host, redirect, site};
+use super::session::Session;
+use super::{Request, Response, browser, host, query, redirect, site};
 use crate::auth::{Attempt, Jwt, Key, Provider, is_same_secret, now};
 use crate::config::Config;
 use crate::{Code, Error, Server};
@@ -73,11 +73,12 @@ async fn finish(server: &Server, request: Request) -> Result<Response, Error> {
         return Err(Error::unauthenticated(format!("the identity provider refused: {error} {description}")));
     }
     let published = provider.published().await.ok_or_else(unavailable)?;
-    let id_token = provider.redeem(&published, &pending.attempt, parameter("code")).await.map_err(|error| {
+    let issued = provider.redeem(&published, &pending.attempt, parameter("code")).await.map_err(|error| {
         tracing::warn!(%error, "the identity provider gave no token");
         Error::unauthenticated("the identity provider gave no token; the server's log says why")
     })?;
-    let token = server.verify(&id_token).await?;
+    let session = Session::verify(server, provider, issued).await?;
+    let token = &session.token;
     if token.is_local() || token.claims["nonce"] != pending.attempt.nonce {
         return Err(Error::unauthenticated("the identity provider's token belongs to another login"));
     }
@@ -89,7 +90,7 @@ async fn finish(server: &Server, request: Request) -> Result<Response, Error> {
     }
     let mut response = redirect(StatusCode::SEE_OTHER, &pending.return_url)?;
     jar.set(&mut response, cookies::SIGN_ON, "");
-    jar.set(&mut response, cookies::SESSION, id_token.expose_secret());
+    session.store(server, &jar, &mut response);
     Ok(response)
 }
 
@@ -98,7 +99,7 @@ pub async fn log_out(server: &Server, request: Request) -> Result<Response, Erro
     let (config, jar) = (server.config(), Jar::of(server, &request));
     let mut target = base_url(server, &request).unwrap_or_else(|| server.site().home());
     if let Some(cookie) = cookies::get(request.headers(), cookies::SESSION)
-        && let Ok(token) = server.verify(&cookie).await
+        && let Ok(token) = server.authenticate(&cookie).await
     {
         server.revoke(&token).await?;
         tracing::info!(audit = true, user = token.name(), "a log-out");
@@ -109,11 +110,8 @@ pub async fn log_out(server: &Server, request: Request) -> Result<Response, Erro
     }
     let mut response = redirect(StatusCode::SEE_OTHER, &target)?;
     jar.set(&mut response, cookies::SESSION, "");
+    jar.set(&mut response, cookies::GRANT, "");
     Ok(response)
-}
-
-fn query(request: &Request) -> HashMap<String, String> {
-    form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes()).into_owned().collect()
 }
 
 fn key(server: &Server) -> Result<Key, Error> {
@@ -121,7 +119,10 @@ fn key(server: &Server) -> Result<Key, Error> {
 }
 
 fn provider(config: &Config) -> Result<&Arc<Provider>, Error> {
-    config.provider.as_ref().ok_or_else(|| Error::precondition("single sign-on is off; set oidc.config in argocd-cm"))
+    config
+        .provider
+        .as_ref()
+        .ok_or_else(|| Error::precondition("single sign-on is off; set oidc.config or dex.config in argocd-cm"))
 }
 
 fn unavailable() -> Error {

@@ -12,7 +12,7 @@ use hyper::body::Body as _;
 use windlass_core::settings::parameters::ServerParameters;
 
 use super::{Request, Response, header_text, respond, text};
-use crate::Error;
+use crate::{DexServer, Error};
 
 const INDEX: &str = "index.html";
 /// Each file in it has a hash of its content in its name.
@@ -38,6 +38,10 @@ pub struct Site {
     pub files: UiFiles,
     /// TLS, and the operator's rules for browsers.
     pub parameters: ServerParameters,
+    /// What `/api/dex` leads to.
+    pub dex: DexServer,
+    /// Whether `/extensions` is served.
+    pub proxies_extensions: bool,
 }
 
 /// Empty, or a path that begins with a slash and does not end with one. It needs no escaping in a page or a header.

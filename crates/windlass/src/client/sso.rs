@@ -20,10 +20,11 @@ use serde_json::Value;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use url::{Url, form_urlencoded};
+use windlass_core::dex;
 use windlass_http::oauth::{OidcClient, TokenError};
 use windlass_http::tls::{self, Trust};
 use windlass_http::{Client, Options};
-use windlass_wire::messages::settings::OIDCConfig;
+use windlass_wire::messages::settings::{OIDCConfig, Settings};
 
 use super::ClientError;
 use super::logins::{Login, Renewal};
@@ -48,6 +49,17 @@ type Query = HashMap<String, String>;
 
 fn failed(cause: impl ToString) -> ClientError {
     ClientError::SignOn(cause.to_string())
+}
+
+/// The server's single sign-on, if it has one. Dex's is at a fixed place under the server's own address.
+pub fn offer(settings: Settings) -> Option<OIDCConfig> {
+    let of_dex = settings.dex_config.map(|_| OIDCConfig {
+        issuer: format!("{}{}", settings.url.trim_end_matches('/'), dex::PATH),
+        cli_client_id: dex::CLI_CLIENT_ID.into(),
+        scopes: DEFAULT_SCOPES.into_iter().chain([dex::FEDERATED_SCOPE]).map(str::to_owned).collect(),
+        ..OIDCConfig::default()
+    });
+    settings.oidc_config.filter(|offer| !offer.issuer.is_empty()).or(of_dex)
 }
 
 /// Fills in the login's token. `show` gets the address that the user must visit.

@@ -67,7 +67,7 @@ pub async fn log_in(options: LogIn) -> Outcome {
     // This comes first so that nobody types a password for a server that can't be reached or trusted.
     let anonymous = connect(&login)?;
     let settings: Settings = anonymous.get(Route::new(&["settings"])).await?;
-    let offer = settings.oidc_config.filter(|offer| !offer.issuer.is_empty());
+    let offer = sso::offer(settings);
     let is_undecided = options.username.is_none() && !options.password_stdin && prompt::is_interactive();
     login.is_session = !options.token_stdin;
     match offer {
@@ -76,7 +76,9 @@ pub async fn log_in(options: LogIn) -> Outcome {
             sso::sign_on(&offer, options.sso_port, &mut login, |url| show(url.as_str(), options.no_browser)).await?;
         }
         None if options.sso => {
-            return Err(format!("{address} offers no single sign-on; set oidc.config in its argocd-cm").into());
+            return Err(
+                format!("{address} offers no single sign-on; set oidc.config or dex.config in its argocd-cm").into()
+            );
         }
         _ => login.token = with_password(&anonymous, &options).await?,
     }

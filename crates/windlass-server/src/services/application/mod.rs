@@ -4,8 +4,10 @@ mod actions;
 mod approvals;
 mod direct;
 mod edit;
+pub mod extension;
 mod facets;
 mod insight;
+mod links;
 mod list;
 mod logs;
 mod manifests;
@@ -15,6 +17,8 @@ mod read;
 mod resources;
 mod save;
 mod tasks;
+pub mod terminal;
+mod upload;
 mod watch;
 
 use std::sync::Arc;
@@ -41,6 +45,7 @@ pub fn register(registry: &mut Registry) {
     registry.unary("application.GetApplicationSyncWindows", read::sync_windows);
     registry.unary("application.RevisionMetadata", read::revision_metadata);
     registry.unary("application.RevisionChartDetails", read::chart_details);
+    registry.unary("application.GetOCIMetadata", read::oci_metadata);
     registry.unary("application.Create", edit::create);
     registry.unary("application.Update", edit::update);
     registry.unary("application.UpdateSpec", edit::update_spec);
@@ -50,6 +55,7 @@ pub fn register(registry: &mut Registry) {
     registry.unary("application.Rollback", operation::rollback);
     registry.unary("application.TerminateOperation", operation::terminate);
     registry.unary("application.GetManifests", manifests::manifests);
+    registry.unary("application.GetManifestsWithFiles", upload::manifests);
     registry.unary("application.ManagedResources", manifests::managed_resources);
     registry.unary("application.ServerSideDiff", manifests::server_side_diff);
     registry.unary("application.ResourceTree", resources::tree);
@@ -62,6 +68,8 @@ pub fn register(registry: &mut Registry) {
     registry.unary("application.RunResourceAction", actions::run);
     registry.unary("application.RunResourceActionV2", actions::run);
     registry.stream("application.PodLogs", logs::logs);
+    registry.unary("application.ListLinks", links::of_application);
+    registry.unary("application.ListResourceLinks", links::of_resource);
     registry.unary("approval.List", approvals::list);
     registry.unary("approval.Get", approvals::get);
     registry.unary("approval.Approve", approvals::approve);
@@ -152,7 +160,8 @@ fn known(object: &serde_json::Value) -> Result<Application, Error> {
 }
 
 async fn audit(caller: &Caller, application: &Application, reason: &str, action: &str) {
-    caller.audit("Application", &application.metadata, reason, action).await;
+    let labels = caller.store().events.labels(application);
+    caller.audit_with_labels("Application", &application.metadata, labels, reason, action).await;
 }
 
 /// Fails with the first few verdicts, if there are any.

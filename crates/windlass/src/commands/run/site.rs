@@ -1,10 +1,11 @@
-//! The flags that place the server in a site's paths, and choose the files of its web UI.
+//! The flags that place the server in a site's paths, and say what else is served there.
 
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::BoolishValueParser;
 use windlass_core::settings::parameters::ServerParameters;
-use windlass_server::{Site, SubPath, UiFiles};
+use windlass_server::{DexServer, Site, SubPath, UiFiles};
 
 #[derive(Args, Clone)]
 pub struct SiteFlags {
@@ -17,6 +18,18 @@ pub struct SiteFlags {
     /// Serve the web UI from this directory, and not the one that is built in
     #[arg(long, env = "WINDLASS_UI_DIR", value_name = "DIR")]
     ui_dir: Option<PathBuf>,
+    /// Where the Dex of dex.config listens
+    #[arg(long, env = "WINDLASS_DEX_SERVER", value_name = "ADDRESS", default_value = "argocd-dex-server:5556")]
+    dex_server: String,
+    /// Reach Dex without TLS
+    #[arg(long, env = "WINDLASS_DEX_SERVER_PLAINTEXT", value_parser = BoolishValueParser::new())]
+    dex_server_plaintext: bool,
+    /// Check Dex's certificate against the Secret argocd-dex-server-tls
+    #[arg(long, env = "WINDLASS_DEX_SERVER_STRICT_TLS", value_parser = BoolishValueParser::new())]
+    dex_server_strict_tls: bool,
+    /// Pass requests under /extensions on to the services of extension.config
+    #[arg(long, env = "WINDLASS_ENABLE_PROXY_EXTENSION", value_parser = BoolishValueParser::new())]
+    enable_proxy_extension: bool,
 }
 
 impl SiteFlags {
@@ -32,6 +45,12 @@ impl SiteFlags {
             base_href: self.base_href.filter(|path| !path.as_str().is_empty()).unwrap_or_else(|| root_path.clone()),
             root_path,
             parameters,
+            dex: DexServer {
+                address: self.dex_server,
+                is_plaintext: self.dex_server_plaintext,
+                is_strict: self.dex_server_strict_tls,
+            },
+            proxies_extensions: self.enable_proxy_extension,
             files: self.ui_dir.map_or(UiFiles::Embedded(windlass_ui::FILES), UiFiles::Directory),
         })
     }

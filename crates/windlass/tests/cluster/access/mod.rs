@@ -1,10 +1,13 @@
 //! The API's port, login, RBAC and webhooks, through HTTP and the stock `argocd` program.
 
+mod integrations;
+mod provider;
 mod pushes;
 mod routes;
 mod services;
 mod sessions;
 mod sign_on;
+mod terminal;
 mod transport;
 mod unreadable;
 

@@ -40,6 +40,7 @@ fn routes(api: &Api) -> Vec<Route> {
         format!("namespace={name}&version=v1&kind=ConfigMap&resourceName=a&patchType=application/merge-patch%2Bjson");
     let query = |id: &str| match id {
         "PlanService_Get" => format!("repo={}&revision=main", encode(repo)),
+        "ApplicationService_ListLinks" => String::new(),
         _ => format!("{query}&hostNamePattern=none"),
     };
     let body = |id: &str, schema: &Value| match text(&schema["$ref"]).trim_start_matches("#/definitions/") {
@@ -53,6 +54,7 @@ fn routes(api: &Api) -> Vec<Route> {
         "account.UpdatePasswordRequest" => json!({"name": name}),
         "application.ResourceActionRunRequestV2" => object.clone().with(json!({"action": "restart"})),
         "application.ApplicationPatchRequest" => json!({"patchType": "merge", "patch": "{}"}),
+        "application.ApplicationManifestQueryWithFilesWrapper" => json!({"query": {"name": name}}),
         "applicationset.ApplicationSetGenerateRequest" => json!({"applicationSet": set}),
         "project.ProjectCreateRequest" | "project.ProjectUpdateRequest" => json!({"project": project}),
         _ => json!({}),
@@ -113,6 +115,8 @@ fn no_route_tells_or_changes_anything_for_a_stranger_or_an_account_without_right
             (404, "PlanService_Get") => refused.push(route),
             // That a stream holds nothing cannot be waited for here.
             (200, "ApplicationService_Watch" | "ApplicationSetService_Watch") => {}
+            // Whoever may write an annotation needs these names.
+            (200, _) if id.starts_with("NotificationService_") => {}
             (200, "AccountService_CanI") => assert_eq!(reply.json()["value"], "no"),
             (200, "AccountService_ListAccounts") => assert_eq!(items(&reply.json()["items"]).len(), 1),
             (200, "PermissionService_Check") => assert_eq!(reply.json(), json!({"answers": [], "somewhere": []})),

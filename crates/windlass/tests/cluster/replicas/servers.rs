@@ -62,3 +62,18 @@ fn trees_streams_webhooks_and_cluster_states_reach_across_processes() {
     app.delete();
     assert!(changes.any(|change| change["result"]["type"] == "DELETED"));
 }
+
+#[test]
+fn failed_logins_are_counted_across_servers() {
+    let case = installation("replicas-logins");
+    let servers = [process(&case, "server,repo", "one"), process(&case, "server,repo", "other")];
+    let secret = case.kube.get("Secret", &case.control_namespace, "argocd-initial-admin-secret").unwrap();
+    let password = String::from_utf8(STANDARD.decode(text(&secret["data"]["password"])).unwrap()).unwrap();
+    let logs_in = |server: usize, password: &str| {
+        let request = agent().post(format!("http://{}/api/v1/session", servers[server].api_address()));
+        request.send(json!({"username": "admin", "password": password}).to_string()).is_ok()
+    };
+    assert!(logs_in(0, &password) && logs_in(1, &password));
+    assert_eq!([0, 1, 0, 0, 1].map(|server| logs_in(server, "wrong")), [false; 5]);
+    assert!(!logs_in(1, &password));
+}

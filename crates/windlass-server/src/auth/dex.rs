@@ -1,0 +1,77 @@
+//! The Dex of `dex.config`, which runs apart and is served under this server's address.
+
+use secrecy::ExposeSecret;
+use serde_json::Value;
+use windlass_api::StringMap;
+use windlass_core::dex::TLS_SECRET;
+use windlass_core::object::{items, text};
+use windlass_http::tls::{self, Trust};
+use windlass_http::{Client, Options, Proxy};
+use windlass_wire::messages::settings::{Connector, DexConfig};
+
+use crate::config::Secrets;
+
+/// Where Dex listens.
+#[derive(Clone, Default)]
+pub struct DexServer {
+    /// `HOST:PORT`, or a URL.
+    pub address: String,
+    pub is_plaintext: bool,
+    /// Otherwise any certificate is taken, since Dex makes its own at each start.
+    pub is_strict: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Route {
+    /// This server's, without a final slash.
+    pub url: String,
+    origin: String,
+    /// In PEM. None where nothing is checked.
+    authorities: Option<String>,
+}
+
+/// The connectors, for the login page, if `dex.config` is in force.
+pub fn read(argocd_cm: &StringMap, problems: &mut Vec<String>) -> Option<DexConfig> {
+    let given = |key: &str| argocd_cm.get(key).filter(|text| !text.trim().is_empty());
+    // The parser's own message could quote a connector's secret.
+    let problem = match windlass_core::yaml::parse(given("dex.config")?) {
+        Ok(Value::Null) => return None,
+        Ok(Value::Object(keys)) if keys.is_empty() => return None,
+        Ok(Value::Object(_)) if given("oidc.config").is_some() => "oidc.config is set too, and goes first",
+        Ok(Value::Object(_)) if given("url").is_none() => "the key url of argocd-cm is not set",
+        Ok(document @ Value::Object(_)) => {
+            let connector =
+                |one: &Value| Connector { name: text(&one["name"]).into(), r#type: text(&one["type"]).into() };
+            return Some(DexConfig { connectors: items(&document["connectors"]).iter().map(connector).collect() });
+        }
+        _ => "it is no YAML mapping",
+    };
+    problems.push(format!("dex.config has no effect, since {problem}"));
+    None
+}
+
+impl DexServer {
+    pub(crate) fn route(&self, url: &str, secrets: &Secrets) -> Route {
+        let (address, scheme) = (self.address.trim_end_matches('/'), if self.is_plaintext { "http" } else { "https" });
+        let origin = if address.contains("://") { address.to_owned() } else { format!("{scheme}://{address}") };
+        let pem = ["ca.crt", "tls.crt"].into_iter().filter_map(|key| secrets.get(TLS_SECRET, key));
+        let authorities = self.is_strict.then(|| pem.map(|pem| format!("{}\n", pem.expose_secret())).collect());
+        Route { url: url.trim_end_matches('/').to_owned(), origin, authorities }
+    }
+}
+
+impl Route {
+    /// The same path and query at Dex itself, which serves under the path of its issuer.
+    pub fn direct(&self, url: &str) -> String {
+        format!("{}/{}", self.origin, url.splitn(4, '/').nth(3).unwrap_or_default())
+    }
+
+    pub fn client(&self) -> Result<Client, windlass_http::Error> {
+        let trust = match self.authorities.as_deref() {
+            None => Trust::Anyone,
+            Some("") => Trust::System,
+            Some(pem) => Trust::Only(tls::certificates(pem.as_bytes())?),
+        };
+        Client::new(Options { tls: trust.into(), proxy: Proxy::None, ..Options::default() })
+    }
+}
