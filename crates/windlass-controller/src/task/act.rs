@@ -1,7 +1,8 @@
 //! Carries out the planner's actions.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use tokio::sync::Semaphore;
@@ -14,8 +15,8 @@ use windlass_core::sync::{Action, Force, Outcome, Subject, Verb};
 use windlass_inspect::changes::{self, Prepared};
 use windlass_inspect::{AppContext, CompareError, safeguards};
 use windlass_policy::Stage;
-use windlass_reconcile::Work;
 use windlass_reconcile::ownership::Event;
+use windlass_reconcile::{Purpose, Work};
 
 use crate::Controller;
 
@@ -25,6 +26,10 @@ const CONCURRENCY: usize = 8;
 
 /// How often a write is worked out again because the object changed under it.
 const MAX_TRIES: usize = 20;
+
+/// After a write that took this long, a sync stores its results before it goes on. A wave of writes that each time out
+/// would otherwise show nothing for many minutes.
+const SLOW_WRITE: Duration = Duration::from_secs(5);
 
 pub struct Actor<'a> {
     controller: &'a Arc<Controller>,
@@ -52,14 +57,19 @@ impl<'a> Actor<'a> {
     pub async fn run(&self, stored: &Application, should_stop: impl Fn() -> bool) -> Vec<(&'a Action, Outcome)> {
         let _syncing = self.controller.store.writer.syncing();
         let (mut outcomes, own_lane) = (Vec::new(), Semaphore::new(1));
+        let (is_sync, is_slow) = (matches!(self.work.purpose, Purpose::Sync { .. }), AtomicBool::new(false));
         let in_turn = async |action: &Action| {
             let _lane = tokio::select! {
                 biased;
                 lane = own_lane.acquire() => lane,
                 lane = self.app.cluster.shared_lanes().acquire() => lane,
             };
-            let outcome =
-                if should_stop() { Outcome::Outdated } else { Box::pin(self.carry_out(stored, action)).await };
+            if should_stop() || is_slow.load(Ordering::Relaxed) {
+                return Outcome::Outdated;
+            }
+            let started = Instant::now();
+            let outcome = Box::pin(self.carry_out(stored, action)).await;
+            is_slow.fetch_or(is_sync && started.elapsed() >= SLOW_WRITE, Ordering::Relaxed);
             let Verb::Apply(apply) = &action.verb else { return outcome };
             // The API server quotes what it refuses, or warns of.
             let masked = |message: String| apply.declared.manifest.decrypted.masker().text(&message);

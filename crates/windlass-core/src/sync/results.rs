@@ -99,15 +99,22 @@ impl<'a> Results<'a> {
         }
     }
 
+    pub fn has_reached(&self, phase: SyncPhase) -> bool {
+        self.entries.iter().any(|entry| entry.sync_phase == Some(phase))
+    }
+
+    pub fn failed(&self) -> impl Iterator<Item = &ResourceResult> {
+        self.entries.iter().filter(|entry| entry.hook_phase.is_some_and(OperationPhase::is_failure))
+    }
+
     /// What went wrong, if anything did.
     pub fn failures(&self) -> Option<String> {
-        let is_failed = |entry: &&ResourceResult| entry.hook_phase.is_some_and(OperationPhase::is_failure);
         let describe = |entry: &ResourceResult| match entry.status {
             // The message of a failed write names its object already.
             Some(ResultCode::SyncFailed) => entry.message.clone(),
             _ => format!("{} failed: {}", key_of(entry), entry.message),
         };
-        Some(listed(self.entries.iter().filter(is_failed).map(describe))).filter(|text| !text.is_empty())
+        Some(listed(self.failed().map(describe))).filter(|text| !text.is_empty())
     }
 }
 

@@ -438,6 +438,21 @@ fn the_next_wave_starts_only_after_the_delay() {
 }
 
 #[test]
+fn a_wave_that_was_cut_short_says_what_failed_and_is_written_to_its_end_but_no_further() {
+    let objects = [object("a", json!({})), object("b", json!({})), object("later", json!({SYNC_WAVE: "1"}))];
+    let world = World::new(&objects, json!({"syncPolicy": {"automated": {}}}));
+    let (mut state, guardrails) = (world.begin(automated(&world)), Guardrails::default());
+    let first = world.plan(&mut state, &guardrails).batches.concat();
+    record(&mut state, [(&first[0], Outcome::Failed("504".into())), (&first[1], Outcome::Outdated)]);
+    let rest = world.plan(&mut state, &guardrails).batches.concat();
+    assert_eq!(Vec::from_iter(rest.iter().map(|action| &action.subject.key.name)), ["b"]);
+    assert!(state.message.contains("left: ConfigMap shop/b") && state.message.ends_with("504"), "{}", state.message);
+    record(&mut state, [(&rest[0], Outcome::Done(String::new()))]);
+    let end = world.plan(&mut state, &guardrails);
+    assert_eq!((end.batches.len(), end.result.unwrap().phase), (0, OperationPhase::Failed));
+}
+
+#[test]
 fn a_protected_object_that_is_turned_into_a_hook_is_updated_in_place() {
     for (options, is_replaced) in [("Prune=false", false), ("Delete=false", false), ("", true)] {
         let mut world = World::new(&[object("a", json!({HOOK: "PreDelete"}))], json!({}));

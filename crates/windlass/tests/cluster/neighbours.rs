@@ -219,3 +219,19 @@ fn a_terminated_sync_stops_in_the_middle_of_its_wave() {
     assert_eq!(app.await_operation()["phase"], "Failed");
     assert!(created_slow_notes(&case) < 160);
 }
+
+#[test]
+fn a_wave_of_slow_writes_shows_its_results_as_it_goes() {
+    let case = Case::new("slow-results");
+    case.commit(&slow_notes(&case, "a", 9));
+    let _webhook = slow_webhook(&case, 5);
+    let app = case.app(json!({}));
+    app.start_sync(json!({}));
+    app.until("the first results", |app| {
+        let state = &app["status"]["operationState"];
+        (1..9).contains(&items(&state["syncResult"]["resources"]).len())
+            && text(&state["message"]).contains("left: ConfigMap")
+    });
+    assert_eq!(app.await_operation()["phase"], "Succeeded");
+    assert_eq!(created_slow_notes(&case), 9);
+}

@@ -1,9 +1,8 @@
 //! The next step of a sync.
 
 mod actions;
+mod dry_run;
 mod hook_runs;
-
-use std::collections::HashSet;
 
 use jiff::Timestamp;
 use windlass_api::{
@@ -13,7 +12,7 @@ use windlass_api::{
 use super::action::Action;
 use super::guard::{DeletionGuard, Route};
 use super::results::{Results, listed};
-use super::tasks::{self, Task, Work};
+use super::tasks::{self, Stage, Task, Work};
 use super::{hooks, lifecycle};
 use crate::approval::{Hold, Scope};
 use crate::item::{Item, Ownership};
@@ -296,7 +295,8 @@ impl<'a> Planner<'a> {
             for task in tasks.iter().filter(|task| next.is_some_and(|next| task.stage() < next)) {
                 waits.extend(self.await_object(task));
             }
-            let next = next.filter(|_| !stops_on_failure || self.results.failures().is_none());
+            let next = next
+                .filter(|next| !stops_on_failure || self.results.failures().is_none() || self.is_resumed(tasks, *next));
             if next.is_none() {
                 waits.clear();
             }
@@ -313,6 +313,19 @@ impl<'a> Planner<'a> {
                 return false;
             }
         }
+    }
+
+    /// Whether the only failures are writes of this stage, which was cut short. A wave is written to its end all the same,
+    /// since the fix for a webhook that fails may be later in it.
+    fn is_resumed(&self, tasks: &[&Task<'a>], stage: Stage) -> bool {
+        let is_failed_write = |task: &&&Task<'a>| {
+            task.stage() == stage
+                && matches!(task.work, Work::Resource(_))
+                && self.results.get(&task.subject).is_some_and(|result| result.status == Some(ResultCode::SyncFailed))
+                && self.objection(task).is_none()
+        };
+        !self.results.has_reached(SyncPhase::SyncFail)
+            && tasks.iter().filter(is_failed_write).count() == self.results.failed().count()
     }
 
     /// Whether a deferred prune keeps the operation from finishing, once all else is done.
@@ -383,13 +396,21 @@ impl<'a> Planner<'a> {
         }
         if leftovers.is_empty() {
             self.step.batches = self.batches(&stage);
-            self.message =
-                stage.first().map(|task| format!("running the {} phase", task.subject.phase)).or(self.message.take());
+            self.message = self.progress(&stage).or(self.message.take());
         } else {
             self.step.batches.extend((!deletions.is_empty()).then_some(deletions));
             self.wait(Wait::Progress, format!("waiting for {}", listed(leftovers.into_iter())));
         }
         !stage.is_empty()
+    }
+
+    /// The message while these tasks are carried out.
+    fn progress(&self, stage: &[&Task<'a>]) -> Option<String> {
+        let phase = stage.first()?.subject.phase;
+        let left = listed(stage.iter().map(|task| task.subject.key.to_string()));
+        let failures =
+            self.results.failures().map(|failures| format!(". Failed so far: {failures}")).unwrap_or_default();
+        Some(format!("running the {phase} phase, with these left: {left}{failures}"))
     }
 
     fn skip_prune(&mut self, task: &Task<'a>) -> bool {
@@ -407,45 +428,5 @@ impl<'a> Planner<'a> {
                 )
             })
             .is_some()
-    }
-
-    /// A dry run waits for nothing, so all its stages go to the API server together.
-    fn dry_run(&mut self, tasks: &[&Task<'a>]) {
-        let is_new_namespace = |task: &&&Task<'a>| match task.work {
-            Work::Namespace(_) => !self.snapshot.has_namespace,
-            _ => task.subject.key.is_namespace() && task.live().is_none(),
-        };
-        let new_namespaces: HashSet<&str> =
-            tasks.iter().filter(is_new_namespace).map(|task| task.subject.key.name.as_str()).collect();
-        let is_changed_crd = |task: &&&Task<'a>| {
-            task.subject.key.is_crd() && task.item.is_some_and(|item| item.sync_code() == SyncCode::OutOfSync)
-        };
-        let changed_crds: HashSet<&str> =
-            tasks.iter().filter(is_changed_crd).map(|task| task.subject.key.name.as_str()).collect();
-        let mut sent = Vec::new();
-        for task in tasks {
-            if !self.is_pending(task) || self.skip_prune(task) {
-                continue;
-            }
-            let unchecked = match task.declared() {
-                Some(declared) if !declared.is_served || new_namespaces.contains(declared.key.namespace.as_str()) => {
-                    Some("not checked: its namespace or kind does not exist yet (dry run)")
-                }
-                Some(declared) if changed_crds.contains(declared.crd_name.as_str()) => {
-                    Some("not checked: this sync changes its CRD (dry run)")
-                }
-                _ => None,
-            };
-            if let Some(message) = unchecked {
-                self.results.set(&task.subject, ResultCode::Synced, OperationPhase::Succeeded, message.into(), &[]);
-            } else {
-                sent.extend(self.action(task));
-            }
-        }
-        if sent.is_empty() {
-            self.step.result = Some(self.result());
-        } else {
-            self.step.batches = vec![sent];
-        }
     }
 }
