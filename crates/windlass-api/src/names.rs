@@ -24,6 +24,11 @@ pub mod annotation {
     pub const APPROVED_PLAN: &str = "windlass.dev/approved-plan";
     pub const RECORD: &str = "windlass.dev/record";
     pub const DEPENDS_ON: &str = "windlass.dev/depends-on";
+    pub const SOAK: &str = "windlass.dev/soak";
+    pub const AUTO_ROLLBACK: &str = "windlass.dev/auto-rollback";
+    pub const PAUSED_UNTIL: &str = "windlass.dev/paused-until";
+    pub const PAUSE_REASON: &str = "windlass.dev/pause-reason";
+    pub const PAUSED_BY: &str = "windlass.dev/paused-by";
     pub const APPLICATION_SET_REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
     pub const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
     pub const DELETION_APPROVED: &str = "argocd.argoproj.io/deletion-approved";
@@ -48,9 +53,9 @@ pub mod annotation {
     pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
     pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 
-    /// An approval comes from a person who saw the plan, and the record from the controller, so none of these is ever
-    /// taken from Git or a template.
-    pub const NEVER_DECLARED: [&str; 4] = [APPROVALS, APPROVED_BY, APPROVED_PLAN, RECORD];
+    /// An approval comes from a person who saw the plan, the name of who paused from the server, and the record from the
+    /// controller, so none of these is ever taken from Git or a template.
+    pub const NEVER_DECLARED: [&str; 5] = [APPROVALS, APPROVED_BY, APPROVED_PLAN, PAUSED_BY, RECORD];
 }
 
 pub mod label {

@@ -40,6 +40,8 @@ pub struct Counts {
     pub orphans: Option<usize>,
     syncs: BTreeMap<(OperationPhase, bool), u64>,
     sync_seconds: f64,
+    /// By the reason of their Events.
+    hold_changes: BTreeMap<String, u64>,
     requests: Vec<(Request, u64)>,
 }
 
@@ -68,6 +70,9 @@ impl Metrics {
 
 impl Counts {
     pub fn count(&mut self, event: &Event) {
+        if let Event::Held(..) | Event::Released(_) = event {
+            *self.hold_changes.entry(event.reason().to_owned()).or_default() += 1;
+        }
         if let Event::OperationCompleted { phase, is_dry_run, took, .. } = event {
             *self.syncs.entry((*phase, *is_dry_run)).or_default() += 1;
             self.sync_seconds += took.as_secs_f64().max(0.0);
@@ -138,7 +143,7 @@ impl Collector for State {
 
 fn encode_applications(controller: &Controller, encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {
     use MetricType::{Counter, Gauge};
-    let definitions: [Definition<'_, OfApplication<'_>>; 7] = [
+    let definitions: [Definition<'_, OfApplication<'_>>; 8] = [
         ("argocd_app_info", "An Application and its state", Gauge, &info),
         ("argocd_app_condition", "The conditions of an Application", Gauge, &|application, _| {
             let conditions = application.status.conditions.chunk_by(|a, b| a.kind == b.kind);
@@ -174,6 +179,18 @@ fn encode_applications(controller: &Controller, encoder: &mut DescriptorEncoder<
                 .map(|_| (labels([("dest_server", &counts.server)]), counts.sync_seconds))
                 .collect()
         }),
+        (
+            "windlass_app_hold_changes",
+            "Changes of a pause, a rollback or a wait for a dependency",
+            Counter,
+            &|_, counts| {
+                counts
+                    .hold_changes
+                    .iter()
+                    .map(|(reason, count)| (labels([("reason", reason)]), *count as f64))
+                    .collect()
+            },
+        ),
         ("argocd_app_k8s_request", "Kubernetes requests made for an Application", Counter, &requests),
     ];
     // Each is reported by one controller, so that sums over all of them are right.

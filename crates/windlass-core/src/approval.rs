@@ -81,7 +81,7 @@ impl ApprovalKey {
         Self(hmac::Key::new(hmac::HMAC_SHA256, derived.as_ref()))
     }
 
-    fn hash(&self, text: &str, bytes: usize) -> String {
+    pub(crate) fn hash(&self, text: &str, bytes: usize) -> String {
         hex::encode(hmac::sign(&self.0, text.as_bytes()).as_ref().split_at(bytes).0)
     }
 }

@@ -8,11 +8,12 @@ use windlass_api::{
 };
 
 use crate::heal::{self, Streak};
-use crate::item::Item;
+use crate::item::{Item, Ownership};
 use crate::namespace;
 use crate::object::ObjectKey;
 use crate::project::{Bounds, windows};
 use crate::record::EndReason;
+use crate::release::{self, Rollback};
 use crate::settings::SelfHeal;
 use crate::status::{Comparison, one_or_many};
 use crate::sync::DeletionGuard;
@@ -122,13 +123,17 @@ pub fn decide(
 /// The history entry to heal drift from while a newer version may not be synced yet. There is none after a sync that
 /// failed or was of other revisions, since healing would then undo a part of that one.
 pub fn deployed(application: &Application, ended: Option<EndReason>) -> Option<&RevisionHistory> {
+    last_deployed(application).filter(|_| heals(application) && ended.is_none() && !has_new_destination(application))
+}
+
+/// The last entry of the history, unless a later sync may have written something else.
+pub fn last_deployed(application: &Application) -> Option<&RevisionHistory> {
     let entry = application.status.history.last().filter(|entry| !entry.all_revisions().is_empty())?;
     let is_of_entry = |state: &OperationState| {
         let result = state.sync_result.as_ref().map(|result| (result.all_revisions(), result.all_sources()));
         state.phase == OperationPhase::Succeeded && result == Some((entry.all_revisions(), entry.all_sources()))
     };
-    let is_undisturbed = ended.is_none() && last_attempt(&application.status, ended).is_none_or(is_of_entry);
-    (heals(application) && is_undisturbed && !has_new_destination(application)).then_some(entry)
+    last_attempt(&application.status, None).is_none_or(is_of_entry).then_some(entry)
 }
 
 /// Self-heal at the [`deployed`] entry, whose declarations `items` have.
@@ -140,25 +145,37 @@ pub fn heal_deployed(
     bounds: Bounds<'_>,
     now: Timestamp,
 ) -> Decision {
-    let drifted = items.iter().filter(|item| heal::differs(item));
+    // An object that has moved on to another Application is not fought over.
+    let is_taken = |item: &Item| {
+        item.live.as_ref().is_some_and(|live| live.tracker.is_some() && live.ownership != Ownership::Ours)
+    };
+    let drifted = items.iter().filter(|item| heal::differs(item) && !is_taken(item));
     let resources: Vec<_> = drifted.map(|item| selection(item.key.clone())).collect();
     let count = match Streak::of(last_attempt(&application.status, None), &resources).next(self_heal, now) {
         _ if resources.is_empty() => return Decision::Nothing,
         Ok(streak) => streak.count,
         Err(due) => return Decision::WaitUntil(due),
     };
-    let RevisionHistory { revision, revisions, source, sources, .. } = entry.clone();
-    let sync = SyncOperation {
-        revision,
-        revisions,
-        source,
-        sources,
-        resources,
-        sync_options: application.spec.sync_options().to_vec(),
-        auto_heal_attempts_count: count,
-        ..SyncOperation::default()
-    };
-    start(application, sync, bounds, now)
+    let sync = SyncOperation { resources, auto_heal_attempts_count: count, ..Rollback::sync(application, entry) };
+    start_earlier(application, sync, bounds, now)
+}
+
+/// The automatic rollback to this entry.
+pub fn roll_back(application: &Application, entry: &RevisionHistory, bounds: Bounds<'_>, now: Timestamp) -> Decision {
+    let mut decision = start_earlier(application, Rollback::sync(application, entry), bounds, now);
+    if let Decision::Start(operation) = &mut decision {
+        release::mark(operation);
+    }
+    decision
+}
+
+/// For a sync to an earlier version, whose retry must not take the newest.
+fn start_earlier(application: &Application, sync: SyncOperation, bounds: Bounds<'_>, now: Timestamp) -> Decision {
+    let mut decision = start(application, sync, bounds, now);
+    if let Decision::Start(operation) = &mut decision {
+        operation.retry.refresh = false;
+    }
+    decision
 }
 
 pub fn heals(application: &Application) -> bool {

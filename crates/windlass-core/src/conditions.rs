@@ -38,8 +38,10 @@ condition_types!(
     ExcludedResourceWarning,
     NotificationWarning,
     OrphanedResourceWarning,
+    PausedWarning,
     PolicyWarning,
     RepeatedResourceWarning,
+    RolledBackWarning,
     SharedResourceWarning,
     UnstableRenderWarning,
     UnsupportedSettingWarning

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use windlass_api::Condition;
 
 use crate::catalog::Catalog;
@@ -27,7 +28,7 @@ pub struct Placement<'a> {
     pub settings: &'a Settings,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Declared {
     /// The name is empty for a hook with `generateName`.
     pub key: ObjectKey,
@@ -60,6 +61,7 @@ pub struct Desired {
     pub warnings: Vec<Condition>,
     /// Of all its manifests.
     pub decrypted: Decrypted,
+    digest: OnceLock<String>,
 }
 
 impl Desired {
@@ -85,6 +87,19 @@ impl Desired {
             desired.objects.push(Arc::new(declared));
         }
         Ok(desired)
+    }
+
+    pub fn of_objects(objects: Vec<Arc<Declared>>) -> Self {
+        Self { objects, ..Self::default() }
+    }
+
+    /// Of what it declares, whatever the order and the generated values. It is the same in every release of Windlass.
+    pub fn digest(&self) -> &str {
+        self.digest.get_or_init(|| {
+            let each: BTreeSet<_> =
+                self.objects.iter().map(|one| Sha256::digest(&*one.manifest.stable_json())).collect();
+            hex::encode(each.iter().fold(Sha256::new(), Sha256::chain_update).finalize())
+        })
     }
 
     fn declare(
@@ -144,14 +159,13 @@ impl Desired {
                 return Err(condition(ConditionType::ComparisonError, &what));
             }
         }
-        let mut digest = DefaultHasher::new();
-        (&key, manifest.json()).hash(&mut digest);
+
         Ok(Some(Declared {
             version: version.to_owned(),
             generate_name: text(&object["metadata"]["generateName"]).to_owned(),
             directives,
             manifest: manifest.clone(),
-            digest: digest.finish(),
+            digest: digest(&key, manifest),
             images: images(&object, &manifest.decrypted),
             is_served: placement.catalog.served(&group_kind, version).is_some(),
             has_declared_kind: definition.is_some(),
@@ -162,7 +176,19 @@ impl Desired {
     }
 }
 
+fn digest(key: &ObjectKey, manifest: &Manifest) -> u64 {
+    let mut digest = DefaultHasher::new();
+    (key, manifest.json()).hash(&mut digest);
+    digest.finish()
+}
+
 impl Declared {
+    /// The same declaration, with other generated values.
+    pub(crate) fn with_object(&self, object: &Value) -> Self {
+        let manifest = self.manifest.with_object(object);
+        Self { digest: digest(&self.key, &manifest), manifest, ..self.clone() }
+    }
+
     /// The CRD among the same manifests that defines this kind.
     pub fn crd_key(&self) -> Option<ObjectKey> {
         self.has_declared_kind

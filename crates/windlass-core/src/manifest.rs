@@ -9,6 +9,7 @@ mod read;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::decrypted::Decrypted;
+use crate::generated::Field;
 
 pub use error::{ManifestError, Mistake};
 pub use read::{SKIP_COMMENT, from_value, read_file, read_rendered};
@@ -46,11 +48,28 @@ pub struct Manifest {
     /// What it holds of decrypted values, outside the data of a Secret.
     #[serde(default, skip_serializing_if = "Decrypted::is_empty")]
     pub decrypted: Decrypted,
+    /// The fields that another render of the same inputs fills in differently.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub generated: Vec<Field>,
 }
 
 impl Manifest {
     pub fn new(object: &Value, origin: Origin) -> Self {
-        Self { json: object.to_string().into(), origin, decrypted: Decrypted::default() }
+        Self { json: object.to_string().into(), origin, decrypted: Decrypted::default(), generated: Vec::new() }
+    }
+
+    pub fn with_object(&self, object: &Value) -> Self {
+        Self { json: object.to_string().into(), ..self.clone() }
+    }
+
+    /// What is the same in every render of the same inputs.
+    pub fn stable_json(&self) -> Cow<'_, str> {
+        if self.generated.is_empty() {
+            return Cow::Borrowed(&self.json);
+        }
+        let mut object = self.object();
+        self.generated.iter().for_each(|field| field.blank(&mut object));
+        object.to_string().into()
     }
 
     pub fn object(&self) -> Value {

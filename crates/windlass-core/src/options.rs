@@ -13,6 +13,7 @@ const KNOWN: &[(&str, &[&str])] = &[
     ("Prune", GUARD),
     ("PruneLast", FLAG),
     ("PrunePropagationPolicy", &["foreground", "background", "orphan"]),
+    ("Regenerate", FLAG),
     ("Replace", FLAG),
     ("RespectIgnoreDifferences", FLAG),
     ("ServerSideApply", FLAG),
@@ -94,6 +95,10 @@ impl<'a> SyncOptions<'a> {
             }
         }
         strongest
+    }
+
+    pub fn regenerates(self) -> bool {
+        self.is("Regenerate", "true")
     }
 
     pub fn prune(self) -> Protection {

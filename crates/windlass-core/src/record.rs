@@ -10,6 +10,7 @@ use windlass_api::{Application, Condition, OperationState, Time};
 
 pub use self::migration::migrate;
 use crate::approval::{Edit, Hold};
+use crate::release::Releases;
 
 const VERSION: u32 = 1;
 
@@ -33,6 +34,8 @@ pub struct Record {
     /// Whether a render has ever put a decrypted value into anything but a Secret. Live objects may still hold it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_decrypted: bool,
+    #[serde(flatten)]
+    pub releases: Releases,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,7 +48,7 @@ pub struct Ended {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum EndReason {
-    /// It made way for a newer commit, whose sync must run in full even if nothing differs.
+    /// It made way for a newer commit or a pause. The next sync must run in full even if nothing differs.
     Superseded,
     /// A policy stopped it. It may run again as soon as the policy allows that.
     Denied,

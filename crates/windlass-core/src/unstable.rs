@@ -1,4 +1,4 @@
-//! Renders that differ from run to run, such as a chart with `randAlphaNum`.
+//! Renders that differ from run to run in more than their [generated values](crate::generated).
 
 use serde_json::Value;
 
@@ -21,7 +21,12 @@ pub fn differences(first: &[Manifest], second: &[Manifest]) -> Vec<String> {
             fields.join(", ")
         )
     };
-    first.iter().zip(second).filter(|(first, second)| first.json() != second.json()).map(describe).collect()
+    first
+        .iter()
+        .zip(second)
+        .filter(|(first, second)| first.stable_json() != second.stable_json())
+        .map(describe)
+        .collect()
 }
 
 fn collect(before: &Value, after: &Value, path: &str, fields: &mut Vec<String>) {

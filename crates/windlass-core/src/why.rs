@@ -59,6 +59,8 @@ pub enum Topic {
     Policy,
     Approval,
     Deletion,
+    Pause,
+    Rollback,
     Dependency,
     Window,
     Operation,
@@ -189,6 +191,19 @@ fn of_condition(condition: &Condition, application: &Application) -> Reason {
         .advising(format!("Review and approve them: windlass app approve {name}")),
         Some(ConditionType::DependencyWarning | ConditionType::DependencyError) => {
             reason(Topic::Dependency, "A dependency holds automated sync")
+        }
+        // Nothing waits for a pause while the Application is Synced.
+        Some(ConditionType::PausedWarning) => {
+            let topic = if application.status.sync_code() == SyncCode::Synced { Topic::Warning } else { Topic::Pause };
+            reason(topic, "It is paused").advising(format!("End the pause with: windlass app resume {name}"))
+        }
+        Some(ConditionType::RolledBackWarning) => {
+            let resume = Record::of(application)
+                .releases
+                .rollback
+                .map(|_| format!(", or deploy it again with: windlass app resume {name}"));
+            reason(Topic::Rollback, "A release has gone wrong")
+                .advising(format!("Commit a fix{}", resume.unwrap_or_default()))
         }
         Some(ConditionType::DeletionError) => reason(Topic::Deletion, "Its deletion is blocked"),
         Some(ConditionType::DeletionPendingWarning) => reason(Topic::Deletion, "It is being deleted"),

@@ -48,7 +48,9 @@ pub fn shown_images(app: &AppContext, desired: Option<&Desired>, running: Vec<St
 /// None while the earlier revisions cannot be read.
 pub(crate) async fn renders_the_same(app: &AppContext, newest: &Rendered, earlier: &[String]) -> Option<bool> {
     match render_state::render(app, app.application.spec.all_sources(), earlier, Freshness::Cached, false).await {
-        Ok(old) => Some(old.manifests.iter().map(Manifest::json).eq(newest.manifests.iter().map(Manifest::json))),
+        Ok(old) => {
+            Some(old.manifests.iter().map(Manifest::stable_json).eq(newest.manifests.iter().map(Manifest::stable_json)))
+        }
         Err(error) if render_state::is_outage(&error) => None,
         Err(_) => Some(false),
     }

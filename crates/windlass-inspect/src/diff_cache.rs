@@ -1,6 +1,7 @@
 //! Joins declared and live objects into items. An object is compared and judged again only when it has changed.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -14,7 +15,7 @@ use windlass_core::item::{DiffResult, Item, Observed};
 use windlass_core::object::ObjectKey;
 use windlass_core::record::Record;
 use windlass_core::settings::Settings;
-use windlass_core::{aliases, namespace, owners, redact};
+use windlass_core::{aliases, generated, namespace, owners, redact};
 
 use crate::AppContext;
 use crate::compare::{CompareError, Comparer};
@@ -32,6 +33,10 @@ pub struct DiffCache {
     basis: Option<Basis>,
     by_key: HashMap<ObjectKey, Entry>,
     cleared_at: Option<Instant>,
+    /// Whether the rendered values of generated fields count, and not the live ones.
+    pub regenerates: bool,
+    /// The declarations with the live generated values, and a hash of what they were worked out from.
+    kept: Option<(u64, Arc<Desired>)>,
 }
 
 /// What every comparison depends on.
@@ -56,6 +61,7 @@ struct Entry {
 impl DiffCache {
     pub fn clear(&mut self) {
         self.by_key.clear();
+        self.kept = None;
         self.cleared_at = Some(Instant::now());
     }
 
@@ -82,7 +88,8 @@ impl DiffCache {
         self.rebase(app);
         let now = Instant::now();
         self.by_key.retain(|_, entry| entry.expires_at.is_none_or(|end| now < end));
-        let mut items = join(app, desired, live_state);
+        let kept = self.keep_generated(app, desired, live_state).await?;
+        let mut items = join(app, kept.as_deref().or(desired), live_state);
         let mut stale = Vec::new();
         for item in items.iter().filter(|item| item.refusal.is_none()) {
             let Some(live) = live_state.objects.get(&item.key) else { continue };
@@ -108,6 +115,41 @@ impl DiffCache {
         items.retain(|item| item.declared.is_some() || (item.live.is_some() && !item.is_adopted()));
         aliases::deduplicate(&mut items, &app.application);
         Ok(items)
+    }
+
+    /// None where nothing is generated.
+    async fn keep_generated(
+        &mut self,
+        app: &AppContext,
+        desired: Option<&Desired>,
+        live_state: &LiveState,
+    ) -> Result<Option<Arc<Desired>>, ClusterError> {
+        let generates = |declared: &Declared| !declared.manifest.generated.is_empty();
+        let Some(desired) = desired.filter(|desired| desired.objects.iter().any(|one| generates(one))) else {
+            return Ok(None);
+        };
+        let is_permitted = |key: &ObjectKey| app.bounds().check_object(key, !key.namespace.is_empty()).is_ok();
+        let generating = desired
+            .objects
+            .iter()
+            .filter(|one| generates(one) && one.is_served && is_permitted(&one.key) && !self.regenerates);
+        let existing: Vec<_> =
+            generating.filter_map(|declared| Some((declared, live_state.objects.get(&declared.key)?))).collect();
+        let mut inputs = DefaultHasher::new();
+        desired.objects.iter().for_each(|declared| (declared.digest, declared.is_served).hash(&mut inputs));
+        existing.iter().for_each(|(declared, live)| (declared.digest, live.serial).hash(&mut inputs));
+        if self.kept.as_ref().is_none_or(|(earlier, _)| *earlier != inputs.finish()) {
+            let mut objects = HashMap::new();
+            for (declared, live) in existing {
+                objects.extend(
+                    body(app, &declared.key, live, &declared.version)
+                        .await?
+                        .map(|object| (declared.key.clone(), object)),
+                );
+            }
+            self.kept = Some((inputs.finish(), generated::keep(desired, &objects, &app.context.approval_key).into()));
+        }
+        Ok(self.kept.as_ref().map(|(_, kept)| kept.clone()))
     }
 
     fn rebase(&mut self, app: &AppContext) {
@@ -174,6 +216,13 @@ fn add_relations(app: &AppContext, item: &mut Item) {
     }
 }
 
+async fn body(app: &AppContext, key: &ObjectKey, live: &Live, version: &str) -> Result<Option<Value>, ClusterError> {
+    match live.object(key, version) {
+        Some(object) => Ok(Some(object)),
+        None => app.cluster.fetch(key, version).await,
+    }
+}
+
 async fn observe(
     app: &AppContext,
     item: &Item,
@@ -186,11 +235,7 @@ async fn observe(
     let served = item.declared.as_deref().filter(|declared| declared.is_served);
     let preferred = || app.catalog.kinds.get(&key.group_kind()).map_or("", |kind| kind.preferred_version());
     let version = served.map_or_else(preferred, |declared| &declared.version);
-    let object = match live.object(key, version) {
-        Some(object) => Some(object),
-        None => app.cluster.fetch(key, version).await?,
-    };
-    let Some(object) = object else { return Ok((key.clone(), None)) };
+    let Some(object) = body(app, key, live, version).await? else { return Ok((key.clone(), None)) };
 
     // An object that was recreated since the look at the cache is nobody's until the next pass.
     let owner = live.owner.as_deref().filter(|_| object["metadata"]["uid"] == *live.uid);

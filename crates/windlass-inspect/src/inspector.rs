@@ -181,10 +181,20 @@ impl Inspector {
 
     /// The items that a pass would find with these declarations. With none, they are the Application's live objects.
     pub async fn items(&self, desired: Option<&Desired>) -> Result<Vec<Item>, InspectError> {
+        self.items_of_sync(desired, false).await
+    }
+
+    pub(crate) async fn items_of_sync(
+        &self,
+        desired: Option<&Desired>,
+        regenerates: bool,
+    ) -> Result<Vec<Item>, InspectError> {
         let declared = desired.iter().flat_map(|desired| &desired.objects).map(|declared| declared.key.clone());
         let mut snapshot = self.snapshot(declared.filter(|key| !key.name.is_empty()).collect(), None).await?;
         self.restrict(&mut snapshot, desired).await;
-        Ok(DiffCache::default().items(&self.app, desired, &snapshot).await?)
+        let mut diffs = DiffCache::default();
+        diffs.regenerates = regenerates;
+        Ok(diffs.items(&self.app, desired, &snapshot).await?)
     }
 
     pub(crate) async fn snapshot(

@@ -30,7 +30,7 @@ impl Inspector {
             sources: target.sources.to_vec(),
             revisions: target.revisions.to_vec(),
             freshness: if state.sync_result.is_some() { Freshness::Cached } else { Freshness::Since(Instant::now()) },
-            bypasses_cache: false,
+            bypasses_cache: state.sync_result.is_none() && lifecycle::regenerates(application, &state.operation),
         };
         if sync.manifests.is_empty() { self.render(&version).await } else { self.read(&sync.manifests) }
     }
@@ -39,7 +39,8 @@ impl Inspector {
     pub async fn plan_operation(&self, state: &OperationState) -> Result<Plan, InspectError> {
         let (app, application) = (&self.app, &*self.app.application);
         let render = self.render_operation(state).await?;
-        let mut items = self.items(Some(&render.desired)).await?;
+        let regenerates = lifecycle::regenerates(application, &state.operation);
+        let mut items = self.items_of_sync(Some(&render.desired), regenerates).await?;
         self.mark_claimed(&mut items, |item| item.extraneous().is_some());
         let mut plan = self.plan_sync(state.clone(), &render, &items).await?;
         plan.verdicts.extend(plan::application_verdicts(&app.policies, &app.spec, application, application));

@@ -16,9 +16,9 @@ use windlass_core::settings::Settings;
 use windlass_core::spec::{self, InvalidSpec};
 use windlass_core::status::{RenderedAt, last_revisions};
 use windlass_core::sync::lifecycle::Target;
-use windlass_core::unstable;
+use windlass_core::{generated, unstable};
 use windlass_policy::{Requests, Verdict};
-use windlass_reconcile::{Refresh, SourceState};
+use windlass_reconcile::{OperationSources, Refresh, SourceState};
 use windlass_source::{ClusterFacts, Freshness, RenderRequest, Rendered, SourceError};
 
 use crate::AppContext;
@@ -196,15 +196,14 @@ impl RenderState {
     }
 
     /// Renders what an operation syncs to: its own manifests, if it brings any.
-    pub async fn of_operation(
-        app: &AppContext,
-        target: &Target<'_>,
-        manifests: &[String],
-        freshness: Freshness,
-    ) -> Self {
+    pub async fn of_operation(app: &AppContext, operation: &OperationSources, freshness: Freshness) -> Self {
+        let (target, manifests) = (operation.target(), &operation.manifests);
         let mut state = Self { inputs: Some(Inputs::new(app, target.sources)), ..Self::default() };
         if manifests.is_empty() {
-            state.adopt(render(app, target.sources, target.revisions, freshness, false).await);
+            // New values come from a new render. A sync that has written some goes on with that one.
+            let is_anew = operation.regenerates && !operation.has_begun;
+            state.diffs.regenerates = operation.regenerates;
+            state.adopt(render(app, target.sources, target.revisions, freshness, is_anew).await);
         } else if !app.project.spec.signature_keys.is_empty() {
             state.adopt(Err(InvalidSpec::UnsignedManifests(app.project.metadata.name.clone())));
         } else {
@@ -281,7 +280,11 @@ impl RenderState {
             })
             .into_iter()
             .chain(
-                self.instabilities.iter().map(|message| conditions::new(ConditionType::UnstableRenderWarning, message)),
+                self.instabilities
+                    .iter()
+                    .cloned()
+                    .chain(self.rendered.iter().flat_map(|rendered| generated::warnings(&rendered.manifests)))
+                    .map(|message| conditions::new(ConditionType::UnstableRenderWarning, message)),
             )
             .chain(warnings)
             .chain(self.desired().map(|desired| desired.warnings.clone()).unwrap_or_default())

@@ -11,6 +11,7 @@ use windlass_core::conditions::{self, ConditionType};
 use windlass_core::object::text;
 use windlass_core::record::Record;
 use windlass_core::redact;
+use windlass_reconcile::Hold;
 
 use crate::Subject;
 use crate::services::shortened;
@@ -31,13 +32,15 @@ pub enum Topic {
     ApprovalPending,
     PolicyDenied,
     DriftHealed,
+    Held(Hold),
+    Resumed,
 }
 
 const PER_REVISION: &str = "windlass.syncedRevision";
 
 /// Each with its name, `when` and `oncePer`. The record of what was sent has a hash of `when`, so a change to that text
 /// repeats the message for every Application.
-pub const TRIGGERS: [(Topic, &str, &str, &str); 11] = [
+pub const TRIGGERS: [(Topic, &str, &str, &str); 15] = [
     (Topic::Created, "on-created", "true", "app.metadata.name"),
     (Topic::Deleted, "on-deleted", "app.metadata.deletionTimestamp != nil", "app.metadata.name"),
     (
@@ -54,6 +57,10 @@ pub const TRIGGERS: [(Topic, &str, &str, &str); 11] = [
     (Topic::ApprovalPending, "on-approval-pending", "windlass.approval != nil", "windlass.approval.id"),
     (Topic::PolicyDenied, "on-policy-denied", "windlass.denial != nil", "windlass.denial.id"),
     (Topic::DriftHealed, "on-drift-healed", "len(windlass.drift) > 0", ""),
+    (Topic::Held(Hold::Pause), "on-paused", "windlass.pause != nil", ""),
+    (Topic::Held(Hold::Rollback), "on-rolled-back", "windlass.rollback != nil", ""),
+    (Topic::Held(Hold::Dependency), "on-dependency-wait", "windlass.dependency != nil", ""),
+    (Topic::Resumed, "on-resumed", "windlass.resumed", ""),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -108,7 +115,7 @@ fn short_hash(of: Value) -> String {
 }
 
 /// The variable `windlass`, which every trigger and template may use.
-pub fn variables(Subject { application, drift, .. }: &Subject) -> Value {
+pub fn variables(Subject { application, drift, is_resumed, .. }: &Subject) -> Value {
     let state = application.status.operation_state.as_ref();
     let is_dry_run = state.and_then(|state| state.operation.sync.as_ref()).is_some_and(|sync| sync.dry_run);
     let approval = Record::of(application).hold.map(|hold| {
@@ -125,6 +132,10 @@ pub fn variables(Subject { application, drift, .. }: &Subject) -> Value {
         "syncedRevision": synced_revisions(application).join(","),
         "approval": approval,
         "denial": denial,
+        "pause": Hold::Pause.message(application),
+        "rollback": Hold::Rollback.message(application),
+        "dependency": Hold::Dependency.message(application),
+        "resumed": is_resumed,
         "drift": Vec::from_iter(drift),
     })
 }
@@ -143,13 +154,17 @@ impl Topic {
             Self::ApprovalPending => "app-approval-pending",
             Self::PolicyDenied => "app-policy-denied",
             Self::DriftHealed => "app-drift-healed",
+            Self::Held(Hold::Pause) => "app-paused",
+            Self::Held(Hold::Rollback) => "app-rolled-back",
+            Self::Held(Hold::Dependency) => "app-dependency-wait",
+            Self::Resumed => "app-resumed",
         }
     }
 
     /// The revision of the first source that the message is about.
     pub fn revision(self, application: &Application) -> &str {
         let (synced, compared) = (synced_revisions(application).first(), compared_revisions(application).first());
-        let is_about_newest = matches!(self, Self::PolicyDenied | Self::SyncUnknown);
+        let is_about_newest = matches!(self, Self::PolicyDenied | Self::SyncUnknown | Self::Held(_) | Self::Resumed);
         synced.filter(|_| !is_about_newest).or(compared).map_or("", String::as_str)
     }
 
@@ -161,6 +176,15 @@ impl Topic {
             Self::Created => ("was created", Tone::Neutral, Vec::new()),
             Self::Deleted => ("is being deleted", Tone::Neutral, Vec::new()),
             Self::Deployed => ("is deployed and Healthy", Tone::Good, Vec::new()),
+            Self::Held(hold) => {
+                let (predicate, tone) = match hold {
+                    Hold::Pause => ("is paused", Tone::Pending),
+                    Hold::Rollback => ("has a bad release", Tone::Bad),
+                    Hold::Dependency => ("waits for a dependency", Tone::Pending),
+                };
+                (predicate, tone, Vec::from_iter(hold.message(application).map(Into::into)))
+            }
+            Self::Resumed => ("follows its sources again", Tone::Good, Vec::new()),
             Self::SyncRunning => ("is syncing", Tone::Pending, Vec::new()),
             Self::SyncSucceeded => ("has synced", Tone::Good, Vec::new()),
             Self::SyncFailed => ("failed to sync", Tone::Bad, operation()),

@@ -20,6 +20,8 @@ pub struct Subject {
     pub project: Option<Arc<AppProject>>,
     /// What self-heal has just put back.
     pub drift: Vec<Drift>,
+    /// Whether the last of its pause, its rollback and its wait for a dependency has just ended.
+    pub is_resumed: bool,
 }
 
 /// A message that is due.

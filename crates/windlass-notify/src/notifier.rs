@@ -68,7 +68,7 @@ impl Config {
 
 impl Subject {
     pub fn of(store: &Store, application: Arc<Application>, drift: Vec<Drift>) -> Self {
-        Self { project: project_of(store, &application), application, drift }
+        Self { project: project_of(store, &application), application, drift, is_resumed: false }
     }
 }
 

@@ -15,7 +15,7 @@ use windlass_cluster::Fence;
 use windlass_cluster::watch::ordinal;
 use windlass_core::object::{ApplicationKey, text};
 use windlass_core::shards::shard_of;
-use windlass_reconcile::{Drift, Event};
+use windlass_reconcile::{Drift, Event, Hold};
 use windlass_store::applications_in;
 
 use crate::evaluate::Letter;
@@ -108,7 +108,7 @@ impl Worker {
         let (repository, attempts, warnings, resync_at, record_at) = Default::default();
         let ledger = Ledger::of(&self.application);
         let turn = &mut Turn { fence, config, ledger, repository, attempts, warnings, resync_at, record_at };
-        self.evaluate(turn, self.application.clone(), Vec::new()).await;
+        self.evaluate(turn, self.subject()).await;
         while self.shard() == shard && (!self.is_deleted || turn.ledger.has_messages()) {
             // What is queued may show that someone else has sent a message, or make a write needless.
             if self.inputs.is_empty() {
@@ -126,8 +126,9 @@ impl Worker {
                 () = tokio::time::sleep(rest.unwrap_or_default()), if wake_at.is_some() => {
                     if turn.resync_at.is_some_and(|at| at <= Timestamp::now()) {
                         turn.repository = Repository::default();
-                        self.evaluate(turn, self.application.clone(), Vec::new()).await;
-                    }
+                        self.evaluate(turn, self.subject()).await; }
+
+
                 }
             }
         }
@@ -142,7 +143,7 @@ impl Worker {
         match input {
             None => self.is_deleted = true,
             Some(Input::Rules) => {}
-            Some(Input::Healed(drift)) => self.evaluate(turn, self.application.clone(), drift).await,
+            Some(Input::Healed(drift)) => self.evaluate(turn, Subject { drift, ..self.subject() }).await,
             Some(Input::Stored(new)) => {
                 let old = std::mem::replace(&mut self.application, new.clone());
                 if turn.ledger.observe(&new) {
@@ -152,14 +153,22 @@ impl Worker {
                     turn.repository = Repository::default();
                 }
                 if let Some(running) = skipped_start(&old, &new) {
-                    self.evaluate(turn, running.into(), Vec::new()).await;
+                    self.evaluate(turn, Subject { application: running.into(), ..self.subject() }).await;
+                }
+                let is_held = |application| Hold::ALL.iter().any(|hold| hold.message(application).is_some());
+                if is_held(&old) && !is_held(&new) {
+                    self.evaluate(turn, Subject { is_resumed: true, ..self.subject() }).await;
                 }
             }
         }
-        self.evaluate(turn, self.application.clone(), Vec::new()).await;
+        self.evaluate(turn, self.subject()).await;
     }
 
-    async fn evaluate(&self, turn: &mut Turn, application: Arc<Application>, drift: Vec<Drift>) {
+    fn subject(&self) -> Subject {
+        Subject::of(&self.notifier.context.store, self.application.clone(), Vec::new())
+    }
+
+    async fn evaluate(&self, turn: &mut Turn, subject: Subject) {
         let (context, config) = (&self.notifier.context, self.notifier.config());
         if !Arc::ptr_eq(&std::mem::replace(&mut turn.config, config.clone()), &config) {
             turn.ledger.retry_now();
@@ -168,7 +177,7 @@ impl Worker {
         if self.is_deleted {
             return;
         }
-        let subject = Subject::of(&context.store, application, drift);
+
         let (subscriptions, ledger) =
             (Subscriptions::of(&config, &subject.application, subject.project.as_deref()), &turn.ledger);
         let found = turn.repository.evaluate(context, (&config, &subject), |evaluator| {

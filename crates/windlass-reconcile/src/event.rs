@@ -22,6 +22,9 @@ pub enum Event {
     },
     /// A condition that is an error has appeared.
     Error(Condition),
+    /// A pause, a rollback or a wait for a dependency has begun, or says something new.
+    Held(Hold, String),
+    Released(Hold),
     OperationStarted {
         initiator: Initiator,
         revisions: Vec<String>,
@@ -51,6 +54,37 @@ pub enum Event {
     Verdict(Verdict),
     /// Something other than Windlass reconciles the Application.
     ConflictingController,
+}
+
+/// What keeps automated sync from the newest render.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hold {
+    Pause,
+    Rollback,
+    Dependency,
+}
+
+impl Hold {
+    pub const ALL: [Self; 3] = [Self::Pause, Self::Rollback, Self::Dependency];
+
+    /// What the status says of it, if it is in force.
+    pub fn message(self, application: &Application) -> Option<&str> {
+        let kind = match self {
+            Self::Pause => ConditionType::PausedWarning,
+            Self::Rollback => ConditionType::RolledBackWarning,
+            Self::Dependency => ConditionType::DependencyWarning,
+        };
+        application.status.conditions.iter().find(|shown| shown.kind == kind).map(|shown| shown.message.as_str())
+    }
+
+    fn change(self, old: &Application, new: &Application) -> Option<Event> {
+        match (self.message(old), self.message(new)) {
+            (Some(_), None) => Some(Event::Released(self)),
+            // A soak's message changes every minute.
+            (Some(_), Some(_)) if self == Self::Dependency => None,
+            (before, after) => after.filter(|_| before != after).map(|message| Event::Held(self, message.to_owned())),
+        }
+    }
 }
 
 /// An object that differed from the declaration which it was last synced to.
@@ -104,6 +138,8 @@ impl Event {
         };
         events.extend(after.conditions.iter().filter(is_new_error).cloned().map(Self::Error));
 
+        events.extend(Hold::ALL.into_iter().filter_map(|hold| hold.change(old, new)));
+
         let earlier = before.operation_state.as_ref();
         let Some(state) = after.operation_state.as_ref().filter(|state| Some(*state) != earlier) else { return events };
         let revisions = state.sync_result.as_ref().map(|result| result.all_revisions().to_vec()).unwrap_or_default();
@@ -129,6 +165,12 @@ impl Event {
         match self {
             Self::SyncStatusChanged { .. } | Self::HealthChanged { .. } => "ResourceUpdated",
             Self::Error(condition) => &condition.kind,
+            Self::Held(Hold::Pause, _) => "Paused",
+            Self::Held(Hold::Rollback, _) => "RolledBack",
+            Self::Held(Hold::Dependency, _) => "DependencyAwaited",
+            Self::Released(Hold::Pause) => "Resumed",
+            Self::Released(Hold::Rollback) => "RollbackEnded",
+            Self::Released(Hold::Dependency) => "DependencyWaitEnded",
             Self::OperationStarted { .. } => "OperationStarted",
             Self::OperationCompleted { .. } => "OperationCompleted",
             Self::OperationSuperseded { .. } => "OperationSuperseded",
@@ -148,7 +190,9 @@ impl Event {
     pub fn is_warning(&self) -> bool {
         match self {
             Self::OperationCompleted { phase, .. } => phase.is_failure(),
-            Self::SyncStatusChanged { .. }
+            Self::Held(hold, _) => *hold == Hold::Rollback,
+            Self::Released(_)
+            | Self::SyncStatusChanged { .. }
             | Self::HealthChanged { .. }
             | Self::OperationStarted { .. }
             | Self::OperationSuperseded { .. }
@@ -169,6 +213,10 @@ impl fmt::Display for Event {
             Self::SyncStatusChanged { from, to } => write!(out, "Updated sync status: {from} -> {to}"),
             Self::HealthChanged { from, to } => write!(out, "Updated health status: {from} -> {to}"),
             Self::Error(condition) => out.write_str(&condition.message),
+            Self::Held(_, message) => out.write_str(message),
+            Self::Released(Hold::Pause) => out.write_str("The pause has ended"),
+            Self::Released(Hold::Rollback) => out.write_str("The rollback no longer holds"),
+            Self::Released(Hold::Dependency) => out.write_str("Automated sync no longer waits for a dependency"),
             Self::OperationStarted { initiator, revisions } => {
                 let revisions = revisions.join(", ");
                 match initiator.username.as_str() {

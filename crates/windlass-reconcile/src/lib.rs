@@ -15,7 +15,7 @@ mod snapshot;
 
 pub use admit::{Admitted, ReconcileError, admit};
 pub use decision::{Decision, Purpose, Requeue, Update, Work};
-pub use event::{Drift, Event};
+pub use event::{Drift, Event, Hold};
 pub use memory::Memory;
 pub use pass::{reconcile, revisions_to_compare};
 pub use request::{Answer, OperationSources, PlanError, Refresh, Request};

@@ -94,6 +94,8 @@ pub struct OperationSources {
     pub is_unresolved: bool,
     /// Whether it has written anything. It then goes on with what was fetched.
     pub has_begun: bool,
+    /// Whether it writes new generated values.
+    pub regenerates: bool,
 }
 
 impl OperationSources {

@@ -11,16 +11,19 @@ use crate::error::{Error, Result};
 const PATIENCE: Duration = Duration::from_secs(300);
 
 /// The name of each Application, and what there is to see.
-pub const STATES: [(&str, &str); 6] = [
+pub const STATES: [(&str, &str); 8] = [
     ("storefront", "Synced and Healthy, with a hook and a history"),
     ("search", "OutOfSync: someone scaled it by hand"),
     ("billing", "Degraded: its Pods crash"),
     ("recommendations", "Progressing: its image cannot be pulled"),
     ("reports", "Missing: it was never synced"),
     ("orders", "awaits approval: a commit would delete a volume"),
+    ("cart-staging", "Synced and Healthy; a bad release is rolled back"),
+    ("cart-production", "Synced and Healthy; it follows cart-staging after a soak"),
 ];
 
-pub fn add(kube: &Kube, git: &GitServer) -> Result<()> {
+/// Returns their repository.
+pub fn add(kube: &Kube, git: &GitServer) -> Result<Repo> {
     let repo = git.repo("shop")?;
     kube.create(NAMESPACE, &policy());
     repo.write_objects("storefront/objects.yaml", &storefront("1.8.0"));
@@ -32,6 +35,9 @@ pub fn add(kube: &Kube, git: &GitServer) -> Result<()> {
     repo.write_objects("reports/objects.yaml", &service("reports", "0.4.0", 1));
     repo.write_objects("orders/objects.yaml", &service("orders", "5.1.0", 2));
     repo.write_objects("orders/archive.yaml", &[volume("orders-archive")]);
+    for stage in ["cart-staging", "cart-production"] {
+        repo.write_objects(&format!("{stage}/objects.yaml"), &service("cart", "3.0.0", 2));
+    }
     commit(&repo, "Add the shop's services")?;
     for (name, _) in STATES {
         kube.create(NAMESPACE, &application(name, &repo));
@@ -55,7 +61,9 @@ pub fn add(kube: &Kube, git: &GitServer) -> Result<()> {
     await_status(kube, "storefront", has_deployed(2))?;
     await_status(kube, "search", |status| status["sync"]["status"] == "OutOfSync")?;
     await_status(kube, "billing", |status| status["health"]["status"] == "Degraded")?;
-    await_status(kube, "orders", |status| status["conditions"][0]["type"] == "ApprovalPendingWarning")
+    await_status(kube, "orders", |status| status["conditions"][0]["type"] == "ApprovalPendingWarning")?;
+    await_status(kube, "cart-production", has_deployed(1))?;
+    Ok(repo)
 }
 
 fn commit(repo: &Repo, message: &str) -> Result<()> {
@@ -86,10 +94,16 @@ fn application(name: &str, repo: &Repo) -> Value {
     if name != "reports" {
         policy["automated"] = json!({"prune": true, "selfHeal": true});
     }
+    let annotations = match name {
+        "cart-staging" => json!({"windlass.dev/auto-rollback": "15s"}),
+        "cart-production" => json!({"windlass.dev/depends-on": "cart-staging", "windlass.dev/soak": "20s"}),
+        _ => json!({}),
+    };
+    let finalizers = ["resources-finalizer.argocd.argoproj.io"];
     json!({
         "apiVersion": "argoproj.io/v1alpha1",
         "kind": "Application",
-        "metadata": {"name": name, "labels": {"team": "shop"}, "finalizers": ["resources-finalizer.argocd.argoproj.io"]},
+        "metadata": {"name": name, "labels": {"team": "shop"}, "annotations": annotations, "finalizers": finalizers},
         "spec": {
             "project": "default",
             "source": {"repoURL": repo.url(), "targetRevision": "main", "path": name},

@@ -8,8 +8,15 @@ use super::{APPLICATION, NAMESPACE};
 
 pub const POLL_SECONDS: u32 = 10;
 
-pub fn next_steps(bin: &Path, kubeconfig: &Path, repo: &Path, windlass: &Windlass, password: &str) -> String {
-    let address = windlass.api_address();
+/// `shop` is the repository of the further Applications, where there are any.
+pub fn next_steps(
+    bin: &Path,
+    kubeconfig: &Path,
+    (repo, shop): (&Path, Option<&Path>),
+    windlass: &Windlass,
+    password: &str,
+) -> String {
+    let (address, promotion) = (windlass.api_address(), shop.map(promotion).unwrap_or_default());
     let (environment, repo) = (environment(bin, kubeconfig), quote(repo));
     let (log, metrics) = (quote(&windlass.log_path()), windlass.url("/metrics"));
     format!(
@@ -37,13 +44,28 @@ Or try these in another terminal. Each change shows up below.
   Edit or delete an object by hand, and see it put back:
     kubectl -n {NAMESPACE} scale deployment hello --replicas=5
     kubectl -n {NAMESPACE} delete service hello
-
+{promotion}
   Read the log and the metrics:
     tail {log}
     curl -s {metrics} | grep argocd_app_info
 
 Ctrl-C ends the demo.
 "
+    )
+}
+
+fn promotion(shop: &Path) -> String {
+    format!(
+        "
+  Release an image that cannot be pulled. Staging is rolled back after 15 seconds, and production never gets it:
+    cd {}
+    sed -i.old 's/cart:3.0.0/cart:unpullable/' cart-*/objects.yaml && git commit -am 'Break the cart'
+    kubectl -n {NAMESPACE} get events --watch --field-selector involvedObject.name=cart-staging
+
+  Fix it. Production follows once staging has been Healthy for 20 seconds:
+    sed -i.old 's/cart:unpullable/cart:3.0.1/' cart-*/objects.yaml && git commit -am 'Mend the cart'
+",
+        quote(shop)
     )
 }
 

@@ -99,8 +99,9 @@ fn show(
     follow_until(windlass, Some(deadline), State::is_deployed)?;
     progress::announce("The cluster holds what Git declares, and it is healthy");
     // They crash on purpose, and bring a policy, neither of which belongs in anyone's own cluster.
+    let mut shop = None;
     if let Some((_, plane)) = &cluster.local {
-        progress::step("Adding Applications in other states", || gallery::add(plane.kube(), git))?;
+        shop = Some(progress::step("Adding Applications in other states", || gallery::add(plane.kube(), git))?);
         gallery::STATES.iter().for_each(|(name, state)| println!("    {name:<16} {state}"));
     }
 
@@ -110,7 +111,10 @@ fn show(
         );
         return Ok(());
     }
-    println!("{}", hints::next_steps(bin, &cluster.kubeconfig, repo.path(), windlass, &password));
+    println!(
+        "{}",
+        hints::next_steps(bin, &cluster.kubeconfig, (repo.path(), shop.as_ref().map(Repo::path)), windlass, &password)
+    );
     match follow_until(windlass, None, |_| false) {
         Err(Error::Interrupted) => Ok(()),
         outcome => outcome,

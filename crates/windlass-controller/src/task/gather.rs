@@ -83,20 +83,23 @@ impl Gatherer {
         let Some(operation) = operation.filter(|_| app.may_render) else { return self.pinned = None };
         let (target, manifests) = (operation.target(), &operation.manifests);
         let is_refused = target.sources.iter().any(|source| app.bounds().check_repository(&source.repo_url).is_err());
-        let is_reusable =
-            |render: &RenderState| render.error().is_none() && (render.serves(&target) || !manifests.is_empty());
-        if is_refused || (manifests.is_empty() && self.head.serves(&target)) {
+        let is_reusable = |render: &RenderState| {
+            render.error().is_none()
+                && (!manifests.is_empty()
+                    || (render.serves(&target) && render.diffs.regenerates == operation.regenerates))
+        };
+        if is_refused || (manifests.is_empty() && !operation.regenerates && self.head.serves(&target)) {
             self.pinned = None;
         } else if operation.is_unresolved || !self.pinned.as_ref().is_some_and(is_reusable) {
             let freshness = if operation.has_begun { Freshness::Cached } else { Freshness::Since(requested_at) };
-            self.pinned = Some(RenderState::of_operation(app, &target, manifests, freshness).await);
+            self.pinned = Some(RenderState::of_operation(app, operation, freshness).await);
         }
     }
 
     async fn deployed(&mut self, app: &AppContext, entry: &OperationSources) -> &mut RenderState {
         let render = match self.deployed.take().filter(|render| render.serves(&entry.target())) {
             Some(render) => render,
-            None => Box::new(RenderState::of_operation(app, &entry.target(), &[], Freshness::Cached).await),
+            None => Box::new(RenderState::of_operation(app, entry, Freshness::Cached).await),
         };
         let render = self.deployed.insert(render);
         render.declare(app);

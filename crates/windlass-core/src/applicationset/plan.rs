@@ -18,7 +18,9 @@ use crate::diff::{json_patch_steps, merge_patch, without_nulls};
 use windlass_api::ApplicationSpec;
 
 /// Requests to controllers and their notes. The template may give them a first value; after that they are not its own.
-const CONTROLLERS_ANNOTATIONS: [&str; 4] = [
+const CONTROLLERS_ANNOTATIONS: [&str; 6] = [
+    annotation::PAUSED_UNTIL,
+    annotation::PAUSE_REASON,
     annotation::REFRESH,
     annotation::DELETION_APPROVED,
     "argocd.argoproj.io/hydrate",

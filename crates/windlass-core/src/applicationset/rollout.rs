@@ -12,6 +12,8 @@ use windlass_api::{
 
 use super::Error;
 use super::plan::{Live, Policy};
+use crate::pause::Pause;
+use crate::record::{EndReason, Record};
 use crate::settings::parameters::ApplicationSetParameters;
 
 /// The steps of a RollingSync, checked.
@@ -46,16 +48,24 @@ pub enum Hold {
     /// Argo CD starts a rollout's sync by updating the Application.
     #[error("the rollout does not sync it, because the policy allows no updates; sync it by hand")]
     NoUpdates,
+    #[error("the rollout does not sync it while it is paused")]
+    Paused,
+    #[error("the rollout does not sync it while it is rolled back")]
+    RolledBack,
 }
 
-fn hold(generated: &ApplicationTemplate, application: &Application, policy: Policy) -> Option<Hold> {
+fn hold(generated: &ApplicationTemplate, application: &Application, policy: Policy, now: Time) -> Option<Hold> {
     let prunes_unless_empty = generated
         .spec
         .automated()
         .is_some_and(|automated| automated.prune == Some(true) && automated.allow_empty != Some(true));
     let declares_nothing = application.status.resources.iter().all(|one| one.hook || one.requires_pruning);
     let has_surplus = application.status.resources.iter().any(|one| one.requires_pruning);
-    if !policy.update {
+    if Pause::of(application, now.timestamp()).is_some() {
+        Some(Hold::Paused)
+    } else if Record::of(application).releases.rollback.is_some() {
+        Some(Hold::RolledBack)
+    } else if !policy.update {
         Some(Hold::NoUpdates)
     } else if prunes_unless_empty && declares_nothing && has_surplus {
         Some(Hold::WouldEmpty)
@@ -130,7 +140,7 @@ impl<'a> Steps<'a> {
                 continue;
             };
             let mut entry = RolloutEntry { step: step_text, ..advance(application, previous.get(name).copied(), now) };
-            let hold = hold(wanted, application, policy).filter(|_| entry.status == RolloutCode::Waiting);
+            let hold = hold(wanted, application, policy, now).filter(|_| entry.status == RolloutCode::Waiting);
             if let Some(hold) = hold {
                 entry.message = hold.to_string();
             }
@@ -282,6 +292,13 @@ fn is_compared(application: &Application) -> bool {
     })
 }
 
+/// Whether its sync was cut short by a pause, or rolled back. It is then owed another once that ends.
+fn was_undone(application: &Application) -> bool {
+    let record = Record::of(application);
+    !is_syncing(application)
+        && (record.end_reason() == Some(EndReason::Superseded) || record.releases.rollback.is_some())
+}
+
 fn set_state(entry: &mut RolloutEntry, status: RolloutCode, message: &str, now: Time) {
     if entry.status != status || entry.last_transition_time.is_none() {
         entry.last_transition_time = Some(now);
@@ -312,6 +329,7 @@ fn advance(application: &Application, previous: Option<&RolloutEntry>, now: Time
         _ if synced => (Progressing, "The Application is Synced, and not yet Healthy"),
         _ if revisions_changed => (Waiting, "The Application has pending changes"),
         Waiting | Healthy => (Waiting, "The Application has pending changes"),
+        _ if was_undone(application) => (Waiting, "The Application has pending changes"),
         Pending if never_asked => (Waiting, "The Application has pending changes"),
         Pending if application.operation.is_some() && !is_running(application) => return entry,
         Pending | Progressing => (Progressing, "The sync has started; the Application is not yet Synced and Healthy"),

@@ -30,6 +30,7 @@ pub use self::ignore::{IgnoreRules, JqPath};
 pub use self::known_types::{KnownTypeField, UnknownType};
 use self::merge::Previous;
 pub use self::merge::{Difference, PossibleDefault};
+pub(crate) use self::normalize::fold_string_data;
 pub use self::normalize::{ServerOwned, last_declared, normalize};
 pub(crate) use self::nulls::{json_patch as json_patch_steps, without_nulls};
 use self::path::FieldPath;

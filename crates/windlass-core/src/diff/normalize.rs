@@ -63,7 +63,7 @@ pub fn normalize(object: &mut Value, owned: ServerOwned) {
 
 /// `stringData` is never stored, so a key removed from it could not be seen. Values that are no text stay for the
 /// server to refuse.
-fn fold_string_data(secret: &mut Value) {
+pub(crate) fn fold_string_data(secret: &mut Value) {
     let Some(Value::Object(entries)) = remove_field(secret, &["stringData"]) else { return };
     for (key, value) in entries {
         match value {

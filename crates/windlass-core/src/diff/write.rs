@@ -101,7 +101,8 @@ impl Writer<'_> {
                 (!is_equal || !is_recorded).then(|| self.patch(live, &with_record(merged.object, desired)))
             }
             Method::Replace => {
-                let object = sendable(self.root, &carried_over(desired, &merged.object));
+                let mut object = sendable(self.root, &carried_over(desired, &merged.object));
+                keep_own_annotations(&mut object, live);
                 if is_equal && !self.has_foreign_fields(&object, live) {
                     return None;
                 }
@@ -178,6 +179,20 @@ impl Writer<'_> {
         managed_fields::leaves(self.root, live, &theirs, &mut Vec::new(), &mut paths);
         let is_kept = |path: String| path.starts_with("status") || path.contains("deployment.kubernetes.io/revision");
         paths.iter().any(|path| path.find(self.root, desired).is_none() && !is_kept(path.to_string()))
+    }
+}
+
+/// A parent that replaces an Application ends neither its pause nor its held rollback.
+fn keep_own_annotations(object: &mut Value, live: &Value) {
+    use windlass_api::names::annotation::{PAUSE_REASON, PAUSED_BY, PAUSED_UNTIL, RECORD};
+
+    if !crate::object::ObjectKey::of(live).is(windlass_api::names::GROUP, "Application") {
+        return;
+    }
+    for name in [PAUSED_UNTIL, PAUSE_REASON, PAUSED_BY, RECORD] {
+        if let Some(value) = annotation(live, name).filter(|_| annotation(object, name).is_none()) {
+            crate::object::set_field(object, &["metadata", "annotations", name], value.into());
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use windlass_api::{
     Application, ApplicationSource, NameValue, Operation, OperationPhase, OperationState, RetryStrategy,
-    RevisionHistory, SyncOperation, SyncResult,
+    RevisionHistory, SyncOperation, SyncResult, Time,
 };
 
 use super::plan::OperationResult;
@@ -255,4 +255,23 @@ pub fn add_to_history(history: &mut Vec<RevisionHistory>, state: &OperationState
     });
     let limit = limit.map_or(DEFAULT_HISTORY_LIMIT, |limit| usize::try_from(limit).unwrap_or(0));
     history.drain(..history.len().saturating_sub(limit));
+}
+
+/// When so long has surely passed since a stored time, which has lost its fraction of a second.
+pub fn end_of(start: Time, duration: SignedDuration) -> Timestamp {
+    start.timestamp().checked_add(duration.saturating_add(SignedDuration::from_secs(1))).unwrap_or(Timestamp::MAX)
+}
+
+/// Whether one of its hooks runs, which only a person may cut short.
+pub fn runs_hook(state: &OperationState) -> bool {
+    let mut results = state.sync_result.iter().flat_map(|result| &result.resources);
+    results.any(|result| result.hook_type.is_some() && result.hook_phase == Some(OperationPhase::Running))
+}
+
+/// Whether it writes new generated values. In the spec's options that would be every sync, so there it has no effect.
+pub fn regenerates(application: &Application, operation: &Operation) -> bool {
+    let asks = |list: &[String]| options::SyncOptions::of_application(list).regenerates();
+    operation.sync.as_ref().is_some_and(|sync| asks(&sync.sync_options))
+        && !operation.initiated_by.automated
+        && !asks(application.spec.sync_options())
 }

@@ -6,7 +6,7 @@ use windlass_api::{OperationPhase, OperationState, SyncCode};
 
 use super::guard::{DeletionGuard, Route};
 use super::plan::{OperationResult, Wait};
-use super::tasks;
+use super::{lifecycle, tasks};
 use crate::approval::{Hold, Scope};
 use crate::item::Item;
 use crate::record::EndReason;
@@ -30,16 +30,12 @@ pub struct Versions<'a> {
 
 /// How the operation ends, if it should not go on.
 pub fn result(state: &OperationState, versions: &Versions<'_>) -> Option<OperationResult> {
-    let results = state.sync_result.iter().flat_map(|result| &result.resources);
-    let runs_hook = results
-        .filter(|result| result.hook_type.is_some())
-        .any(|hook| hook.hook_phase == Some(OperationPhase::Running));
     let is_waiting = state.finished_at.is_some()
         || versions.hold.is_some()
         || versions.wait.is_some_and(|wait| wait != Wait::SyncWindow);
     if state.phase != OperationPhase::Running
         || !is_waiting
-        || runs_hook
+        || lifecycle::runs_hook(state)
         || digests(versions.pinned) == digests(versions.newest)
     {
         return None;

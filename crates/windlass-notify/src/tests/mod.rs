@@ -51,7 +51,12 @@ pub fn status(phase: &str, health: &str, message: &str) -> Value {
 }
 
 pub fn subject(annotations: Value, status: Value) -> Subject {
-    Subject { application: Arc::new(application(annotations, status)), project: None, drift: Vec::new() }
+    Subject {
+        application: Arc::new(application(annotations, status)),
+        project: None,
+        drift: Vec::new(),
+        is_resumed: false,
+    }
 }
 
 pub fn commit(message: &str) -> Answers {

@@ -34,9 +34,13 @@ fn each_built_in_trigger_fires_in_its_own_state() {
         (status("Error", "Degraded", ""), "on-health-degraded on-sync-failed"),
         (json!({"sync": {"status": "Unknown"}}), "on-sync-status-unknown"),
         (json!({"conditions": [{"type": "PolicyError", "message": "no"}]}), "on-policy-denied"),
+        (json!({"conditions": [{"type": "PausedWarning", "message": "disk"}]}), "on-paused"),
+        (json!({"conditions": [{"type": "RolledBackWarning", "message": "bad"}]}), "on-rolled-back"),
+        (json!({"conditions": [{"type": "DependencyWarning", "message": "soak"}]}), "on-dependency-wait"),
     ] {
         assert_eq!(firing(&subject(json!({}), status)), wanted);
     }
+    assert_eq!(firing(&Subject { is_resumed: true, ..subject(json!({}), json!({})) }), "on-resumed");
 }
 
 #[test]
@@ -101,7 +105,12 @@ fn a_sync_that_was_never_stored_as_running_is_still_seen_to_run() {
     let of = |status| application(json!({}), status);
     let (before, running, done) =
         (of(json!({})), of(status("Running", "Healthy", "")), of(status("Succeeded", "Healthy", "")));
-    let skipped = Subject { application: skipped_start(&before, &done).unwrap().into(), project: None, drift: vec![] };
+    let skipped = Subject {
+        application: skipped_start(&before, &done).unwrap().into(),
+        project: None,
+        drift: vec![],
+        is_resumed: false,
+    };
     assert_eq!(firing(&skipped), "on-sync-running");
     assert!(skipped_start(&running, &done).is_none() && skipped_start(&done, &done).is_none());
 }

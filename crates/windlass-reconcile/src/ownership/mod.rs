@@ -47,7 +47,7 @@ pub struct Claim {
     /// When it was seen to break, unless that was before this process began.
     pub broke_when: Option<Instant>,
     pub is_syncing: bool,
-    /// Whether its sync has yet to apply an Application or an ApplicationSet.
+    /// Whether its sync, or one that is held back, has yet to apply an Application or an ApplicationSet.
     pub is_spawning: bool,
 }
 

@@ -1,5 +1,6 @@
 //! An Application with no operation: whether one starts by itself.
 
+use jiff::SignedDuration;
 use windlass_api::{Application, Operation, SyncCode};
 use windlass_core::autosync::{self, Decision};
 use windlass_core::conditions::{self, ConditionType};
@@ -7,11 +8,15 @@ use windlass_core::dependencies::{self, Unmet};
 use windlass_core::item::Item;
 use windlass_core::object::ApplicationKey;
 use windlass_core::record::EndReason;
+use windlass_core::release::Phase;
 use windlass_core::status::Comparison;
 use windlass_core::sync::lifecycle;
 
 use super::{Checked, Pass};
 use crate::{ReconcileError, Request, Requeue, Version, plan};
+
+/// How often the time that is left of a soak is brought up to date.
+const SOAK_REPORT_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
 
 /// The revisions of the last sync, if automated sync depends on whether they render the same as the newest.
 pub fn revisions_to_compare<'a>(
@@ -66,6 +71,12 @@ impl Pass<'_> {
     /// Whether to start an automated sync, given the policies and the Applications that this one depends on.
     fn decide(&mut self, checked: &Checked<'_>) -> Result<Decision, Request> {
         let (application, head, ended) = (self.application, checked.version, self.update.record.end_reason());
+        if self.is_paused() {
+            return Ok(Decision::Nothing);
+        }
+        if self.is_held_by(self.update.record.releases.rollback.as_ref(), head) {
+            return self.keep_to_earlier(checked, ended);
+        }
         if !self.snapshot.answers.has_same_manifests
             && let Some(earlier) = revisions_to_compare(application, ended, &head.comparison)
         {
@@ -84,18 +95,38 @@ impl Pass<'_> {
         let is_new_version = matches!(&decision, Decision::Start(operation) if !autosync::is_self_heal(operation));
         let conditions = &mut self.update.status.conditions;
         match &unmet {
-            Some(cycle @ Unmet::Cycle(_)) => conditions.push(conditions::new(ConditionType::DependencyError, cycle)),
+            Some(unmet) if unmet.is_error() => conditions.push(conditions::new(ConditionType::DependencyError, unmet)),
             Some(unmet) if is_new_version => {
                 conditions.push(conditions::new(ConditionType::DependencyWarning, unmet));
                 self.refresh_both(unmet);
+                if let Unmet::Soaking { until, .. } = unmet {
+                    self.recheck_at(
+                        self.now.time.checked_add(SOAK_REPORT_INTERVAL).map_or(*until, |next| next.min(*until)),
+                    );
+                }
             }
             _ => {}
         }
         if is_new_version && unmet.is_some() {
-            return self.heal_deployed(checked, ended);
+            return self.keep_to_earlier(checked, ended);
         }
         let is_denied = matches!(decision, Decision::Start(_)) && plan::denial(&checked.verdicts).is_some();
+        // A newer render that can be synced at once takes the place of a rollback that is due.
+        if (is_denied || !is_new_version)
+            && let Some(rollback) = self.roll_back(checked)
+        {
+            return Ok(rollback);
+        }
         Ok(if is_denied { Decision::Nothing } else { decision })
+    }
+
+    /// What to do while the newest render may not be synced.
+    fn keep_to_earlier(&mut self, checked: &Checked<'_>, ended: Option<EndReason>) -> Result<Decision, Request> {
+        match (self.roll_back(checked), &self.update.record.releases.rollback) {
+            (Some(rollback), _) => Ok(rollback),
+            (None, Some(rollback)) if rollback.phase != Phase::Succeeded => Ok(Decision::Nothing),
+            (None, _) => self.heal_deployed(checked, ended),
+        }
     }
 
     /// The first dependency that holds automated sync.
@@ -104,7 +135,7 @@ impl Pass<'_> {
             return Ok(None);
         }
         let found = self.snapshot.answers.dependencies.as_ref().ok_or(Request::Dependencies)?;
-        Ok(dependencies::check(self.application, head.revisions(), |key| found.get(key).cloned()).err())
+        Ok(dependencies::check(self.application, head.revisions(), |key| found.get(key).cloned(), self.now.time).err())
     }
 
     /// Where a dependency is at another commit, has both fetch, once.

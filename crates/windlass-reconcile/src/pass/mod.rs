@@ -2,6 +2,7 @@
 
 mod automated;
 mod deletion;
+mod incidents;
 mod moves;
 mod operation;
 mod policies;
@@ -10,6 +11,7 @@ mod self_heal;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use windlass_api::names::annotation;
 use windlass_api::{Application, OperationState};
 use windlass_core::approval;
@@ -55,6 +57,7 @@ pub fn reconcile(snapshot: &Snapshot, memory: &Memory, now: Now) -> Result<Decis
         return Ok(pass.decision);
     }
     let requeue = pass.run()?;
+    pass.report_incidents();
     Ok(pass.conclude(requeue))
 }
 
@@ -137,6 +140,16 @@ impl<'a> Pass<'a> {
             }
         }
 
+        if let Ok(checked) = checked {
+            self.follow_releases(checked, operation.as_ref());
+        }
+        if let Some(state) = operation.as_ref().filter(|state| !lifecycle::runs_hook(state))
+            && let Some(result) = self.stop(state)
+        {
+            self.abandon(state.clone(), result);
+            return Ok(Requeue::Now);
+        }
+
         match (operation, retry_at) {
             (Some(state), Some(retry_at)) => {
                 self.claim(Some(checked), true);
@@ -178,6 +191,7 @@ impl<'a> Pass<'a> {
                 manifests: state.operation.sync.as_ref().map(|sync| sync.manifests.clone()).unwrap_or_default(),
                 is_unresolved: state.sync_result.is_none(),
                 has_begun: lifecycle::has_begun(state),
+                regenerates: lifecycle::regenerates(application, &state.operation),
             })
         };
         Err(Request::Compared {
@@ -227,6 +241,7 @@ impl<'a> Pass<'a> {
                 broke_at: broke_at.clone(),
                 plugins,
                 has_decrypted,
+                releases: self.stored.releases.clone(),
                 ..Record::default()
             },
             ..Update::default()
@@ -252,6 +267,12 @@ impl<'a> Pass<'a> {
             }
         }
         requeue
+    }
+
+    /// Has a pass follow at this moment at the latest.
+    fn recheck_at(&mut self, moment: Timestamp) {
+        let pause = moment.duration_since(self.now.time).try_into().unwrap_or_default();
+        self.recheck_after = Some(self.recheck_after.map_or(pause, |sooner| sooner.min(pause)));
     }
 
     fn use_up_approvals(&mut self) {

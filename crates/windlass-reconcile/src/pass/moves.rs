@@ -32,11 +32,13 @@ impl Pass<'_> {
             );
         }
 
+        let will_sync = is_syncing || self.is_held_back();
         let is_cut_off = matches!(checked, Some(Err(ReconcileError::Cluster { .. })))
             && sources.fetched_since.is_none_or(|fetched| sources.poll_due > Some(fetched));
         let unread_since = &mut self.decision.memory.unread_since;
         *unread_since = (is_cut_off || (found.is_some() && sources.is_unread)).then(|| unread_since.unwrap_or(now));
         let has_new_child = |item: &Item| item.key.makes_applications() && item.sync_code() == SyncCode::OutOfSync;
+
         self.decision.claim = Some(Claim {
             application: self.snapshot.application.clone(),
             as_of: sources.fetched_since.filter(|_| found.is_some()).unwrap_or(now),
@@ -47,7 +49,7 @@ impl Pass<'_> {
             broke_at: sources.broke_at.clone(),
             broke_when: sources.broke_when,
             is_syncing,
-            is_spawning: is_syncing && declared().any(has_new_child),
+            is_spawning: will_sync && declared().any(has_new_child),
         });
     }
 

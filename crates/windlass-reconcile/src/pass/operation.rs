@@ -9,7 +9,7 @@ use windlass_core::options::SyncOptions;
 use windlass_core::project::windows;
 use windlass_core::record::Ended;
 use windlass_core::sync::{self, Action, Guardrails, OperationResult, Step, SyncSnapshot, Wait, lifecycle, supersede};
-use windlass_core::{autosync, heal, status};
+use windlass_core::{autosync, heal, release, status};
 use windlass_policy::Stage;
 
 use super::{Checked, Pass, Writer};
@@ -46,6 +46,7 @@ impl Pass<'_> {
         checked: Result<&Checked<'_>, &ReconcileError>,
         mut state: OperationState,
     ) -> Result<Requeue, Request> {
+        let releases = self.update.record.releases.clone();
         let planned = match checked {
             Ok(checked) => self.plan_step(checked, &mut state),
             Err(error @ ReconcileError::Cluster { .. }) => Err(Unplanned::Unreachable(error.message())),
@@ -56,6 +57,7 @@ impl Pass<'_> {
             Ok(planned) => planned,
             Err(Unplanned::Needs(request)) => return Err(request),
             Err(Unplanned::Denied) => {
+                self.update.record.releases = releases;
                 self.update.operation = self.application.operation.is_some().then_some(None);
                 return Ok(Requeue::Never);
             }
@@ -86,6 +88,8 @@ impl Pass<'_> {
         let requeue = match checked {
             _ if is_paused => Requeue::Backoff,
             _ if result.is_some() => Requeue::Now,
+            // Its hook has ended in this step. Once that is stored, the next pass stops it.
+            _ if !batches.is_empty() && self.stop(&state).is_some() => Requeue::Backoff,
             _ if !batches.is_empty() => {
                 if let Some(checked) = checked.ok().filter(|_| autosync::is_self_heal(&state.operation)) {
                     self.note_drift(checked);
@@ -145,6 +149,7 @@ impl Pass<'_> {
         if state.sync_result.is_none() {
             self.decision.memory.began_at_newest = (!checked.is_pinned).then_some(state.started_at);
             self.drop_plan_warnings();
+            self.begin_release(checked, state);
         }
         lifecycle::pin(state, application, version.revisions());
         lifecycle::identify(state, desired, self.snapshot.nonce);
@@ -194,6 +199,8 @@ impl Pass<'_> {
         let step = sync::plan(state, &snapshot, &guardrails);
         let may_heal = matches!(step.wait, Some(Wait::Approval | Wait::OtherApplications))
             && !drift.is_empty()
+            && !self.is_paused()
+            && self.update.record.releases.rollback.is_none()
             && windows::check(bounds, application, false, self.now.time).is_ok();
         let heals = if may_heal { heal::actions(&snapshot, &drift) } else { Vec::new() };
         Ok(Planned { step, heals, writer })
@@ -243,8 +250,11 @@ impl Pass<'_> {
         // An operation that starts in this pass is of the newest commit, whatever was pinned for the one before.
         let is_new = matches!(self.update.operation, Some(Some(_)));
         let Some(pinned) = pinned.as_ref().filter(|_| head.comparison.is_current && !is_new) else { return Ok(None) };
-        // A self-heal must not make way for a commit that then waits for a dependency.
-        let is_healing_ahead = autosync::is_self_heal(&state.operation) && self.unmet_dependency(head)?.is_some();
+        // A sync to an earlier version must not make way for a render that is rolled back, or then waits for a dependency.
+        let is_of_earlier = autosync::is_self_heal(&state.operation) || release::holds(&state.operation);
+        let is_healing_ahead = is_of_earlier
+            && (self.is_held_by(self.stored.releases.rollback.as_ref(), head)
+                || self.unmet_dependency(head)?.is_some());
         let versions = supersede::Versions {
             pinned: pinned.items(),
             newest: head.items(),

@@ -57,7 +57,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// Self-heal at the deployed revision, for an Application whose newer one waits for a dependency.
+    /// Self-heal at the deployed revision, for an Application whose newer one waits for a dependency or is rolled back.
     pub(super) fn heal_deployed(&self, checked: &Checked<'_>, ended: Option<EndReason>) -> Result<Decision, Request> {
         let entry = autosync::deployed(self.application, ended);
         let Some((entry, sources)) = entry.and_then(|entry| Some((entry, sources_of(entry, checked)?))) else {

@@ -105,7 +105,8 @@ impl World {
             }
             None => self.clock >= live.healthy_at,
         };
-        observed.health = Some(Health::new(if is_healthy { HealthCode::Healthy } else { HealthCode::Progressing }, ""));
+        let code = if is_healthy { HealthCode::Healthy } else { HealthCode::Progressing };
+        observed.health = Some(Health::new(if self.degraded.contains(name) { HealthCode::Degraded } else { code }, ""));
         Some(observed)
     }
 

@@ -9,5 +9,6 @@ mod controller;
 mod fleets;
 mod git;
 mod reads;
+mod releases;
 mod stories;
 mod world;

@@ -1,7 +1,7 @@
 //! The main stories, each with all that happened as golden output. `INSTA_UPDATE=always` rewrites that.
 
 use serde_json::Value;
-use windlass_api::names::annotation::DEPENDS_ON;
+use windlass_api::names::annotation::{DEPENDS_ON, PAUSED_UNTIL};
 
 use crate::git::{EDGE, HOME, Tree, application, config_map, in_wave, slow_to_start};
 use crate::world::{Trouble, World};
@@ -166,4 +166,22 @@ fn a_prune_waits_while_its_own_newest_commit_is_broken() {
     world.run_for(10_000);
     world.commit("the fix", 50, |tree| tree.broken.clear());
     insta::assert_snapshot!(story(world));
+}
+
+#[test]
+fn a_move_to_the_new_child_of_a_paused_parent_keeps_the_object() {
+    let mut world = deployed(1, &["root"], |tree| {
+        tree.put("root", application("shop", "shop", HOME))
+            .put("shop", config_map("data", ""))
+            .put("shop", config_map("old", ""));
+    });
+    world
+        .edit_application("root", |root| drop(root.metadata.annotations.insert(PAUSED_UNTIL.into(), "resumed".into())));
+    world.commit("data moves to a new child, and old goes", 50, |tree| {
+        tree.put("root", application("blog", "blog", HOME)).shift("data", "blog").take("old");
+    });
+    world.run_for(900_000);
+    assert_eq!(["data", "old", "blog"].map(|name| world.live.contains_key(name)), [true, false, false]);
+    world.edit_application("root", |root| drop(root.metadata.annotations.remove(PAUSED_UNTIL)));
+    world.settle();
 }

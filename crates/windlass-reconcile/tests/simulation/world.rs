@@ -68,6 +68,8 @@ pub struct World {
     pub controllers: Vec<Controller>,
     pub leases: Vec<Exchange>,
     pub troubles: BTreeMap<String, Trouble>,
+    /// The objects that are Degraded, whatever is written to them.
+    pub degraded: BTreeSet<String>,
     /// The objects that a person has seen in a plan and approved.
     approved: BTreeSet<String>,
     /// Since when each Application has had something to do, and has not said so.
@@ -114,6 +116,7 @@ impl World {
             controllers: Vec::new(),
             leases: vec![Exchange::default(); controllers],
             troubles: BTreeMap::new(),
+            degraded: BTreeSet::new(),
             approved: BTreeSet::new(),
             silent_since: BTreeMap::new(),
             passes: BTreeMap::new(),

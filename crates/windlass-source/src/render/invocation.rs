@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
+use windlass_core::generated;
 use windlass_core::manifest::{self, Manifest};
 use windlass_sandbox::tool::{self, Confinement, Core, Tool, ToolError};
 
@@ -22,11 +23,12 @@ pub(super) struct Invocation {
     /// Programs that it may start.
     helpers: Vec<PathBuf>,
     pub arguments: Vec<String>,
+    pub has_charts: bool,
 }
 
 impl Invocation {
     pub fn new(subject: &Subject<'_>, program: &str) -> Result<Self> {
-        Ok(Self { program: locate(subject, program)?, helpers: Vec::new(), arguments: Vec::new() })
+        Ok(Self { program: locate(subject, program)?, helpers: Vec::new(), arguments: Vec::new(), has_charts: false })
     }
 
     pub fn allow(&mut self, subject: &Subject<'_>, helper: &str) -> Result<PathBuf> {
@@ -59,7 +61,7 @@ impl Invocation {
         core: &Core,
     ) -> Result<Output> {
         if plaintext.files.is_empty() {
-            return Ok(Output { manifests: self.run(subject, stage, &[], core).await?, ..Output::default() });
+            return Ok(Output { manifests: self.run_and_mark(subject, stage, &[], core).await?, ..Output::default() });
         }
         let masker = plaintext.masker();
         let masked = |error| match error {
@@ -67,7 +69,7 @@ impl Invocation {
             SourceError::Manifest(message) => SourceError::Manifest(masker.text(&message)),
             other => other,
         };
-        let mut manifests = self.run(subject, stage, &[&plaintext.files], core).await.map_err(masked)?;
+        let mut manifests = self.run_and_mark(subject, stage, &[&plaintext.files], core).await.map_err(masked)?;
         let mut decoys = Vec::new();
         if !plaintext.decoys.is_empty() {
             // A chart may refuse the decoys. Its values are then found only as they are, quoted or in base64.
@@ -76,6 +78,21 @@ impl Invocation {
         }
         decrypt::trace(&masker, &mut manifests, &decoys);
         Ok(Output { manifests, took_keys: true, ..Output::default() })
+    }
+
+    /// Only a chart that can make up values pays for the second render that finds them.
+    async fn run_and_mark(
+        &self,
+        subject: &Subject<'_>,
+        stage: &Stage,
+        plaintext: &[&BTreeMap<String, File>],
+        core: &Core,
+    ) -> Result<Vec<Manifest>> {
+        let mut manifests = self.run(subject, stage, plaintext, core).await?;
+        if self.has_charts && stage.may_generate().await? {
+            generated::mark(&mut manifests, &self.run(subject, stage, plaintext, core).await?);
+        }
+        Ok(manifests)
     }
 
     async fn run(

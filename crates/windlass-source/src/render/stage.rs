@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use windlass_core::generated;
+
 use super::decrypt::{Content, Plaintext};
 use crate::digest::Key;
 use crate::error::{Result, SourceError};
 use crate::job::Job;
 use crate::limits;
-use crate::tree::{Entry, File, Tree, path};
+use crate::tree::{Entry, File, Tree, archive, path};
 
 /// Where the source's own repository is staged. Messages are shown without it.
 pub(super) const SOURCE: &str = "source";
@@ -81,6 +83,32 @@ impl Stage {
         Ok(())
     }
 
+    /// Whether a template, a value that may be one, or a packaged chart names a function that makes up values.
+    pub async fn may_generate(&self) -> Result<bool> {
+        let mut unpacked = 0;
+        for (path, file) in self.files().filter(|(path, _)| !is_never_template(path)) {
+            let mut pending = vec![(file.read().await?, 0)];
+            while let Some((contents, depth)) = pending.pop() {
+                if !contents.starts_with(&[0x1f, 0x8b]) {
+                    if generated::may_generate(&contents) {
+                        return Ok(true);
+                    }
+                    continue;
+                }
+                // Helm judges whether an archive is any good. What cannot be looked into may hold anything.
+                let is_within_limits = depth < limits::NESTING && unpacked <= limits::INPUT_BYTES;
+                let members = is_within_limits.then(|| archive::members(path, &contents, true, limits::INPUT_BYTES));
+                let Some(Ok(members)) = members else { return Ok(true) };
+                for (name, entry) in members {
+                    let Entry::File(File::Memory(contents)) = entry else { continue };
+                    unpacked += contents.len();
+                    pending.extend((!is_never_template(&name)).then_some((contents, depth + 1)));
+                }
+            }
+        }
+        Ok(false)
+    }
+
     pub async fn identify(&self, key: &mut Key) -> Result<()> {
         for (path, file) in &self.files {
             key.add(path);
@@ -110,4 +138,9 @@ impl Stage {
         }
         Ok(())
     }
+}
+
+/// Documents and schemas often speak of the functions that their chart could use.
+fn is_never_template(path: &str) -> bool {
+    path.ends_with(".md") || path.ends_with("values.schema.json")
 }

@@ -13,6 +13,7 @@ mod deletion;
 mod differences;
 mod guardrails;
 pub mod harness;
+mod incidents;
 mod install;
 mod neighbours;
 mod notifications;

@@ -12,6 +12,8 @@ const TONES: Record<string, Tone> = {
   error: 'bad',
   policy: 'bad',
   approval: 'held',
+  pause: 'held',
+  rollback: 'bad',
   operation: 'busy',
   deletion: 'busy',
 };

@@ -39,6 +39,10 @@ impl<'a> Planner<'a> {
     }
 
     fn force(&self, task: &Task<'a>, method: &Method) -> Option<Force> {
+        // Nobody has looked at an automatic rollback, so it deletes nothing, not even to create it anew.
+        if !self.may_recreate {
+            return None;
+        }
         let (item, asks_itself) = (task.item?, self.options(task).forces());
         // Only a dry run or a plan gets here with the earlier hook still in place.
         if let Work::Hook { hook, .. } = task.work

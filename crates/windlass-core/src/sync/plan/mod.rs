@@ -20,6 +20,7 @@ use crate::moves::Clearance;
 use crate::options::SyncOptions;
 use crate::project::{Bounds, windows};
 use crate::record::EndReason;
+use crate::release::Kind;
 
 pub struct SyncSnapshot<'a> {
     pub application: &'a Application,
@@ -100,7 +101,7 @@ impl OperationResult {
         Self::failed("Operation terminated".into())
     }
 
-    pub(super) fn failed(message: String) -> Self {
+    pub fn failed(message: String) -> Self {
         Self { phase: OperationPhase::Failed, message, reason: None }
     }
 }
@@ -154,6 +155,7 @@ struct Planner<'a> {
     guard: DeletionGuard<'a>,
     results: Results<'a>,
     guardrails: &'a Guardrails,
+    may_recreate: bool,
     step: Step,
     message: Option<String>,
 }
@@ -166,7 +168,17 @@ impl<'a> Planner<'a> {
         state: &'a mut OperationState,
     ) -> Self {
         let guard = DeletionGuard::new(snapshot.items, &sync.sync_options);
-        Self { snapshot, sync, guard, results: Results::of(state), guardrails, step: Step::default(), message: None }
+        let may_recreate = Kind::of(&state.operation) != Kind::AutomaticRollback;
+        Self {
+            snapshot,
+            sync,
+            guard,
+            results: Results::of(state),
+            guardrails,
+            may_recreate,
+            step: Step::default(),
+            message: None,
+        }
     }
 
     fn wait(&mut self, wait: Wait, message: String) {

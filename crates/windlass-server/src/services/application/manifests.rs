@@ -179,7 +179,7 @@ pub async fn server_side_diff(caller: Caller, query: DiffQuery) -> Result<Diffs,
         let is_asked = |key: &ObjectKey| secrets.iter().any(|secret| secret.key == *key);
         objects.extend(own.objects.iter().filter(|declared| is_asked(&declared.key)).cloned());
     }
-    let desired = Desired { objects, ..Desired::default() };
+    let desired = Desired::of_objects(objects);
     let mut inspected = compared(&inspector, &desired, |item| asked.contains(&item.key)).await?;
     let as_new = |declared: Arc<windlass_core::desired::Declared>| Item {
         key: declared.key.clone(),

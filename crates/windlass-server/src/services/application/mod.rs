@@ -6,6 +6,7 @@ mod direct;
 mod edit;
 pub mod extension;
 mod facets;
+mod incident;
 mod insight;
 mod links;
 mod list;
@@ -73,6 +74,9 @@ pub fn register(registry: &mut Registry) {
     registry.unary("approval.List", approvals::list);
     registry.unary("approval.Get", approvals::get);
     registry.unary("approval.Approve", approvals::approve);
+    registry.unary("incident.Pause", incident::pause);
+    registry.unary("incident.Resume", incident::resume);
+    registry.unary("incident.Rollback", incident::rollback);
     registry.unary("insight.Why", insight::why);
     registry.unary("insight.History", insight::history);
     registry.unary("insight.SyncTasks", tasks::list);

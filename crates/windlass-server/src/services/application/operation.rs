@@ -5,13 +5,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use windlass_api::{
     Application, ApplicationSource, Initiator, NameValue, Operation, OperationPhase, OperationState, RetryStrategy,
-    SyncOperation, SyncOperationResource, SyncResult, SyncStrategy, SyncStrategyOptions,
+    SyncOperation, SyncOperationResource, SyncResult, SyncStrategy,
 };
 use windlass_core::diff::Method;
 use windlass_core::namespace;
 use windlass_core::object::{remove_field, set_field};
 use windlass_core::options;
 use windlass_core::project::{Bounds, windows};
+use windlass_core::release::Rollback;
 use windlass_core::spec::InvalidSpec;
 use windlass_core::status::one_or_many;
 use windlass_core::sync::lifecycle;
@@ -40,7 +41,7 @@ pub struct SyncRequest {
     retry_strategy: Option<RetryStrategy>,
     sync_options: Option<SyncOptions>,
     /// The entry of the history to roll back to.
-    id: i64,
+    pub(super) id: i64,
 }
 
 #[derive(Default, Deserialize)]
@@ -138,7 +139,9 @@ pub async fn sync(caller: Caller, mut request: SyncRequest) -> Result<Applicatio
 
 pub fn check_may_roll_back(application: &Application) -> Result<(), Error> {
     if application.spec.automated().is_some() {
-        return Err(Error::precondition("cannot roll back while sync is automated, since that would undo it at once"));
+        return Err(Error::precondition(
+            "cannot roll back while sync is automated, since that would undo it at once; use windlass app rollback --hold",
+        ));
     }
     check_idle(application)
 }
@@ -150,17 +153,7 @@ pub fn rollback_to(id: i64, application: &Application, request: &SyncRequest) ->
     if entry.all_sources().is_empty() || entry.all_revisions().is_empty() {
         return Err(Error::precondition("that entry of the history does not say which revision it deployed"));
     }
-    Ok(SyncOperation {
-        revision: entry.revision.clone(),
-        revisions: entry.revisions.clone(),
-        source: entry.source.clone(),
-        sources: entry.sources.clone(),
-        prune: request.prune,
-        dry_run: request.dry_run,
-        sync_strategy: Some(SyncStrategy { apply: Some(SyncStrategyOptions::default()), hook: None }),
-        sync_options: application.spec.sync_options().to_vec(),
-        ..SyncOperation::default()
-    })
+    Ok(SyncOperation { prune: request.prune, dry_run: request.dry_run, ..Rollback::sync(application, entry) })
 }
 
 pub async fn rollback(caller: Caller, request: SyncRequest) -> Result<Application, Error> {
@@ -173,6 +166,10 @@ pub async fn rollback(caller: Caller, request: SyncRequest) -> Result<Applicatio
 
 pub async fn check_may_start(caller: &Caller, application: &Application) -> Result<(), Error> {
     check_idle(application)?;
+    check_windows(caller, application).await
+}
+
+pub(super) async fn check_windows(caller: &Caller, application: &Application) -> Result<(), Error> {
     let (project, cluster) = caller.context().admit(application).await?;
     let is_open = windows::check(Bounds { project: &project, cluster: &cluster }, application, true, Timestamp::now());
     is_open
@@ -189,7 +186,7 @@ fn check_idle(application: &Application) -> Result<(), Error> {
     }
 }
 
-async fn start(
+pub(super) async fn start(
     caller: &Caller,
     checked: &Application,
     mut operation: Operation,
@@ -240,8 +237,8 @@ pub(super) async fn terminate(caller: Caller, named: Named) -> Result<Empty, Err
     Ok(Empty {})
 }
 
-/// Changes the operation of the Application that the caller was checked for, and of no recreated one.
-async fn change(
+/// Changes the Application that the caller was checked for, and of no recreated one.
+pub(super) async fn change(
     caller: &Caller,
     checked: &Application,
     edit: impl Fn(&mut Value, &Application) -> Result<(), Error>,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use windlass_api::names::annotation::{APPROVALS, APPROVED_BY, APPROVED_PLAN, RECORD};
+use windlass_api::names::annotation::{APPROVALS, APPROVED_BY, APPROVED_PLAN, PAUSED_BY, RECORD};
 use windlass_api::{Application, ApplicationSpec, names};
 use windlass_core::object::ApplicationKey;
 use windlass_inspect::{InspectError, Inspector, Version};
@@ -100,7 +100,7 @@ fn sign_approval(caller: &str, old: Option<&Application>, new: &mut Application)
         Some(name) => new.metadata.annotations.insert(APPROVED_BY.into(), name.into()),
         None => new.metadata.annotations.remove(APPROVED_BY),
     };
-    for name in [APPROVALS, RECORD] {
+    for name in [APPROVALS, PAUSED_BY, RECORD] {
         match old.and_then(|old| old.metadata.annotation(name)) {
             Some(stored) => new.metadata.annotations.insert(name.into(), stored.into()),
             None => new.metadata.annotations.remove(name),

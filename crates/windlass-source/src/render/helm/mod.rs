@@ -42,7 +42,7 @@ impl Renderer for HelmRenderer {
         dependencies::add(&mut stage, subject, options.pass_credentials).await?;
 
         let mut helm = Invocation::new(subject, "helm")?;
-        helm.arguments = template_arguments(subject, &options);
+        (helm.arguments, helm.has_charts) = (template_arguments(subject, &options), true);
         helm.arguments.extend(values::add(&mut stage, subject, &options).await?);
         let release = release_name(subject, &options).to_owned();
         // A chart may make up passwords and keys. Those must not be handed to another project that asks for the same.

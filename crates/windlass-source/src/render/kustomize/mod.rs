@@ -28,7 +28,7 @@ pub(super) const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.y
 pub(super) struct KustomizeRenderer {
     stage: Stage,
     kustomize: Invocation,
-    has_charts: bool,
+
     generators: Vec<ksops::Generator>,
 }
 
@@ -61,6 +61,7 @@ impl Renderer for KustomizeRenderer {
         // Transformers run in the order in which they are listed.
         kustomize.arguments.extend(is_of_plugins.then(|| "--reorder=none".into()));
         if gathered.has_charts {
+            kustomize.has_charts = true;
             let helm = kustomize.allow(subject, &build.helm_command)?;
             let (kube_version, api_versions) =
                 invocation::capabilities(subject, &options.kube_version, &options.api_versions);
@@ -74,7 +75,7 @@ impl Renderer for KustomizeRenderer {
         }
         kustomize.identify(key);
         gathered.stage.identify(key).await?;
-        Ok(Self { stage: gathered.stage, kustomize, has_charts: gathered.has_charts, generators: gathered.generators })
+        Ok(Self { stage: gathered.stage, kustomize, generators: gathered.generators })
     }
 
     async fn run(&self, subject: &Subject<'_>) -> Result<Output> {
@@ -83,7 +84,7 @@ impl Renderer for KustomizeRenderer {
             Box::pin(generator.run(subject.job, &mut plaintext)).await?;
         }
         let core = Core::acquire().await;
-        if self.has_charts
+        if self.kustomize.has_charts
             && let Some(reference) = schema::find_outside_reference(&self.stage).await?
         {
             return Err(SourceError::Unsupported(format!(

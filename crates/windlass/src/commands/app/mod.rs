@@ -7,6 +7,7 @@ mod delete;
 mod diff;
 mod logs;
 mod object;
+mod pause;
 mod progress;
 mod show;
 mod sync;
@@ -57,6 +58,10 @@ enum Command {
     History(Target),
     /// Sync to an entry of the history
     Rollback(sync::Rollback),
+    /// Stop automated sync and self-heal for a while
+    Pause(pause::Pause),
+    /// End a pause, and a rollback that holds
+    Resume(batch::Selection),
     /// Review and approve the changes that an Application holds back
     Approve(approve::Approve),
     /// Print the logs of an Application's Pods
@@ -115,6 +120,8 @@ pub async fn run(App { command, output, connect }: App) -> Outcome {
         Command::Actions(options) => actions::run(client, options, output).await,
         Command::History(target) => show::history(client, target, output).await,
         Command::Rollback(options) => sync::rollback(client, options, output).await,
+        Command::Pause(options) => pause::pause(client, options, output).await,
+        Command::Resume(selection) => pause::resume(client, selection, output).await,
         Command::Approve(options) => approve::run(client, options, output).await,
         Command::Logs(options) => logs::run(client, options, output).await,
         Command::Delete(options) => delete::run(client, options, output).await,

@@ -9,6 +9,7 @@ use serde_json::Value;
 use windlass_api::{Application, ApplicationSource, Initiator, OperationState, ResourceStatus, SyncCode};
 use windlass_core::conditions;
 use windlass_core::object::items;
+pub use windlass_core::release::short;
 use windlass_core::{redact, why};
 
 use super::{Outcome, Output, Target};
@@ -86,13 +87,6 @@ pub fn cluster(application: &Application) -> &str {
         windlass_api::names::IN_CLUSTER_SERVER => windlass_api::names::IN_CLUSTER_NAME,
         server => server,
     }
-}
-
-/// Commits as Git abbreviates them, and any other revision in full.
-pub fn short(revisions: &[String]) -> String {
-    let is_commit = |id: &str| id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let shortened = revisions.iter().map(|id| id.get(..7).filter(|_| is_commit(id)).unwrap_or(id));
-    shortened.collect::<Vec<_>>().join(",")
 }
 
 pub async fn get(client: &Client, target: Target, output: Output) -> Outcome {

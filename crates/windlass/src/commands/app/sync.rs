@@ -7,6 +7,7 @@ use windlass_api::{
     SyncCode, SyncOperationResource, SyncStrategy, SyncStrategyOptions,
 };
 use windlass_core::object::ObjectKey;
+use windlass_core::release::{self, Kind};
 use windlass_wire::messages::application::{ApplicationRollbackRequest, ApplicationSyncRequest, SyncOptions};
 
 use super::batch::Selection;
@@ -49,8 +50,11 @@ pub struct Sync {
 pub struct Rollback {
     /// NAME, or NAMESPACE/NAME
     name: AppName,
-    /// An ID from `windlass app history` [default: the one before the last]
+    /// An ID from `windlass app history` [default: the one before the last sync]
     id: Option<i64>,
+    /// Keep it under automated sync, until the sources render something else or `windlass app resume`
+    #[arg(long)]
+    hold: bool,
     #[command(flatten)]
     manner: Manner,
 }
@@ -143,10 +147,16 @@ async fn request_sync(
 
 pub async fn rollback(client: &Client, options: Rollback, output: Output) -> Outcome {
     let name = &options.name;
-    let history = client.application::<Application>(name, "").await?.status.history;
+    let status = client.application::<Application>(name, "").await?.status;
+    // A sync that has failed or is under way is not in the history, so the last entry is the one before it.
+    let is_unlisted = |state: &OperationState| {
+        state.phase != OperationPhase::Succeeded && Kind::of(&state.operation) == Kind::Automated
+    };
+    let (history, is_last_listed) =
+        (&status.history, !options.hold || !status.operation_state.as_ref().is_some_and(is_unlisted));
     let entry = match options.id {
         Some(id) => history.iter().find(|entry| entry.id == id),
-        None => history.iter().nth_back(1),
+        None => history.iter().nth_back(is_last_listed.into()),
     };
     let entry = entry.ok_or_else(|| format!("there is no such earlier sync; see `windlass app history {name}`"))?;
     let request = ApplicationRollbackRequest {
@@ -157,7 +167,8 @@ pub async fn rollback(client: &Client, options: Rollback, output: Output) -> Out
         dry_run: Some(options.manner.dry_run),
         project: None,
     };
-    let requested = client.post(name.bare_route(&["rollback"]), &request).await?;
+    let requested =
+        client.post(name.bare_route(&[if options.hold { "held-rollback" } else { "rollback" }]), &request).await?;
     follow(client, name, Progress::new(requested), &options.manner, false, output).await
 }
 
@@ -259,7 +270,8 @@ fn failure(state: &OperationState, application: &Application, is_dry_run: bool) 
     if state.phase != OperationPhase::Succeeded {
         return Some(format!("{what} failed: {}", state.message));
     }
-    let sync = state.operation.sync.as_ref().filter(|sync| sync.resources.is_empty())?;
+    let sync =
+        state.operation.sync.as_ref().filter(|sync| sync.resources.is_empty() && !release::holds(&state.operation))?;
     let results = state.sync_result.iter().flat_map(|result| &result.resources);
     let mut kept = results.filter(|result| result.status == Some(ResultCode::PruneSkipped));
     let first = kept.next().filter(|_| application.status.sync_code() == SyncCode::OutOfSync)?;
