@@ -74,11 +74,13 @@ impl Subject {
 
 /// None where the project does not admit the Application, which must then get neither its recipients nor its repositories.
 fn project_of(store: &Store, application: &Application) -> Option<Arc<AppProject>> {
-    let namespace = &application.metadata.namespace;
-    store.projects.get(application.spec.project_name()).filter(|project| {
-        *namespace == store.namespaces.control_plane
-            || project.spec.source_namespaces.iter().any(|rule| matches_namespace(rule, namespace))
-    })
+    let project = store.projects.get(application.spec.project_name());
+    project.filter(|project| admits(project, &application.metadata.namespace, &store.namespaces.control_plane))
+}
+
+pub(crate) fn admits(project: &AppProject, namespace: &str, control_namespace: &str) -> bool {
+    namespace == control_namespace
+        || project.spec.source_namespaces.iter().any(|rule| matches_namespace(rule, namespace))
 }
 
 fn data_of(objects: &SettingsObjects, name: &str) -> StringMap {

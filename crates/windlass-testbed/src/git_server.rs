@@ -121,9 +121,8 @@ pub(crate) fn read_request(stream: impl Read) -> Result<HttpRequest> {
     let headers: HashMap<_, _> = head
         .filter_map(|line| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned())))
         .collect();
-    let mut body = Vec::new();
-    let length = headers.get("content-length").and_then(|length| length.parse().ok());
-    reader.take(length.unwrap_or(0)).read_to_end(&mut body)?;
+    let mut body = vec![0; headers.get("content-length").and_then(|length| length.parse().ok()).unwrap_or(0)];
+    reader.read_exact(&mut body)?;
     Ok(HttpRequest { method: method.to_owned(), path: path.to_owned(), query: query.to_owned(), headers, body })
 }
 

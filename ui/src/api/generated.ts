@@ -1836,6 +1836,14 @@ export interface HistoryList {
   rollbackObstacle?: string;
 }
 
+export interface IncidentPauseRequest {
+  name: string;
+  appNamespace?: string;
+  project?: string;
+  duration?: string;
+  reason?: string;
+}
+
 export interface K8sEvent {
   metadata: K8sObjectMeta;
   involvedObject: K8sObjectReference;
@@ -2539,6 +2547,9 @@ export interface Calls {
   "gpgkey.Get": { request: GpgkeyGnuPGPublicKeyQuery; reply: GnuPGPublicKey };
   "gpgkey.Create": { request: GpgkeyGnuPGPublicKeyCreateRequest; reply: GpgkeyGnuPGPublicKeyCreateResponse };
   "gpgkey.Delete": { request: GpgkeyGnuPGPublicKeyQuery; reply: Empty };
+  "incident.Pause": { request: IncidentPauseRequest; reply: Application };
+  "incident.Resume": { request: ApplicationRef; reply: Application };
+  "incident.Rollback": { request: ApplicationRollbackRequest; reply: Application };
   "insight.Why": { request: ApplicationRef; reply: WhyExplanation };
   "insight.History": { request: ApplicationRef; reply: HistoryList };
   "insight.SyncTasks": { request: ApplicationRef; reply: TasksList };
@@ -2665,6 +2676,9 @@ export const routes = {
   "gpgkey.Get": { verb: "GET", path: "/api/v1/gpgkeys/{keyID}" },
   "gpgkey.Create": { verb: "POST", path: "/api/v1/gpgkeys", body: "publickey" },
   "gpgkey.Delete": { verb: "DELETE", path: "/api/v1/gpgkeys" },
+  "incident.Pause": { verb: "POST", path: "/api/v1/applications/{name}/pause", body: "*" },
+  "incident.Resume": { verb: "POST", path: "/api/v1/applications/{name}/resume", body: "*" },
+  "incident.Rollback": { verb: "POST", path: "/api/v1/applications/{name}/held-rollback", body: "*" },
   "insight.Why": { verb: "GET", path: "/api/v1/applications/{name}/why" },
   "insight.History": { verb: "GET", path: "/api/v1/applications/{name}/history" },
   "insight.SyncTasks": { verb: "GET", path: "/api/v1/applications/{name}/sync-tasks" },

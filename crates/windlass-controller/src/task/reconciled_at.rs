@@ -70,6 +70,18 @@ mod tests {
     }
 
     #[test]
+    fn the_record_of_a_notification_is_no_edit() {
+        let (mut application, mut reconciled_at) = (Application::default(), ReconciledAt::default());
+        application.status.reconciled_at = Some(at(1));
+        reconciled_at.observe(&application, false, at(2));
+        for (annotation, is_edit) in [(NOTIFIED, false), ("team", true)] {
+            application.metadata.annotations.insert(annotation.into(), "a".into());
+            reconciled_at.observe(&application, false, at(3));
+            assert_eq!(reconciled_at.is_due(at(3)), is_edit);
+        }
+    }
+
+    #[test]
     fn it_moves_after_an_edit_and_at_a_poll_but_never_within_the_same_second() {
         let (mut application, mut field) = (Application::default(), ReconciledAt::default());
         application.status.reconciled_at = Some(at(10));

@@ -114,3 +114,11 @@ fn a_sync_that_was_never_stored_as_running_is_still_seen_to_run() {
     assert_eq!(firing(&skipped), "on-sync-running");
     assert!(skipped_start(&running, &done).is_none() && skipped_start(&done, &done).is_none());
 }
+
+#[test]
+fn a_project_serves_only_the_namespaces_that_it_admits() {
+    let project = serde_json::from_value(json!({"spec": {"sourceNamespaces": ["team-*"]}})).unwrap();
+    let admitted =
+        ["argocd", "team-a", "other"].map(|namespace| crate::notifier::admits(&project, namespace, "argocd"));
+    assert_eq!(admitted, [true, true, false]);
+}

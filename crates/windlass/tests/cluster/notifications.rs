@@ -24,7 +24,12 @@ impl Receiver {
     }
 
     pub fn messages(&self) -> Vec<Value> {
-        self.0.requests().iter().map(|request| serde_json::from_slice(&request.body).unwrap()).collect()
+        // Another test's Windlass may still poll a service that once had this port.
+        let own = self.0.requests().into_iter().filter(|request| request.path.contains(TOKEN));
+        own.map(|request| {
+            serde_json::from_slice(&request.body).unwrap_or_else(|_| panic!("{} {:?}", request.method, request.headers))
+        })
+        .collect()
     }
 
     pub fn templates(&self) -> Vec<String> {

@@ -66,7 +66,7 @@ fn when_things_go_wrong(mode: Mode) {
 
     case.commit(&[deployment("web", "unpullable"), hook("PreSync", "migrate", "held")]);
     run("sync", "--no-wait").shows(0, &["requested"]);
-    app.until("the hook", |app| text(&app["status"]["operationState"]["message"]).contains("migrate"));
+    app.until("the hook", |app| app["status"]["operationState"]["syncResult"]["resources"][0]["name"] == "migrate");
     run("why", "").shows(1, &["A sync is running", "the PreSync hook batch/Job", "migrate has not finished"]);
     case.release_pod("migrate");
     run("wait", "--operation --timeout 60s").ok();
@@ -172,9 +172,32 @@ fn a_sync_is_terminated_and_actions_are_listed_and_run() {
 
     case.commit(&[hook("PreSync", "migrate", "held"), note("a", "2")]);
     run("sync", "--no-wait").ok();
-    app.until("the hook", |app| text(&app["status"]["operationState"]["message"]).contains("migrate"));
+    app.until("the hook", |app| app["status"]["operationState"]["syncResult"]["resources"][0]["name"] == "migrate");
     assert_eq!(run("terminate", "--timeout 60s -o json").json(0)["status"]["operationState"]["phase"], "Failed");
     assert_eq!(case.live("ConfigMap", "a")["data"]["value"], "1");
+}
+
+#[test]
+fn a_project_is_paused_and_a_release_that_hangs_is_rolled_back_and_held() {
+    let (case, user) = setting("cli-hold", Mode::Kubeconfig);
+    let run = |verb: &str, flags: &str| user.run(format!("app {verb} {} {flags}", case.name).trim_end());
+    let good = case.commit(&[note("a", "good")]);
+    let app = case.app(automated());
+    app.await_deployed(&good);
+    user.run("app pause --project default --for 2h --reason disk").shows(0, &["paused by", "disk"]);
+    app.await_condition("PausedWarning");
+    user.run("app list").shows(0, &["PausedWarning"]);
+    case.commit(&[note("a", "bad"), note("added", "1"), hook("PostSync", "verify", "held")]);
+    run("why", "--refresh").shows(1, &["It is paused", "windlass app resume"]);
+    run("resume", "").shows(0, &["neither paused"]);
+    case.await_object("Job", "verify");
+
+    run("rollback", "--hold --timeout 60s").shows(0, &[&good[..7]]);
+    run("why", "").shows(1, &["rolled back from", "Commit a fix"]);
+    assert_eq!(
+        [&case.live("ConfigMap", "a")["data"]["value"], &case.live("ConfigMap", "added")["data"]["value"]],
+        ["good", "1"]
+    );
 }
 
 #[test]
