@@ -42,7 +42,10 @@ pub fn keep(desired: &Desired, live: &HashMap<ObjectKey, Value>, key: &ApprovalK
     let mut sides: Vec<Side<'_>> = generating
         .map(|declared| Side { declared, object: declared.manifest.object(), live: live.get(&declared.key) })
         .collect();
-    let kept: Vec<_> = sides.iter().flat_map(Side::kept_values).collect();
+    let kept: Vec<_> = sides
+        .iter()
+        .flat_map(|side| side.kept_values().into_iter().map(|pair| (&*side.declared.key.namespace, pair)))
+        .collect();
     sides.iter_mut().for_each(|side| side.keep_secret(&kept));
 
     let secrets = || sides.iter().filter(|side| side.declared.key.is_secret());
@@ -55,7 +58,7 @@ pub fn keep(desired: &Desired, live: &HashMap<ObjectKey, Value>, key: &ApprovalK
         are_as_live: secrets().all(Side::is_as_live),
         mark: key.hash("checksum", MARK_BYTES),
         tag: key.hash(&Value::from_iter(stable).to_string(), TAG_BYTES),
-        kept,
+        kept: kept.into_iter().map(|(_, pair)| pair).collect(),
     };
     let mut changed = sides.iter_mut().map(|side| Arc::new(side.declared.with_object(side.follow(&secrets))));
     let objects = desired
@@ -80,7 +83,8 @@ impl<'a> Side<'a> {
         pairs.filter(|(rendered, live)| rendered != live).collect()
     }
 
-    fn keep_secret(&mut self, kept: &[(String, String)]) {
+    /// `kept` has the namespace of each value, which no commit may bring to another where it was not before.
+    fn keep_secret(&mut self, kept: &[(&str, (String, String))]) {
         for (field, key, live) in self.secret_fields() {
             let value = match (&field.kind, live, field.text(&self.object)) {
                 (Kind::Value, Some(live), _) => live.to_owned(),
@@ -93,7 +97,12 @@ impl<'a> Side<'a> {
                 (Kind::Lines(numbers), Some(live), Some(text)) => {
                     BASE64_STANDARD.encode(with_live_lines(&text, numbers, &decoded(live).unwrap_or_default()))
                 }
-                (_, _, Some(text)) => BASE64_STANDARD.encode(replaced(&text, kept.iter())),
+                (_, _, Some(text)) => {
+                    let (own, live) = (&self.declared.key.namespace, live.and_then(decoded).unwrap_or_default());
+                    let at_hand =
+                        kept.iter().filter(|(namespace, (_, value))| namespace == own || has_value(&live, value));
+                    BASE64_STANDARD.encode(replaced(&text, at_hand.map(|(_, pair)| pair)))
+                }
             };
             remove_field(&mut self.object, &["stringData", key]);
             set_field(&mut self.object, &["data", key], value.into());
@@ -125,8 +134,7 @@ impl Secrets {
         match (kind, live) {
             // No commit may bring a Secret's value to a place where it is not masked, and was not before.
             (Kind::Derived, Some(live)) => {
-                let is_there = |value: &String| live.contains(value) || live.contains(&BASE64_STANDARD.encode(value));
-                replaced(&rendered, self.kept.iter().filter(|(_, value)| is_there(value)))
+                replaced(&rendered, self.kept.iter().filter(|(_, value)| has_value(live, value)))
             }
             (Kind::Certificate, _) => {
                 let pem = decoded(&rendered).unwrap_or_else(|| rendered.clone());
@@ -151,6 +159,10 @@ impl Secrets {
             _ => rendered,
         }
     }
+}
+
+fn has_value(text: &str, value: &str) -> bool {
+    text.contains(value) || text.contains(&BASE64_STANDARD.encode(value))
 }
 
 fn is_same_login(rendered: &str, live: &str, password: &str) -> bool {

@@ -136,6 +136,23 @@ fn no_commit_copies_a_live_password_to_where_it_is_not_masked() {
 }
 
 #[test]
+fn a_new_secret_shares_a_live_password_only_within_its_namespace() {
+    let live = synced(&marked(|luck| chart(luck, "old"), "first"), &[]);
+    for (namespace, wanted) in [("shop", "password-first"), ("other", "password-later")] {
+        let with_copy = |luck: &str| {
+            let (metadata, data) =
+                (json!({"name": "copy", "namespace": namespace}), json!({"a": format!("password-{luck}")}));
+            [
+                chart(luck, "old"),
+                vec![json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})],
+            ]
+            .concat()
+        };
+        assert_eq!(synced(&marked(with_copy, "later"), &live)[3]["data"]["a"], BASE64_STANDARD.encode(wanted));
+    }
+}
+
+#[test]
 fn renders_are_the_same_whatever_their_luck_and_a_warning_names_no_value() {
     let digest = |luck, host| declare(&marked(|luck| chart(luck, host), luck)).digest().to_owned();
     assert_eq!(digest("first", "old"), digest("later", "old"));
