@@ -211,3 +211,24 @@ fn a_mistyped_strategy_is_an_error_and_not_all_at_once() {
         assert!(Steps::of(&from_yaml(&format!("strategy: {strategy}"))).is_err(), "{strategy}");
     }
 }
+
+#[test]
+fn a_pause_or_a_rollback_holds_its_step_until_it_is_resumed() {
+    let rollback = json!({"version": 1, "rollback": {"from": {}, "to": ["a"], "cause": "", "phase": "Succeeded"}});
+    for (annotation, value, hold, has_started) in [
+        (names::annotation::PAUSED_UNTIL, "resumed".to_owned(), Hold::Paused, false),
+        (names::annotation::RECORD, rollback.to_string(), Hold::RolledBack, true),
+    ] {
+        let mut world = World::new(&["dev1", "prod1"], "null");
+        ["dev1", "prod1"].iter().for_each(|name| world.report(name, "b", "OutOfSync", "Healthy"));
+        if has_started {
+            assert_eq!(world.started(), "dev1");
+            world.report("dev1", "b", "OutOfSync", "Healthy");
+        }
+        world.application("dev1").metadata.annotations.insert(annotation.into(), value);
+        let progress = world.pass();
+        assert_eq!((progress.start, progress.held), (vec![], vec![("dev1".into(), hold)]));
+        world.application("dev1").metadata.annotations.clear();
+        assert_eq!(world.started(), "dev1");
+    }
+}
