@@ -1,4 +1,4 @@
-//! Which crate may depend on which. `docs/architecture.md` says why.
+//! Which crate may depend on which. `docs/contributing/architecture.md` says why.
 
 use std::process::Command;
 

@@ -184,7 +184,7 @@ mod tests {
 
     #[test]
     fn the_manual_lists_exactly_the_calls_without_a_handler() {
-        let (registry, manual) = (services::registry(), include_str!("../../../docs/api.md"));
+        let (registry, manual) = (services::registry(), include_str!("../../../docs/reference/api.md"));
         let table =
             manual.split("\n## ").find(|section| section.starts_with("Calls that are not implemented")).unwrap();
         for call in windlass_wire::calls() {

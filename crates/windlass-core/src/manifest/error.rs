@@ -43,7 +43,7 @@ pub enum Mistake {
     #[error("the file is a Git LFS pointer, not the content; enable LFS for the repository")]
     LfsPointer,
     #[error(
-        "it holds values that SOPS has encrypted, in a place where Windlass does not decrypt; see docs/secrets.md for the places"
+        "it holds values that SOPS has encrypted, in a place where Windlass does not decrypt; see docs/guides/secrets.md for the places"
     )]
     Encrypted,
 }

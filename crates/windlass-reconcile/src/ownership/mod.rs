@@ -1,7 +1,7 @@
 //! What each Application declares and how up to date that is, so that none deletes what another is about to adopt.
 //!
 //! The [`Index`] is told of every change by [`Index::apply`], and asked by [`Index::may_delete`]. Both return the
-//! [`Effect`]s that bring the missing answers. `docs/architecture.md` describes the protocol.
+//! [`Effect`]s that bring the missing answers. `docs/contributing/architecture.md` describes the protocol.
 
 mod inquiries;
 mod lookup;

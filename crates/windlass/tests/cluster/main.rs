@@ -1,4 +1,4 @@
-//! The `windlass` program against real control planes. `docs/development.md` says how to write such a test.
+//! The `windlass` program against real control planes. `docs/contributing/development.md` says how to write such a test.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 

@@ -105,7 +105,7 @@ impl Gathering<'_> {
                 }
                 _ => {
                     let reason = format!(
-                        "the Kustomize plugin '{api_version} {kind}' would run a program, which a render may not; run Kustomize in a config management plugin whose generate command is `kustomize build --enable-alpha-plugins --enable-exec`, and name that in source.plugin (see docs/plugins.md)"
+                        "the Kustomize plugin '{api_version} {kind}' would run a program, which a render may not; run Kustomize in a config management plugin whose generate command is `kustomize build --enable-alpha-plugins --enable-exec`, and name that in source.plugin (see docs/guides/plugins.md)"
                     );
                     return Err(SourceError::file(name, reason));
                 }

@@ -37,7 +37,7 @@ fn the_webhook_denies_warns_and_lets_other_updates_through() {
 
 #[test]
 fn kubernetes_accepts_the_documented_webhook() {
-    let page = include_str!("../../../../../docs/policies.md");
+    let page = include_str!("../../../../../docs/guides/policies.md");
     let example = page.rsplit("```yaml").next().unwrap().split("```").next().unwrap().replace("caBundle: ...", "");
     let path = HOME.kube().path("ValidatingWebhookConfiguration", "", "") + "?dryRun=All&fieldValidation=Strict";
     let stored = HOME.kube().request("POST", &path, Some(&windlass_core::yaml::parse(&example).unwrap())).unwrap();
