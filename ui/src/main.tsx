@@ -7,15 +7,20 @@ import { createRoot } from 'react-dom/client';
 import { Router } from 'wouter';
 import { queryClient } from './api/queries';
 import { App } from './app/App';
+import { DiscardQuestion } from './components/DiscardQuestion';
 import { Toasts } from './components/Toasts';
+import { askBeforeNavigating, guardBrowserNavigation } from './components/unsaved';
+
+guardBrowserNavigation();
 
 const root = document.getElementById('root');
 if (root) {
   createRoot(root).render(
     <QueryClientProvider client={queryClient}>
-      <Router base={new URL(document.baseURI).pathname.replace(/\/$/, '')}>
+      <Router base={new URL(document.baseURI).pathname.replace(/\/$/, '')} aroundNav={askBeforeNavigating}>
         <App />
       </Router>
+      <DiscardQuestion />
       <Toasts />
     </QueryClientProvider>,
   );

@@ -1,3 +1,4 @@
+import { parseJson } from '../domain/json';
 import { ApiError } from './error';
 import { eventReader } from './events';
 import { routes, type Calls } from './generated';
@@ -19,12 +20,13 @@ async function send<N extends CallName>(name: N, request: Request<N>, accept: st
     throw new ApiError(0, 'The server cannot be reached.');
   });
   if (response.ok) return response;
-  const failure = (await response.json().catch(() => ({}))) as { message?: string };
-  throw new ApiError(response.status, failure.message ?? `The server answered with status ${response.status}.`);
+  const failure = (await response.json().catch(() => ({}))) as { message?: string; field?: string[] };
+  const message = failure.message ?? `The server answered with status ${response.status}.`;
+  throw new ApiError(response.status, message, failure.field);
 }
 
 export async function call<N extends CallName>(name: N, request: Request<N>, signal?: AbortSignal): Promise<Reply<N>> {
-  return (await send(name, request, 'application/json', signal)).json() as Promise<Reply<N>>;
+  return parseJson(await (await send(name, request, 'application/json', signal)).text()) as Reply<N>;
 }
 
 export interface StreamHandlers<T> {

@@ -1,10 +1,13 @@
 export class ApiError extends Error {
   /** The HTTP status, or 0 if the server was not reached. */
   readonly status: number;
+  /** The path of the field that the server refused, if it names one. */
+  readonly field?: readonly string[];
 
-  constructor(status: number, message: string) {
+  constructor(status: number, message: string, field?: readonly string[]) {
     super(message);
     this.status = status;
+    this.field = field;
   }
 }
 

@@ -1,3 +1,4 @@
+import { parseJson } from '../domain/json';
 import { ApiError } from './error';
 
 interface Frame {
@@ -13,7 +14,7 @@ export function eventReader(onResult: (result: unknown) => void): (chunk: string
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? '';
     for (const line of lines.filter((line) => line.startsWith('data:'))) {
-      const { result, error } = JSON.parse(line.slice('data:'.length)) as Frame;
+      const { result, error } = parseJson(line.slice('data:'.length)) as Frame;
       if (error) throw new ApiError(error.http_code ?? 500, error.message ?? 'The stream failed.');
       onResult(result);
     }

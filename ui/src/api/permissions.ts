@@ -1,10 +1,15 @@
 import { useQuery } from '@tanstack/react-query';
+import { hasUnsaved } from '../components/unsaved';
 import { batched } from './batch';
 import { call } from './client';
 import type { AccessQuestion, Application } from './generated';
 import { useCall } from './queries';
 
-const FRESH_MS = 30_000;
+/** Rights are not read again under unsaved input: if the session has ended, the answer would take the form away. */
+const RIGHTS = {
+  staleTime: 30_000,
+  enabled: ({ state }: { state: { data: unknown } }) => state.data === undefined || !hasUnsaved(),
+};
 
 const ask = batched(
   async (questions: AccessQuestion[]) => (await call('permission.Check', { questions })).answers ?? [],
@@ -15,10 +20,10 @@ const ask = batched(
 export function useCan(resource: string, action: string, object: string): boolean {
   const question = { resource, action, object };
   const queryFn = async () => (await ask(question)) ?? false;
-  return useQuery({ queryKey: ['permission.Check', question], queryFn, staleTime: FRESH_MS }).data ?? false;
+  return useQuery({ queryKey: ['permission.Check', question], queryFn, ...RIGHTS }).data ?? false;
 }
 
-export const useRights = () => useCall('permission.Check', { questions: [] }, { staleTime: FRESH_MS });
+export const useRights = () => useCall('permission.Check', { questions: [] }, RIGHTS);
 
 /** Whether the user may do this to at least some object. */
 export function useCanSomewhere(resource: string, action: string): boolean {

@@ -1,3 +1,5 @@
+import { toJson } from '../domain/json';
+
 export interface Route {
   verb: string;
   path: string;
@@ -28,12 +30,12 @@ export function toHttp(route: Route, request: object): HttpRequest {
     const value = key.split('.').reduce<unknown>((at, name) => (at as typeof fields | undefined)?.[name], fields);
     return encodeURIComponent(String(value ?? ''));
   });
-  if (route.body === '*') return { method: route.verb, url: path, body: JSON.stringify(request) };
+  if (route.body === '*') return { method: route.verb, url: path, body: toJson(request) };
   const rest = Object.fromEntries(Object.entries(fields).filter(([key]) => key !== route.body));
   const query = new URLSearchParams([...parameters('', rest)].filter(([key]) => !inPath.has(key))).toString();
   return {
     method: route.verb,
     url: query ? `${path}?${query}` : path,
-    body: route.body ? JSON.stringify(fields[route.body]) : undefined,
+    body: (route.body && toJson(fields[route.body])) || undefined,
   };
 }

@@ -2,23 +2,29 @@ import { useMutation } from '@tanstack/react-query';
 import { X } from 'lucide-react';
 import { useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
 import { useLostSince } from '../api/live';
+import { withLine } from '../domain/yamlLines';
 import { Button } from './Button';
 import { TextField } from './Field';
 import { ErrorNotice } from './Notice';
 import { Status } from './Status';
+import { askBefore, useUnsaved } from './unsaved';
 
 interface Props {
   title: ReactNode;
   /** A drawer fills the right side of the window. */
   shape?: 'small' | 'large' | 'drawer';
+  /** Escape, the cross and leaving the page then ask first. */
+  isUnsaved?: boolean;
   onClose: () => void;
   children: ReactNode;
 }
 
-export function Dialog({ title, shape = 'small', onClose, children }: Props) {
+export function Dialog({ title, shape = 'small', isUnsaved = false, onClose, children }: Props) {
   const [dialog, titleId] = [useRef<HTMLDialogElement>(null), useId()];
   // The dialog may cover the page's own sign.
   const isLost = useLostSince() !== undefined;
+  useUnsaved(isUnsaved);
+  const dismiss = () => (isUnsaved ? askBefore(onClose) : onClose());
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
@@ -31,8 +37,18 @@ export function Dialog({ title, shape = 'small', onClose, children }: Props) {
       ref={dialog}
       className={`dialog ${shape}`}
       aria-labelledby={titleId}
-      onClose={(event) => event.target === event.currentTarget && onClose()}
-      onMouseDown={(event) => shape === 'drawer' && event.target === event.currentTarget && onClose()}
+      onCancel={(event) => {
+        if (event.target !== event.currentTarget || !isUnsaved || !event.cancelable) return;
+        event.preventDefault();
+        dismiss();
+      }}
+      onClose={(event) => {
+        if (event.target !== event.currentTarget) return;
+        // A browser closes a dialog on a repeated Escape, whatever the page says.
+        if (isUnsaved) event.currentTarget.showModal();
+        dismiss();
+      }}
+      onMouseDown={(event) => shape === 'drawer' && event.target === event.currentTarget && dismiss()}
     >
       <div className="dialog-frame">
         <div className="dialog-head">
@@ -40,7 +56,7 @@ export function Dialog({ title, shape = 'small', onClose, children }: Props) {
             {title}
           </h2>
           {isLost && <Status value="Warning" label="Connection lost" />}
-          <Button tone="quiet" icon={X} label="Close" onClick={onClose} />
+          <Button tone="quiet" icon={X} label="Close" onClick={dismiss} />
         </div>
         {children}
       </div>
@@ -56,14 +72,20 @@ interface ActionProps extends Props {
   typedName?: string;
   /** The dialog closes when this succeeds, and shows its error otherwise. */
   run: () => Promise<unknown>;
+  /** The YAML that `run` sends, so that an error about a field can name its line. */
+  yaml?: string;
 }
 
-export function ActionDialog({ verb, isDangerous, isBlocked, typedName, run, children, ...dialog }: ActionProps) {
+const TYPED_IN = 'textarea, input:not([type=checkbox], [type=radio], [type=search])';
+
+/** Unless `isUnsaved` says otherwise, whatever is typed into its fields counts as unsaved input. */
+export function ActionDialog({ verb, isDangerous, isBlocked, typedName, run, yaml, children, ...dialog }: ActionProps) {
   const [typed, setTyped] = useState('');
+  const [hasInput, setHasInput] = useState(false);
   const action = useMutation({ mutationFn: run });
   const isReady = !isBlocked && (typedName === undefined || typed.trim() === typedName);
   return (
-    <Dialog {...dialog}>
+    <Dialog {...dialog} isUnsaved={(dialog.isUnsaved ?? hasInput) && !action.isPending && !action.isSuccess}>
       <form
         className="dialog-frame"
         onSubmit={(event) => {
@@ -72,11 +94,15 @@ export function ActionDialog({ verb, isDangerous, isBlocked, typedName, run, chi
           if (isReady && !action.isPending) action.mutate(undefined, { onSuccess: dialog.onClose });
         }}
       >
-        <div className="dialog-body stack" tabIndex={0}>
+        <div
+          className="dialog-body stack"
+          tabIndex={0}
+          onChange={({ target }) => (target as Element).matches(TYPED_IN) && setHasInput(true)}
+        >
           {children}
         </div>
         <div className="dialog-foot">
-          <ErrorNotice error={action.error} />
+          <ErrorNotice error={yaml === undefined ? action.error : withLine(action.error, yaml)} />
           {typedName !== undefined && (
             <TextField label={`Type ${typedName} to confirm`} value={typed} onChange={setTyped} takesFocus />
           )}

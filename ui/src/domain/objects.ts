@@ -1,3 +1,5 @@
+import { parseJson } from './json';
+
 export interface ObjectName {
   group?: string;
   kind?: string;
@@ -35,4 +37,4 @@ export function listAt(root: unknown, path: Path): unknown[] {
 }
 
 /** The API sends manifests as JSON in a string, and an absent one as nothing or as `null`. */
-export const parseManifest = (json?: string): unknown => (json ? (JSON.parse(json) ?? undefined) : undefined);
+export const parseManifest = (json?: string): unknown => (json ? (parseJson(json) ?? undefined) : undefined);

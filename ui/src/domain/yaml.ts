@@ -1,8 +1,17 @@
 import { stringify } from 'yaml';
 import { isRecord, valueAt } from './objects';
+import { KUBECTL_TAGS } from './yamlSchema';
 
-/** Texts such as `no` and `on` are quoted, since Kubernetes' tools read YAML 1.1. */
-export const YAML_OPTIONS = { compat: 'yaml-1.1', merge: true, lineWidth: 0, aliasDuplicateObjects: false } as const;
+/** Reads as kubectl does. Quotes each text that kubectl, or another reader of YAML 1.1, would take for something else. */
+export const YAML_OPTIONS = {
+  schema: 'failsafe',
+  customTags: KUBECTL_TAGS,
+  compat: 'yaml-1.1',
+  merge: false,
+  resolveKnownTags: false,
+  lineWidth: 0,
+  aliasDuplicateObjects: false,
+} as const;
 
 export const toYaml = (value: unknown) => (value === undefined || value === null ? '' : stringify(value, YAML_OPTIONS));
 

@@ -1,15 +1,18 @@
 import { useMutation } from '@tanstack/react-query';
-import { useEffect, useMemo, useRef, useState, type ReactNode } from 'react';
+import { useMemo, useRef, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import { Button } from '../../components/Button';
 import { YamlInput } from '../../components/Code';
 import { ErrorNotice } from '../../components/Notice';
 import { toastError } from '../../components/Toasts';
-import { droppedFields } from '../../domain/changes';
+import { useUnsaved } from '../../components/unsaved';
+import { changesBetween } from '../../domain/changes';
 import { toYaml } from '../../domain/yaml';
+import { withLine } from '../../domain/yamlLines';
 import { identityProblem } from './application';
 import { edited, read, type Edit, type Fields } from './document';
 import { FormContext } from './fields';
+import { typedPart, unsavedFields } from './save';
 import './editor.css';
 
 interface Props {
@@ -43,23 +46,24 @@ export function FormBesideYaml({ kind, initial, isNew, cancelHref, save, onSaved
   if (readable && readable !== lastReadable) setLastReadable(readable);
   const value = readable ?? lastReadable;
 
+  const isChanged = changesBetween(original, value).length > 0;
+  const release = useUnsaved(isChanged || !readable);
   const saving = useMutation({
     async mutationFn() {
       const refusal = identityProblem(value, kind, isNew ? undefined : original);
       if (refusal) throw new Error(refusal);
-      const dropped = droppedFields(value.spec, (await save(value, original)).spec, ['spec']);
+      const stored = await save(typedPart(value), original).catch((error: unknown) => {
+        throw withLine(error, text);
+      });
+      const dropped = unsavedFields(value, stored);
       if (dropped.length > 0)
-        toastError(`The ${kind} was saved without these fields. Are they misspelt? ${dropped.join(', ')}`);
+        toastError(`The ${kind} was saved without these fields. Are they misspelt or misplaced? ${dropped.join(', ')}`);
     },
-    onSuccess: () => onSaved(value),
+    onSuccess() {
+      release();
+      onSaved(value);
+    },
   });
-  const isChanged = JSON.stringify(value) !== JSON.stringify(original);
-  useEffect(() => {
-    if (!isChanged) return;
-    const askFirst = (event: Event) => event.preventDefault();
-    addEventListener('beforeunload', askFirst);
-    return () => removeEventListener('beforeunload', askFirst);
-  }, [isChanged]);
 
   const pane = useRef<HTMLDivElement>(null);
   function edit(...edits: Edit[]) {

@@ -1,5 +1,6 @@
 import type { Application } from '../../api/generated';
 import { IN_CLUSTER } from '../../domain/application';
+import { parseJson, toJson } from '../../domain/json';
 import { listAt, textAt, valueAt, type Path } from '../../domain/objects';
 import { withoutBookkeeping } from '../../domain/yaml';
 import type { Edit, Fields } from './document';
@@ -21,7 +22,7 @@ export function editable(
     metadata: { name, namespace, labels, annotations, finalizers },
     spec,
   };
-  return JSON.parse(JSON.stringify(withoutBookkeeping(object))) as Fields;
+  return parseJson(toJson(withoutBookkeeping(object))) as Fields;
 }
 
 export function blankApplication(namespace?: string): Fields {

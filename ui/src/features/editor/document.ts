@@ -1,7 +1,10 @@
-import { isCollection, isMap, isNode, isSeq, parseDocument, type Document } from 'yaml';
+import { isCollection, isMap, isNode, isSeq, parseDocument, visit, type Document, type Node } from 'yaml';
 import { messageOf } from '../../api/error';
+import { toJson } from '../../domain/json';
 import { isRecord, valueAt, type Path } from '../../domain/objects';
 import { YAML_OPTIONS } from '../../domain/yaml';
+import { documentsOf, lineOfNode } from '../../domain/yamlLines';
+import { STANDARD_TAG } from '../../domain/yamlSchema';
 
 export type Fields = Record<string, unknown>;
 
@@ -14,18 +17,43 @@ const MOST_CHARACTERS = 1_500_000;
 /** Maps that stay when their last field goes. An empty `automated` means that sync is automated. */
 const STANDING = ['metadata', 'spec', 'source', 'destination', 'automated'];
 
+const TYPED_TAGS = ['null', 'bool', 'int', 'float'].map((name) => STANDARD_TAG + name);
+
+/** What YAML can say and kubectl refuses. JSON would turn it into something else without a word. */
+function unstorable(document: Document, text: string): string | undefined {
+  let problem: string | undefined;
+  const refuse = (node: Node, why: string) => {
+    problem = `Line ${lineOfNode(text, node)}: ${why}`;
+    return visit.BREAK;
+  };
+  visit(document, {
+    Collection: (place, node) =>
+      place === 'key' ? refuse(node, 'a key cannot be a map or a list. Put it in quotes if it is text.') : undefined,
+    Scalar(place, node) {
+      if (place === 'key' && node.value === null) return refuse(node, 'a key cannot be null or empty.');
+      if (Number.isNaN(node.value)) return refuse(node, `Kubernetes cannot store the number ${node.source}.`);
+      if (typeof node.value === 'string' && TYPED_TAGS.includes(node.tag ?? ''))
+        return refuse(node, 'the value does not fit its tag.');
+    },
+  });
+  return problem;
+}
+
 /** The one object that the text holds, or what is wrong with the text. */
 export function read(text: string): { value?: Fields; problem?: string } {
   if (text.length > MOST_CHARACTERS)
     return { problem: 'The YAML is over 1.5 MB, which is more than Kubernetes stores.' };
   try {
-    const document = parseDocument(text, YAML_OPTIONS);
+    const [document, ...others] = documentsOf(text);
+    if (!document) return { value: {} };
     const [error] = document.errors;
-    if (error?.code === 'MULTIPLE_DOCS') return { problem: 'The YAML must hold one object, and holds several.' };
     if (error) return { problem: error.message.split(':\n')[0] };
-    const value: unknown = document.toJS() ?? {};
+    if (others.length > 0) return { problem: 'The YAML must hold one object, and holds several.' };
+    const problem = unstorable(document, text);
+    if (problem) return { problem };
+    const value: unknown = document.toJS();
     // An alias inside its own anchor makes a ring, which this refuses.
-    JSON.stringify(value);
+    toJson(value);
     return isRecord(value) ? { value } : { problem: 'The YAML must be a map of fields.' };
   } catch (error) {
     return { problem: messageOf(error).split('\n')[0] };
@@ -75,7 +103,7 @@ export function edited(text: string, ...edits: Edit[]): string {
     edits.forEach((edit) => apply(document, edit));
     return document.toString(YAML_OPTIONS);
   };
-  const document = parseDocument(text, YAML_OPTIONS);
+  const document = documentsOf(text)[0] ?? parseDocument('', YAML_OPTIONS);
   const plain = document.clone();
   try {
     return write(document);

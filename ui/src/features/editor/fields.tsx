@@ -2,6 +2,7 @@ import { Plus, X } from 'lucide-react';
 import { createContext, use, useState, type ReactNode } from 'react';
 import { Button } from '../../components/Button';
 import { CheckField, TextField, type TextProps } from '../../components/Field';
+import { toJson } from '../../domain/json';
 import { isRecord, listAt, textAt, valueAt, type Path } from '../../domain/objects';
 import { toYaml } from '../../domain/yaml';
 import { read, type Edit, type Fields } from './document';
@@ -20,10 +21,10 @@ function useDraft<D>(path: Path, toDraft: (stored: unknown) => D) {
   const stored = valueAt(value, path);
   const [held, setHeld] = useState<{ draft: D; of?: string }>();
   const setDraft = (draft: D, next: unknown) => {
-    setHeld({ draft, of: JSON.stringify(next) });
+    setHeld({ draft, of: toJson(next) });
     edit([path, next]);
   };
-  return [held && held.of === JSON.stringify(stored) ? held.draft : toDraft(stored), setDraft, stored] as const;
+  return [held && held.of === toJson(stored) ? held.draft : toDraft(stored), setDraft, stored] as const;
 }
 
 type Bound = Omit<TextProps, 'value' | 'onChange'> & { path: Path };
