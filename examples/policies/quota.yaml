@@ -1,7 +1,7 @@
 # Holds all Applications of the project "shop" together to 8 CPUs and 16 GiB of requests.
 #
 # Only growth is denied, so a project that is over its quota can still be fixed and made smaller.
-# docs/guides/policies.md says what `requests` counts.
+# docs/reference/policy-rules.md says what `requests` counts.
 apiVersion: windlass.dev/v1alpha1
 kind: ChangePolicy
 metadata:

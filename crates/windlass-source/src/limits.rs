@@ -1,4 +1,4 @@
-//! The limits on every input, as `docs/guides/sources.md` states them.
+//! The limits on every input, as `docs/reference/limits.md` states them.
 
 use std::time::Duration;
 

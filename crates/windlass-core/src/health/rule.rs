@@ -1,4 +1,4 @@
-//! The tests that the tables in `kinds/` are written in. `docs/guides/health.md` describes them.
+//! The tests that the tables in `kinds/` are written in. `docs/contributing/health-checks.md` describes them.
 
 use std::borrow::Cow;
 
