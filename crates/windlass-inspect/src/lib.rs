@@ -5,6 +5,7 @@ mod app_context;
 pub mod changes;
 mod compare;
 pub mod comparison;
+mod contents;
 mod context;
 mod diff_cache;
 mod inspector;

@@ -1,6 +1,7 @@
 //! What a sync or a deletion has yet to do, worked out from what is stored, so that any process can show it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
@@ -8,12 +9,14 @@ use windlass_api::{Application, Operation, OperationState, SyncCode, SyncOperati
 use windlass_core::approval::Approvals;
 use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::cluster;
+use windlass_core::desired::Desired;
 use windlass_core::diff::Preview;
 use windlass_core::item::{DiffResult, Item};
 use windlass_core::object::{ApplicationKey, ObjectKey};
 use windlass_core::options::SyncOptions;
 use windlass_core::sync::{self, DeletionGuard, Pending, SyncSnapshot, Verb, deletion, lifecycle};
-use windlass_reconcile::plan::{self, HeldBy, Kept, Plan, PlannedChange, Standing};
+use windlass_policy::{Requests, Verdict};
+use windlass_reconcile::plan::{self, HeldBy, Kept, Plan, PlannedChange, Resource, Standing};
 use windlass_source::Freshness;
 
 use crate::{InspectError, Inspector, Masks, Render, Version, changes};
@@ -37,15 +40,68 @@ impl Inspector {
 
     /// The rest of this operation, which need not have been stored.
     pub async fn plan_operation(&self, state: &OperationState) -> Result<Plan, InspectError> {
-        let (app, application) = (&self.app, &*self.app.application);
+        let application = &*self.app.application;
         let render = self.render_operation(state).await?;
         let regenerates = lifecycle::regenerates(application, &state.operation);
         let mut items = self.items_of_sync(Some(&render.desired), regenerates).await?;
         self.mark_claimed(&mut items, |item| item.extraneous().is_some());
         let mut plan = self.plan_sync(state.clone(), &render, &items).await?;
-        plan.verdicts.extend(plan::application_verdicts(&app.policies, &app.spec, application, application));
-        plan.verdicts.extend(self.manifest_verdicts(&render.desired, None));
+        plan.verdicts.extend(self.verdicts_before_changes(&render.desired, &items).await?);
+        let choosable =
+            items.iter().filter(|item| item.is_resource() && (item.declared.is_some() || item.extraneous().is_some()));
+        let resource = |item: &Item| Resource {
+            key: item.key.clone(),
+            status: item.sync_code(),
+            requires_pruning: item.extraneous().is_some(),
+        };
+        plan.resources = choosable.map(resource).collect();
+        plan.missing_namespaces = self.missing_namespaces(&plan.changes).await;
         Ok(plan)
+    }
+
+    /// Those of the Application and Manifest rules.
+    async fn verdicts_before_changes(
+        &self,
+        desired: &Arc<Desired>,
+        items: &[Item],
+    ) -> Result<Vec<Verdict>, InspectError> {
+        let (app, application) = (&self.app, &*self.app.application);
+        let (project, mut requests) = (application.spec.project_name(), None);
+        if app.policies.counts_requests(project) {
+            let usage = Box::pin(self.usage(items)).await?;
+            let holdings = Box::pin(app.context.holdings(project)).await.map_err(|error| error.to_string());
+            let mut others = holdings.and_then(|holdings| holdings.without(&ApplicationKey::of(&application.metadata)));
+            if self.reader.is_some() {
+                others = others.map_err(|_| "the project's other Applications cannot all be counted".to_owned());
+            }
+            requests = Some(Requests { app: usage.synced, old_app: usage.live, others });
+        }
+        let mut verdicts = plan::application_verdicts(&app.policies, &app.spec, application, application);
+        verdicts.extend(self.manifest_verdicts(desired, requests.as_ref()));
+        Ok(verdicts)
+    }
+
+    /// A reader learns only of the destination's, since a branch could ask about any other.
+    async fn missing_namespaces(&self, changes: &[PlannedChange]) -> Vec<String> {
+        let destination = &self.app.application.spec.destination.namespace;
+        let may_know = |key: &ObjectKey| match self.reader {
+            Some(_) => key.namespace == *destination && !self.hides_namespace(),
+            None => self.permits(key),
+        };
+        let created = changes.iter().filter(|change| change.verb == ChangeVerb::Create).map(|change| &change.key);
+        let inside = created.clone().filter(|key| !key.namespace.is_empty() && may_know(key));
+        let mut needed: BTreeSet<&str> = inside.map(|key| &*key.namespace).collect();
+        for key in created.filter(|key| key.is_namespace()) {
+            needed.remove(&*key.name);
+        }
+        let (cluster, mut missing) = (&self.app.cluster, Vec::new());
+        for name in needed {
+            let key = ObjectKey::new("", "Namespace", "", name);
+            if cluster.uid(&key).is_none() && matches!(cluster.fetch(&key, "v1").await, Ok(None)) {
+                missing.push(key.name);
+            }
+        }
+        missing
     }
 
     /// A sync with prune of these items, with the Application's own options. It has only the verdicts on its changes.
@@ -97,7 +153,15 @@ impl Inspector {
         let mut items = self.items(render.as_ref().ok().map(|render| &*render.desired)).await?;
         self.mark_claimed(&mut items, |item| item.live.is_some());
         let mut plan = self.plan_deletion_of(&items).await?;
-        plan.notes.extend(render.err().map(|error| format!("its delete hooks, if any, are unknown: {error}")));
+        match render {
+            Ok(render) if plan.changes.iter().any(|change| change.hook) => {
+                let verdicts = self.verdicts_before_changes(&render.desired, &items).await?;
+                let actions = deletion::pending_actions(&self.app.application, &items);
+                plan.verdicts.extend(plan::about_delete_hooks(&verdicts, &actions));
+            }
+            Ok(_) => {}
+            Err(error) => plan.notes.push(format!("its delete hooks, if any, are unknown: {error}")),
+        }
         Ok(plan)
     }
 

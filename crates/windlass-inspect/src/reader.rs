@@ -83,6 +83,14 @@ impl Inspector {
         self.reader.as_ref().is_none_or(|reader| reader.visible.applications.contains(&key))
     }
 
+    /// Whether the reader may learn that this object exists, which the plan does not declare.
+    pub(crate) fn may_list(&self, key: &ObjectKey) -> bool {
+        let is_orphan =
+            || key.namespace == self.app.application.spec.destination.namespace && self.bounds().reports_orphan(key);
+        self.permits(key)
+            && self.reader.as_ref().is_none_or(|reader| self.is_visible(reader, key, false) || is_orphan())
+    }
+
     fn restricted(&self) -> Option<&Reader> {
         self.reader.as_ref().filter(|reader| !reader.is_exact)
     }

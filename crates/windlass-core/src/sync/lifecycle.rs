@@ -15,6 +15,8 @@ use crate::status::one_or_many;
 
 /// The entry of `operation.info` that holds the id. Argo CD's CRD has no other place for it.
 const ID_ENTRY: &str = "windlass.dev/operation-id";
+/// The entry of the stored operation's `info` that names who asked for its end.
+const TERMINATED_BY_ENTRY: &str = "windlass.dev/terminated-by";
 
 const DEFAULT_HISTORY_LIMIT: usize = 10;
 const DEFAULT_BACKOFF: SignedDuration = SignedDuration::from_secs(5);
@@ -38,21 +40,41 @@ pub fn current(application: &Application, unsaved: Option<OperationState>, now: 
     if is_withdrawn(application) {
         state.phase = OperationPhase::Terminating;
     }
+    if let Some(user) = terminated_by(stored) {
+        note_termination(&mut state, user);
+    }
     Some(state)
+}
+
+/// Who asked through the API for the operation's end.
+pub fn terminated_by(state: &OperationState) -> Option<&str> {
+    state.operation.info.iter().find(|entry| entry.name == TERMINATED_BY_ENTRY).map(|entry| &*entry.value)
+}
+
+/// The first to ask counts.
+pub fn note_termination(state: &mut OperationState, user: &str) {
+    if !user.is_empty() && terminated_by(state).is_none() {
+        state.operation.info.push(NameValue { name: TERMINATED_BY_ENTRY.into(), value: user.into() });
+    }
+}
+
+/// Whether they are equal, but for who terminated them. That must not void the progress which is yet to be stored.
+fn is_same(one: &Operation, other: &Operation) -> bool {
+    one == other || without(one.clone(), &[TERMINATED_BY_ENTRY]) == without(other.clone(), &[TERMINATED_BY_ENTRY])
 }
 
 /// Whether this is the attempt that the status has as running.
 pub fn is_stored(application: &Application, state: &OperationState) -> bool {
     application.status.operation_state.as_ref().is_some_and(|stored| {
         !stored.phase.is_finished()
-            && (state.started_at, state.retry_count, &state.operation)
-                == (stored.started_at, stored.retry_count, &stored.operation)
+            && (state.started_at, state.retry_count) == (stored.started_at, stored.retry_count)
+            && is_same(&state.operation, &stored.operation)
     })
 }
 
 pub fn begin(operation: Operation, now: Timestamp) -> OperationState {
-    // A request copied from an earlier operation must not inherit its hooks.
-    let operation = without_id(operation);
+    // A request copied from an earlier operation must not inherit its hooks, or who terminated it.
+    let operation = as_requested(operation);
     OperationState { operation, phase: OperationPhase::Running, started_at: now.into(), ..OperationState::default() }
 }
 
@@ -107,11 +129,15 @@ pub fn follows_head(state: &OperationState) -> bool {
 
 /// Whether `request` is what started this operation, and not a new one written over it.
 pub fn is_request_of(state: &OperationState, request: &Operation) -> bool {
-    without_id(state.operation.clone()) == without_id(request.clone())
+    as_requested(state.operation.clone()) == as_requested(request.clone())
 }
 
-fn without_id(mut operation: Operation) -> Operation {
-    operation.info.retain(|entry| entry.name != ID_ENTRY);
+fn as_requested(operation: Operation) -> Operation {
+    without(operation, &[ID_ENTRY, TERMINATED_BY_ENTRY])
+}
+
+fn without(mut operation: Operation, entries: &[&str]) -> Operation {
+    operation.info.retain(|entry| !entries.contains(&entry.name.as_str()));
     operation
 }
 

@@ -5,11 +5,9 @@ use std::collections::HashSet;
 use windlass_api::Application;
 use windlass_core::cluster::UnknownDestination;
 use windlass_core::conditions::{self, ConditionType};
-use windlass_core::object::ObjectKey;
 use windlass_core::spec::InvalidSpec;
+use windlass_core::sync::Guardrails;
 use windlass_core::sync::deletion::{self, FINALIZERS, Next};
-use windlass_core::sync::{Guardrails, Pending, Verb};
-use windlass_policy::Verdict;
 
 use super::{Checked, Pass, Writer};
 use crate::plan::{self, Gate};
@@ -61,7 +59,7 @@ impl Pass<'_> {
         let actions = deletion::pending_actions(application, items);
         let mut guardrails = Guardrails {
             clearance: checked.clearance.clone(),
-            denial: plan::denial(&about_hooks(&checked.verdicts, &actions)),
+            denial: plan::denial(&plan::about_delete_hooks(&checked.verdicts, &actions)),
             ..Guardrails::default()
         };
         let mut gate = Gate::default();
@@ -73,25 +71,14 @@ impl Pass<'_> {
             };
         }
         let next = deletion::plan(application, items, checked.version.comparison.rendered.is_some(), &guardrails);
+        self.decision
+            .events
+            .extend(deletion::skipped_hooks(application, items, &next).into_iter().map(Event::HookSkipped));
         match self.writer(checked, false) {
             Err(refusal) if matches!(next, Next::Act(_)) => blocked(refusal.to_string()),
             writer => Ok((next, Writer { gate: gate.into(), ..writer.unwrap_or_default() })),
         }
     }
-}
-
-/// A denied manifest does not keep an Application from going, unless it is a hook that would run now.
-fn about_hooks(verdicts: &[Verdict], actions: &[Pending]) -> Vec<Verdict> {
-    let hooks: Vec<_> = actions
-        .iter()
-        .filter_map(|pending| if let Verb::Apply(apply) = &pending.action.verb { Some(&apply.declared) } else { None })
-        .collect();
-    let is_hook = |key: &ObjectKey| {
-        hooks.iter().any(|hook| {
-            hook.key.group_kind() == key.group_kind() && [&hook.key.name, &hook.generate_name].contains(&&key.name)
-        })
-    };
-    verdicts.iter().filter(|verdict| verdict.object.as_ref().map_or(!hooks.is_empty(), is_hook)).cloned().collect()
 }
 
 /// Whether the Application has no objects that it may delete, so that waiting would only keep it forever.

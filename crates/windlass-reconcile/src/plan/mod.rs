@@ -3,6 +3,7 @@
 //! The controller acts on a [`Review`]. The API, the command line and the UI show the [`Plan`] that is made from it.
 
 mod claims;
+mod effects;
 mod gate;
 mod review;
 
@@ -10,25 +11,37 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use windlass_api::SyncCode;
 use windlass_api::names::annotation::LAST_APPLIED;
 use windlass_core::change::{Change, ChangeVerb};
 use windlass_core::object::{ObjectKey, remove_field};
 use windlass_policy::Verdict;
 
 pub use self::claims::{Claims, claimed};
+pub use self::effects::{Deleted, Effect};
 pub use self::gate::Gate;
 pub use self::review::{
-    Changes, HeldBy, Review, Standing, application_verdicts, denial, may_cause_exit, may_meet_safeguard, review,
+    Changes, HeldBy, Review, Standing, about_delete_hooks, application_verdicts, denial, may_cause_exit,
+    may_meet_safeguard, review,
 };
 
 const SERVERS_METADATA: [&str; 5] = ["creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"];
 
 /// It holds no Secret's value.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Plan {
+    /// By which a request names this plan as the one that was shown. The API gives it, as it does the effects.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub id: String,
     pub revisions: Vec<String>,
     /// In the order in which they would be made.
     pub changes: Vec<PlannedChange>,
+    pub effects: Vec<Effect>,
+    /// Every object that a sync to these revisions could be limited to.
+    pub resources: Vec<Resource>,
+    /// Those in which it creates objects, and which neither exist nor are created.
+    pub missing_namespaces: Vec<String>,
     /// What is not deleted although it might be expected to.
     pub kept: Vec<Kept>,
     pub verdicts: Vec<Verdict>,
@@ -64,7 +77,16 @@ pub struct PlannedChange {
     pub unmasked: Option<Change>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Resource {
+    #[serde(flatten)]
+    pub key: ObjectKey,
+    pub status: SyncCode,
+    pub requires_pruning: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Kept {
     #[serde(flatten)]
     pub key: ObjectKey,

@@ -10,6 +10,7 @@ use windlass_core::change::Change;
 use windlass_core::cluster::ClusterSpec;
 use windlass_core::namespaces::Namespaces;
 use windlass_core::object::ObjectKey;
+use windlass_core::sync::{Pending, Verb};
 use windlass_policy::{Policies, PolicyAction, Selected, Verdict, installation};
 
 const MAX_NAMED_DENIALS: usize = 5;
@@ -121,6 +122,20 @@ pub fn application_verdicts(
     checked: &Application,
 ) -> Vec<Verdict> {
     policies.select(checked, cluster).check_application((!stored.status.history.is_empty()).then_some(stored))
+}
+
+/// A denied manifest does not keep an Application from going, unless it is a hook that would run now.
+pub fn about_delete_hooks(verdicts: &[Verdict], actions: &[Pending]) -> Vec<Verdict> {
+    let hooks: Vec<_> = actions
+        .iter()
+        .filter_map(|pending| if let Verb::Apply(apply) = &pending.action.verb { Some(&apply.declared) } else { None })
+        .collect();
+    let is_hook = |key: &ObjectKey| {
+        hooks.iter().any(|hook| {
+            hook.key.group_kind() == key.group_kind() && [&hook.key.name, &hook.generate_name].contains(&&key.name)
+        })
+    };
+    verdicts.iter().filter(|verdict| verdict.object.as_ref().map_or(!hooks.is_empty(), is_hook)).cloned().collect()
 }
 
 /// Whether a write to this key may be held although no rule of a policy names it.

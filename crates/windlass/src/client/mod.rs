@@ -88,10 +88,6 @@ impl Client {
         self.call(Method::POST, route, Some(&serde_json::to_value(body)?)).await
     }
 
-    pub async fn patch<T: DeserializeOwned>(&self, route: Route, body: &impl Serialize) -> Result<T, ClientError> {
-        self.call(Method::PATCH, route, Some(&serde_json::to_value(body)?)).await
-    }
-
     pub async fn delete(&self, route: Route) -> Result<(), ClientError> {
         self.call::<Value>(Method::DELETE, route, None).await.map(drop)
     }

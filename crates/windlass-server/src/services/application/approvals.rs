@@ -7,17 +7,19 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use windlass_api::names::annotation::APPROVED_PLAN;
-use windlass_api::{Application, OperationState, Time};
+use windlass_api::names::finalizer::{POST_DELETE_CLEANUP, PRE_DELETE_CLEANUP};
+use windlass_api::{Application, Initiator, OperationState, Time};
 use windlass_core::approval::Hold;
 use windlass_core::conditions::ConditionType;
 use windlass_core::object::set_field;
 use windlass_core::record::Record;
-use windlass_reconcile::plan::PlannedChange;
+use windlass_core::sync::deletion::FINALIZERS;
+use windlass_reconcile::plan::{Effect, PlannedChange};
 
 use super::preview::{self, Stage};
-use super::{APPLICATIONS, Named, may, rbac_name, require, save};
+use super::{APPLICATIONS, Named, audit, may, operation, rbac_name, require, save};
 use crate::{Caller, Code, Empty, Error};
 
 const DEFAULT_PAGE: usize = 20;
@@ -38,6 +40,8 @@ pub struct ApproveRequest {
     #[serde(flatten)]
     named: Named,
     digest: String,
+    /// The digest covers only the held changes. This is the id of all that was shown.
+    plan: String,
 }
 
 #[derive(Serialize)]
@@ -59,10 +63,19 @@ pub struct Held {
     since: Option<Time>,
     is_deletion: bool,
     revisions: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    initiated_by: Option<Initiator>,
     can_approve: bool,
+    can_decline: bool,
     is_approved: bool,
     pub summary: Vec<String>,
     changes: Vec<PlannedChange>,
+    /// The changes that need no approval themselves, and are made with or after the held ones.
+    following: Vec<PlannedChange>,
+    effects: Vec<Effect>,
+    /// The id of all of these.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    plan: String,
     /// Why there are no `changes`.
     #[serde(skip_serializing_if = "Option::is_none")]
     problem: Option<String>,
@@ -76,6 +89,32 @@ fn request_of(application: &Application) -> Option<(Hold, Option<Time>)> {
 
 fn operation_of(application: &Application) -> Option<&OperationState> {
     application.status.operation_state.as_ref().filter(|_| application.metadata.deletion_timestamp.is_none())
+}
+
+/// Whoever could end it anyway may decline too.
+fn may_decline(caller: &Caller, application: &Application) -> bool {
+    let action = if application.metadata.deletion_timestamp.is_some() { "delete" } else { "sync" };
+    may(caller, "approve", application) || may(caller, action, application)
+}
+
+/// Fails unless the Application holds this plan. `outcome` is what then did not happen.
+fn check_held(named: &Named, application: Option<&Application>, digest: &str, outcome: &str) -> Result<(), Error> {
+    if application.and_then(request_of).is_some_and(|(held, _)| held.digest == digest) {
+        return Ok(());
+    }
+    Err(Error::new(
+        Code::Aborted,
+        format!("{} does not hold the plan {digest:?}, so nothing was {outcome}", named.name),
+    ))
+}
+
+/// A later operation may hold the same changes, among others that nobody has seen.
+fn is_same_operation(one: &Application, other: &Application) -> bool {
+    fn identity(application: &Application) -> Option<(Time, Option<&[String]>)> {
+        let state = operation_of(application)?;
+        Some((state.started_at, state.sync_result.as_ref().map(|result| result.all_revisions())))
+    }
+    identity(one) == identity(other)
 }
 
 impl Held {
@@ -92,21 +131,25 @@ impl Held {
             since,
             is_deletion: metadata.deletion_timestamp.is_some(),
             revisions: result.map(|result| result.all_revisions().to_vec()).unwrap_or_default(),
+            initiated_by: operation_of(application).map(|state| state.operation.initiated_by.clone()),
             can_approve: may(caller, "approve", application),
+            can_decline: may_decline(caller, application),
             is_approved: metadata.annotation(APPROVED_PLAN).map(str::trim) == Some(&request.digest),
             summary: request.changes,
             changes: Vec::new(),
+            following: Vec::new(),
+            effects: Vec::new(),
+            plan: String::new(),
             problem: None,
         })
     }
 
     pub async fn with_changes(mut self, caller: &Caller) -> Self {
         match preview::plan(caller, self.application.clone(), operation_of(&self.application), Stage::Held).await {
-            Ok(mut plan) if plan.digest == self.digest => {
-                plan.changes.retain(|change| change.needs_approval);
-
-                self.summary = plan.changes.iter().map(ToString::to_string).collect();
-                self.changes = plan.changes;
+            Ok(plan) if plan.digest == self.digest => {
+                self.summary = plan.summary();
+                (self.changes, self.following) = plan.changes.into_iter().partition(|change| change.needs_approval);
+                (self.effects, self.plan) = (plan.effects, plan.id);
             }
             Ok(_) => self.problem = Some("the plan has changed since the controller held it; look again soon".into()),
             Err(error) => self.problem = Some(format!("its diffs cannot be worked out: {error}")),
@@ -143,16 +186,44 @@ pub(super) async fn get(caller: Caller, named: Named) -> Result<Held, Error> {
     Ok(held.with_changes(&caller).await)
 }
 
-pub async fn approve(caller: Caller, ApproveRequest { named, digest }: ApproveRequest) -> Result<Empty, Error> {
-    require(&caller, "approve", &*named.find(&caller, "get").await?)?;
+pub async fn approve(caller: Caller, ApproveRequest { named, digest, plan }: ApproveRequest) -> Result<Empty, Error> {
+    let checked = named.fetch(&caller, "get").await?;
+    require(&caller, "approve", &checked)?;
+    check_held(&named, Some(&checked), &digest, "approved")?;
+    if !plan.is_empty() {
+        let now = preview::plan(&caller, checked.clone(), operation_of(&checked), Stage::Held).await?;
+        preview::check_shown(&plan, &now)?;
+    }
     let edit = |object: &mut Value, old: Option<&Application>| {
         named.admit(&caller, "get", old)?;
-        if old.and_then(request_of).is_none_or(|(held, _)| held.digest != digest) {
-            let message = format!("{} does not hold the plan {digest:?}, so nothing was approved", named.name);
-            return Err(Error::new(Code::Aborted, message));
+        check_held(&named, old, &digest, "approved")?;
+        if !plan.is_empty() && !old.is_some_and(|old| is_same_operation(old, &checked)) {
+            return Err(preview::stale());
         }
         set_field(object, &["metadata", "annotations", APPROVED_PLAN], digest.as_str().into());
         Ok(())
     };
     save::save(&caller, &named.key(&caller), false, edit).await.map(|_| Empty {})
+}
+
+/// Terminates a held sync. A deletion cannot be taken back, so the Application goes, and its remaining objects stay.
+pub async fn decline(caller: Caller, ApproveRequest { named, digest, .. }: ApproveRequest) -> Result<Empty, Error> {
+    let checked = named.fetch(&caller, "get").await?;
+    let declined = operation::change(&caller, &checked, |object, current| {
+        if !may_decline(&caller, current) {
+            require(&caller, "approve", current)?;
+        }
+        check_held(&named, Some(current), &digest, "declined")?;
+        if current.metadata.deletion_timestamp.is_none() {
+            return operation::set_terminating(&caller, object, current);
+        }
+        // The hooks that have run are still cleaned up.
+        let acts =
+            |name: &str| FINALIZERS.contains(&name) && ![PRE_DELETE_CLEANUP, POST_DELETE_CLEANUP].contains(&name);
+        let others: Vec<&String> = current.metadata.finalizers.iter().filter(|name| !acts(name)).collect();
+        set_field(object, &["metadata", "finalizers"], json!(others));
+        Ok(())
+    });
+    audit(&caller, &declined.await?, "ResourceUpdated", &format!("declined the plan {digest}")).await;
+    Ok(Empty {})
 }

@@ -1,24 +1,26 @@
 //! Asking for a sync or a rollback, and ending one.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use windlass_api::{
     Application, ApplicationSource, Initiator, NameValue, Operation, OperationPhase, OperationState, RetryStrategy,
-    SyncOperation, SyncOperationResource, SyncResult, SyncStrategy,
+    SyncOperation, SyncOperationResource, SyncResult, SyncStrategy, Time,
 };
 use windlass_core::diff::Method;
 use windlass_core::namespace;
 use windlass_core::object::{remove_field, set_field};
 use windlass_core::options;
 use windlass_core::project::{Bounds, windows};
-use windlass_core::release::Rollback;
+use windlass_core::release::{self, Rollback};
 use windlass_core::spec::InvalidSpec;
 use windlass_core::status::one_or_many;
 use windlass_core::sync::lifecycle;
 use windlass_store::{Author, applications_in};
 
-use super::{Named, audit, chosen_revisions, known, require};
+use super::{Named, audit, chosen_revisions, known, preview, require};
 use crate::services::stored;
 use crate::{Caller, Code, Empty, Error};
 
@@ -42,6 +44,17 @@ pub struct SyncRequest {
     sync_options: Option<SyncOptions>,
     /// The entry of the history to roll back to.
     pub(super) id: i64,
+    /// The id of the plan that was shown.
+    plan: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TerminateRequest {
+    #[serde(flatten)]
+    named: Named,
+    /// When the operation that was shown began.
+    started_at: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -70,9 +83,23 @@ impl SyncRequest {
         Ok(())
     }
 
+    /// Fails if the request names a plan, and this sync has another. The sync has its revisions resolved, so starting
+    /// that same sync lets no newer commit in.
+    pub(super) async fn check_plan(
+        &self,
+        caller: &Caller,
+        application: &Arc<Application>,
+        sync: &SyncOperation,
+    ) -> Result<(), Error> {
+        if self.plan.is_empty() {
+            return Ok(());
+        }
+        preview::check_shown(&self.plan, &preview::plan_of_sync(caller, application.clone(), sync.clone()).await?)
+    }
+
     /// The sync, with the commit or version that each revision means now.
     pub async fn resolve(
-        self,
+        &self,
         caller: &Caller,
         Application { spec, .. }: &Application,
         chosen: Vec<String>,
@@ -89,12 +116,12 @@ impl SyncRequest {
             revisions,
             source: spec.source.clone().filter(|_| spec.sources.is_empty()),
             sources: spec.sources.clone(),
-            manifests: self.manifests,
-            resources: self.resources,
+            manifests: self.manifests.clone(),
+            resources: self.resources.clone(),
             prune: self.prune,
             dry_run: self.dry_run,
-            sync_strategy: self.strategy,
-            sync_options: self.sync_options.map_or_else(|| spec.sync_options().to_vec(), |options| options.items),
+            sync_strategy: self.strategy.clone(),
+            sync_options: self.sync_options.as_ref().map_or(spec.sync_options(), |options| &options.items).to_vec(),
             ..SyncOperation::default()
         })
     }
@@ -118,17 +145,21 @@ pub async fn sync(caller: Caller, mut request: SyncRequest) -> Result<Applicatio
     if is_local && !caller.context().admit(&application).await?.0.spec.signature_keys.is_empty() {
         return Err(Error::precondition(InvalidSpec::UnsignedManifests(application.spec.project_name().to_owned())));
     }
+    super::direct::refuse_masked_manifests(&request.manifests)?;
     request.check_revisions(&application, &chosen)?;
     check_may_start(&caller, &application).await?;
 
     let own_retry = || application.spec.sync_policy.as_ref()?.retry.clone();
-    let retry = request.retry_strategy.take().or_else(own_retry).unwrap_or_default();
+    let mut retry = request.retry_strategy.take().or_else(own_retry).unwrap_or_default();
+    // A retry that took the newest commit would do what nobody was shown.
+    retry.refresh &= request.plan.is_empty();
     let info = std::mem::take(&mut request.infos);
     let sync = request.resolve(&caller, &application, chosen).await?;
     let replaces = options::SyncOptions::of_application(&sync.sync_options).method(None) == Method::Replace;
     if replaces && !caller.store().settings.borrow().allows_replace() {
         return Err(Error::precondition("Replace=true is turned off by server.sync.replace.allowed"));
     }
+    request.check_plan(&caller, &application, &sync).await?;
     let action = format!(
         "initiated {}sync {}",
         if sync.resources.is_empty() { "" } else { "partial " },
@@ -159,8 +190,11 @@ pub fn rollback_to(id: i64, application: &Application, request: &SyncRequest) ->
 pub async fn rollback(caller: Caller, request: SyncRequest) -> Result<Application, Error> {
     let application = request.named.fetch(&caller, "sync").await?;
     check_may_roll_back(&application)?;
-    let operation = Operation { sync: Some(rollback_to(request.id, &application, &request)?), ..Operation::default() };
+    let sync = rollback_to(request.id, &application, &request)?;
     check_may_start(&caller, &application).await?;
+    request.check_plan(&caller, &application, &sync).await?;
+    let mut operation = Operation { sync: Some(sync), ..Operation::default() };
+    release::mark_rollback(&mut operation);
     start(&caller, &application, operation, &format!("initiated rollback to {}", request.id)).await
 }
 
@@ -176,7 +210,7 @@ pub(super) async fn check_windows(caller: &Caller, application: &Application) ->
         .map_err(|closed| Error::new(Code::PermissionDenied, format!("cannot sync: blocked by sync window: {closed}")))
 }
 
-fn check_idle(application: &Application) -> Result<(), Error> {
+pub(super) fn check_idle(application: &Application) -> Result<(), Error> {
     if application.metadata.deletion_timestamp.is_some() {
         Err(Error::precondition("the Application is being deleted"))
     } else if lifecycle::current(application, None, Timestamp::now()).is_some() {
@@ -198,6 +232,7 @@ pub(super) async fn start(
         if current.spec != checked.spec {
             return Err(Error::new(Code::Aborted, "the Application's spec changed meanwhile; try again"));
         }
+        super::activity::note_start(object, current, &operation);
         set_field(object, &["operation"], json!(operation));
         // A client that polls must not take the last operation's result for this one's.
         remove_field(object, &["status", "operationState"]);
@@ -221,20 +256,42 @@ fn dry_run_owing_metadata(application: &Application, operation: &Operation) -> O
     Some(OperationState { sync_result: Some(record), ..lifecycle::begin(operation.clone(), Timestamp::now()) })
 }
 
-pub(super) async fn terminate(caller: Caller, named: Named) -> Result<Empty, Error> {
-    let application = named.fetch(&caller, "sync").await?;
+impl TerminateRequest {
+    /// For the operation that this Application has, and no later one.
+    pub(super) fn of_running(named: Named, application: &Application) -> Self {
+        let state = application.status.operation_state.as_ref().filter(|state| !state.phase.is_finished());
+        Self { named, started_at: state.map(|state| state.started_at.to_string()).unwrap_or_default() }
+    }
+}
+
+pub(super) async fn terminate(caller: Caller, request: TerminateRequest) -> Result<Empty, Error> {
+    let application = request.named.fetch(&caller, "sync").await?;
+    let shown = (!request.started_at.is_empty()).then(|| request.started_at.parse::<Timestamp>().map(Time::from));
+    let shown =
+        shown.transpose().map_err(|_| Error::invalid("startedAt must be a time such as 2026-03-01T10:00:00Z"))?;
     let terminating = change(&caller, &application, |object, current| {
-        let state = lifecycle::current(current, None, Timestamp::now());
-        let state = state.ok_or_else(|| Error::invalid("cannot terminate: no operation is in progress"))?;
-        // The controller may not have taken up the request yet.
-        if current.status.operation_state.as_ref().is_none_or(|stored| stored.phase.is_finished()) {
-            set_field(object, &["status", "operationState"], json!(state));
+        let running = current.status.operation_state.as_ref().filter(|state| !state.phase.is_finished());
+        if shown.is_some() && shown != running.map(|state| state.started_at) {
+            return Err(Error::new(Code::Aborted, "the sync that was shown has ended, so nothing was terminated"));
         }
-        set_field(object, &["status", "operationState", "phase"], json!(OperationPhase::Terminating));
-        Ok(())
+        set_terminating(&caller, object, current)
     });
     audit(&caller, &terminating.await?, "ResourceUpdated", "terminated running operation").await;
     Ok(Empty {})
+}
+
+/// Asks for the end of the operation in `object`, which is `current` as it is stored, and records who did.
+pub(super) fn set_terminating(caller: &Caller, object: &mut Value, current: &Application) -> Result<(), Error> {
+    let state = lifecycle::current(current, None, Timestamp::now());
+    let mut state = state.ok_or_else(|| Error::invalid("cannot terminate: no operation is in progress"))?;
+    // The controller may not have taken up the request yet.
+    if current.status.operation_state.as_ref().is_none_or(|stored| stored.phase.is_finished()) {
+        set_field(object, &["status", "operationState"], json!(state));
+    }
+    lifecycle::note_termination(&mut state, caller.name());
+    set_field(object, &["status", "operationState", "operation", "info"], json!(state.operation.info));
+    set_field(object, &["status", "operationState", "phase"], json!(OperationPhase::Terminating));
+    Ok(())
 }
 
 /// Changes the Application that the caller was checked for, and of no recreated one.

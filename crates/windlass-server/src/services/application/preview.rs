@@ -1,24 +1,24 @@
-//! The plan of a sync or a deletion, before it is asked for. Nothing is written.
+//! The plan of a sync or a deletion, before it is asked for, and the id by which a request names it. Nothing is written.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use tokio::sync::Semaphore;
-use windlass_api::names::annotation::{INSTALLATION_ID, TRACKING_ID};
-use windlass_api::{Application, Operation, OperationState, names};
-use windlass_core::object::ApplicationKey;
-use windlass_core::object::ObjectKey;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tokio::sync::{Semaphore, SemaphorePermit};
+use windlass_api::{Application, Operation, OperationState, SyncOperation};
 use windlass_core::sync::lifecycle;
-use windlass_core::tracking::Marks;
-use windlass_inspect::{Context, Inspector, Visible};
+use windlass_inspect::{Inspector, Visible};
 use windlass_reconcile::plan::Plan;
 
-use super::{edit, may, operation};
-use crate::{Caller, Error};
+use super::{may, operation};
+use crate::{Caller, Code, Error};
 
 /// A plan may make a dry run for each object, so further ones wait.
 static TURNS: Semaphore = Semaphore::const_new(4);
+
+const ID_BYTES: usize = 16;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -27,22 +27,8 @@ pub struct SyncQuery {
     request: operation::SyncRequest,
     /// Asks for the plan of a rollback to this entry of the history.
     history_id: Option<i64>,
-}
-
-#[derive(Serialize)]
-pub struct DeletionPlan {
-    #[serde(flatten)]
-    plan: Plan,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    parent: Option<Parent>,
-}
-
-/// What declares an Application, and may bring it back.
-#[derive(Serialize)]
-struct Parent {
-    kind: &'static str,
-    name: String,
-    namespace: String,
+    /// Whether that rollback holds under automated sync.
+    hold: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,6 +39,34 @@ pub enum Stage {
     Held,
 }
 
+/// One caller's turn at planning, which may look at many Applications.
+pub struct Planner<'a> {
+    pub caller: &'a Caller,
+    stage: Stage,
+    visible: OnceLock<Arc<Visible>>,
+    _turn: SemaphorePermit<'static>,
+}
+
+impl<'a> Planner<'a> {
+    pub async fn new(caller: &'a Caller, stage: Stage) -> Result<Self, Error> {
+        Ok(Self { caller, stage, visible: OnceLock::new(), _turn: TURNS.acquire().await.map_err(Error::internal)? })
+    }
+
+    pub async fn open(&self, application: Arc<Application>) -> Result<Inspector, Error> {
+        let caller = self.caller;
+        let inspector = Box::pin(Inspector::open(caller.context(), application.clone())).await?;
+        // Whoever may update it could aim it at any object within its project's bounds, and see that in its diff.
+        if may(caller, "update", &application) {
+            return Ok(inspector);
+        }
+        let visible = self.visible.get_or_init(|| Visible::new(caller.context(), |other| may(caller, "get", other)));
+        Ok(match self.stage {
+            Stage::Proposed => inspector.for_reader(visible.clone(), Some(application)),
+            Stage::Held => inspector.concealing(visible.clone()),
+        })
+    }
+}
+
 /// Without an operation, it is the Application's deletion.
 pub async fn plan(
     caller: &Caller,
@@ -60,72 +74,58 @@ pub async fn plan(
     operation: Option<&OperationState>,
     stage: Stage,
 ) -> Result<Plan, Error> {
-    let _turn = TURNS.acquire().await.map_err(Error::internal)?;
-    let mut inspector = Inspector::open(caller.context(), application.clone()).await?;
-    // Whoever may update it could aim it at any object within its project's bounds, and see that in its diff.
-    if !may(caller, "update", &application) {
-        let visible = Visible::new(caller.context(), |other| may(caller, "get", other));
-        inspector = match stage {
-            Stage::Proposed => inspector.for_reader(visible, Some(application)),
-            Stage::Held => inspector.concealing(visible),
-        };
-    }
-    Ok(match operation {
-        Some(state) => Box::pin(inspector.plan_operation(state)).await?,
-        None => Box::pin(inspector.plan_deletion()).await?,
-    })
+    let planner = Planner::new(caller, stage).await?;
+    let inspector = planner.open(application.clone()).await?;
+    let (mut plan, request) = match operation {
+        Some(state) => (Box::pin(inspector.plan_operation(state)).await?, json!(state.operation.sync)),
+        None => (Box::pin(inspector.plan_deletion()).await?, json!(application.metadata.finalizers)),
+    };
+    plan.effects = Box::pin(planner.effects(inspector, plan.deleted())).await;
+    Ok(identified(plan, &application, &request))
 }
 
-pub async fn sync_plan(caller: Caller, SyncQuery { request, history_id }: SyncQuery) -> Result<Plan, Error> {
-    let application = request.named.find(&caller, "get").await?;
+/// Gives the plan its id, which any server works out alike. It hashes only what the caller is shown.
+pub fn identified(plan: Plan, application: &Application, request: &Value) -> Plan {
+    let whole = json!([application.metadata.uid, application.spec, request, plan.outline()]);
+    Plan { id: hex::encode(Sha256::digest(whole.to_string()).split_at(ID_BYTES).0), ..plan }
+}
+
+pub fn stale() -> Error {
+    Error::new(Code::Aborted, "the plan has changed since it was shown, so nothing was done; review it again")
+}
+
+/// A request that names no plan, as the argocd CLI's, is bound to none.
+pub fn check_shown(shown: &str, plan: &Plan) -> Result<(), Error> {
+    if shown.is_empty() || shown == plan.id { Ok(()) } else { Err(stale()) }
+}
+
+pub async fn plan_of_sync(caller: &Caller, application: Arc<Application>, sync: SyncOperation) -> Result<Plan, Error> {
     // A reader must not be able to try guesses against the values of a Secret.
-    if !request.manifests.is_empty() {
+    if !sync.manifests.is_empty() {
         return Err(Error::invalid("local manifests cannot be planned; ask for a sync with dryRun"));
     }
+    let state = lifecycle::begin(Operation { sync: Some(sync), ..Operation::default() }, Timestamp::now());
+    Box::pin(plan(caller, application, Some(&state), Stage::Proposed)).await
+}
+
+pub async fn sync_plan(caller: Caller, SyncQuery { request, history_id, hold }: SyncQuery) -> Result<Plan, Error> {
+    let application = request.named.find(&caller, "get").await?;
+    let is_automatic = application.operation.as_ref().is_some_and(|operation| operation.initiated_by.automated);
+    let terminates = hold && history_id.is_some() && is_automatic;
     let (verdict, sync) = match history_id {
+        Some(id) if hold => (Ok(()), operation::rollback_to(id, &application, &request)?),
         Some(id) => (operation::check_may_roll_back(&application), operation::rollback_to(id, &application, &request)?),
         None => {
             let chosen = request.chosen_revisions(&application)?;
             (request.check_revisions(&application, &chosen), request.resolve(&caller, &application, chosen).await?)
         }
     };
-    let refusal = verdict.and(operation::check_may_start(&caller, &application).await).err();
-    let state = lifecycle::begin(Operation { sync: Some(sync), ..Operation::default() }, Timestamp::now());
-    let mut plan = plan(&caller, application, Some(&state), Stage::Proposed).await?;
-    plan.errors.splice(..0, refusal.map(|refusal| refusal.message));
+    let may_start = match terminates {
+        true => operation::check_windows(&caller, &application).await,
+        false => operation::check_may_start(&caller, &application).await,
+    };
+    let mut plan = plan_of_sync(&caller, application, sync).await?;
+    plan.errors.splice(..0, verdict.and(may_start).err().map(|refusal| refusal.message));
+    plan.notes.extend(terminates.then(|| "The automated sync that is running is terminated first.".to_owned()));
     Ok(plan)
-}
-
-/// An Application whose cluster or project is gone can still be deleted, so that is an entry of `errors`.
-pub async fn deletion_plan(caller: Caller, request: edit::Request) -> Result<DeletionPlan, Error> {
-    let mut application = Arc::unwrap_or_clone(request.named.find(&caller, "get").await?);
-    let (context, metadata) = (caller.context(), &mut application.metadata);
-    metadata.finalizers = edit::finalizers(metadata, request.finalizer()?);
-    metadata.deletion_timestamp.get_or_insert(Timestamp::now().into());
-    let parent = parent(context, &application);
-    let plan = match plan(&caller, Arc::new(application), None, Stage::Proposed).await {
-        Ok(plan) => plan,
-        Err(error) => Plan { errors: vec![format!("its objects cannot be listed: {error}")], ..Plan::default() },
-    };
-    Ok(DeletionPlan { plan, parent })
-}
-
-fn parent(context: &Context, Application { metadata, .. }: &Application) -> Option<Parent> {
-    if let Some(set) = metadata.owner_references.iter().find(|owner| owner.kind == "ApplicationSet") {
-        return Some(Parent { kind: "ApplicationSet", name: set.name.clone(), namespace: metadata.namespace.clone() });
-    }
-    let tracking = context.store.settings.borrow().tracking.clone();
-    let marks = Marks {
-        tracking_id: metadata.annotation(TRACKING_ID),
-        installation_id: metadata.annotation(INSTALLATION_ID),
-        label: metadata.labels.get(&tracking.label_key).map(String::as_str),
-        has_owner: false,
-        was_applied: true,
-    };
-    let own = ObjectKey::new(names::GROUP, "Application", &metadata.namespace, &metadata.name);
-    let instance = tracking.owner(&own, &marks)?;
-    let (namespace, name) = instance.split_once('_').unwrap_or((&context.store.namespaces.control_plane, instance));
-    let key = ApplicationKey { namespace: namespace.to_owned(), name: name.to_owned() };
-    context.store.applications.get(&key).filter(|parent| parent.metadata.uid != metadata.uid)?;
-    Some(Parent { kind: "Application", name: key.name, namespace: key.namespace })
 }

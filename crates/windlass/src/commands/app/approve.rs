@@ -2,12 +2,10 @@
 
 use clap::Args;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use windlass_api::Application;
-use windlass_api::names::annotation::APPROVED_PLAN;
 use windlass_core::approval::Hold;
 use windlass_core::record::Record;
-use windlass_wire::messages::application::ApplicationPatchRequest;
 
 use super::{Outcome, Output};
 use crate::client::{AppName, Client};
@@ -30,13 +28,15 @@ pub struct Approve {
 struct HeldPlan {
     digest: String,
     summary: Vec<String>,
+    /// The id of all that the summary lists. It is absent where only the record's changes are known.
+    #[serde(default)]
+    plan: String,
 }
 
-/// A server lists every change, where the record has only the first. Without one, that takes a render.
-async fn in_full(client: &Client, name: &AppName, digest: &str) -> Option<Vec<String>> {
-    let Client::Remote(_) = client else { return None };
+/// Everything that the approval sets off, and its id. The record has only the first of the held changes.
+async fn in_full(client: &Client, name: &AppName, digest: &str) -> Option<(Vec<String>, String)> {
     let held: HeldPlan = client.get(name.route(&["approval"])).await.ok()?;
-    (held.digest == digest).then_some(held.summary)
+    (held.digest == digest).then_some((held.summary, held.plan))
 }
 
 pub async fn run(client: &Client, Approve { name, plan, yes }: Approve, output: Output) -> Outcome {
@@ -45,8 +45,8 @@ pub async fn run(client: &Client, Approve { name, plan, yes }: Approve, output: 
         Line::from(format!("{name} holds no changes for approval.")).tell();
         return exit::answer(false);
     };
-    let changes = in_full(client, &name, &digest).await.unwrap_or(changes);
-    let mut page = Page::of(Line::styled(BOLD, format!("{name} holds these changes, as plan {digest}:")));
+    let (changes, shown) = in_full(client, &name, &digest).await.unwrap_or((changes, String::new()));
+    let mut page = Page::of(Line::styled(BOLD, format!("Approving plan {digest} of {name} sets off these changes:")));
     for change in &changes {
         page.paragraph("  - ", PLAIN, change);
     }
@@ -55,18 +55,13 @@ pub async fn run(client: &Client, Approve { name, plan, yes }: Approve, output: 
         Line::from(format!("That is not the plan {reviewed}, so nothing was approved.")).tell();
         return exit::answer(false);
     }
-    prompt::confirm(yes || plan.is_some(), &format!("Approve them on {}?", client.place()))?;
+    let is_asked = !yes && plan.is_none();
+    prompt::confirm(!is_asked, &format!("Approve them on {}?", client.place()))?;
 
-    // The digest is of what was shown. If the plan has changed meanwhile, it approves nothing.
-    let patch = json!({"metadata": {"annotations": {APPROVED_PLAN: digest}}}).to_string();
-    let request = ApplicationPatchRequest {
-        name: name.name.clone(),
-        app_namespace: Some(name.namespace.clone()),
-        patch_type: "merge".into(),
-        patch,
-        project: None,
-    };
-    client.patch::<Application>(name.bare_route(&[]), &request).await?;
+    // The server refuses if the held changes, or the others that a person has just read, have changed meanwhile.
+    let shown = if is_asked { shown } else { String::new() };
+    let request = json!({"appNamespace": name.namespace, "digest": digest, "plan": shown});
+    client.post::<Value>(name.bare_route(&["approval"]), &request).await?;
     match output {
         Output::Json => print_json(&json!({"application": name.to_string(), "plan": digest, "changes": changes}))?,
         Output::Text => {

@@ -2,10 +2,11 @@
 
 use clap::{Args, ValueEnum};
 use windlass_api::{Application, HealthCode};
+use windlass_reconcile::plan::Plan;
 
 use super::progress::{Patience, Progress};
-use super::{Outcome, Output, show};
-use crate::client::{AppName, Client, ClientError};
+use super::{Outcome, Output, confirm, show};
+use crate::client::{AppName, Client, ClientError, Route};
 use crate::commands::exit;
 use crate::terminal::{Line, WARN, prompt};
 
@@ -19,6 +20,9 @@ pub struct Delete {
     /// Do not ask
     #[arg(long, short)]
     yes: bool,
+    /// Do not ask, and go ahead only if the plan is this one, which was shown before
+    #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    plan: Option<String>,
     /// Return as soon as the deletion is requested
     #[arg(long)]
     no_wait: bool,
@@ -37,6 +41,35 @@ enum Cascade {
     Orphan,
 }
 
+impl Cascade {
+    fn ask_of(self, route: Route) -> Route {
+        match self {
+            Self::Foreground => route.with("cascade", true).with("propagationPolicy", "foreground"),
+            Self::Background => route.with("cascade", true).with("propagationPolicy", "background"),
+            Self::Orphan => route.with("cascade", false),
+        }
+    }
+}
+
+/// Shows the plan, and returns its id if the user agrees.
+async fn ask(
+    client: &Client,
+    options: &Delete,
+    application: &Application,
+) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
+    let name = &options.name;
+    let plan: Plan = client.get(options.cascade.ask_of(name.route(&["deletion-plan"]))).await?;
+    confirm::show(name, &plan);
+    if plan.id.is_empty() {
+        return Err(
+            "nothing was deleted; pass --cascade orphan to keep its objects, or --yes to go without a plan".into()
+        );
+    }
+    let fate = if options.cascade == Cascade::Orphan { "and KEEP its objects" } else { "AND these objects" };
+    prompt::confirm(false, &format!("Delete {name} on {}, {fate} in {}?", client.place(), show::cluster(application)))?;
+    Ok(plan.id)
+}
+
 pub async fn run(client: &Client, options: Delete, output: Output) -> Outcome {
     let name = &options.name;
     let application: Application = client.application(name, "").await?;
@@ -49,17 +82,11 @@ pub async fn run(client: &Client, options: Delete, output: Output) -> Outcome {
         1 => "its 1 object".to_owned(),
         count => format!("its {count} objects"),
     };
-    let fate = if options.cascade == Cascade::Orphan { "and KEEP" } else { "AND" };
-    let cluster = show::cluster(&application);
-    prompt::confirm(options.yes, &format!("Delete {name} on {}, {fate} {objects} in {cluster}?", client.place()))?;
-
-    let route = name.route(&[]).with("cascade", options.cascade != Cascade::Orphan);
-    let route = match options.cascade {
-        Cascade::Foreground => route.with("propagationPolicy", "foreground"),
-        Cascade::Background => route.with("propagationPolicy", "background"),
-        Cascade::Orphan => route,
+    let plan = match &options.plan {
+        None if !options.yes => ask(client, &options, &application).await?,
+        given => given.clone().unwrap_or_default(),
     };
-    client.delete(route).await?;
+    client.delete(options.cascade.ask_of(name.route(&[])).with("plan", plan)).await?;
     let mut watcher = client.watch(&application);
     let mut progress = Progress::new(application);
     if options.no_wait {

@@ -3,6 +3,7 @@
 mod actions;
 mod approve;
 mod batch;
+mod confirm;
 mod delete;
 mod diff;
 mod logs;

@@ -2,18 +2,20 @@
 
 use clap::Args;
 use futures::{StreamExt, stream};
+use serde_json::json;
 use windlass_api::{
     Application, HealthCode, Operation, OperationPhase, OperationState, ResourceStatus, ResultCode, RetryStrategy,
     SyncCode, SyncOperationResource, SyncStrategy, SyncStrategyOptions,
 };
 use windlass_core::object::ObjectKey;
-use windlass_core::release::{self, Kind};
+use windlass_core::record::Record;
+use windlass_core::release;
 use windlass_wire::messages::application::{ApplicationRollbackRequest, ApplicationSyncRequest, SyncOptions};
 
 use super::batch::Selection;
 use super::progress::{Patience, Progress};
 use super::wait::{self, End, Goal};
-use super::{Outcome, Output, object, show};
+use super::{Outcome, Output, confirm, object, show};
 use crate::client::{AppName, Client, ClientError};
 use crate::commands::exit;
 use crate::terminal::Line;
@@ -70,6 +72,12 @@ struct Manner {
     /// Return as soon as the sync is requested
     #[arg(long, alias = "async", conflicts_with = "dry_run")]
     no_wait: bool,
+    /// Show the plan and ask; go ahead only if it is still the same
+    #[arg(long, conflicts_with_all = ["dry_run", "plan"])]
+    preview: bool,
+    /// Go ahead only if the plan is this one, which --preview has shown
+    #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    plan: Option<String>,
     #[command(flatten)]
     patience: Patience,
 }
@@ -124,6 +132,7 @@ async fn request_sync(
         strategy: Some(strategy),
         // The Application's own retries would only put off the answer.
         retry_strategy: dry_run.then(RetryStrategy::default),
+        plan: options.manner.plan.clone(),
         ..ApplicationSyncRequest::default()
     };
     match (application.spec.sources.len(), options.revision.as_slice()) {
@@ -142,31 +151,37 @@ async fn request_sync(
         let items = application.spec.sync_options().iter().filter(is_kept).chain(&options.option).cloned().collect();
         request.sync_options = Some(SyncOptions { items });
     }
+    if options.manner.preview {
+        let plan = client.post(name.bare_route(&["sync-plan"]), &request).await?;
+        request.plan = Some(confirm::ask(name, plan, client.place())?);
+    }
     Ok(client.post(name.bare_route(&["sync"]), &request).await?)
 }
 
 pub async fn rollback(client: &Client, options: Rollback, output: Output) -> Outcome {
     let name = &options.name;
-    let status = client.application::<Application>(name, "").await?.status;
-    // A sync that has failed or is under way is not in the history, so the last entry is the one before it.
-    let is_unlisted = |state: &OperationState| {
-        state.phase != OperationPhase::Succeeded && Kind::of(&state.operation) == Kind::Automated
-    };
-    let (history, is_last_listed) =
-        (&status.history, !options.hold || !status.operation_state.as_ref().is_some_and(is_unlisted));
+    let application: Application = client.application(name, "").await?;
+    let history = &application.status.history;
     let entry = match options.id {
         Some(id) => history.iter().find(|entry| entry.id == id),
-        None => history.iter().nth_back(is_last_listed.into()),
+        None if options.hold => Record::of(&application).journal.previous_entry(&application.status),
+        None => history.iter().nth_back(1),
     };
     let entry = entry.ok_or_else(|| format!("there is no such earlier sync; see `windlass app history {name}`"))?;
-    let request = ApplicationRollbackRequest {
+    let mut request = ApplicationRollbackRequest {
         name: name.name.clone(),
         app_namespace: Some(name.namespace.clone()),
         id: entry.id,
         prune: Some(options.manner.prune),
         dry_run: Some(options.manner.dry_run),
         project: None,
+        plan: options.manner.plan.clone(),
     };
+    if options.manner.preview {
+        let query = json!({"appNamespace": name.namespace, "historyId": entry.id, "prune": request.prune, "hold": options.hold});
+        let plan = client.post(name.bare_route(&["sync-plan"]), &query).await?;
+        request.plan = Some(confirm::ask(name, plan, client.place())?);
+    }
     let requested =
         client.post(name.bare_route(&[if options.hold { "held-rollback" } else { "rollback" }]), &request).await?;
     follow(client, name, Progress::new(requested), &options.manner, false, output).await

@@ -35,7 +35,8 @@ pub async fn run(client: &Client, options: Terminate, output: Output) -> Outcome
         return progress.fail(output, exit::NO, &format!("{name} has no sync under way"));
     }
     let terminated = running_since(&progress.application);
-    client.delete(name.route(&["operation"])).await?;
+    let started_at = terminated.map(|time| time.to_string()).unwrap_or_default();
+    client.delete(name.route(&["operation"]).with("startedAt", started_at)).await?;
     progress.application = client.application(name, "").await?;
     if options.no_wait {
         return progress.succeed(output, format!("The end of the sync of {name} is requested."));

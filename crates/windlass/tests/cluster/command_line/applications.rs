@@ -41,7 +41,9 @@ fn from_first_sync_to_deletion(mode: Mode) {
         changes.as_array().unwrap().iter().map(|change| (text(&change["verb"]), text(&change["name"]))).collect();
     assert_eq!(verbs, [("update", "a"), ("delete", "old"), ("delete", "key")]);
     run("sync", "").shows(1, &["--prune"]);
-    let state = run("sync", "--prune -o json").json(0)["status"]["operationState"].take();
+    let shown = plan_id(&run("sync", "--prune --preview").shows(2, &["delete ConfigMap", "--plan"]).err);
+    run("sync", &format!("--plan {shown}")).shows(2, &["the plan has changed"]);
+    let state = run("sync", &format!("--prune --plan {shown} -o json")).json(0)["status"]["operationState"].take();
     assert!(text(&state["operation"]["initiatedBy"]["username"]).contains("admin"), "{state}");
     assert!(case.find("ConfigMap", "old").is_none());
 
@@ -50,10 +52,15 @@ fn from_first_sync_to_deletion(mode: Mode) {
     run("rollback", "0").shows(0, &[&first[..7]]);
     assert_eq!(case.live("ConfigMap", "a")["data"]["value"], "one");
 
-    run("delete", "").shows(2, &["--yes"]);
+    let shown = plan_id(&run("delete", "").shows(2, &["delete ConfigMap", "--yes"]).err);
+    run("delete", &format!("--cascade orphan --plan {shown}")).shows(2, &["the plan has changed"]);
     assert!(app.get()["metadata"]["deletionTimestamp"].is_null());
-    run("delete", "--yes --timeout 60s").shows(0, &["Deleted"]);
+    run("delete", &format!("--plan {shown} --timeout 60s")).shows(0, &["Deleted"]);
     assert!(app.get().is_null() && case.find("ConfigMap", "a").is_none());
+}
+
+fn plan_id(shown: &str) -> String {
+    shown.split_once("Plan ").unwrap().1[..32].to_owned()
 }
 
 fn when_things_go_wrong(mode: Mode) {

@@ -1,5 +1,6 @@
 //! What the server does for the web UI. The UI's own tests, in a browser, are in `ui/e2e`.
 
+mod confirmations;
 mod insight;
 mod lists;
 mod logs;

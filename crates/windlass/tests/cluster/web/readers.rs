@@ -12,10 +12,11 @@ fn branch(case: &Case, name: &str) {
     case.repo.git(&["checkout", "--quiet", "main"]).unwrap();
 }
 
-/// The replies of both routes that plan a branch, without the commit's id.
+/// The replies of both routes that plan a branch, without the commit's id and the plan's, which follows from it.
 fn plans(web: &Web, token: &str, revision: &str) -> [Value; 2] {
     let mut of_sync = web.expect(200, token, "POST", "~/sync-plan", json!({"revision": revision}));
     of_sync["revisions"].take();
+    of_sync["id"].take();
     let path = format!("plan?repo={}&revision={revision}", web.api.case.repo.url());
     [of_sync, web.expect(200, token, "GET", &path, Value::Null)]
 }
