@@ -82,6 +82,7 @@ export interface ApplicationFacets {
   projects?: Record<string, number>;
   clusters?: Record<string, number>;
   namespaces?: Record<string, number>;
+  holds?: Record<string, number>;
 }
 
 export interface ApplicationList {
@@ -89,6 +90,8 @@ export interface ApplicationList {
   items?: Application[] | null;
   summary?: ApplicationCounts;
   facets?: ApplicationFacets;
+  clusterNames?: Record<string, string>;
+  activities?: Record<string, Activity>;
 }
 
 export interface ApplicationMatchExpression {
@@ -353,6 +356,7 @@ export interface ApplicationTree {
 export interface ApplicationWatchEvent {
   type: string;
   application: Application;
+  activity?: Activity;
 }
 
 export interface Backoff {
@@ -1335,6 +1339,7 @@ export interface AccountCreateTokenResponse {
 export interface AccountDeleteTokenRequest {
   name?: string;
   id?: string;
+  issuedAt?: number;
 }
 
 export interface AccountGetAccountRequest {
@@ -1345,12 +1350,49 @@ export interface AccountToken {
   id?: string;
   issuedAt?: number;
   expiresAt?: number;
+  invalidBecause?: string;
 }
 
 export interface AccountUpdatePasswordRequest {
   newPassword?: string;
   currentPassword?: string;
   name?: string;
+}
+
+export interface Activity {
+  lastOperation?: ActivityOutcome;
+  pause?: ActivityPause;
+  rollback?: ActivityRollback;
+  deletedBy?: string;
+}
+
+export interface ActivityOutcome {
+  phase: string;
+  kind: string;
+  at: string;
+  username?: string;
+  automated?: boolean;
+  revisions?: string[];
+  termination?: ActivityTermination;
+}
+
+export interface ActivityPause {
+  username?: string;
+  reason?: string;
+  until?: string;
+  unreadableEnd?: string;
+}
+
+export interface ActivityRollback {
+  phase: string;
+  from?: string[];
+  to?: string[];
+  cause?: string;
+}
+
+export interface ActivityTermination {
+  username?: string;
+  isTimeout?: boolean;
 }
 
 export interface AgentIssued {
@@ -1375,6 +1417,7 @@ export interface ApplicationDeleteRequest {
   propagationPolicy?: string;
   appNamespace?: string;
   project?: string;
+  plan?: string;
 }
 
 export interface ApplicationManifestQuery {
@@ -1447,6 +1490,9 @@ export interface ApplicationQuery {
   limit?: number;
   operations?: string[];
   facets?: boolean;
+  holds?: string[];
+  names?: string[];
+  activity?: boolean;
 }
 
 export interface ApplicationResourceDeleteRequest {
@@ -1460,6 +1506,7 @@ export interface ApplicationResourceDeleteRequest {
   orphan?: boolean;
   appNamespace?: string;
   project?: string;
+  plan?: string;
 }
 
 export interface ApplicationResourceEventsQuery {
@@ -1506,6 +1553,7 @@ export interface ApplicationRollbackRequest {
   prune?: boolean;
   appNamespace?: string;
   project?: string;
+  plan?: string;
 }
 
 export interface ApplicationServerSideDiffQuery {
@@ -1536,6 +1584,7 @@ export interface ApplicationSyncRequest {
   project?: string;
   sourcePositions?: number[];
   revisions?: string[];
+  plan?: string;
 }
 
 export interface ApplicationSyncWindow {
@@ -1561,6 +1610,7 @@ export interface ApplicationUpdateRequest {
   application: Application;
   validate?: boolean;
   project?: string;
+  ifUnchanged?: boolean;
 }
 
 export interface ApplicationUpdateSpecRequest {
@@ -1608,6 +1658,7 @@ export interface ApplicationOperationTerminateRequest {
   name: string;
   appNamespace?: string;
   project?: string;
+  startedAt?: string;
 }
 
 export interface ApplicationResourceActionParameters {
@@ -1672,11 +1723,13 @@ export interface ApplicationSetCreateRequest {
   applicationset?: ApplicationSet;
   upsert?: boolean;
   dryRun?: boolean;
+  plan?: string;
 }
 
 export interface ApplicationSetDeleteRequest {
   name?: string;
   appsetNamespace?: string;
+  plan?: string;
 }
 
 export interface ApplicationSetGenerateRequest {
@@ -1722,7 +1775,31 @@ export interface ApplicationSetWatchQuery {
   resourceVersion?: string;
 }
 
+export interface ApplicationsetOutcome {
+  name: string;
+  verb: string;
+  problem?: string;
+  denied?: boolean;
+  plan?: PreviewPlan;
+  unplanned?: boolean;
+}
+
+export interface ApplicationsetPlan {
+  id: string;
+  applications?: ApplicationsetOutcome[];
+  withheld?: number;
+  applicationSet?: ApplicationSet;
+}
+
 export interface ApprovalApproveRequest {
+  name: string;
+  appNamespace?: string;
+  project?: string;
+  digest: string;
+  plan?: string;
+}
+
+export interface ApprovalDeclineRequest {
   name: string;
   appNamespace?: string;
   project?: string;
@@ -1742,6 +1819,11 @@ export interface ApprovalHeld {
   summary?: string[];
   changes?: PreviewChange[];
   problem?: string;
+  initiatedBy?: OperationInitiator;
+  canDecline: boolean;
+  following?: PreviewChange[];
+  effects?: PreviewEffect[];
+  plan?: string;
 }
 
 export interface ApprovalList {
@@ -1764,6 +1846,7 @@ export interface CertificateRepositoryCertificateQuery {
   hostNamePattern?: string;
   certType?: string;
   certSubType?: string;
+  exactHost?: boolean;
 }
 
 export interface ClusterCreateRequest {
@@ -1786,6 +1869,7 @@ export interface ClusterQuery {
   sort?: string;
   offset?: number;
   limit?: number;
+  forceRefresh?: boolean;
 }
 
 export interface ClusterUpdateRequest {
@@ -1829,11 +1913,16 @@ export interface HistoryEntry {
   revisions?: string[];
   initiatedBy?: OperationInitiator;
   commits?: HistoryCommit[];
+  isRollback?: boolean;
+  isCurrent?: boolean;
+  isPrevious?: boolean;
 }
 
 export interface HistoryList {
   items?: HistoryEntry[] | null;
   rollbackObstacle?: string;
+  heldRollbackObstacle?: string;
+  unfinished?: ActivityOutcome;
 }
 
 export interface IncidentPauseRequest {
@@ -1842,6 +1931,13 @@ export interface IncidentPauseRequest {
   project?: string;
   duration?: string;
   reason?: string;
+}
+
+export interface IncidentResumeRequest {
+  name: string;
+  appNamespace?: string;
+  project?: string;
+  only?: string;
 }
 
 export interface K8sEvent {
@@ -2069,6 +2165,15 @@ export interface PreviewChange {
   after?: unknown;
 }
 
+export interface PreviewDeleted {
+  group: string;
+  kind: string;
+  namespace: string;
+  name: string;
+  uid: string;
+  needsApproval: boolean;
+}
+
 export interface PreviewDeletionPlan {
   revisions?: string[];
   changes?: PreviewChange[];
@@ -2076,6 +2181,10 @@ export interface PreviewDeletionPlan {
   verdicts?: PreviewVerdict[];
   notes?: string[];
   errors?: string[];
+  id?: string;
+  effects?: PreviewEffect[];
+  resources?: PreviewResource[];
+  missingNamespaces?: string[];
   parent?: PreviewParent;
 }
 
@@ -2085,6 +2194,18 @@ export interface PreviewDeletionQuery {
   project?: string;
   cascade?: boolean;
   propagationPolicy?: string;
+}
+
+export interface PreviewEffect {
+  group: string;
+  kind: string;
+  namespace: string;
+  name: string;
+  deleted?: PreviewDeleted[];
+  kept?: PreviewKept[];
+  denial?: string;
+  note?: string;
+  problem?: string;
 }
 
 export interface PreviewKept {
@@ -2108,6 +2229,19 @@ export interface PreviewPlan {
   verdicts?: PreviewVerdict[];
   notes?: string[];
   errors?: string[];
+  id?: string;
+  effects?: PreviewEffect[];
+  resources?: PreviewResource[];
+  missingNamespaces?: string[];
+}
+
+export interface PreviewResource {
+  group: string;
+  kind: string;
+  namespace: string;
+  name: string;
+  status: string;
+  requiresPruning: boolean;
 }
 
 export interface PreviewSyncQuery {
@@ -2125,7 +2259,9 @@ export interface PreviewSyncQuery {
   project?: string;
   sourcePositions?: number[];
   revisions?: string[];
+  plan?: string;
   historyId?: number;
+  hold?: boolean;
 }
 
 export interface PreviewVerdict {
@@ -2197,6 +2333,31 @@ export interface ProjectSyncWindowsResponse {
   windows?: SyncWindow[];
 }
 
+export interface PromotionChain {
+  stages?: PromotionStage[];
+  isTruncated?: boolean;
+}
+
+export interface PromotionStage {
+  name: string;
+  namespace: string;
+  step: number;
+  state?: PromotionState;
+}
+
+export interface PromotionState {
+  sync: string;
+  health: string;
+  activity: Activity;
+  dependsOn?: string[];
+  deployed?: string[];
+  pending?: string[];
+  automated?: boolean;
+  soak?: string;
+  soaksUntil?: string;
+  waiting?: string;
+}
+
 export interface RepoCredsCreateRequest {
   creds?: RepoCreds;
   upsert?: boolean;
@@ -2212,6 +2373,7 @@ export interface RepoCredsQuery {
 
 export interface RepoCredsUpdateRequest {
   creds?: RepoCreds;
+  updatedFields?: string[];
 }
 
 export interface RepositoryAppInfo {
@@ -2282,6 +2444,7 @@ export interface RepositoryRepoQuery {
 
 export interface RepositoryRepoUpdateRequest {
   repo?: Repository;
+  updatedFields?: string[];
 }
 
 export interface SessionGetUserInfoResponse {
@@ -2527,12 +2690,15 @@ export interface Calls {
   "applicationset.List": { request: ApplicationSetListQuery; reply: ApplicationSetList };
   "applicationset.Create": { request: ApplicationSetCreateRequest; reply: ApplicationSet };
   "applicationset.Delete": { request: ApplicationSetDeleteRequest; reply: ApplicationSetResponse };
+  "applicationset.SavePlan": { request: ApplicationSetCreateRequest; reply: ApplicationsetPlan };
+  "applicationset.DeletionPlan": { request: ApplicationSetGetQuery; reply: ApplicationsetPlan };
   "applicationset.ResourceTree": { request: ApplicationSetTreeQuery; reply: ApplicationSetTree };
   "applicationset.ListResourceEvents": { request: ApplicationSetGetQuery; reply: K8sEventList };
   "applicationset.Watch": { request: ApplicationSetWatchQuery; reply: ApplicationSetWatchEvent };
   "approval.List": { request: ApprovalListQuery; reply: ApprovalList };
   "approval.Get": { request: ApplicationRef; reply: ApprovalHeld };
   "approval.Approve": { request: ApprovalApproveRequest; reply: Empty };
+  "approval.Decline": { request: ApprovalDeclineRequest; reply: Empty };
   "certificate.ListCertificates": { request: CertificateRepositoryCertificateQuery; reply: RepositoryCertificateList };
   "certificate.CreateCertificate": { request: CertificateRepositoryCertificateCreateRequest; reply: RepositoryCertificateList };
   "certificate.DeleteCertificate": { request: CertificateRepositoryCertificateQuery; reply: RepositoryCertificateList };
@@ -2548,13 +2714,15 @@ export interface Calls {
   "gpgkey.Create": { request: GpgkeyGnuPGPublicKeyCreateRequest; reply: GpgkeyGnuPGPublicKeyCreateResponse };
   "gpgkey.Delete": { request: GpgkeyGnuPGPublicKeyQuery; reply: Empty };
   "incident.Pause": { request: IncidentPauseRequest; reply: Application };
-  "incident.Resume": { request: ApplicationRef; reply: Application };
+  "incident.Resume": { request: IncidentResumeRequest; reply: Application };
   "incident.Rollback": { request: ApplicationRollbackRequest; reply: Application };
   "insight.Why": { request: ApplicationRef; reply: WhyExplanation };
   "insight.History": { request: ApplicationRef; reply: HistoryList };
+  "insight.Promotion": { request: ApplicationRef; reply: PromotionChain };
   "insight.SyncTasks": { request: ApplicationRef; reply: TasksList };
   "insight.SyncPlan": { request: PreviewSyncQuery; reply: PreviewPlan };
   "insight.DeletionPlan": { request: PreviewDeletionQuery; reply: PreviewDeletionPlan };
+  "insight.ObjectDeletionPlan": { request: ApplicationResourceDeleteRequest; reply: PreviewPlan };
   "notification.ListTriggers": { request: Empty; reply: NotificationTriggerList };
   "notification.ListServices": { request: Empty; reply: NotificationServiceList };
   "notification.ListTemplates": { request: Empty; reply: NotificationTemplateList };
@@ -2656,12 +2824,15 @@ export const routes = {
   "applicationset.List": { verb: "GET", path: "/api/v1/applicationsets" },
   "applicationset.Create": { verb: "POST", path: "/api/v1/applicationsets", body: "applicationset" },
   "applicationset.Delete": { verb: "DELETE", path: "/api/v1/applicationsets/{name}" },
+  "applicationset.SavePlan": { verb: "POST", path: "/api/v1/applicationsets/save-plan", body: "applicationset" },
+  "applicationset.DeletionPlan": { verb: "GET", path: "/api/v1/applicationsets/{name}/deletion-plan" },
   "applicationset.ResourceTree": { verb: "GET", path: "/api/v1/applicationsets/{name}/resource-tree" },
   "applicationset.ListResourceEvents": { verb: "GET", path: "/api/v1/applicationsets/{name}/events" },
   "applicationset.Watch": { verb: "GET", path: "/api/v1/stream/applicationsets", stream: true },
   "approval.List": { verb: "GET", path: "/api/v1/approvals" },
   "approval.Get": { verb: "GET", path: "/api/v1/applications/{name}/approval" },
   "approval.Approve": { verb: "POST", path: "/api/v1/applications/{name}/approval", body: "*" },
+  "approval.Decline": { verb: "DELETE", path: "/api/v1/applications/{name}/approval" },
   "certificate.ListCertificates": { verb: "GET", path: "/api/v1/certificates" },
   "certificate.CreateCertificate": { verb: "POST", path: "/api/v1/certificates", body: "certificates" },
   "certificate.DeleteCertificate": { verb: "DELETE", path: "/api/v1/certificates" },
@@ -2681,9 +2852,11 @@ export const routes = {
   "incident.Rollback": { verb: "POST", path: "/api/v1/applications/{name}/held-rollback", body: "*" },
   "insight.Why": { verb: "GET", path: "/api/v1/applications/{name}/why" },
   "insight.History": { verb: "GET", path: "/api/v1/applications/{name}/history" },
+  "insight.Promotion": { verb: "GET", path: "/api/v1/applications/{name}/promotion" },
   "insight.SyncTasks": { verb: "GET", path: "/api/v1/applications/{name}/sync-tasks" },
   "insight.SyncPlan": { verb: "POST", path: "/api/v1/applications/{name}/sync-plan", body: "*" },
   "insight.DeletionPlan": { verb: "GET", path: "/api/v1/applications/{name}/deletion-plan" },
+  "insight.ObjectDeletionPlan": { verb: "GET", path: "/api/v1/applications/{name}/resource/deletion-plan" },
   "notification.ListTriggers": { verb: "GET", path: "/api/v1/notifications/triggers" },
   "notification.ListServices": { verb: "GET", path: "/api/v1/notifications/services" },
   "notification.ListTemplates": { verb: "GET", path: "/api/v1/notifications/templates" },
