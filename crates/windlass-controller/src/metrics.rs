@@ -70,7 +70,7 @@ impl Metrics {
 
 impl Counts {
     pub fn count(&mut self, event: &Event) {
-        if let Event::Held(..) | Event::Released(_) = event {
+        if let Event::Held { .. } | Event::Released(_) = event {
             *self.hold_changes.entry(event.reason().to_owned()).or_default() += 1;
         }
         if let Event::OperationCompleted { phase, is_dry_run, took, .. } = event {

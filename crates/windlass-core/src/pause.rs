@@ -41,6 +41,19 @@ impl<'a> Pause<'a> {
     pub fn ends_at(&self) -> Option<Timestamp> {
         if let End::At(end) = self.end { Some(end) } else { None }
     }
+
+    /// Empty unless it came through the API.
+    pub fn user(&self) -> String {
+        format!("{:.MAX_REASON_CHARS$}", self.user)
+    }
+
+    pub fn reason(&self) -> String {
+        format!("{:.MAX_REASON_CHARS$}", self.reason)
+    }
+
+    pub fn unreadable_end(&self) -> Option<String> {
+        if let End::Unreadable(text) = self.end { Some(format!("{text:.40}")) } else { None }
+    }
 }
 
 impl fmt::Display for Pause<'_> {

@@ -1,6 +1,7 @@
 //! What the controller must remember of an Application and Argo CD's CRD has no field for. It is kept in one annotation,
 //! which is written together with the status, and is absent while there is nothing to remember.
 
+mod journal;
 mod migration;
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,7 @@ use sha2::{Digest, Sha256};
 use windlass_api::names::annotation::RECORD;
 use windlass_api::{Application, Condition, OperationState, Time};
 
+pub use self::journal::{Journal, Outcome, SyncKind, Termination, is_dry_run};
 pub use self::migration::migrate;
 use crate::approval::{Edit, Hold};
 use crate::release::Releases;
@@ -36,6 +38,8 @@ pub struct Record {
     pub has_decrypted: bool,
     #[serde(flatten)]
     pub releases: Releases,
+    #[serde(flatten)]
+    pub journal: Journal,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ use windlass_core::conditions::{self, ConditionType};
 use windlass_core::object::text;
 use windlass_core::record::Record;
 use windlass_core::redact;
+use windlass_core::release::SetbackStage;
 use windlass_reconcile::Hold;
 
 use crate::Subject;
@@ -33,6 +34,9 @@ pub enum Topic {
     PolicyDenied,
     DriftHealed,
     Held(Hold),
+    RollbackDue,
+    RollbackFailed,
+    RollbackImpossible,
     Resumed,
 }
 
@@ -40,7 +44,7 @@ const PER_REVISION: &str = "windlass.syncedRevision";
 
 /// Each with its name, `when` and `oncePer`. The record of what was sent has a hash of `when`, so a change to that text
 /// repeats the message for every Application.
-pub const TRIGGERS: [(Topic, &str, &str, &str); 15] = [
+pub const TRIGGERS: [(Topic, &str, &str, &str); 18] = [
     (Topic::Created, "on-created", "true", "app.metadata.name"),
     (Topic::Deleted, "on-deleted", "app.metadata.deletionTimestamp != nil", "app.metadata.name"),
     (
@@ -58,7 +62,10 @@ pub const TRIGGERS: [(Topic, &str, &str, &str); 15] = [
     (Topic::PolicyDenied, "on-policy-denied", "windlass.denial != nil", "windlass.denial.id"),
     (Topic::DriftHealed, "on-drift-healed", "len(windlass.drift) > 0", ""),
     (Topic::Held(Hold::Pause), "on-paused", "windlass.pause != nil", ""),
-    (Topic::Held(Hold::Rollback), "on-rolled-back", "windlass.rollback != nil", ""),
+    (Topic::Held(Hold::Rollback), "on-rolled-back", "windlass.rollbackPhase == 'Succeeded'", ""),
+    (Topic::RollbackDue, "on-rollback-due", "windlass.rollbackPhase == 'Due'", ""),
+    (Topic::RollbackFailed, "on-rollback-failed", "windlass.rollbackPhase == 'Failed'", ""),
+    (Topic::RollbackImpossible, "on-rollback-impossible", "windlass.rollbackPhase == 'Impossible'", ""),
     (Topic::Held(Hold::Dependency), "on-dependency-wait", "windlass.dependency != nil", ""),
     (Topic::Resumed, "on-resumed", "windlass.resumed", ""),
 ];
@@ -134,6 +141,7 @@ pub fn variables(Subject { application, drift, is_resumed, .. }: &Subject) -> Va
         "denial": denial,
         "pause": Hold::Pause.message(application),
         "rollback": Hold::Rollback.message(application),
+        "rollbackPhase": Hold::Rollback.stage(application).map(SetbackStage::as_str),
         "dependency": Hold::Dependency.message(application),
         "resumed": is_resumed,
         "drift": Vec::from_iter(drift),
@@ -156,6 +164,9 @@ impl Topic {
             Self::DriftHealed => "app-drift-healed",
             Self::Held(Hold::Pause) => "app-paused",
             Self::Held(Hold::Rollback) => "app-rolled-back",
+            Self::RollbackDue => "app-rollback-due",
+            Self::RollbackFailed => "app-rollback-failed",
+            Self::RollbackImpossible => "app-rollback-impossible",
             Self::Held(Hold::Dependency) => "app-dependency-wait",
             Self::Resumed => "app-resumed",
         }
@@ -165,13 +176,15 @@ impl Topic {
     pub fn revision(self, application: &Application) -> &str {
         let (synced, compared) = (synced_revisions(application).first(), compared_revisions(application).first());
         let is_about_newest = matches!(self, Self::PolicyDenied | Self::SyncUnknown | Self::Held(_) | Self::Resumed);
-        synced.filter(|_| !is_about_newest).or(compared).map_or("", String::as_str)
+        let is_about_bad_release = matches!(self, Self::RollbackDue | Self::RollbackFailed | Self::RollbackImpossible);
+        synced.filter(|_| !is_about_newest && !is_about_bad_release).or(compared).map_or("", String::as_str)
     }
 
     /// `commit` is what the repository says of [`Self::revision`], or null.
     pub fn card(self, Subject { application, drift, .. }: &Subject, commit: &Value, base_url: &str) -> Card {
         let (metadata, status) = (&application.metadata, &application.status);
         let operation = || status.operation_state.iter().map(|state| state.message.clone()).collect::<Vec<_>>();
+        let rollback = || Vec::from_iter(Hold::Rollback.message(application).map(Into::into));
         let (predicate, tone, lines): (_, _, Vec<String>) = match self {
             Self::Created => ("was created", Tone::Neutral, Vec::new()),
             Self::Deleted => ("is being deleted", Tone::Neutral, Vec::new()),
@@ -179,11 +192,14 @@ impl Topic {
             Self::Held(hold) => {
                 let (predicate, tone) = match hold {
                     Hold::Pause => ("is paused", Tone::Pending),
-                    Hold::Rollback => ("has a bad release", Tone::Bad),
+                    Hold::Rollback => ("is rolled back", Tone::Bad),
                     Hold::Dependency => ("waits for a dependency", Tone::Pending),
                 };
                 (predicate, tone, Vec::from_iter(hold.message(application).map(Into::into)))
             }
+            Self::RollbackDue => ("has a bad release, and is due to be rolled back", Tone::Bad, rollback()),
+            Self::RollbackFailed => ("could not be rolled back", Tone::Bad, rollback()),
+            Self::RollbackImpossible => ("has a bad release, and nothing to roll back to", Tone::Bad, rollback()),
             Self::Resumed => ("follows its sources again", Tone::Good, Vec::new()),
             Self::SyncRunning => ("is syncing", Tone::Pending, Vec::new()),
             Self::SyncSucceeded => ("has synced", Tone::Good, Vec::new()),

@@ -7,6 +7,8 @@ use windlass_api::{Application, Condition, FieldDifference, HealthCode, Initiato
 use windlass_core::conditions::{self, ConditionType};
 use windlass_core::item::{DiffResult, Item};
 use windlass_core::object::ObjectKey;
+use windlass_core::record::Record;
+use windlass_core::release::{Phase, SetbackStage};
 use windlass_core::sync::lifecycle::is_request_of;
 use windlass_policy::{PolicyAction, Verdict};
 
@@ -23,7 +25,12 @@ pub enum Event {
     /// A condition that is an error has appeared.
     Error(Condition),
     /// A pause, a rollback or a wait for a dependency has begun, or says something new.
-    Held(Hold, String),
+    Held {
+        hold: Hold,
+        /// How far a rollback has come.
+        stage: Option<SetbackStage>,
+        message: String,
+    },
     Released(Hold),
     OperationStarted {
         initiator: Initiator,
@@ -43,6 +50,8 @@ pub enum Event {
         key: ObjectKey,
         cause: String,
     },
+    /// A PostDelete hook whose namespace is gone.
+    HookSkipped(ObjectKey),
     SelfHealed(Vec<Drift>),
     SelfHealFailed {
         key: ObjectKey,
@@ -77,12 +86,22 @@ impl Hold {
         application.status.conditions.iter().find(|shown| shown.kind == kind).map(|shown| shown.message.as_str())
     }
 
+    /// For a rollback that the status tells of, how far it has come.
+    pub fn stage(self, application: &Application) -> Option<SetbackStage> {
+        self.message(application).filter(|_| self == Self::Rollback)?;
+        Record::of(application).releases.setback().map(|setback| setback.stage)
+    }
+
     fn change(self, old: &Application, new: &Application) -> Option<Event> {
         match (self.message(old), self.message(new)) {
             (Some(_), None) => Some(Event::Released(self)),
             // A soak's message changes every minute.
             (Some(_), Some(_)) if self == Self::Dependency => None,
-            (before, after) => after.filter(|_| before != after).map(|message| Event::Held(self, message.to_owned())),
+            (before, after) => after.filter(|_| before != after).map(|message| Event::Held {
+                hold: self,
+                stage: self.stage(new),
+                message: message.to_owned(),
+            }),
         }
     }
 }
@@ -165,9 +184,15 @@ impl Event {
         match self {
             Self::SyncStatusChanged { .. } | Self::HealthChanged { .. } => "ResourceUpdated",
             Self::Error(condition) => &condition.kind,
-            Self::Held(Hold::Pause, _) => "Paused",
-            Self::Held(Hold::Rollback, _) => "RolledBack",
-            Self::Held(Hold::Dependency, _) => "DependencyAwaited",
+            Self::Held { hold: Hold::Pause, .. } => "Paused",
+            Self::Held { hold: Hold::Rollback, stage, .. } => match stage {
+                Some(SetbackStage::Rollback(Phase::Due)) => "RollbackDue",
+                Some(SetbackStage::Rollback(Phase::Running)) => "RollbackStarted",
+                Some(SetbackStage::Rollback(Phase::Succeeded)) => "RolledBack",
+                Some(SetbackStage::Rollback(Phase::Failed)) => "RollbackFailed",
+                Some(SetbackStage::Impossible) | None => "RollbackImpossible",
+            },
+            Self::Held { hold: Hold::Dependency, .. } => "DependencyAwaited",
             Self::Released(Hold::Pause) => "Resumed",
             Self::Released(Hold::Rollback) => "RollbackEnded",
             Self::Released(Hold::Dependency) => "DependencyWaitEnded",
@@ -175,6 +200,7 @@ impl Event {
             Self::OperationCompleted { .. } => "OperationCompleted",
             Self::OperationSuperseded { .. } => "OperationSuperseded",
             Self::HookCleanupFailed { .. } => "HookCleanupFailed",
+            Self::HookSkipped(_) => "HookSkipped",
             Self::SelfHealed(_) => "SelfHealed",
             Self::SelfHealFailed { .. } => "SelfHealFailed",
             Self::ResourcesOrphaned { .. } => "ResourcesOrphaned",
@@ -190,7 +216,7 @@ impl Event {
     pub fn is_warning(&self) -> bool {
         match self {
             Self::OperationCompleted { phase, .. } => phase.is_failure(),
-            Self::Held(hold, _) => *hold == Hold::Rollback,
+            Self::Held { hold, .. } => *hold == Hold::Rollback,
             Self::Released(_)
             | Self::SyncStatusChanged { .. }
             | Self::HealthChanged { .. }
@@ -199,6 +225,7 @@ impl Event {
             | Self::SelfHealed(_) => false,
             Self::Error(_)
             | Self::HookCleanupFailed { .. }
+            | Self::HookSkipped(_)
             | Self::SelfHealFailed { .. }
             | Self::ResourcesOrphaned { .. }
             | Self::Verdict(_)
@@ -213,7 +240,7 @@ impl fmt::Display for Event {
             Self::SyncStatusChanged { from, to } => write!(out, "Updated sync status: {from} -> {to}"),
             Self::HealthChanged { from, to } => write!(out, "Updated health status: {from} -> {to}"),
             Self::Error(condition) => out.write_str(&condition.message),
-            Self::Held(_, message) => out.write_str(message),
+            Self::Held { message, .. } => out.write_str(message),
             Self::Released(Hold::Pause) => out.write_str("The pause has ended"),
             Self::Released(Hold::Rollback) => out.write_str("The rollback no longer holds"),
             Self::Released(Hold::Dependency) => out.write_str("Automated sync no longer waits for a dependency"),
@@ -233,6 +260,7 @@ impl fmt::Display for Event {
             }
             Self::OperationSuperseded { message } => write!(out, "The sync was {message}"),
             Self::HookCleanupFailed { key, cause } => write!(out, "cannot clean up the hook {key}: {cause}"),
+            Self::HookSkipped(key) => write!(out, "the PostDelete hook {key} did not run, because its namespace is gone"),
             Self::SelfHealed(drift) => write!(out, "Put back {}", drift.iter().map(Drift::to_string).collect::<Vec<_>>().join("; ")),
             Self::SelfHealFailed { key, cause } => write!(out, "{key}: {cause}"),
             Self::ResourcesOrphaned { cause } => {

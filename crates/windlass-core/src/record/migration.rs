@@ -25,6 +25,7 @@ pub fn migrate(application: &Application) -> Option<Record> {
         conditions().filter_map(|found| found.message.rsplit_once(" (failing since commit ")?.1.strip_suffix(')'));
     let record = Record {
         releases: Default::default(),
+        journal: Default::default(),
         plugins: Vec::new(),
         has_decrypted: false,
         ended,

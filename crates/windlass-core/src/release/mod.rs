@@ -1,12 +1,14 @@
 //! What is remembered of an Application's releases: a rollback that holds, and the trial of `windlass.dev/auto-rollback`.
 
 mod rollback;
+mod setback;
 mod trial;
 
 use serde::{Deserialize, Serialize};
 use windlass_api::{Application, ApplicationSource, ApplicationStatus, HealthCode, Operation, OperationState, Time};
 
-pub use self::rollback::{Phase, Rollback, holds, mark};
+pub use self::rollback::{Phase, Rollback, holds, is_rollback, mark, mark_rollback};
+pub use self::setback::{Setback, SetbackStage};
 pub use self::trial::{Facts, Trial, trial_time};
 use crate::approval::ApprovalKey;
 use crate::autosync;

@@ -13,6 +13,8 @@ use crate::record::EndReason;
 
 /// The entry of `operation.info` that makes a rollback hold. Argo CD's CRD has no other place for it.
 const HOLD_ENTRY: &str = "windlass.dev/hold";
+/// The entry that tells a rollback which does not hold from a sync.
+const ROLLBACK_ENTRY: &str = "windlass.dev/rollback";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -42,6 +44,14 @@ pub fn mark(operation: &mut Operation) {
 
 pub fn holds(operation: &Operation) -> bool {
     operation.info.iter().any(|entry| entry.name == HOLD_ENTRY)
+}
+
+pub fn mark_rollback(operation: &mut Operation) {
+    operation.info.push(NameValue { name: ROLLBACK_ENTRY.into(), value: "true".into() });
+}
+
+pub fn is_rollback(operation: &Operation) -> bool {
+    operation.info.iter().any(|entry| entry.name == HOLD_ENTRY || entry.name == ROLLBACK_ENTRY)
 }
 
 impl Rollback {

@@ -69,10 +69,16 @@ pub fn trial_time(application: &Application) -> Result<Option<SignedDuration>, I
 }
 
 impl Trial {
+    /// The revisions of a render that failed and stays, and what was wrong.
+    pub(super) fn stranded(&self) -> Option<(&[String], &str)> {
+        let Stage::Stranded(cause) = &self.stage else { return None };
+        Some((&self.render.revisions, cause))
+    }
+
     /// What to say of a render that failed and stays.
     pub fn warning(&self) -> Option<String> {
-        let Stage::Stranded(cause) = &self.stage else { return None };
-        let revisions = short(&self.render.revisions);
+        let (revisions, cause) = self.stranded()?;
+        let revisions = short(revisions);
         Some(format!("{revisions} is not rolled back, since no earlier sync was seen Healthy, although {cause}"))
     }
 }

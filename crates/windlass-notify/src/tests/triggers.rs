@@ -35,12 +35,26 @@ fn each_built_in_trigger_fires_in_its_own_state() {
         (json!({"sync": {"status": "Unknown"}}), "on-sync-status-unknown"),
         (json!({"conditions": [{"type": "PolicyError", "message": "no"}]}), "on-policy-denied"),
         (json!({"conditions": [{"type": "PausedWarning", "message": "disk"}]}), "on-paused"),
-        (json!({"conditions": [{"type": "RolledBackWarning", "message": "bad"}]}), "on-rolled-back"),
         (json!({"conditions": [{"type": "DependencyWarning", "message": "soak"}]}), "on-dependency-wait"),
     ] {
         assert_eq!(firing(&subject(json!({}), status)), wanted);
     }
     assert_eq!(firing(&Subject { is_resumed: true, ..subject(json!({}), json!({})) }), "on-resumed");
+}
+
+#[test]
+fn only_a_rollback_that_has_succeeded_counts_as_rolled_back() {
+    let rollback = |phase| json!({"version": 1, "rollback": {"from": {}, "to": [], "cause": "bad", "phase": phase}});
+    for (record, wanted) in [
+        (rollback("Due"), "on-rollback-due"),
+        (rollback("Running"), ""),
+        (rollback("Succeeded"), "on-rolled-back"),
+        (rollback("Failed"), "on-rollback-failed"),
+        (json!({"version": 1, "trial": {"render": {}, "stage": {"stranded": "bad"}}}), "on-rollback-impossible"),
+    ] {
+        let status = json!({"conditions": [{"type": "RolledBackWarning", "message": "bad"}]});
+        assert_eq!(firing(&subject(json!({"windlass.dev/record": record.to_string()}), status)), wanted);
+    }
 }
 
 #[test]

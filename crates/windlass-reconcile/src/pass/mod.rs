@@ -242,6 +242,7 @@ impl<'a> Pass<'a> {
                 plugins,
                 has_decrypted,
                 releases: self.stored.releases.clone(),
+                journal: self.stored.journal.clone(),
                 ..Record::default()
             },
             ..Update::default()
@@ -307,6 +308,7 @@ impl<'a> Pass<'a> {
         warnings.sort();
         warnings.dedup();
         warnings.retain(|warning| update.status.conditions.iter().any(|shown| record::fingerprint(shown) == *warning));
+        update.record.journal.follow(&application.status, &update.status);
         update.annotations.extend(update.record.edit(application));
 
         let recheck_at = recheck_after.and_then(|pause| now.time.checked_add(pause).ok());

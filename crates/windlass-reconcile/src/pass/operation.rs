@@ -211,7 +211,11 @@ impl Pass<'_> {
         let (application, now) = (self.application, self.now.time);
         // Should the update not be stored, the next pass ends it from here.
         self.decision.memory.operation = Some(state.clone());
-        lifecycle::note_timeout(&mut result, &state, self.deadline(&state), now);
+        let deadline = self.deadline(&state);
+        lifecycle::note_timeout(&mut result, &state, deadline, now);
+        if state.phase == OperationPhase::Terminating {
+            self.update.record.journal.note_termination(&state, deadline.is_some_and(|deadline| now >= deadline));
+        }
         self.update.record.ended = result.reason.map(|reason| Ended { started_at: state.started_at, reason });
         lifecycle::finish(&mut state, result, now);
         if state.phase.is_finished() {

@@ -64,17 +64,26 @@ fn a_generated_application_stays_paused_and_rolled_back_until_it_is_resumed() {
     assert_eq!((call("rollback", json!({"id": 0})), call("held-rollback", json!({"id": 0}))), (400, 200));
     await_value(case, "good");
     app.until("the hold", |found| text(&found["status"]["conditions"][0]["message"]).starts_with("rolled back from"));
+    let await_events = |reasons: &[&str]| {
+        wait::until("the Events", || {
+            let events = api.get("applications/incidents-set/events", &admin).json();
+            reasons.iter().all(|reason| items(&events["items"]).iter().any(|event| event["reason"] == *reason))
+        })
+    };
+    // Events that are still queued are lost with the process.
+    await_events(&["Paused", "Resumed", "RollbackStarted", "RolledBack"]);
     case.windlass().kill();
     case.repo.write("README.md", "unrelated").commit();
     case.edit("ConfigMap", "a", json!({"data": note("a", "by hand")["data"]}));
     case.start_windlass();
     await_value(case, "good");
+    assert_eq!((call("resume", json!({"only": "sync"})), call("resume", json!({"only": "pause"}))), (400, 200));
+    let history = api.get("applications/incidents-set/history", &admin).json();
+    assert!(history["items"][0]["isRollback"] == true && history["items"][0]["isCurrent"] == true, "{history}");
+    assert!(text(&app.refresh()["status"]["conditions"][0]["message"]).starts_with("rolled back from"));
     assert_eq!(call("resume", json!({})), 200);
     await_value(case, "bad");
-    let reasons = || api.get("applications/incidents-set/events", &admin).json().to_string();
-    wait::until("the Events", || {
-        ["Paused", "Resumed", "RolledBack", "RollbackEnded"].iter().all(|reason| reasons().contains(reason))
-    });
+    await_events(&["RollbackEnded"]);
 }
 
 #[test]
@@ -103,6 +112,14 @@ fn an_automatic_rollback_runs_no_hook_and_recreates_nothing() {
     assert_eq!(case.live("ConfigMap", "sealed")["data"], sealed("2")["data"]);
     assert!(case.find("ConfigMap", "added").is_some());
     assert_eq!(app.refresh()["status"]["operationState"], failed["status"]["operationState"]);
+    let reasons = || {
+        let events = case.kube.list("Event", &case.control_namespace).into_iter();
+        Vec::from_iter(
+            events.filter(|event| event["involvedObject"]["name"] == case.name).map(|event| event["reason"].clone()),
+        )
+    };
+    wait::until("the Event", || reasons().contains(&json!("RollbackFailed")));
+    assert!(!reasons().contains(&json!("RolledBack")));
     deploy(&case, &app, &[note("a", "fixed"), sealed("2")]);
     assert!(app.get()["status"]["conditions"].is_null());
 }

@@ -4,14 +4,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::Value;
 use windlass_api::names::annotation::{PAUSE_REASON, PAUSED_BY, PAUSED_UNTIL};
 use windlass_api::{Application, Operation, Time};
-use windlass_core::object::{remove_field, set_field};
 use windlass_core::pause::{MAX_REASON_CHARS, UNTIL_RESUMED};
 use windlass_core::record::Record;
 use windlass_core::{duration, release};
 
+use super::activity::annotate;
 use super::operation::{self, SyncRequest};
 use super::{Named, audit};
 use crate::{Caller, Error};
@@ -29,11 +28,12 @@ pub struct PauseRequest {
     reason: String,
 }
 
-fn annotate(object: &mut Value, name: &str, value: Option<&str>) {
-    match value {
-        Some(value) => set_field(object, &["metadata", "annotations", name], value.into()),
-        None => drop(remove_field(object, &["metadata", "annotations", name])),
-    }
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ResumeRequest {
+    #[serde(flatten)]
+    named: Named,
+    only: String,
 }
 
 fn end_of(duration: &str) -> Result<String, Error> {
@@ -65,14 +65,18 @@ pub async fn pause(
     Ok(paused)
 }
 
-/// Ends both a pause and a held rollback.
-pub(super) async fn resume(caller: Caller, named: Named) -> Result<Application, Error> {
+/// Ends a pause, a held rollback, or both.
+pub async fn resume(caller: Caller, ResumeRequest { named, only }: ResumeRequest) -> Result<Application, Error> {
     let application = named.fetch(&caller, "sync").await?;
+    let (pause, ends_rollback): (&[&str], _) = match only.as_str() {
+        "" | "pause" => (&[PAUSED_UNTIL, PAUSE_REASON, PAUSED_BY], only.is_empty()),
+        "rollback" => (&[], true),
+        _ => return Err(Error::invalid("only must be pause or rollback")),
+    };
     let resumed = operation::change(&caller, &application, |object, current| {
         let mut record = Record::of(current);
-        record.releases.rollback = None;
-        let edits =
-            [PAUSED_UNTIL, PAUSE_REASON, PAUSED_BY].map(|name| (name, None)).into_iter().chain(record.edit(current));
+        record.releases.rollback.take_if(|_| ends_rollback);
+        let edits = pause.iter().map(|name| (*name, None)).chain(record.edit(current));
         edits.for_each(|(name, value)| annotate(object, name, value.as_deref()));
         Ok(())
     });
@@ -87,14 +91,22 @@ fn syncs_by_itself(application: &Application) -> bool {
     application.operation.as_ref().is_some_and(|operation| operation.initiated_by.automated)
 }
 
+/// An automated sync is no obstacle, since the rollback terminates it.
+pub fn check_may_roll_back(application: &Application) -> Result<(), Error> {
+    let can_make_way = syncs_by_itself(application) && application.metadata.deletion_timestamp.is_none();
+    if can_make_way { Ok(()) } else { operation::check_idle(application) }
+}
+
 pub async fn rollback(caller: Caller, request: SyncRequest) -> Result<Application, Error> {
     let mut application = request.named.fetch(&caller, "sync").await?;
     let sync = operation::rollback_to(request.id, &application, &request)?;
     operation::check_windows(&caller, &application).await?;
+    request.check_plan(&caller, &application, &sync).await?;
     // The sync of a bad release may be waiting for its health, or retrying, for as long as the incident lasts.
     if syncs_by_itself(&application) && !sync.dry_run {
         let terminated = application.operation.clone();
-        let outcome = operation::terminate(caller.clone(), request.named.clone()).await;
+        let running = operation::TerminateRequest::of_running(request.named.clone(), &application);
+        let outcome = operation::terminate(caller.clone(), running).await;
         let began = tokio::time::Instant::now();
         loop {
             application = request.named.fetch(&caller, "sync").await?;
@@ -103,6 +115,8 @@ pub async fn rollback(caller: Caller, request: SyncRequest) -> Result<Applicatio
             }
             tokio::time::sleep(LOOK_INTERVAL).await;
         }
+        // The terminated sync may have written more meanwhile.
+        request.check_plan(&caller, &application, &sync).await?;
     }
     let mut operation = Operation { sync: Some(sync), ..Operation::default() };
     release::mark(&mut operation);

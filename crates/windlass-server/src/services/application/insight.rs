@@ -3,15 +3,16 @@
 use futures::StreamExt;
 use jiff::Timestamp;
 
-use windlass_api::{Application, ApplicationSource, RevisionHistory, Time};
+use windlass_api::{Application, ApplicationSource, OperationPhase, RevisionHistory, Time};
 use windlass_core::project::Bounds;
+use windlass_core::record::Record;
 use windlass_core::shards::shard_of;
 use windlass_core::why::{self, Explanation, Topic, Windows};
 use windlass_inspect::Inspector;
 use windlass_wire::messages::history::{self, Commit, Entry};
 
 use super::approvals::Held;
-use super::{Named, operation, read};
+use super::{Named, activity, incident, operation, read};
 use crate::{Caller, Error};
 
 const CONCURRENCY: usize = 4;
@@ -41,12 +42,24 @@ pub(super) async fn history(caller: Caller, named: Named) -> Result<history::Lis
     let application = named.find(&caller, "get").await?;
     let entries: Vec<_> =
         application.status.history.iter().rev().map(|one| entry(&caller, &application, one)).collect();
+    let mut items: Vec<Entry> = futures::stream::iter(entries).buffered(CONCURRENCY).collect().await;
+    let (journal, status) = (Record::of(&application).journal, &application.status);
+    let [current, previous] =
+        [journal.current_entry(status), journal.previous_entry(status)].map(|entry| entry.map(|entry| entry.id));
+    for item in &mut items {
+        let id = item.revision_history.id;
+        item.is_rollback = journal.rollback_ids.contains(&id);
+        (item.is_current, item.is_previous) = (current == Some(id), previous == Some(id));
+    }
+    let obstacle = |checked: Result<(), Error>| checked.err().map(|obstacle| obstacle.message).unwrap_or_default();
     Ok(history::List {
-        items: futures::stream::iter(entries).buffered(CONCURRENCY).collect().await,
-        rollback_obstacle: operation::check_may_roll_back(&application)
-            .err()
-            .map(|obstacle| obstacle.message)
-            .unwrap_or_default(),
+        items,
+        rollback_obstacle: obstacle(operation::check_may_roll_back(&application)),
+        held_rollback_obstacle: obstacle(incident::check_may_roll_back(&application)),
+        unfinished: journal
+            .last_sync(status)
+            .filter(|last| last.phase != OperationPhase::Succeeded)
+            .map(activity::outcome),
     })
 }
 
@@ -61,7 +74,7 @@ async fn entry(caller: &Caller, application: &Application, stored: &RevisionHist
             ..commit
         });
     }
-    Entry { revision_history: stored.clone(), commits }
+    Entry { revision_history: stored.clone(), commits, ..Entry::default() }
 }
 
 async fn describe(

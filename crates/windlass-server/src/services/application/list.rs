@@ -1,21 +1,24 @@
 //! Lists of Applications, filtered, sorted, paged and cut from memory.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
-use windlass_api::{Application, ApplicationStatus, Time};
+use windlass_api::{Application, ApplicationStatus, ObjectMeta, Time};
 use windlass_cluster::watch::ordinal;
+use windlass_core::record::{self, Record};
 use windlass_core::repo_url;
 use windlass_core::selector::LabelSelector;
+use windlass_wire::messages::activity::Activity;
 use windlass_wire::messages::k8s::ListMeta;
 
-use super::facets::{self, Counts};
-use super::{APPLICATIONS, rbac_name};
+use super::facets::{self, Addresses, Counts, Facet};
+use super::{APPLICATIONS, activity, rbac_name};
 use crate::services::fields::Fields;
-use crate::services::listing;
+use crate::services::{listing, stored};
 use crate::{Caller, Error};
 
 #[derive(Default, Deserialize)]
@@ -26,6 +29,9 @@ pub struct Query {
     pub refresh: Option<String>,
     pub resource_version: String,
     pub fields: String,
+    pub activity: bool,
+    /// Each is `NAMESPACE/NAME`.
+    names: BTreeSet<String>,
     projects: Vec<String>,
     project: Vec<String>,
     selector: String,
@@ -36,6 +42,7 @@ pub struct Query {
     clusters: Vec<String>,
     namespaces: Vec<String>,
     operations: Vec<String>,
+    holds: Vec<String>,
     facets: bool,
     sort: String,
     offset: usize,
@@ -46,12 +53,14 @@ pub struct Query {
 pub struct Selection {
     pub query: Query,
     selector: LabelSelector,
+    addresses: Addresses,
 }
 
 /// An Application that is written with the chosen fields only.
 pub struct Shown(pub Arc<Application>, pub Arc<Fields>);
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct List {
     metadata: ListMeta,
     items: Option<Vec<Shown>>,
@@ -60,6 +69,10 @@ pub struct List {
     summary: Option<Summary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     facets: Option<BTreeMap<&'static str, Counts>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    cluster_names: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    activities: BTreeMap<String, Activity>,
 }
 
 #[derive(Default, Serialize)]
@@ -78,9 +91,21 @@ impl Query {
 }
 
 impl Selection {
-    pub fn new(mut query: Query) -> Result<Self, Error> {
+    pub fn of(caller: &Caller, query: Query) -> Result<Self, Error> {
+        let mut addresses = Addresses::default();
+        if query.facets || !query.clusters.is_empty() {
+            let (settings, readable) = (caller.store().settings.borrow().clone(), caller.filter("clusters", "get"));
+            addresses = Addresses::of(&settings.clusters, |cluster| {
+                readable.allows(&stored::scoped_name(&cluster.project, &cluster.server))
+            });
+        }
+        Self::new(query, addresses)
+    }
+
+    fn new(mut query: Query, addresses: Addresses) -> Result<Self, Error> {
         (query.search, query.repo) = (query.search.trim().to_lowercase(), repo_url::normalize(&query.repo));
-        Ok(Self { selector: LabelSelector::parse(&query.selector).map_err(Error::invalid)?, query })
+        query.clusters = query.clusters.iter().map(|cluster| addresses.resolve(cluster).to_owned()).collect();
+        Ok(Self { selector: LabelSelector::parse(&query.selector).map_err(Error::invalid)?, query, addresses })
     }
 
     pub fn matches(&self, application: &Application) -> bool {
@@ -88,18 +113,20 @@ impl Selection {
     }
 
     /// For each facet, whether the Application has a value that is asked for.
-    fn passes(&self, application: &Application) -> [bool; facets::NAMES.len()] {
-        let (query, [sync, health, operation, project, cluster, namespace]) =
-            (&self.query, facets::values(application));
-        let among = |wanted: &[String], value: &str| wanted.is_empty() || wanted.iter().any(|one| one == value);
-        [
-            among(&query.sync_statuses, sync),
-            among(&query.health_statuses, health),
-            among(&query.operations, operation),
-            among(query.projects(), project),
-            among(&query.clusters, cluster) || among(&query.clusters, &application.spec.destination.server),
-            among(&query.namespaces, namespace),
-        ]
+    fn passes(&self, application: &Application) -> [bool; facets::ALL.len()] {
+        facets::ALL.map(|(facet, _)| {
+            let wanted: &[String] = match facet {
+                Facet::Sync => &self.query.sync_statuses,
+                Facet::Health => &self.query.health_statuses,
+                Facet::Operation => &self.query.operations,
+                Facet::Hold => &self.query.holds,
+                Facet::Project => self.query.projects(),
+                Facet::Cluster => &self.query.clusters,
+                Facet::Namespace => &self.query.namespaces,
+            };
+            wanted.is_empty()
+                || facet.values(application, &self.addresses).any(|value| wanted.iter().any(|one| one == value))
+        })
     }
 
     fn matches_but_for_facets(&self, Application { metadata, spec, .. }: &Application) -> bool {
@@ -107,21 +134,29 @@ impl Selection {
         let mut repositories = spec.all_sources().iter().map(|source| repo_url::normalize(&source.repo_url));
         is(&query.name, &metadata.name)
             && is(&query.app_namespace, &metadata.namespace)
+            && (query.names.is_empty() || query.names.contains(&full_name(metadata)))
             && metadata.name.contains(&query.search)
             && self.selector.matches(&metadata.labels)
             && (query.repo.is_empty() || repositories.any(|url| url == query.repo))
     }
 }
 
+fn full_name(metadata: &ObjectMeta) -> String {
+    format!("{}/{}", metadata.namespace, metadata.name)
+}
+
 pub async fn list(caller: Caller, query: Query) -> Result<List, Error> {
     let (readable, fields) = (caller.filter(APPLICATIONS, "get"), Arc::new(Fields::parse(&query.fields, "items")?));
-    let (selection, mut found) = (Selection::new(query)?, caller.store().applications.all());
+    let (selection, mut found) = (Selection::of(&caller, query)?, caller.store().applications.all());
     let Query { sort: key, offset, limit, facets: wants_facets, .. } = &selection.query;
     found.retain(|one| {
         let is_needed = if *wants_facets { selection.matches_but_for_facets(one) } else { selection.matches(one) };
         is_needed && readable.allows(&rbac_name(&caller, one))
     });
-    let facets = wants_facets.then(|| facets::count(found.iter().map(|one| (&**one, selection.passes(one)))));
+    let facets = wants_facets
+        .then(|| facets::count(found.iter().map(|one| (&**one, selection.passes(one))), &selection.addresses));
+    let clusters = facets.as_ref().and_then(|facets| facets.get("clusters"));
+    let cluster_names = clusters.map(|clusters| selection.addresses.names(clusters)).unwrap_or_default();
     found.retain(|one| !wants_facets || selection.passes(one).iter().all(|passes| *passes));
     sort(&mut found, key)?;
 
@@ -133,6 +168,8 @@ pub async fn list(caller: Caller, query: Query) -> Result<List, Error> {
         facets::add(&mut summary.health, status.health_code().as_str());
     }
     let (page, remaining) = listing::page(found, *offset, *limit);
+    let (now, described) = (Timestamp::now(), page.iter().filter(|_| selection.query.activity));
+    let activities = described.map(|one| (full_name(&one.metadata), activity::of(one, now))).collect();
     let items: Vec<Shown> = page.into_iter().map(|application| Shown(application, fields.clone())).collect();
     let metadata = ListMeta {
         resource_version: version.unwrap_or_default().to_string(),
@@ -140,13 +177,17 @@ pub async fn list(caller: Caller, query: Query) -> Result<List, Error> {
         ..ListMeta::default()
     };
     let items = Some(items).filter(|items| !items.is_empty());
-    Ok(List { metadata, items, summary: (*limit > 0).then_some(summary), facets })
+    Ok(List { metadata, items, summary: (*limit > 0).then_some(summary), facets, cluster_names, activities })
 }
 
 /// A leading `-` reverses. Ties go by name, so that pages do not overlap.
 fn sort(applications: &mut [Arc<Application>], key: &str) -> Result<(), Error> {
     fn synced_at(application: &Application) -> Option<Time> {
-        application.status.operation_state.as_ref().map(|state| state.finished_at.unwrap_or(state.started_at))
+        match &application.status.operation_state {
+            Some(state) if !record::is_dry_run(state) => Some(state.finished_at.unwrap_or(state.started_at)),
+            None if application.status.history.is_empty() => None,
+            _ => Record::of(application).journal.last_sync(&application.status).map(|last| last.at),
+        }
     }
     let by_name: Order =
         |a, b| (&a.metadata.name, &a.metadata.namespace).cmp(&(&b.metadata.name, &b.metadata.namespace));
@@ -232,8 +273,10 @@ mod tests {
             (json!({"projects": ["default", "red"], "healthStatuses": ["Degraded"]}), "db"),
             (json!({"repo": "https://git/blue"}), "web-a"),
             (json!({"clusters": ["east"]}), ""),
+            (json!({"names": ["/db", "/web-b", "other/web-a"]}), "db web-b"),
         ] {
-            let (selection, mut found) = (Selection::new(Query::deserialize(&query).unwrap()).unwrap(), applications());
+            let (selection, mut found) =
+                (Selection::new(Query::deserialize(&query).unwrap(), Addresses::default()).unwrap(), applications());
             found.retain(|application| selection.matches(application));
             sort(&mut found, &selection.query.sort).unwrap();
             assert_eq!(

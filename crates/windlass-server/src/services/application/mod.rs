@@ -1,9 +1,12 @@
 //! The application service.
 
 mod actions;
+mod activity;
 mod approvals;
+mod deletion;
 mod direct;
 mod edit;
+mod effects;
 pub mod extension;
 mod facets;
 mod incident;
@@ -14,6 +17,7 @@ mod logs;
 mod manifests;
 mod operation;
 mod preview;
+mod promotion;
 mod read;
 mod resources;
 mod save;
@@ -32,6 +36,7 @@ use windlass_inspect::{InspectError, Inspector};
 use windlass_policy::{PolicyAction, Verdict};
 use windlass_store::applications_in;
 
+pub use self::deletion::{plan_of_deletion, refuse_denied};
 pub use self::resources::inherits_rights;
 pub use self::watch::TreeTurns;
 use super::stored;
@@ -51,7 +56,7 @@ pub fn register(registry: &mut Registry) {
     registry.unary("application.Update", edit::update);
     registry.unary("application.UpdateSpec", edit::update_spec);
     registry.unary("application.Patch", edit::patch);
-    registry.unary("application.Delete", edit::delete);
+    registry.unary("application.Delete", deletion::delete);
     registry.unary("application.Sync", operation::sync);
     registry.unary("application.Rollback", operation::rollback);
     registry.unary("application.TerminateOperation", operation::terminate);
@@ -74,14 +79,17 @@ pub fn register(registry: &mut Registry) {
     registry.unary("approval.List", approvals::list);
     registry.unary("approval.Get", approvals::get);
     registry.unary("approval.Approve", approvals::approve);
+    registry.unary("approval.Decline", approvals::decline);
     registry.unary("incident.Pause", incident::pause);
     registry.unary("incident.Resume", incident::resume);
     registry.unary("incident.Rollback", incident::rollback);
     registry.unary("insight.Why", insight::why);
     registry.unary("insight.History", insight::history);
+    registry.unary("insight.Promotion", promotion::chain);
     registry.unary("insight.SyncTasks", tasks::list);
     registry.unary("insight.SyncPlan", preview::sync_plan);
-    registry.unary("insight.DeletionPlan", preview::deletion_plan);
+    registry.unary("insight.DeletionPlan", deletion::plan);
+    registry.unary("insight.ObjectDeletionPlan", deletion::object_plan);
 }
 
 /// How most requests name their Application.

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::{Stream, stream};
+use jiff::Timestamp;
 use serde::Serialize;
 use sha2::digest::Output;
 use sha2::{Digest, Sha256};
@@ -14,10 +15,11 @@ use windlass_api::{Application, ApplicationTree};
 use windlass_cluster::watch::ordinal;
 use windlass_core::object::ApplicationKey;
 use windlass_inspect::Inspector;
+use windlass_wire::messages::activity::Activity;
 
 use super::list::{Query, Selection, Shown};
 use super::resources::TreeQuery;
-use super::{APPLICATIONS, Named, rbac_name};
+use super::{APPLICATIONS, Named, activity, rbac_name};
 use crate::services::fields::Fields;
 use crate::services::stored;
 use crate::{Caller, Error, Filter};
@@ -33,6 +35,8 @@ pub struct Event {
     #[serde(rename = "type")]
     change: &'static str,
     application: Shown,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    activity: Option<Activity>,
 }
 
 /// Sends the state of the moment and queues only keys, so a slow client costs no memory and misses no final state.
@@ -55,9 +59,9 @@ pub async fn watch(caller: Caller, mut query: Query) -> Result<impl Stream<Item 
     });
     let mut watcher = Watcher {
         readable: caller.filter(APPLICATIONS, "get"),
-        caller,
         fields: Arc::new(Fields::parse(&query.fields, "result.application")?),
-        selection: Selection::new(query)?,
+        selection: Selection::of(&caller, query)?,
+        caller,
         changes: context.store.applications.subscribe(),
         due: BTreeSet::new(),
         sent: HashMap::new(),
@@ -89,12 +93,17 @@ impl Watcher {
         self.selection.matches(application) && self.readable.allows(&rbac_name(&self.caller, application))
     }
 
+    fn activity(&self, application: &Application) -> Option<Activity> {
+        self.selection.query.activity.then(|| activity::of(application, Timestamp::now()))
+    }
+
     async fn next(&mut self) -> Option<Event> {
         loop {
             while let Some(key) = self.due.pop_first() {
                 tokio::task::coop::consume_budget().await;
                 if let Some((change, application)) = self.change(key) {
-                    return Some(Event { change, application: Shown(application, self.fields.clone()) });
+                    let activity = self.activity(&application);
+                    return Some(Event { change, application: Shown(application, self.fields.clone()), activity });
                 }
             }
             match self.changes.recv().await {
@@ -111,7 +120,9 @@ impl Watcher {
 
     /// A client that chose its fields hears nothing of changes to the others.
     fn looks_the_same(&self, old: Arc<Application>, new: &Arc<Application>) -> bool {
-        let shown = |application| serde_json::to_string(&Shown(application, self.fields.clone())).ok();
+        let shown = |application: Arc<Application>| {
+            serde_json::to_string(&(self.activity(&application), Shown(application, self.fields.clone()))).ok()
+        };
         Arc::ptr_eq(&old, new) || (!matches!(*self.fields, Fields::All) && shown(old) == shown(new.clone()))
     }
 

@@ -33,6 +33,36 @@ fn facets_count_what_each_choice_would_show_and_a_stream_tells_only_of_its_field
 }
 
 #[test]
+fn a_chain_and_the_names_of_clusters_tell_only_what_the_caller_may_read() {
+    let web = Web::start("web-chain");
+    let case = &web.api.case;
+    case.commit(&[note("a", "1")]);
+    case.app(json!({})).await_sync("OutOfSync");
+    let cluster = json!({"name": "east", "server": "https://127.0.0.1:1", "config": "{}"});
+    let labels = json!({"metadata": {"labels": {"argocd.argoproj.io/secret-type": "cluster"}}});
+    case.kube.create(&case.control_namespace, &secret("east", cluster).with(labels));
+    for (name, after, cluster) in [("web-secret", "web-chain", "in-cluster"), ("web-last", "web-secret", "east")] {
+        let annotations = json!({"windlass.dev/depends-on": after, "argocd.argoproj.io/skip-reconcile": "true"});
+        let mut application = case.application().with(json!({"metadata": {"name": name, "annotations": annotations}}));
+        application["spec"]["destination"] = json!({"name": cluster, "namespace": name});
+        case.kube.create(&case.control_namespace, &application);
+    }
+    let clusters = json!({IN_CLUSTER: 2, "https://127.0.0.1:1": 1});
+    wait::until("one value for each cluster", || web.get("applications?facets=true")["facets"]["clusters"] == clusters);
+    assert_eq!(items(&web.get("applications?clusters=in-cluster")["items"]).len(), 2);
+    let outline = |chain: Value| column(&chain["stages"], &["/name", "/state/sync"]);
+    assert_eq!(outline(web.get("~/promotion")), ["web-chain OutOfSync", "web-secret Unknown", "web-last Unknown"]);
+
+    web.allow_ann(&["applications, get, default/web-chain", "applications, get, default/web-last"]);
+    let as_ann = |path| web.expect(200, &web.ann, "GET", path, Value::Null);
+    assert!(outline(as_ann("~/promotion")).is_empty());
+    assert_eq!(outline(as_ann("applications/web-last/promotion")), ["web-secret ", "web-last Unknown"]);
+    let list = as_ann("applications?facets=true");
+    assert_eq!(list["facets"]["clusters"], json!({IN_CLUSTER: 1, "east": 1}));
+    assert_eq!(list["clusterNames"], json!({IN_CLUSTER: "in-cluster"}));
+}
+
+#[test]
 fn every_list_of_the_settings_is_searched_sorted_paged_and_cut() {
     let web = Web::start("web-lists");
     let case = &web.api.case;
