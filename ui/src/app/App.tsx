@@ -4,6 +4,8 @@ import { Link, Redirect, Route, Switch, useLocation } from 'wouter';
 import { useCall } from '../api/queries';
 import { PageHead } from '../components/Navigation';
 import { Empty, ErrorNotice, Loading } from '../components/Notice';
+import { SessionEnded } from '../components/SessionEnded';
+import { useHasUnsaved } from '../components/unsaved';
 import { ApplicationsPage } from '../features/applications/ApplicationsPage';
 import { LoginPage } from '../features/session/LoginPage';
 import { Shell } from './Shell';
@@ -30,6 +32,7 @@ function NotFound() {
 
 export function App() {
   const [path] = useLocation();
+  const hasUnsaved = useHasUnsaved();
   const settings = useCall('settings.Get', {}, { staleTime: Infinity, refetchInterval: POLL_MS });
   // The server renews the cookie on a request near its expiry, and a hidden tab makes no other.
   const user = useCall('session.GetUserInfo', {}, { refetchInterval: POLL_MS, refetchIntervalInBackground: true });
@@ -44,9 +47,11 @@ export function App() {
   if (path === '/login') return <LoginPage settings={settings.data} />;
   // The server tells its namespace only to those whom it admits, which may include anonymous users.
   const controlPlane = settings.data.controllerNamespace;
-  if (!controlPlane) return <Redirect replace href={`/login?${new URLSearchParams({ return_url: location.href })}`} />;
+  if (!controlPlane && !hasUnsaved)
+    return <Redirect replace href={`/login?${new URLSearchParams({ return_url: location.href })}`} />;
   return (
     <Shell user={user.data}>
+      {!controlPlane && <SessionEnded />}
       <Switch>
         <Route path="/">
           <Redirect replace href="/applications" />

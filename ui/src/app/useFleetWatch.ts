@@ -4,7 +4,7 @@ import { queryClient, reload } from '../api/queries';
 import { coalesce } from '../api/watch';
 import { listedFields } from '../features/applications/filters';
 
-const refresh = coalesce(() => reload('application.List', 'approval.List'), 700);
+const refresh = coalesce(() => reload('application.List', 'approval.List', 'insight.Promotion'), 700);
 
 /**
  * One stream says that some Application has changed, and the pages on screen are then read again. The server sorts

@@ -11,9 +11,11 @@ import {
   Hand,
   Heart,
   HeartCrack,
+  Hourglass,
   LoaderCircle,
   Trash2,
   TriangleAlert,
+  Undo2,
   type LucideIcon,
 } from 'lucide-react';
 
@@ -44,6 +46,11 @@ const LOOKS = new Map<string, [Tone, LucideIcon]>(
     Pruned: ['good', Trash2],
     PruneSkipped: ['warn', Ban],
     Deleting: ['bad', Trash2],
+    Paused: ['held', CirclePause],
+    Rollback: ['warn', Undo2],
+    Dependency: ['held', Hourglass],
+    Unfinished: ['warn', CircleDashed],
+    'Not run': ['muted', Ban],
     Pending: ['muted', Clock],
     None: ['muted', CircleDashed],
     'Awaiting approval': ['held', Hand],

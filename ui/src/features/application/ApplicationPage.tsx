@@ -1,11 +1,12 @@
 import { PackageX } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import { Link } from 'wouter';
-import type { Application } from '../../api/generated';
+import type { Activity, Application } from '../../api/generated';
 import { useUrlParams } from '../../components/hooks';
 import { PageHead, Tabs } from '../../components/Navigation';
 import { Empty, ErrorNotice, Loading } from '../../components/Notice';
 import { refOf, type AppRef } from '../../domain/application';
+import { FavouriteButton } from '../applications/FavouriteButton';
 import { SyncPanel } from '../plan/SyncPanel';
 import { EventList } from '../resource/EventList';
 import { ResourcePanel } from '../resource/ResourcePanel';
@@ -13,8 +14,10 @@ import { Actions } from './Actions';
 import { ConditionsTab, DetailsTab } from './DetailsTab';
 import { DiffTab } from './DiffTab';
 import { HistoryTab } from './HistoryTab';
+import { IncidentActions, IncidentBanners } from './Incident';
 import { OperationTab } from './OperationTab';
 import { Overview } from './Overview';
+import { PromotionTab, useHasChain } from './PromotionTab';
 import { ResourcesTab } from './ResourcesTab';
 import { forestOf } from './tree';
 import { useLiveApplication, useLiveTree } from './useLiveApplication';
@@ -23,12 +26,13 @@ import './application.css';
 
 const PARENT: [string, string] = ['/applications', 'Applications'];
 
-function Shown({ application }: { application: Application }) {
+function Shown({ application, activity }: { application: Application; activity?: Activity }) {
   const [app, { status }] = [refOf(application), application];
   const { params, hrefWith, setParams } = useUrlParams();
   const { tree, error } = useLiveTree(app);
   const { items, roots } = useMemo(() => forestOf(status?.resources, tree), [status?.resources, tree]);
   const [syncing, setSyncing] = useState<{ only?: string }>();
+  const hasChain = useHasChain(application);
 
   const resources = () => (
     <>
@@ -44,8 +48,13 @@ function Shown({ application }: { application: Application }) {
       count: status?.resources?.filter((resource) => resource.status === 'OutOfSync').length,
       show: () => <DiffTab application={application} />,
     },
-    { id: 'operation', label: 'Operation', show: () => <OperationTab application={application} items={items} /> },
+    {
+      id: 'operation',
+      label: 'Operation',
+      show: () => <OperationTab application={application} activity={activity} items={items} />,
+    },
     { id: 'history', label: 'History', show: () => <HistoryTab application={application} /> },
+    { id: 'promotion', label: 'Promotion', show: () => <PromotionTab application={application} /> },
     {
       id: 'conditions',
       label: 'Conditions',
@@ -54,15 +63,17 @@ function Shown({ application }: { application: Application }) {
     },
     { id: 'events', label: 'Events', show: () => <EventList app={app} /> },
     { id: 'details', label: 'Details', show: () => <DetailsTab application={application} /> },
-  ];
+  ].filter(({ id }) => id !== 'promotion' || hasChain || id === params.get('tab'));
   const current = tabs.find(({ id }) => id === params.get('tab'));
   const node = params.get('node');
   return (
     <div className="page">
-      <PageHead title={app.name} parent={PARENT}>
+      <PageHead title={app.name} parent={PARENT} note={<FavouriteButton application={application} />}>
+        <IncidentActions application={application} activity={activity} />
         <Actions application={application} onSync={() => setSyncing({})} />
       </PageHead>
-      <Overview application={application} />
+      <Overview application={application} activity={activity} />
+      <IncidentBanners application={application} activity={activity} />
       <Why application={application} />
       <Tabs
         label="Views of the Application"
@@ -85,8 +96,8 @@ function Shown({ application }: { application: Application }) {
 }
 
 export default function ApplicationPage(app: AppRef) {
-  const { query, application, isGone } = useLiveApplication(app);
-  if (application && !isGone) return <Shown application={application} />;
+  const { query, application, activity, isGone } = useLiveApplication(app);
+  if (application && !isGone) return <Shown application={application} activity={activity} />;
   return (
     <div className="page">
       <PageHead title={app.name} parent={PARENT} />

@@ -12,6 +12,7 @@ import { refOf, sourcesOf } from '../../domain/application';
 import { titledUrl } from '../../domain/links';
 import { toYaml } from '../../domain/yaml';
 import { editable } from '../editor/application';
+import { ApplicationSubscriptions } from '../notifications/SubscriptionsCard';
 import { BadgeCard } from './BadgeCard';
 import { useDeepLinks } from './useDeepLinks';
 
@@ -103,6 +104,7 @@ export function DetailsTab({ application }: { application: Application }) {
         {sourcesOf(spec).map((source, index) => (
           <Source key={index} source={source} />
         ))}
+        <ApplicationSubscriptions application={application} />
         <BadgeCard application={application} />
       </div>
       <Yaml label="The Application's manifest" text={toYaml(editable(application))} />

@@ -10,16 +10,8 @@ import { healthOf, syncOf } from '../../domain/application';
 import { labelOf } from '../../domain/objects';
 import { ItemHealth, ItemSync, reasonOf } from './ItemStatus';
 import { KindIcon } from './KindIcon';
-import { edgeOf, layOut, NODE } from './layout';
+import { edgeOf, graphWidth, layOut, NODE } from './layout';
 import { needsAttention, type Item } from './tree';
-
-const rem = (units: number) => `${units / 16}rem`;
-const boxAt = (column: number, row: number) => ({
-  left: rem(column * NODE.columnStep),
-  top: rem(row * NODE.rowStep),
-  width: rem(NODE.width),
-  height: rem(NODE.height),
-});
 
 function edgeTone(item: Item): string {
   const health = item.health?.status ?? 'Healthy';
@@ -40,14 +32,21 @@ function NodeName({ name = '' }: { name?: string }) {
   );
 }
 
-export function Graph({ application, roots }: { application: Application; roots: Item[] }) {
+/** `scale` is that of the text, with which the boxes grow. */
+export function Graph({ application, roots, scale }: { application: Application; roots: Item[]; scale: number }) {
   const { hrefWith } = useUrlParams();
   const [flipped, setFlipped] = useState<ReadonlySet<string>>(new Set());
   const [zoom, setZoom] = useState(10);
   const layout = useMemo(() => layOut(roots, flipped), [roots, flipped]);
   const [placed, more] = useFirst(layout.placed, 600);
-  const width = (layout.columns - 1) * NODE.columnStep + NODE.width + 24;
+  const width = graphWidth(layout.columns);
   const height = (placed.at(-1)?.row ?? 0) * NODE.rowStep + NODE.height;
+  const boxAt = (column: number, row: number) => ({
+    left: column * NODE.columnStep * scale,
+    top: row * NODE.rowStep * scale,
+    width: NODE.width * scale,
+    height: NODE.height * scale,
+  });
   return (
     <>
       <div className="graph-frame">
@@ -56,7 +55,7 @@ export function Graph({ application, roots }: { application: Application; roots:
           <Button icon={ZoomIn} label="Zoom in" onClick={() => setZoom(Math.min(14, zoom + 1))} />
         </div>
         <div className="graph-scroll">
-          <div className="graph" style={{ width: rem(width), height: rem(height), zoom: zoom / 10 }}>
+          <div className="graph" style={{ width: width * scale, height: height * scale, zoom: zoom / 10 }}>
             <svg className="edges" viewBox={`0 0 ${width} ${height}`} aria-hidden="true">
               <path d={placed.map(edgeOf).join('')} />
             </svg>

@@ -2,16 +2,19 @@ import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { History, Undo2 } from 'lucide-react';
 import { useId, useState } from 'react';
 import { call } from '../../api/client';
-import type { Application, HistoryCommit, HistoryEntry } from '../../api/generated';
+import type { ActivityOutcome, Application, HistoryCommit, HistoryEntry, HistoryList } from '../../api/generated';
 import { useCanOn } from '../../api/permissions';
 import { Button } from '../../components/Button';
 import { chips, Table } from '../../components/Data';
 import { Empty, Loaded, Notice } from '../../components/Notice';
 import { Revision } from '../../components/Revision';
+import { Status } from '../../components/Status';
 import { Time } from '../../components/Time';
-import { initiatorLabel, isAutomated, isOperating, refOf } from '../../domain/application';
+import { outcomeLabel } from '../../domain/activity';
+import { initiatorLabel, isAutomated, isDeleting, isOperating, refOf, sourcesOf } from '../../domain/application';
 import { authorName, firstLine } from '../../domain/words';
 import { RollbackDialog } from '../plan/RollbackDialog';
+import { CommitLine } from './CommitLine';
 
 function Commit({ commit }: { commit: HistoryCommit }) {
   return (
@@ -36,33 +39,97 @@ function Commit({ commit }: { commit: HistoryCommit }) {
   );
 }
 
-export function HistoryTab({ application }: { application: Application }) {
-  const [app, reasonId, canSync] = [refOf(application), useId(), useCanOn(application, 'sync')];
-  const state = [application.status?.history?.at(-1)?.id, isAutomated(application), isOperating(application)];
-  const query = useQuery({
-    queryKey: ['insight.History', app, state],
+const commitsOf = ({ commits }: HistoryEntry) =>
+  commits?.map((commit, index) => <Commit key={index} commit={commit} />);
+
+export function useHistory(application: Application, enabled = true) {
+  const [app, { status }] = [refOf(application), application];
+  const { startedAt, phase } = status?.operationState ?? {};
+  const flags = [isAutomated(application), isOperating(application), isDeleting(application)];
+  return useQuery({
+    queryKey: ['insight.History', app, status?.history?.at(-1)?.id, startedAt, phase, flags],
     queryFn: ({ signal }) => call('insight.History', app, signal),
     placeholderData: keepPreviousData,
+    enabled,
   });
+}
+
+/** Under automated sync, a rollback is one that holds. */
+export const obstacleOf = (application: Application, history: HistoryList) =>
+  isAutomated(application) ? history.heldRollbackObstacle : history.rollbackObstacle;
+
+export function EntryRollback(props: { application: Application; entry: HistoryEntry; onClose: () => void }) {
+  return <RollbackDialog {...props}>{commitsOf(props.entry)}</RollbackDialog>;
+}
+
+/** A sync that is under way or has failed has no entry, and is shown above them. */
+interface Row {
+  outcome: ActivityOutcome;
+  entry?: HistoryEntry;
+}
+
+function rowsOf({ items, unfinished }: HistoryList): Row[] {
+  const ofEntry = (entry: HistoryEntry): Row => ({
+    entry,
+    outcome: {
+      phase: 'Succeeded',
+      kind: entry.isRollback ? 'Rollback' : 'Sync',
+      at: entry.deployedAt ?? '',
+      ...entry.initiatedBy,
+    },
+  });
+  return [...(unfinished ? [{ outcome: unfinished }] : []), ...(items?.map(ofEntry) ?? [])];
+}
+
+function Result({ outcome }: Row) {
+  return (
+    <div>
+      <Status value={outcome.phase} label={outcomeLabel(outcome)} />
+      {outcome.termination?.username && (
+        <small className="block">
+          by <bdi>{outcome.termination.username}</bdi>
+        </small>
+      )}
+    </div>
+  );
+}
+
+export function HistoryTab({ application }: { application: Application }) {
+  const [reasonId, canSync, query] = [useId(), useCanOn(application, 'sync'), useHistory(application)];
   const [target, setTarget] = useState<HistoryEntry>();
+  const revision = ({ entry, outcome: { revisions } }: Row) =>
+    entry ? (
+      <div className="stack tight">{commitsOf(entry)}</div>
+    ) : (
+      <div>
+        <p className="row">
+          {revisions?.map((revision, index) => (
+            <Revision key={index} revision={revision} repository={sourcesOf(application.spec)[index]?.repoURL} />
+          ))}
+        </p>
+        <CommitLine app={refOf(application)} revision={revisions?.[0]} />
+      </div>
+    );
   return (
     <Loaded query={query}>
-      {({ items, rollbackObstacle }) => {
-        if (!items?.length)
+      {(history) => {
+        if (!history.items?.length)
           return (
             <Empty icon={History} title="Nothing has been deployed yet">
               Each whole sync adds an entry here, to which you can roll back.
             </Empty>
           );
-        const rollBack = (entry: HistoryEntry) =>
-          entry === items[0] ? (
-            <span className="chip">Latest</span>
+        const obstacle = obstacleOf(application, history);
+        const rollBack = ({ entry }: Row) =>
+          entry?.isCurrent ? (
+            <span className="chip">Current</span>
           ) : (
+            entry &&
             canSync && (
               <Button
                 icon={Undo2}
-                disabled={Boolean(rollbackObstacle)}
-                aria-describedby={rollbackObstacle && reasonId}
+                disabled={Boolean(obstacle)}
+                aria-describedby={obstacle && reasonId}
                 onClick={() => setTarget(entry)}
               >
                 Roll back
@@ -71,40 +138,26 @@ export function HistoryTab({ application }: { application: Application }) {
           );
         return (
           <>
-            {canSync && rollbackObstacle && (
+            {canSync && obstacle && (
               <Notice tone="muted">
                 <p id={reasonId} className="text">
-                  <strong>Rollback is off:</strong> {rollbackObstacle}
+                  <strong>Rollback is off:</strong> {obstacle}
                 </p>
               </Notice>
             )}
             <Table
               label="History"
-              rows={items}
-              keyOf={({ id }) => String(id)}
+              rows={rowsOf(history)}
+              keyOf={({ entry }) => String(entry?.id)}
               columns={[
-                [
-                  'Revision',
-                  ({ commits }) => (
-                    <div className="stack tight">
-                      {commits?.map((commit, index) => (
-                        <Commit key={index} commit={commit} />
-                      ))}
-                    </div>
-                  ),
-                ],
-                ['Deployed', ({ deployedAt }) => <Time value={deployedAt} />],
-                ['By', ({ initiatedBy }) => <bdi>{initiatorLabel(initiatedBy)}</bdi>],
+                ['Revision', revision],
+                ['Result', (row) => <Result {...row} />],
+                ['When', ({ outcome }) => <Time value={outcome.at} />],
+                ['Started by', ({ outcome }) => <bdi>{initiatorLabel(outcome)}</bdi>],
                 ['Actions', rollBack],
               ]}
             />
-            {target && (
-              <RollbackDialog application={application} entry={target} onClose={() => setTarget(undefined)}>
-                {target.commits?.map((commit, index) => (
-                  <Commit key={index} commit={commit} />
-                ))}
-              </RollbackDialog>
-            )}
+            {target && <EntryRollback application={application} entry={target} onClose={() => setTarget(undefined)} />}
           </>
         );
       }}

@@ -2,14 +2,15 @@ import { useQuery } from '@tanstack/react-query';
 import { CircleDashed } from 'lucide-react';
 import { Link } from 'wouter';
 import { call } from '../../api/client';
-import type { Application, OperationState } from '../../api/generated';
+import type { Activity, Application, OperationState } from '../../api/generated';
 import { Card, chips, Facts, useFirst } from '../../components/Data';
 import { useUrlParams } from '../../components/hooks';
-import { Empty, Loaded, Loading } from '../../components/Notice';
+import { Empty, Loaded, Loading, Notice } from '../../components/Notice';
 import { Revision } from '../../components/Revision';
 import { Status, toneOf } from '../../components/Status';
 import { Time } from '../../components/Time';
-import { APPROVAL_PENDING, initiatorLabel, refOf, revisionsOf, sourcesOf } from '../../domain/application';
+import { kindLabel, outcomeLabel, terminatorLabel } from '../../domain/activity';
+import { APPROVAL_PENDING, initiatorLabel, isDeleting, refOf, revisionsOf, sourcesOf } from '../../domain/application';
 import { keyOf } from '../../domain/objects';
 import { duration } from '../../domain/words';
 import { HeldPlan } from '../approvals/HeldPlan';
@@ -65,7 +66,8 @@ function Timeline({ application, state, items }: { application: Application; sta
     staleTime: 60_000,
     enabled: state.syncResult !== undefined,
   });
-  const stages = timelineOf(state, query.data?.items ?? []);
+  const differing = application.status?.resources?.filter(({ status }) => status === 'OutOfSync');
+  const stages = timelineOf(state, query.data?.items ?? [], differing);
   if (query.isLoading) return <Loading />;
   return (
     stages.length > 0 && (
@@ -90,7 +92,32 @@ function Held({ application, waiting }: { application: Application; waiting: str
   return <Loaded query={query}>{(held) => <HeldPlan key={held.digest} brief={held} />}</Loaded>;
 }
 
-export function OperationTab({ application, items }: { application: Application; items: Items }) {
+interface Props {
+  application: Application;
+  activity?: Activity;
+  items: Items;
+}
+
+export function OperationTab(props: Props) {
+  const { application, activity } = props;
+  return (
+    <>
+      {isDeleting(application) && (
+        <Card title="Deletion" action={<Status value="Deleting" />}>
+          <Facts
+            facts={[
+              ['Started by', activity?.deletedBy],
+              ['Started', <Time value={application.metadata.deletionTimestamp} />],
+            ]}
+          />
+        </Card>
+      )}
+      <LastOperation {...props} />
+    </>
+  );
+}
+
+function LastOperation({ application, activity, items }: Props) {
   const state = application.status?.operationState;
   const waiting = application.status?.conditions?.find(({ type }) => type === APPROVAL_PENDING)?.message;
   const held = waiting && <Held application={application} waiting={waiting} />;
@@ -105,6 +132,9 @@ export function OperationTab({ application, items }: { application: Application;
     );
 
   const { sync, initiatedBy } = state.operation ?? {};
+  const last = activity?.lastOperation;
+  const own = sync?.dryRun ? undefined : last;
+  const kind = kindLabel(sync?.dryRun ? 'DryRun' : own?.kind);
   const flags = [
     sync?.prune && 'Prune',
     sync?.dryRun && 'Dry Run',
@@ -118,14 +148,26 @@ export function OperationTab({ application, items }: { application: Application;
   return (
     <>
       {held}
+      {sync?.dryRun && last && last.kind !== 'DryRun' && (
+        <Notice tone="muted">
+          <p>
+            A dry run changes nothing. The last {kindLabel(last.kind)}, <Time value={last.at} />:{' '}
+            <Status value={last.phase} label={outcomeLabel(last)} />
+          </p>
+        </Notice>
+      )}
       <div className="operation">
-        <Card title={sync?.dryRun ? 'Dry run' : 'Sync'} action={<Status value={state.phase} />}>
+        <Card
+          title={kind.charAt(0).toUpperCase() + kind.slice(1)}
+          action={<Status value={state.phase} label={own && outcomeLabel(own)} />}
+        >
           {!held && <p className="text">{state.message}</p>}
           <Facts
             facts={[
               ['Revision', revisions.length > 0 && <span className="row">{revisions}</span>],
               ['Started by', initiatorLabel(initiatedBy)],
               ['Started', <Time value={state.startedAt} />],
+              ['Terminated by', own?.termination && terminatorLabel(own.termination)],
               ['Took', state.finishedAt && duration(Date.parse(state.finishedAt) - Date.parse(state.startedAt ?? ''))],
               ['Retries', state.retryCount],
               ['With', chips([...flags, ...(sync?.syncOptions ?? [])].filter((flag) => typeof flag === 'string'))],

@@ -1,18 +1,18 @@
 import { Link } from 'wouter';
-import type { Application } from '../../api/generated';
-import { useCall } from '../../api/queries';
+import type { Activity, Application } from '../../api/generated';
 import { useUrlParams } from '../../components/hooks';
 import { ConfiguredLink, ExternalLink } from '../../components/Navigation';
 import { OperationStatus } from '../../components/OperationStatus';
 import { Revision } from '../../components/Revision';
 import { Status } from '../../components/Status';
 import { Time } from '../../components/Time';
+import { isRequested, lastOperationOf, terminatorLabel } from '../../domain/activity';
 import {
   destinationLabel,
   healthOf,
   initiatorLabel,
   isAutomated,
-  isCommit,
+  isDeleting,
   refOf,
   revisionsOf,
   sourceLabel,
@@ -20,22 +20,30 @@ import {
   syncOf,
 } from '../../domain/application';
 import { linkTarget, titledUrl, webUrl } from '../../domain/links';
-import { authorName, firstLine } from '../../domain/words';
+import { CommitLine } from './CommitLine';
 import { useDeepLinks } from './useDeepLinks';
 
-function Commit({ application, revision }: { application: Application; revision: string }) {
-  const { data } = useCall(
-    'application.RevisionMetadata',
-    { ...refOf(application), revision },
-    { staleTime: Infinity },
+interface Props {
+  application: Application;
+  activity?: Activity;
+}
+
+function OperationNote({ application, activity }: Props) {
+  const last = lastOperationOf(application, activity);
+  const note = (at: string | undefined, by?: string) => (
+    <small className="clip" title={by}>
+      <Time value={at} />
+      {by && (
+        <>
+          {' '}
+          by <bdi>{by}</bdi>
+        </>
+      )}
+    </small>
   );
-  return (
-    data && (
-      <small className="clip" title={data.message}>
-        <bdi>{firstLine(data.message)}</bdi> · <bdi>{authorName(data.author)}</bdi>
-      </small>
-    )
-  );
+  if (isDeleting(application)) return note(application.metadata.deletionTimestamp, activity?.deletedBy);
+  if (!last || isRequested(application)) return null;
+  return note(last.at, last.termination ? terminatorLabel(last.termination) : initiatorLabel(last));
 }
 
 function policyText(application: Application): string {
@@ -44,14 +52,10 @@ function policyText(application: Application): string {
   return ['auto-sync', prune && 'prune', selfHeal && 'self-heal'].filter(Boolean).join(', ');
 }
 
-export function Overview({ application }: { application: Application }) {
+export function Overview({ application, activity }: Props) {
   const { hrefWith } = useUrlParams();
   const { spec, status } = application;
-  const [[source, ...otherSources], [revision], state] = [
-    sourcesOf(spec),
-    revisionsOf(status?.sync),
-    status?.operationState,
-  ];
+  const [[source, ...otherSources], [revision]] = [sourcesOf(spec), revisionsOf(status?.sync)];
   const links = [
     ...(status?.summary?.externalURLs?.map(titledUrl) ?? []),
     ...(spec.info?.map(({ name, value }) => ({ title: name, url: value ?? '' })) ?? []),
@@ -78,22 +82,16 @@ export function Overview({ application }: { application: Application }) {
               <Status value={syncOf(application)} />
               {revision && <Revision revision={revision} repository={source?.repoURL} />}
             </span>
-            {revision && isCommit(revision) && <Commit application={application} revision={revision} />}
+            <CommitLine app={refOf(application)} revision={revision} />
           </dd>
         </div>
         <div>
           <dt>Last operation</dt>
           <dd>
             <Link href={hrefWith({ tab: 'operation' })}>
-              <OperationStatus application={application} />
+              <OperationStatus application={application} activity={activity} />
             </Link>
-            {state && (
-              <small className="clip">
-                {state.operation?.sync?.dryRun && 'dry run, '}
-                <Time value={state.finishedAt ?? state.startedAt} /> by{' '}
-                <bdi>{initiatorLabel(state.operation?.initiatedBy)}</bdi>
-              </small>
-            )}
+            <OperationNote application={application} activity={activity} />
           </dd>
         </div>
         <div>

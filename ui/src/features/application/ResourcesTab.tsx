@@ -12,8 +12,17 @@ import { labelOf } from '../../domain/objects';
 import { Graph } from './Graph';
 import { ItemHealth, ItemSync, reasonOf } from './ItemStatus';
 import { KindIcon } from './KindIcon';
-import { layOut } from './layout';
+import { graphWidth, layOut } from './layout';
 import { isSpent, matching, needsAttention, without, type Item } from './tree';
+import { useRoom } from './useRoom';
+
+/** From the Application to a Deployment's Pods. */
+const USUAL_COLUMNS = 4;
+
+interface Props {
+  application: Application;
+  roots: Item[];
+}
 
 function ResourceList({ roots }: { roots: Item[] }) {
   const { hrefWith } = useUrlParams();
@@ -53,14 +62,15 @@ function ResourceList({ roots }: { roots: Item[] }) {
   );
 }
 
-export function ResourcesTab({ application, roots }: { application: Application; roots: Item[] }) {
+function Resources({ application, roots, room }: Props & { room: { width: number; scale: number } }) {
   const { params, setParams } = useUrlParams();
   const [[search, setSearch], [onlyTroubled, setOnlyTroubled], [showsSpent, setShowsSpent]] = [
     useState(''),
     useState(false),
     useState(false),
   ];
-  const isNarrow = useIsNarrow();
+  // Large text leaves the graph as little room as a phone does, and the list shows all.
+  const isNarrow = useIsNarrow() || (room.scale > 1 && graphWidth(USUAL_COLUMNS) * room.scale > room.width);
   const view = (params.get('view') ?? (isNarrow ? 'list' : 'tree')) === 'list' ? 'list' : 'tree';
   const hasSpent = useMemo(() => matching(roots, isSpent).length > 0, [roots]);
   const shown = useMemo(() => {
@@ -97,8 +107,18 @@ export function ResourcesTab({ application, roots }: { application: Application;
       ) : view === 'list' ? (
         <ResourceList roots={shown} />
       ) : (
-        <Graph application={application} roots={shown} />
+        <Graph application={application} roots={shown} scale={room.scale} />
       )}
     </>
+  );
+}
+
+export function ResourcesTab(props: Props) {
+  const [probe, room] = useRoom();
+  return (
+    <div className="stack resources">
+      <div ref={probe} className="text-probe" aria-hidden="true" />
+      <Resources {...props} room={room} />
+    </div>
   );
 }

@@ -4,7 +4,7 @@ import { useCall } from '../../api/queries';
 import { useUrlParams } from '../../components/hooks';
 import { Notice } from '../../components/Notice';
 import type { Tone } from '../../components/Status';
-import { healthOf, refOf } from '../../domain/application';
+import { healthOf, isOperating, refOf } from '../../domain/application';
 import { keyOf } from '../../domain/objects';
 import { counted } from '../../domain/words';
 
@@ -12,11 +12,12 @@ const TONES: Record<string, Tone> = {
   error: 'bad',
   policy: 'bad',
   approval: 'held',
-  pause: 'held',
-  rollback: 'bad',
   operation: 'busy',
   deletion: 'busy',
 };
+
+/** These have a banner of their own. */
+const IN_BANNERS = ['pause', 'rollback'];
 
 /** The tab that has more on a topic, and the words that lead there. */
 const LEADS: Record<string, [string, string]> = {
@@ -49,9 +50,10 @@ function Reason({ reason: { topic, message, object, details, advice } }: { reaso
 /** The first thing that keeps the Application from being Synced and Healthy, and the others on request. */
 export function Why({ application }: { application: Application }) {
   const { data } = useCall('insight.Why', refOf(application), { gcTime: 0 });
-  const [first, ...others] = data?.reasons ?? [];
-  if (!data || data.settled) return null;
-  const tone = TONES[first?.topic ?? ''] ?? (healthOf(application) === 'Degraded' ? 'bad' : 'warn');
+  const [first, ...others] = data?.reasons?.filter(({ topic }) => !IN_BANNERS.includes(topic)) ?? [];
+  if (!data || data.settled || (!first && data.reasons?.length)) return null;
+  const topic = first?.topic === 'operation' && !isOperating(application) ? 'error' : first?.topic;
+  const tone = TONES[topic ?? ''] ?? (healthOf(application) === 'Degraded' ? 'bad' : 'warn');
   return (
     <section aria-label="Why">
       <Notice tone={tone}>

@@ -34,8 +34,10 @@ export function layOut(roots: Item[], flipped?: ReadonlySet<string>) {
   return { placed, rows: Math.max(rows, 1), columns };
 }
 
-/** In sixteenths of a rem. */
-export const NODE = { width: 264, height: 66, columnStep: 312, rowStep: 78 };
+/** In pixels, at the usual size of text. */
+export const NODE = { width: 260, height: 66, columnStep: 300, rowStep: 78 };
+
+export const graphWidth = (columns: number) => (columns - 1) * NODE.columnStep + NODE.width + 24;
 
 /** The SVG path from an item's parent to it. */
 export function edgeOf({ column, row, parentRow }: Placed): string {

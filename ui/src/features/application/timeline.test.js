@@ -38,10 +38,18 @@ test('a running sync shows what is done, what it waits for and what is to come',
   ]);
 });
 
-test('a sync that has ended has nothing pending or running', () => {
-  expect(outline('Failed', [result('first'), result('second', { status: 'SyncFailed', hookPhase: 'Failed' })])).toEqual(
-    ['Sync 0 Succeeded: first Synced', 'Sync 10 Failed: second Failed'],
-  );
+test('a sync that has ended early shows what it left unfinished, and what it never ran', () => {
+  expect(outline('Failed', [migrated, result('first')]).slice(1)).toEqual([
+    'Sync 0 Unfinished: first Unfinished',
+    'Sync 10 Not run: second Not run',
+    'PostSync 0 Not run: report Not run',
+  ]);
+  const failed = result('second', { status: 'SyncFailed', hookPhase: 'Failed' });
+  expect(outline('Failed', [migrated, result('first', { hookPhase: 'Succeeded' }), failed]).slice(1, 3)).toEqual([
+    'Sync 0 Succeeded: first Synced',
+    'Sync 10 Failed: second Failed',
+  ]);
+  expect(outline('Succeeded', [result('first')])).toEqual(['Sync 0 Succeeded: first Synced']);
 });
 
 test('hooks are not expected where they do not run', () => {

@@ -3,7 +3,7 @@ import { keyOf, type ObjectName } from '../../domain/objects';
 
 export interface Step extends ObjectName {
   isHook: boolean;
-  /** A result, a hook's phase, or `Pending`. */
+  /** A result, a hook's phase, or how far it came. */
   state: string;
   message?: string;
 }
@@ -12,7 +12,7 @@ export interface Stage {
   phase: string;
   /** Absent for objects that are no longer declared. */
   wave?: number;
-  state: 'Succeeded' | 'Running' | 'Failed' | 'Pending';
+  state: 'Succeeded' | 'Running' | 'Failed' | 'Pending' | 'Unfinished' | 'Not run';
   steps: Step[];
 }
 
@@ -25,9 +25,13 @@ function stateOf({ hookType, hookPhase, status }: ResourceResult): string {
 
 /**
  * Sorts an operation's results into phases and waves. The results do not name their waves, so those come from the
- * `tasks`, which also tell what a running operation has yet to do.
+ * `tasks`, which also tell what the operation has yet to do, or never did. `differing` are the objects that are OutOfSync.
  */
-export function timelineOf({ phase, operation, syncResult }: OperationState, tasks: TasksTask[]): Stage[] {
+export function timelineOf(
+  { phase, operation, syncResult }: OperationState,
+  tasks: TasksTask[],
+  differing: ObjectName[] = [],
+): Stage[] {
   const declared = tasks.map(({ generateName, hooks, ...task }) => ({
     ...task,
     prefix: generateName ?? '',
@@ -45,34 +49,44 @@ export function timelineOf({ phase, operation, syncResult }: OperationState, tas
     named.get(keyOf(object)) ??
     generated.find(({ kind, prefix }) => kind === object.kind && object.name?.startsWith(prefix));
 
-  const isRunning = phase === 'Running';
+  const [isRunning, isComplete] = [phase === 'Running' || phase === 'Terminating', phase === 'Succeeded'];
+  const [midway, ahead] = isRunning ? (['Running', 'Pending'] as const) : (['Unfinished', 'Not run'] as const);
   const begun = new Set<string>();
   for (const result of syncResult?.resources ?? []) {
     const [source, syncPhase, state] = [find(result), result.syncPhase ?? 'Sync', stateOf(result)];
     const stage = stageAt(syncPhase, source?.wave);
-    const isWaitedFor = isRunning && result.hookPhase === 'Running';
-    stage.steps.push({ ...result, isHook: Boolean(result.hookType), state: isWaitedFor ? 'Running' : state });
+    // A sync does not wait for the objects of its last wave, so in one that succeeded they stay `Running`.
+    const isWaitedFor = !isComplete && result.hookPhase === 'Running';
+    stage.steps.push({ ...result, isHook: Boolean(result.hookType), state: isWaitedFor ? midway : state });
     if (['Failed', 'SyncFailed', 'Error'].includes(state)) stage.state = 'Failed';
-    else if (isWaitedFor && stage.state !== 'Failed') stage.state = 'Running';
+    else if (isWaitedFor && stage.state !== 'Failed') stage.state = midway;
     if (source) begun.add(`${syncPhase} ${keyOf(source)}${source.prefix}`);
   }
 
   const { resources, syncStrategy, syncOptions } = operation?.sync ?? {};
-  const isWhole = !resources?.length;
-  for (const object of isRunning && isWhole ? declared : []) {
-    const hookPhases = syncStrategy?.apply
-      ? []
-      : object.hooks?.filter((hook) => PHASES.includes(hook) && hook !== 'SyncFail');
-    const phases = object.hooks ? hookPhases : syncOptions?.includes('ApplyOutOfSyncOnly=true') ? [] : ['Sync'];
+  const [isWhole, outOfSync] = [!resources?.length, new Set(differing.map(keyOf))];
+  const isChosen = (object: ObjectName) =>
+    isWhole ||
+    resources?.some(
+      ({ kind, name, namespace }) =>
+        kind === object.kind && name === object.name && (!namespace || namespace === object.namespace),
+    );
+  for (const object of isComplete ? [] : declared.filter(isChosen)) {
+    const hookPhases =
+      syncStrategy?.apply || !isWhole
+        ? []
+        : object.hooks?.filter((hook) => PHASES.includes(hook) && hook !== 'SyncFail');
+    const isLeftOut = syncOptions?.includes('ApplyOutOfSyncOnly=true') && !outOfSync.has(keyOf(object));
+    const phases = object.hooks ? hookPhases : isLeftOut ? [] : ['Sync'];
     for (const due of phases?.filter((due) => !begun.has(`${due} ${keyOf(object)}${object.prefix}`)) ?? []) {
       const stage = stageAt(due, object.wave);
-      if (stage.steps.length === 0) stage.state = 'Pending';
-      else if (stage.state === 'Succeeded') stage.state = 'Running';
+      if (stage.steps.length === 0) stage.state = ahead;
+      else if (stage.state === 'Succeeded') stage.state = midway;
       stage.steps.push({
         ...object,
         name: object.name || `${object.prefix}…`,
         isHook: Boolean(object.hooks),
-        state: 'Pending',
+        state: ahead,
       });
     }
   }

@@ -23,7 +23,7 @@ export function useLiveApplication(app: AppRef) {
   const query = useCall('application.Get', app, { gcTime: 0, refetchOnWindowFocus: false });
   const [event, setEvent] = useState<ApplicationWatchEvent & { at: number }>();
   useWatch('application.Watch', {
-    request: () => app,
+    request: () => ({ ...app, activity: true }),
     // A deletion while the stream was down is not announced.
     onOpen: () => event && void query.refetch(),
     onMessage(message) {
@@ -32,7 +32,12 @@ export function useLiveApplication(app: AppRef) {
     },
   });
   const isRefused = hasStatus(query.error, 403, 404) && query.errorUpdatedAt > (event?.at ?? 0);
-  return { query, application: event?.application ?? query.data, isGone: isRefused || event?.type === 'DELETED' };
+  return {
+    query,
+    application: event?.application ?? query.data,
+    activity: event?.activity,
+    isGone: isRefused || event?.type === 'DELETED',
+  };
 }
 
 export function useLiveTree({ name, appNamespace }: AppRef) {

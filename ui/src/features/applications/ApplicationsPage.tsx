@@ -1,5 +1,5 @@
 import { keepPreviousData, useMutation, useQuery } from '@tanstack/react-query';
-import { Boxes, LayoutGrid, ListFilter, Plus, RefreshCw, RotateCw, Rows3, SearchX, X } from 'lucide-react';
+import { Boxes, LayoutGrid, ListFilter, Plus, RefreshCw, RotateCw, Rows3, SearchX, Star, X } from 'lucide-react';
 import { lazy, Suspense, useCallback, useEffect, useState } from 'react';
 import { Link } from 'wouter';
 import { call } from '../../api/client';
@@ -14,11 +14,13 @@ import { Empty, Loaded } from '../../components/Notice';
 import { toastError } from '../../components/Toasts';
 import { idOf, refOf, type AppRef } from '../../domain/application';
 import { counted, formatCount } from '../../domain/words';
+import { useFavourites } from './favourites';
 import { FilterPanel, useTypedParam } from './FilterPanel';
 import { FILTER_PARAMS, queryOf, sortOf, SORTS } from './filters';
 import { Rows } from './Rows';
 import { Tiles } from './Tiles';
 import { pageOptions } from './usePages';
+import { allMatching, MOST_SELECTED, useSelection, type Selection } from './useSelection';
 import './applications.css';
 
 const BulkDialog = lazy(() => import('./BulkDialog'));
@@ -26,23 +28,23 @@ const SyncFromList = lazy(() => import('./SyncFromList'));
 
 const VIEW_KEY = 'windlass.view';
 const SEARCH_ID = 'search-applications';
-/** The server answers this many questions about rights at once. */
-const MOST_SELECTED = 10_000;
 
-type Selection = ReadonlyMap<string, Application>;
+interface Job {
+  verb: 'Sync' | 'Refresh';
+  applications: Application[];
+}
 
-function SelectionBar({
-  selected,
-  onChange,
-  query,
-  total,
-}: {
+interface BarProps {
   selected: Selection;
+  /** Whether all of them are known to match the filters. */
+  isChecked: boolean;
   onChange: (selected: Selection) => void;
+  onStart: (job: Job) => void;
   query: ApplicationQuery;
   total: number;
-}) {
-  const [job, setJob] = useState<{ verb: 'Sync' | 'Refresh'; applications: Application[] }>();
+}
+
+function SelectionBar({ selected, isChecked, onChange, onStart, query, total }: BarProps) {
   const { controllerNamespace } = useSettings();
   const all = [...selected.values()];
   const questions = all.map(({ spec, metadata }) => ({
@@ -53,12 +55,7 @@ function SelectionBar({
   const answers = useCall('permission.Check', { questions }, { gcTime: 0 }).data?.answers;
   const syncable = all.filter((_, index) => answers?.[index]);
   const selectAll = useMutation({
-    mutationFn: () =>
-      call('application.List', {
-        ...query,
-        limit: MOST_SELECTED,
-        fields: 'items.metadata.name,items.metadata.namespace,items.spec.project',
-      }),
+    mutationFn: () => call('application.List', allMatching(query)),
     onSuccess: ({ items }) => onChange(new Map(items?.map((application) => [idOf(application), application]))),
     onError: toastError,
   });
@@ -72,16 +69,20 @@ function SelectionBar({
             : `Select all ${formatCount(total)}`}
         </Button>
       )}
-      <Button icon={RotateCw} onClick={() => setJob({ verb: 'Refresh', applications: all })}>
+      <Button icon={RotateCw} disabled={!isChecked} onClick={() => onStart({ verb: 'Refresh', applications: all })}>
         Refresh
       </Button>
       {syncable.length > 0 && (
-        <Button tone="primary" icon={RefreshCw} onClick={() => setJob({ verb: 'Sync', applications: syncable })}>
+        <Button
+          tone="primary"
+          icon={RefreshCw}
+          disabled={!isChecked}
+          onClick={() => onStart({ verb: 'Sync', applications: syncable })}
+        >
           Sync{syncable.length < all.length && ` the ${formatCount(syncable.length)} that you may`}
         </Button>
       )}
       <Button tone="quiet" icon={X} label="Clear the selection" onClick={() => onChange(new Map())} />
-      <Suspense>{job && <BulkDialog {...job} onClose={() => setJob(undefined)} />}</Suspense>
     </section>
   );
 }
@@ -104,21 +105,26 @@ function useSlashToSearch() {
 
 export function ApplicationsPage() {
   const { params, setParams } = useUrlParams();
-  const query = queryOf(params);
+  const query = queryOf(params, useFavourites());
   const first = useQuery({ ...pageOptions(query, 0), placeholderData: keepPreviousData });
-  const [selected, setSelected] = useState<Selection>(new Map());
+  const { selected, setSelected, isChecked } = useSelection(query);
+  // A job outlasts its selection, which empties as the Applications leave the filter.
+  const [job, setJob] = useState<Job>();
   const [syncing, setSyncing] = useState<AppRef>();
   const [showsFilters, setShowsFilters] = useState(false);
   const [isNarrow, canCreate] = [useIsNarrow(), useCanSomewhere('applications', 'create')];
   useSlashToSearch();
 
   const onSync = useCallback((application: Application) => setSyncing(refOf(application)), []);
-  const onToggle = useCallback((application: Application) => {
-    setSelected((before) => {
-      const after = new Map(before);
-      return after.delete(idOf(application)) ? after : after.set(idOf(application), application);
-    });
-  }, []);
+  const onToggle = useCallback(
+    (application: Application) => {
+      setSelected((before) => {
+        const after = new Map(before);
+        return after.delete(idOf(application)) ? after : after.set(idOf(application), application);
+      });
+    },
+    [setSelected],
+  );
   const view = (params.get('view') ?? localStorage.getItem(VIEW_KEY)) === 'list' ? 'list' : 'tiles';
   const setView = (next: string) => {
     localStorage.setItem(VIEW_KEY, next);
@@ -172,6 +178,14 @@ export function ApplicationsPage() {
       <div className="fleet">
         <div className="toolbar">
           <SearchField id={SEARCH_ID} label="Search by name" {...search} />
+          <Button
+            className="favourite"
+            icon={Star}
+            aria-pressed={Boolean(query.names)}
+            onClick={() => setParams({ favourites: query.names ? undefined : 'true' })}
+          >
+            Favourites
+          </Button>
           {isNarrow && (
             <Button icon={ListFilter} aria-expanded={showsFilters} onClick={() => setShowsFilters(!showsFilters)}>
               Filters
@@ -191,7 +205,7 @@ export function ApplicationsPage() {
             ]}
           />
         </div>
-        {(!isNarrow || showsFilters) && <FilterPanel facets={first.data?.facets} />}
+        {(!isNarrow || showsFilters) && <FilterPanel list={first.data} />}
         <div className="fleet-items stack" aria-busy={first.isPlaceholderData}>
           <Loaded query={first}>
             {(firstPage) => {
@@ -200,6 +214,7 @@ export function ApplicationsPage() {
                 return (
                   <Empty icon={SearchX} title="No Application matches">
                     Try another name, or fewer filters.
+                    {query.names && ' The star on an Application makes it a favourite.'}
                   </Empty>
                 );
               return view === 'tiles' ? <Tiles {...shared} /> : <Rows {...shared} onSort={setSort} />;
@@ -207,7 +222,17 @@ export function ApplicationsPage() {
           </Loaded>
         </div>
       </div>
-      {selected.size > 0 && <SelectionBar selected={selected} onChange={setSelected} query={query} total={total} />}
+      {selected.size > 0 && (
+        <SelectionBar
+          selected={selected}
+          isChecked={isChecked}
+          onChange={setSelected}
+          onStart={setJob}
+          query={query}
+          total={total}
+        />
+      )}
+      <Suspense>{job && <BulkDialog {...job} onClose={() => setJob(undefined)} />}</Suspense>
       <Suspense>{syncing && <SyncFromList app={syncing} onClose={() => setSyncing(undefined)} />}</Suspense>
     </div>
   );

@@ -1,8 +1,9 @@
 import { ArrowDown, ArrowUp, CircleAlert } from 'lucide-react';
 import { memo } from 'react';
-import { OperationStatus } from '../../components/OperationStatus';
+import { Holds, OperationStatus } from '../../components/OperationStatus';
 import { Status } from '../../components/Status';
-import { destinationLabel, healthOf, idOf, syncOf } from '../../domain/application';
+import { clusterLabel, healthOf, idOf, syncOf } from '../../domain/application';
+import { FavouriteButton } from './FavouriteButton';
 import {
   errorOf,
   NameLink,
@@ -25,8 +26,9 @@ const COLUMNS: [heading: string, sort?: string][] = [
 ];
 
 const Row = memo(function Row({ index, ...props }: ItemProps & { index: number }) {
-  const { application, isSelected } = props;
-  const error = errorOf(application);
+  const { application, activity, isSelected } = props;
+  const [error, { destination = {} }] = [errorOf(application), application.spec];
+  const cluster = clusterLabel(destination.name || destination.server || '');
   return (
     <tr aria-rowindex={index + 2} className={isSelected ? 'selected' : undefined}>
       <td>
@@ -38,12 +40,18 @@ const Row = memo(function Row({ index, ...props }: ItemProps & { index: number }
           <small className="bad clip" title={error.message}>
             <CircleAlert /> {error.type}
           </small>
+        ) : activity?.pause || activity?.rollback ? (
+          <small className="clip holds">
+            <Holds activity={activity} />
+          </small>
         ) : (
           <small className="clip">{sourceText(application)}</small>
         )}
       </td>
       <td>
-        <span className="clip">{application.spec.project}</span>
+        <span className="clip" title={application.spec.project}>
+          {application.spec.project}
+        </span>
       </td>
       <td>
         <Status value={syncOf(application)} />
@@ -52,15 +60,21 @@ const Row = memo(function Row({ index, ...props }: ItemProps & { index: number }
         <Status value={healthOf(application)} />
       </td>
       <td>
-        <OperationStatus application={application} />
+        <OperationStatus application={application} activity={activity} />
         <small className="clip under-status">
-          <OperationTime application={application} />
+          <OperationTime {...props} />
         </small>
       </td>
       <td>
-        <bdi className="clip">{destinationLabel(application.spec.destination)}</bdi>
+        <bdi className="clip" title={destination.namespace}>
+          {destination.namespace}
+        </bdi>
+        <small className="clip" title={cluster}>
+          {cluster}
+        </small>
       </td>
       <td>
+        <FavouriteButton application={application} />
         <SyncButton {...props} />
       </td>
     </tr>
@@ -107,12 +121,13 @@ export function Rows({ listing, selected, onSort, ...actions }: Props) {
         </thead>
         <tbody ref={frame}>
           <tr aria-hidden="true" className="spacer" style={{ height: above }} />
-          {items.map(({ index, application }, at) =>
+          {items.map(({ index, application, activity }, at) =>
             application ? (
               <Row
                 key={keys[at]}
                 index={index}
                 application={application}
+                activity={activity}
                 isSelected={selected.has(idOf(application))}
                 {...actions}
               />

@@ -1,8 +1,9 @@
 import { CircleAlert, Folder, GitBranch, Server } from 'lucide-react';
 import { memo } from 'react';
-import { OperationStatus } from '../../components/OperationStatus';
+import { Holds, OperationStatus } from '../../components/OperationStatus';
 import { Status, toneOf } from '../../components/Status';
 import { awaitsApproval, destinationLabel, healthOf, idOf, isAutomated, syncOf } from '../../domain/application';
+import { FavouriteButton } from './FavouriteButton';
 import {
   errorOf,
   NameLink,
@@ -16,7 +17,7 @@ import {
 import { keysOf, usePages, type Listing } from './usePages';
 
 const Tile = memo(function Tile(props: ItemProps) {
-  const { application, isSelected } = props;
+  const { application, activity, isSelected } = props;
   const [health, sync, error] = [healthOf(application), syncOf(application), errorOf(application)];
   const tone = error ? 'bad' : awaitsApproval(application) ? 'held' : toneOf(health === 'Healthy' ? sync : health);
   return (
@@ -24,6 +25,7 @@ const Tile = memo(function Tile(props: ItemProps) {
       <div className="tile-head">
         <SelectBox {...props} />
         <NameLink application={application} />
+        <FavouriteButton application={application} />
         <SyncButton {...props} />
       </div>
       <div className="row">
@@ -32,8 +34,15 @@ const Tile = memo(function Tile(props: ItemProps) {
       </div>
       <div className="tile-facts">
         <Folder aria-label="Project" />
-        <span className="clip">
-          {application.spec.project} · {isAutomated(application) ? 'auto-sync' : 'manual sync'}
+        <span className="clip holds">
+          {application.spec.project} ·{' '}
+          {activity?.pause || activity?.rollback ? (
+            <Holds activity={activity} />
+          ) : isAutomated(application) ? (
+            'auto-sync'
+          ) : (
+            'manual sync'
+          )}
         </span>
         <GitBranch aria-label="Source" />
         <bdi className="clip">{sourceText(application)}</bdi>
@@ -41,13 +50,13 @@ const Tile = memo(function Tile(props: ItemProps) {
         <bdi className="clip">{destinationLabel(application.spec.destination)}</bdi>
       </div>
       <div className="tile-foot">
-        <OperationStatus application={application} />
+        <OperationStatus application={application} activity={activity} />
         {error ? (
           <span className="bad clip" title={error.message}>
             <CircleAlert /> {error.type}
           </span>
         ) : (
-          <OperationTime application={application} />
+          <OperationTime {...props} />
         )}
       </div>
     </li>
@@ -76,9 +85,15 @@ export function Tiles({
         paddingBottom: below,
       }}
     >
-      {items.map(({ application }, at) =>
+      {items.map(({ application, activity }, at) =>
         application ? (
-          <Tile key={keys[at]} application={application} isSelected={selected.has(idOf(application))} {...actions} />
+          <Tile
+            key={keys[at]}
+            application={application}
+            activity={activity}
+            isSelected={selected.has(idOf(application))}
+            {...actions}
+          />
         ) : (
           <li key={keys[at]} className="tile placeholder" />
         ),

@@ -19,6 +19,7 @@ const LISTED = [
   'status.operationState.phase',
   'status.operationState.startedAt',
   'status.operationState.finishedAt',
+  'status.operationState.operation.sync.dryRun',
 ];
 
 /** The fields that a tile or a row shows, as the API's `fields` parameter. */
@@ -31,6 +32,8 @@ export interface Facet {
   counts: keyof ApplicationFacets;
   /** The values that a state can have. Other facets offer the values that occur. */
   states?: string[];
+  /** For values that don't speak for themselves. */
+  labels?: Record<string, string>;
 }
 
 export const FACETS: Facet[] = [
@@ -45,14 +48,22 @@ export const FACETS: Facet[] = [
     param: 'operation',
     label: 'Last operation',
     counts: 'operations',
-    states: ['Succeeded', 'Running', 'Terminating', 'Failed', 'Error', 'None'],
+    states: ['Succeeded', 'Pending', 'Running', 'Terminating', 'Failed', 'Error', 'Deleting', 'None'],
+    labels: { None: 'Never synced' },
+  },
+  {
+    param: 'hold',
+    label: 'Held by',
+    counts: 'holds',
+    states: ['Paused', 'Rollback', 'Dependency'],
+    labels: { Paused: 'Pause' },
   },
   { param: 'proj', label: 'Project', counts: 'projects' },
   { param: 'cluster', label: 'Cluster', counts: 'clusters' },
   { param: 'namespace', label: 'Namespace', counts: 'namespaces' },
 ];
 
-export const FILTER_PARAMS = ['search', 'labels', 'repo', ...FACETS.map(({ param }) => param)];
+export const FILTER_PARAMS = ['search', 'labels', 'repo', 'favourites', ...FACETS.map(({ param }) => param)];
 
 export const SORTS = [
   ['name', 'Name'],
@@ -70,14 +81,25 @@ export function sortOf(params: URLSearchParams): string {
   return SORTS.some(([key]) => key.replace('-', '') === asked.replace(/^-/, '')) ? asked : 'name';
 }
 
-export function queryOf(params: URLSearchParams): ApplicationQuery {
+/** As many names as fit in an address that proxies accept. */
+export const MOST_NAMES = 100;
+
+/** The API's `names` for those of `ids` that `among` has too. An empty list would mean all, so none is a name of nothing. */
+export function onlyNamed(ids: readonly string[], among?: string[]): string[] {
+  const names = ids.filter((id) => among?.includes(id) ?? true);
+  return names.length > 0 ? names : ['/'];
+}
+
+export function queryOf(params: URLSearchParams, favourites: readonly string[] = []): ApplicationQuery {
   return {
+    names: params.get('favourites') ? onlyNamed(favourites) : undefined,
     search: params.get('search') ?? '',
     selector: params.get('labels') ?? '',
     repo: params.get('repo') ?? '',
     syncStatuses: valuesOf(params, 'sync'),
     healthStatuses: valuesOf(params, 'health'),
     operations: valuesOf(params, 'operation'),
+    holds: valuesOf(params, 'hold'),
     projects: valuesOf(params, 'proj'),
     clusters: valuesOf(params, 'cluster'),
     namespaces: valuesOf(params, 'namespace'),

@@ -1,9 +1,10 @@
 import { RefreshCw } from 'lucide-react';
 import { Link } from 'wouter';
-import type { Application } from '../../api/generated';
+import type { Activity, Application } from '../../api/generated';
 import { useCanOn, useSettings } from '../../api/permissions';
 import { Button } from '../../components/Button';
 import { Time } from '../../components/Time';
+import { isRequested, lastOperationOf } from '../../domain/activity';
 import { isDeleting, isOperating, pathOf, refOf, sourceLabel, sourcesOf } from '../../domain/application';
 
 export interface ItemActions {
@@ -13,6 +14,7 @@ export interface ItemActions {
 
 export interface ItemProps extends ItemActions {
   application: Application;
+  activity?: Activity;
   isSelected: boolean;
 }
 
@@ -49,9 +51,9 @@ export function SyncButton({ application, onSync }: ItemProps) {
   );
 }
 
-export function OperationTime({ application }: { application: Application }) {
-  const state = application.status?.operationState;
-  return <Time value={state?.finishedAt ?? state?.startedAt} />;
+export function OperationTime({ application, activity }: ItemProps) {
+  if (isDeleting(application)) return <Time value={application.metadata.deletionTimestamp} />;
+  return !isRequested(application) && <Time value={lastOperationOf(application, activity)?.at} />;
 }
 
 export function sourceText({ spec }: Application): string {

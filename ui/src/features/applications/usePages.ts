@@ -1,8 +1,9 @@
 import { useQueries } from '@tanstack/react-query';
 import { useWindowVirtualizer } from '@tanstack/react-virtual';
 import { useLayoutEffect, useRef, useState } from 'react';
-import type { Application, ApplicationList, ApplicationQuery } from '../../api/generated';
+import type { Activity, Application, ApplicationList, ApplicationQuery } from '../../api/generated';
 import { callOptions } from '../../api/queries';
+import { idOf } from '../../domain/application';
 import { listedFields, PAGE_SIZE, pagesAround } from './filters';
 
 /** The first page brings the counts too. The stream says when a page is stale. */
@@ -13,6 +14,7 @@ export function pageOptions(query: ApplicationQuery, page: number) {
     limit: PAGE_SIZE,
     offset: page * PAGE_SIZE,
     facets: page === 0,
+    activity: true,
   };
   return { ...callOptions('application.List', request), staleTime: Infinity, gcTime: 60_000 };
 }
@@ -62,10 +64,11 @@ export function usePages<E extends HTMLElement>({ query, firstPage }: Listing, {
   const later = useQueries({ queries: numbers.map((page) => pageOptions(query, page)) });
   const items = Array.from(
     { length: Math.max(0, end - first) },
-    (_, offset): { index: number; application?: Application } => {
+    (_, offset): { index: number; application?: Application; activity?: Activity } => {
       const index = first + offset;
       const page = index < PAGE_SIZE ? firstPage : later[numbers.indexOf(Math.floor(index / PAGE_SIZE))]?.data;
-      return { index, application: page?.items?.[index % PAGE_SIZE] };
+      const application = page?.items?.[index % PAGE_SIZE];
+      return { index, application, activity: application && page?.activities?.[idOf(application)] };
     },
   );
   return { frame, items, total, perRow, rowHeight, above: firstRow * rowHeight, below: (count - endRow) * rowHeight };
