@@ -6,12 +6,12 @@ import { call } from '../../api/client';
 import type { Application } from '../../api/generated';
 import { useCanOn } from '../../api/permissions';
 import { Button } from '../../components/Button';
-import { ActionDialog } from '../../components/Dialog';
 import { Menu } from '../../components/Navigation';
 import { Opener } from '../../components/Opener';
 import { toastError } from '../../components/Toasts';
 import { isDeleting, isOperating, pathOf, refOf } from '../../domain/application';
 import { DeleteDialog } from '../plan/DeleteDialog';
+import { TerminateDialog } from '../plan/TerminateDialog';
 
 export function Actions({ application, onSync }: { application: Application; onSync: () => void }) {
   const app = refOf(application);
@@ -56,17 +56,7 @@ export function Actions({ application, onSync }: { application: Application; onS
           Delete
         </Opener>
       )}
-      {isTerminating && (
-        <ActionDialog
-          title={`Terminate the sync of ${app.name}`}
-          verb="Terminate"
-          isDangerous
-          run={() => call('application.TerminateOperation', app)}
-          onClose={() => setTerminating(false)}
-        >
-          <p>The sync stops where it is, and its running hooks are deleted. What it has applied so far stays.</p>
-        </ActionDialog>
-      )}
+      {isTerminating && <TerminateDialog application={application} onClose={() => setTerminating(false)} />}
     </>
   );
 }

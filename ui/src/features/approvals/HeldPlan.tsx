@@ -1,71 +1,39 @@
 import { useQuery } from '@tanstack/react-query';
-import { Check } from 'lucide-react';
+import { Check, X } from 'lucide-react';
 import { useState } from 'react';
 import { Link } from 'wouter';
 import { call } from '../../api/client';
 import type { ApprovalHeld } from '../../api/generated';
-import { reload } from '../../api/queries';
 import { Button } from '../../components/Button';
-import { ActionDialog } from '../../components/Dialog';
 import { ErrorNotice, Loading, Notice } from '../../components/Notice';
 import { Revision } from '../../components/Revision';
 import { Status } from '../../components/Status';
 import { Time } from '../../components/Time';
-import { toast } from '../../components/Toasts';
-import { pathOf } from '../../domain/application';
-import { counted } from '../../domain/words';
-import { deletionCount } from '../plan/plan';
+import { initiatorLabel, pathOf } from '../../domain/application';
+import { Lines } from '../plan/Lines';
 import { Changes } from '../plan/PlanView';
+import { ApproveDialog, DeclineDialog } from './dialogs';
 
-function Summary({ lines }: { lines?: string[] }) {
-  return (
-    <ul className="bullets">
-      {lines?.map((line, index) => (
-        <li key={index} className="text">
-          {line}
-        </li>
-      ))}
-    </ul>
-  );
-}
-
-/** Approves the plan that it was opened with. The server refuses if another is held by then. */
-function ApproveDialog({ held, onClose }: { held: ApprovalHeld; onClose: () => void }) {
-  const { name, appNamespace, digest } = held;
-  const deletions = deletionCount(held.changes);
-  async function run() {
-    await call('approval.Approve', { name, appNamespace, digest });
-    toast(`The plan of ${name} is approved.`);
-    await reload('approval.List');
-  }
-  return (
-    <ActionDialog
-      title={`Approve the plan of ${name}`}
-      verb={deletions > 0 ? `Approve ${counted(deletions, 'deletion')}` : 'Approve'}
-      isDangerous={deletions > 0}
-      run={run}
-      onClose={onClose}
-    >
-      <p>Exactly these changes go ahead at once, and your name is recorded with them.</p>
-      <Summary lines={held.summary} />
-      <small className="text">
-        Plan <code>{digest}</code>
-      </small>
-    </ActionDialog>
-  );
-}
+/** How soon to ask again while the server cannot show the plan that the controller holds. */
+const PROBLEM_RETRY_MS = 3000;
 
 export function HeldPlan({ brief }: { brief: ApprovalHeld }) {
   const { name, appNamespace, isApproved } = brief;
   const query = useQuery({
-    queryKey: ['approval.Get', name, appNamespace, brief.digest],
+    queryKey: ['approval.Get', name, appNamespace, brief.digest, brief.revisions, brief.plan],
     queryFn: ({ signal }) => call('approval.Get', { name, appNamespace }, signal),
     initialData: brief.changes?.length ? brief : undefined,
     gcTime: 0,
     staleTime: Infinity,
+    refetchInterval: ({ state }) => Boolean(state.data?.problem) && PROBLEM_RETRY_MS,
   });
-  const [approving, setApproving] = useState<ApprovalHeld>();
+  const [open, setOpen] = useState<{ Dialog: typeof ApproveDialog; held: ApprovalHeld }>();
   const held = query.data;
+  async function showAnew() {
+    const { data } = await query.refetch();
+    setOpen((before) => before && data && { ...before, held: data });
+  }
+  const { revisions, initiatedBy } = held ?? brief;
   return (
     <section className="card stack edge-held" aria-label={`Held plan of ${name}`}>
       <div className="row">
@@ -75,13 +43,14 @@ export function HeldPlan({ brief }: { brief: ApprovalHeld }) {
           </h2>
           <p className="muted text">
             {brief.isDeletion ? 'Its deletion' : 'A sync'}
-            {brief.revisions?.map((revision, index) => (
+            {revisions?.map((revision, index) => (
               <span key={index}>
                 {' '}
                 to <Revision revision={revision} />
               </span>
             ))}{' '}
             in the project {brief.project}
+            {initiatedBy && `, started by ${initiatorLabel(initiatedBy)}`}
             {brief.since && (
               <>
                 , held <Time value={brief.since} />
@@ -89,10 +58,20 @@ export function HeldPlan({ brief }: { brief: ApprovalHeld }) {
             )}
           </p>
         </div>
+        {!isApproved && brief.canDecline && (
+          <Button icon={X} onClick={() => setOpen({ Dialog: DeclineDialog, held: held ?? brief })}>
+            Decline
+          </Button>
+        )}
         {isApproved ? (
           <Status value="Succeeded" label="Approved" />
         ) : brief.canApprove ? (
-          <Button tone="primary" icon={Check} disabled={!held} onClick={() => setApproving(held)}>
+          <Button
+            tone="primary"
+            icon={Check}
+            disabled={!held?.plan}
+            onClick={() => held && setOpen({ Dialog: ApproveDialog, held })}
+          >
             Approve
           </Button>
         ) : (
@@ -106,16 +85,21 @@ export function HeldPlan({ brief }: { brief: ApprovalHeld }) {
         </Notice>
       )}
       {held?.changes?.length ? (
-        <Changes changes={held.changes} isReview />
-      ) : query.isFetching ? (
+        <>
+          {held.following?.length ? (
+            <p>The held changes keep the others waiting, so an approval sets off all of these.</p>
+          ) : null}
+          <Changes changes={[...held.changes, ...(held.following ?? [])]} effects={held.effects} isReview />
+        </>
+      ) : query.isPending ? (
         <Loading />
       ) : (
-        <Summary lines={(held ?? brief).summary} />
+        <Lines lines={(held ?? brief).summary} />
       )}
       <small className="text">
         Plan <code>{(held ?? brief).digest}</code>
       </small>
-      {approving && <ApproveDialog held={approving} onClose={() => setApproving(undefined)} />}
+      {open && <open.Dialog held={open.held} showAnew={showAnew} onClose={() => setOpen(undefined)} />}
     </section>
   );
 }

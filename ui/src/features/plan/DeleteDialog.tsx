@@ -7,7 +7,9 @@ import { RadioField } from '../../components/Field';
 import { Loaded, Notice } from '../../components/Notice';
 import { toast } from '../../components/Toasts';
 import type { AppRef } from '../../domain/application';
+import { counted } from '../../domain/words';
 import { confirmPlan, STEADY } from './confirmPlan';
+import { deletionsOf, isDenied } from './plan';
 import { PlanView } from './PlanView';
 
 const MODES = [
@@ -21,18 +23,19 @@ export function DeleteDialog({ app, onClose }: { app: AppRef; onClose: () => voi
   const request = mode === 'orphan' ? { ...app, cascade: false } : { ...app, cascade: true, propagationPolicy: mode };
   const plan = useCall('insight.DeletionPlan', request, { ...STEADY, placeholderData: keepPreviousData });
   const [parent, isOutdated] = [plan.data?.parent, plan.isPending || plan.isPlaceholderData];
+  const isRefused = plan.data && !isOutdated && (!plan.data.id || isDenied(plan.data));
+  const deletions = deletionsOf(plan.data).length;
   async function run() {
-    await confirmPlan(plan);
-    await call('application.Delete', request);
+    await confirmPlan(call('application.Delete', { ...request, plan: plan.data?.id }), plan.refetch);
     toast(`The deletion of ${app.name} has begun.`);
   }
   return (
     <ActionDialog
       title={`Delete the Application ${app.name}`}
       shape="large"
-      verb="Delete"
+      verb={deletions > 0 ? `Delete it and ${counted(deletions, 'object')}` : 'Delete'}
       isDangerous
-      isBlocked={isOutdated}
+      isBlocked={isOutdated || !plan.data || isRefused}
       typedName={app.name}
       run={run}
       onClose={onClose}
@@ -49,6 +52,9 @@ export function DeleteDialog({ app, onClose }: { app: AppRef; onClose: () => voi
         </Notice>
       )}
       <RadioField label="How to delete" options={MODES} value={mode} onChange={setMode} />
+      {isRefused && mode !== 'orphan' && (
+        <Notice tone="muted">It cannot be deleted with its objects now. A non-cascading deletion leaves them.</Notice>
+      )}
       <section className="stack" aria-label="Plan" aria-busy={isOutdated}>
         <Loaded query={plan}>
           {(data) => (

@@ -1,14 +1,18 @@
 import { ChevronRight, Pencil, Plus, Replace, ShieldCheck, Trash2, Webhook, type LucideIcon } from 'lucide-react';
-import { useState } from 'react';
-import type { PreviewChange, PreviewPlan } from '../../api/generated';
+import { useState, type ReactNode } from 'react';
+import type { PreviewChange, PreviewEffect, PreviewPlan } from '../../api/generated';
 import { useFirst } from '../../components/Data';
 import { Diff } from '../../components/Diff';
 import { Notice } from '../../components/Notice';
 import { Status, toneOf, type Tone } from '../../components/Status';
-import { keyOf, labelOf, qualifiedName, type ObjectName } from '../../domain/objects';
+import { keyOf, labelOf } from '../../domain/objects';
 import { formatCount } from '../../domain/words';
+import { Effects } from './Effects';
+import { ObjectLabel } from './ObjectLabel';
 import { grouped, type Group } from './plan';
 import './plan.css';
+
+export { ObjectLabel };
 
 const HEADINGS: Record<Group, [string, Tone, LucideIcon]> = {
   delete: ['to delete', 'bad', Trash2],
@@ -19,14 +23,6 @@ const HEADINGS: Record<Group, [string, Tone, LucideIcon]> = {
 };
 
 const VERDICTS: Record<string, string> = { Deny: 'Denied', Confirm: 'Needs an approval', Warn: 'Warning' };
-
-export function ObjectLabel({ object }: { object: ObjectName }) {
-  return (
-    <span className="text">
-      <span className="muted">{object.kind}</span> <strong>{qualifiedName(object)}</strong>
-    </span>
-  );
-}
 
 function Change({ change, isReview, startsOpen }: { change: PreviewChange; isReview: boolean; startsOpen: boolean }) {
   const [isOpen, setOpen] = useState(startsOpen);
@@ -78,14 +74,37 @@ function ChangeGroup({ group, changes, isReview }: { group: Group; changes: Prev
   );
 }
 
-/** A review shows each object's UID too, since an approval is for exactly that object. */
-export function Changes({ changes, isReview = false }: { changes?: PreviewChange[]; isReview?: boolean }) {
-  return grouped(changes).map(([group, members]) => (
-    <ChangeGroup key={group} group={group} changes={members} isReview={isReview} />
-  ));
+interface ChangesProps {
+  changes?: PreviewChange[];
+  effects?: PreviewEffect[];
+  /** A review shows each object's UID too, since an approval is for exactly that object. */
+  isReview?: boolean;
 }
 
-export function PlanView({ plan, nothing, keptHeading }: { plan: PreviewPlan; nothing: string; keptHeading: string }) {
+/** The effects follow the deletions and replacements that cause them. */
+export function Changes({ changes, effects, isReview = false }: ChangesProps) {
+  const groups = (areHarmful: boolean) =>
+    grouped(changes)
+      .filter(([group]) => (group === 'delete' || group === 'replace') === areHarmful)
+      .map(([group, members]) => <ChangeGroup key={group} group={group} changes={members} isReview={isReview} />);
+  return (
+    <>
+      {groups(true)}
+      <Effects effects={effects} />
+      {groups(false)}
+    </>
+  );
+}
+
+interface Props {
+  plan: PreviewPlan;
+  nothing: string;
+  keptHeading: string;
+  /** A button that has this missing namespace created, where there is one. */
+  remedyFor?: (namespace: string) => ReactNode;
+}
+
+export function PlanView({ plan, nothing, keptHeading, remedyFor }: Props) {
   const [kept, moreKept] = useFirst(plan.kept ?? [], 100);
   // A held change names its rule itself.
   const [verdicts, moreVerdicts] = useFirst(plan.verdicts?.filter(({ action }) => action !== 'Confirm') ?? [], 5);
@@ -94,6 +113,13 @@ export function PlanView({ plan, nothing, keptHeading }: { plan: PreviewPlan; no
       {plan.errors?.map((error, index) => (
         <Notice key={index} tone="bad">
           <p className="text">{error}</p>
+        </Notice>
+      ))}
+      {plan.missingNamespaces?.map((namespace) => (
+        <Notice key={namespace} tone="warn" action={remedyFor?.(namespace)}>
+          <p className="text">
+            The namespace <strong>{namespace}</strong> does not exist, so the objects in it cannot be created.
+          </p>
         </Notice>
       ))}
       {verdicts.map(({ action, policy, rule, object, message }, index) => (
@@ -110,7 +136,7 @@ export function PlanView({ plan, nothing, keptHeading }: { plan: PreviewPlan; no
       {plan.changes?.some(({ needsApproval }) => needsApproval) && (
         <Notice tone="held">Some of this will wait in the Approvals inbox until someone approves it.</Notice>
       )}
-      <Changes changes={plan.changes} />
+      <Changes changes={plan.changes} effects={plan.effects} />
       {!plan.changes?.length && !plan.errors?.length && <Notice tone="muted">{nothing}</Notice>}
       {kept.length > 0 && (
         <div className="changes">

@@ -1,21 +1,34 @@
 import { useState } from 'react';
-import type { ResourceStatus } from '../../api/generated';
+import type { PreviewChange, PreviewResource } from '../../api/generated';
 import { Button } from '../../components/Button';
 import { useFirst } from '../../components/Data';
 import { SearchField } from '../../components/Field';
 import { toggled } from '../../components/hooks';
 import { Status } from '../../components/Status';
 import { keyOf, labelOf } from '../../domain/objects';
-import { ObjectLabel } from './PlanView';
+import { ObjectLabel } from './ObjectLabel';
 
 interface Props {
-  resources: ResourceStatus[];
+  /** Those of the planned revision, which the Application's status may not know yet. */
+  resources: PreviewResource[];
+  changes?: PreviewChange[];
   /** Absent for all. */
   chosen?: ReadonlySet<string>;
   onChange: (chosen?: ReadonlySet<string>) => void;
 }
 
-export function ResourceChooser({ resources, chosen, onChange }: Props) {
+/** What the plan does with the object, or else how it stands. */
+function Fate({ resource, verb }: { resource: PreviewResource; verb?: string }) {
+  if (verb) return <Status value={verb === 'delete' ? 'Deleting' : 'OutOfSync'} label={`To ${verb}`} />;
+  return resource.requiresPruning ? (
+    <Status value="PruneSkipped" label="Not pruned" />
+  ) : (
+    <Status value={resource.status} />
+  );
+}
+
+export function ResourceChooser({ resources, changes = [], chosen, onChange }: Props) {
+  const verbs = new Map(changes.filter(({ hook }) => !hook).map((change) => [keyOf(change), change.verb]));
   const [search, setSearch] = useState('');
   const [shown, more] = useFirst(
     resources.filter((resource) => labelOf(resource).toLowerCase().includes(search.toLowerCase())),
@@ -45,7 +58,7 @@ export function ResourceChooser({ resources, chosen, onChange }: Props) {
             <span className="grow">
               <ObjectLabel object={resource} />
             </span>
-            <Status value={resource.status ?? 'Unknown'} />
+            <Fate resource={resource} verb={verbs.get(keyOf(resource))} />
           </label>
         ))}
       </div>

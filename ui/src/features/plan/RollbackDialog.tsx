@@ -5,12 +5,12 @@ import type { Application, HistoryEntry } from '../../api/generated';
 import { useCall } from '../../api/queries';
 import { ActionDialog } from '../../components/Dialog';
 import { CheckField } from '../../components/Field';
-import { Loaded } from '../../components/Notice';
+import { Loaded, Notice } from '../../components/Notice';
 import { toast } from '../../components/Toasts';
-import { refOf } from '../../domain/application';
+import { isAutomated, refOf } from '../../domain/application';
 import { counted } from '../../domain/words';
 import { confirmPlan, STEADY } from './confirmPlan';
-import { deletionCount } from './plan';
+import { deletionsOf } from './plan';
 import { PlanView } from './PlanView';
 
 interface Props {
@@ -23,29 +23,41 @@ interface Props {
 export function RollbackDialog({ application, entry, onClose, children }: Props) {
   const app = refOf(application);
   const [prune, setPrune] = useState(false);
+  // Automated sync would undo any other rollback at once. What the button says does not change while it is on screen.
+  const [hold] = useState(isAutomated(application));
   const plan = useCall(
     'insight.SyncPlan',
-    { ...app, historyId: entry.id, prune },
+    { ...app, historyId: entry.id, prune, hold },
     { ...STEADY, placeholderData: keepPreviousData },
   );
-  const [deletions, isOutdated] = [deletionCount(plan.data?.changes), plan.isPending || plan.isPlaceholderData];
+  const [deletions, isOutdated] = [deletionsOf(plan.data).length, plan.isPending || plan.isPlaceholderData];
+  const deleting = deletions > 0 && `delete ${counted(deletions, 'object')}`;
+  const verb = new Intl.ListFormat('en-GB').format(
+    ['Roll back', hold && 'hold', deleting].flatMap((part) => part || []),
+  );
   async function run() {
-    await confirmPlan(plan);
-    await call('application.Rollback', { ...app, id: entry.id, prune });
+    const request = { ...app, id: entry.id, prune, plan: plan.data?.id };
+    await confirmPlan(call(hold ? 'incident.Rollback' : 'application.Rollback', request), plan.refetch);
     toast(`The rollback of ${app.name} has started.`);
   }
   return (
     <ActionDialog
       title={`Roll back ${app.name}`}
       shape="large"
-      verb={deletions > 0 ? `Roll back and delete ${counted(deletions, 'object')}` : 'Roll back'}
+      verb={plan.error && !plan.data && !prune ? `${verb} without a plan` : verb}
       isDangerous={deletions > 0}
-      isBlocked={isOutdated}
+      isBlocked={isOutdated || (prune && !plan.data)}
       run={run}
       onClose={onClose}
     >
       {children}
       <p className="muted">No hooks run. Git is not changed, so the Application will be OutOfSync until Git follows.</p>
+      {hold && (
+        <Notice tone="held">
+          Sync is automated, so the rollback is held: automated sync and self-heal stay off until the sources render
+          something else, or someone resumes the Application.
+        </Notice>
+      )}
       <CheckField label="Prune" hint="Deletes what that revision does not declare." value={prune} onChange={setPrune} />
       <section className="stack" aria-label="Plan" aria-busy={isOutdated}>
         <Loaded query={plan}>

@@ -3,6 +3,7 @@ import { useState } from 'react';
 import { call } from '../../api/client';
 import type { Application } from '../../api/generated';
 import { useCall } from '../../api/queries';
+import { Button } from '../../components/Button';
 import { ActionDialog } from '../../components/Dialog';
 import { CheckField, TextField } from '../../components/Field';
 import { useSettled } from '../../components/hooks';
@@ -11,10 +12,10 @@ import { Revision } from '../../components/Revision';
 import { SyncOptions } from '../../components/SyncOptions';
 import { toast } from '../../components/Toasts';
 import { isAutomated, refOf, sourceLabel, sourcesOf } from '../../domain/application';
-import { keyOf } from '../../domain/objects';
+import { withSwitch } from '../../domain/syncOptions';
 import { counted, formatCount } from '../../domain/words';
 import { confirmPlan, STEADY } from './confirmPlan';
-import { deletionCount, syncRequest, type SyncChoices } from './plan';
+import { deletionsOf, syncRequest, type SyncChoices } from './plan';
 import { PlanView } from './PlanView';
 import { ResourceChooser } from './ResourceChooser';
 
@@ -33,7 +34,7 @@ interface Props {
 }
 
 export function SyncPanel({ application, only, onClose }: Props) {
-  const [{ spec, status }, app, sources] = [application, refOf(application), sourcesOf(application.spec)];
+  const [{ spec }, app, sources] = [application, refOf(application), sourcesOf(application.spec)];
   const [choices, setChoices] = useState<SyncChoices>({
     revisions: sources.map(() => ''),
     prune: false,
@@ -45,12 +46,12 @@ export function SyncPanel({ application, only, onClose }: Props) {
   const [chosen, setChosen] = useState<ReadonlySet<string> | undefined>(only ? new Set([only]) : undefined);
   const change = (part: Partial<SyncChoices>) => setChoices({ ...choices, ...part });
 
-  const resources = status?.resources?.filter(({ hook }) => !hook) ?? [];
   const picked =
     chosen &&
-    resources
-      .filter((resource) => chosen.has(keyOf(resource)))
-      .map(({ group, kind = '', namespace, name = '' }) => ({ group, kind, namespace, name }));
+    [...chosen].sort().map((key) => {
+      const [group, kind = '', namespace, name = ''] = key.split('/');
+      return { group, kind, namespace, name };
+    });
   // To the server an empty list means everything.
   const isEmpty = picked?.length === 0;
   const typed = JSON.stringify(choices.revisions);
@@ -66,25 +67,38 @@ export function SyncPanel({ application, only, onClose }: Props) {
     enabled: !isEmpty,
   });
   const isOutdated = plan.isPending || plan.isPlaceholderData || typed !== settled;
-  const deletions = choices.dryRun || isEmpty ? 0 : deletionCount(plan.data?.changes);
+  const deletions = choices.dryRun || isEmpty ? 0 : deletionsOf(plan.data).length;
+  const resources = plan.data?.resources ?? [];
+  // A sync that may delete starts only with a plan.
+  const isUnplanned = !plan.data && !isOutdated && !choices.dryRun;
+  const mayDelete = choices.prune || choices.force || choices.options.includes('Force=true');
 
   async function run() {
-    await confirmPlan(plan);
-    await call('application.Sync', request);
+    const shown = choices.dryRun ? undefined : plan.data?.id;
+    await confirmPlan(call('application.Sync', { ...request, plan: shown }), plan.refetch);
     toast(`${choices.dryRun ? 'A dry run' : 'A sync'} of ${app.name} has started.`);
   }
+  const creationOf = (namespace: string) =>
+    namespace === spec.destination?.namespace && (
+      <Button onClick={() => change({ options: withSwitch(choices.options, 'CreateNamespace=true', true) })}>
+        Create it in this sync
+      </Button>
+    );
   const verb = choices.dryRun
     ? 'Start the dry run'
     : deletions > 0
       ? `Sync and delete ${counted(deletions, 'object')}`
-      : 'Sync';
+      : isUnplanned && !mayDelete
+        ? 'Sync without a plan'
+        : 'Sync';
   return (
     <ActionDialog
       title={`Sync ${app.name}`}
       shape="drawer"
       verb={verb}
       isDangerous={deletions > 0}
-      isBlocked={isOutdated || isEmpty}
+      isBlocked={isOutdated || isEmpty || (isUnplanned && mayDelete)}
+      isUnsaved={false}
       run={run}
       onClose={onClose}
     >
@@ -140,7 +154,12 @@ export function SyncPanel({ application, only, onClose }: Props) {
               </span>
             </summary>
             <div className="stack">
-              <ResourceChooser resources={resources} chosen={chosen} onChange={setChosen} />
+              <ResourceChooser
+                resources={resources}
+                changes={isEmpty ? [] : plan.data?.changes}
+                chosen={chosen}
+                onChange={setChosen}
+              />
             </div>
           </details>
         </div>
@@ -157,7 +176,14 @@ export function SyncPanel({ application, only, onClose }: Props) {
             <Notice tone="warn">Choose at least one object.</Notice>
           ) : (
             <Loaded query={plan}>
-              {(data) => <PlanView plan={data} nothing="This sync would change nothing." keptHeading="kept" />}
+              {(data) => (
+                <PlanView
+                  plan={data}
+                  nothing="This sync would change nothing."
+                  keptHeading="kept"
+                  remedyFor={creationOf}
+                />
+              )}
             </Loaded>
           )}
         </section>

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { deletionCount, grouped, isSamePlan, syncRequest } from './plan';
+import { deletionsOf, grouped, syncRequest } from './plan';
 
 const change = (verb, name, rest) => ({ verb, name, uid: name, ...rest });
 
@@ -11,16 +11,8 @@ test("deletions come first, and a hook's is not one of them", () => {
     change('delete', 'c'),
   ];
   expect(grouped(changes).map(([group]) => group)).toEqual(['delete', 'update', 'create', 'hook']);
-  expect(deletionCount(changes)).toBe(1);
-});
-
-test('a plan differs by its revision, or by a recreated object', () => {
-  const plan = { revisions: ['1'], changes: [change('delete', 'a'), change('create', 'hook-1', { hook: true })] };
-  expect(
-    isSamePlan(plan, { ...plan, changes: [change('create', 'hook-2', { hook: true }), change('delete', 'a')] }),
-  ).toBe(true);
-  expect(isSamePlan(plan, { ...plan, revisions: ['2'] })).toBe(false);
-  expect(isSamePlan(plan, { ...plan, changes: [change('delete', 'a', { uid: 'other' })] })).toBe(false);
+  const effects = [{ deleted: [{ name: 'inside' }] }];
+  expect(deletionsOf({ changes, effects }).map(({ name }) => name)).toEqual(['c', 'inside']);
 });
 
 test('revisions go by position where there are several sources', () => {

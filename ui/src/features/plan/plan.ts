@@ -6,7 +6,7 @@ import type {
   SyncOperationResource,
 } from '../../api/generated';
 import type { AppRef } from '../../domain/application';
-import { keyOf } from '../../domain/objects';
+import type { ObjectName } from '../../domain/objects';
 
 export const GROUPS = ['delete', 'replace', 'update', 'create', 'hook'] as const;
 export type Group = (typeof GROUPS)[number];
@@ -23,21 +23,20 @@ export function grouped(changes: PreviewChange[] = []): [Group, PreviewChange[]]
   return groups.filter(([, members]) => members.length > 0);
 }
 
-export const deletionCount = (changes: PreviewChange[] = []) =>
-  changes.filter((change) => groupOf(change) === 'delete').length;
-
-/** Whether two plans do the same things to the same objects. A hook's name may be new each time. */
-export function isSamePlan(one: PreviewPlan, other: PreviewPlan): boolean {
-  const outline = ({ revisions, changes }: PreviewPlan) =>
-    JSON.stringify([
-      revisions ?? [],
-      (changes ?? [])
-        .filter(({ hook }) => !hook)
-        .map((change) => `${change.verb} ${keyOf(change)} ${change.uid}`)
-        .sort(),
-    ]);
-  return outline(one) === outline(other);
+/** Everything that the plan deletes, with what goes with that. A hook's deletion does not count. */
+export function deletionsOf({
+  changes = [],
+  effects = [],
+}: Pick<PreviewPlan, 'changes' | 'effects'> = {}): ObjectName[] {
+  return [
+    ...changes.filter((change) => groupOf(change) === 'delete'),
+    ...effects.flatMap(({ deleted = [] }) => deleted),
+  ];
 }
+
+/** Whether a policy forbids it, or the deletion of a child that it would wait for. */
+export const isDenied = ({ verdicts = [], effects = [] }: PreviewPlan) =>
+  verdicts.some(({ action }) => action === 'Deny') || effects.some(({ denial }) => denial);
 
 export interface SyncChoices {
   /** One for each source. An empty one means its target revision. */

@@ -14,6 +14,7 @@ import { labelOf } from '../../domain/objects';
 import { counted } from '../../domain/words';
 import type { Item } from '../application/tree';
 import { DeleteDialog } from '../plan/DeleteDialog';
+import { ObjectDeletion, useObjectDeletion } from '../plan/ObjectDeletion';
 
 export interface Subject {
   application: Application;
@@ -89,8 +90,9 @@ function DeleteObjectDialog({ onClose, ...subject }: Subject & { onClose: () => 
   const [mode, setMode] = useState<(typeof MODES)[number][0]>('foreground');
   // Its owner replaces a Pod, so deleting one is routine.
   const isRoutine = item.kind === 'Pod' && Boolean(item.parentRefs?.length);
+  const deletion = useObjectDeletion({ ...request, force: mode === 'force', orphan: mode === 'orphan' });
   async function run() {
-    await call('application.DeleteResource', { ...request, force: mode === 'force', orphan: mode === 'orphan' });
+    await deletion.run();
     toast(`${labelOf(item)} is being deleted.`);
   }
   return (
@@ -98,12 +100,14 @@ function DeleteObjectDialog({ onClose, ...subject }: Subject & { onClose: () => 
       title={`Delete ${labelOf(item)}`}
       verb="Delete"
       isDangerous
+      isBlocked={deletion.isBlocked}
       typedName={isRoutine ? undefined : item.name}
       run={run}
       onClose={onClose}
     >
       {item.children.length > 0 && <p>It owns {counted(descendants(item), 'other object')}.</p>}
       <RadioField label="How to delete" options={MODES} value={mode} onChange={setMode} />
+      <ObjectDeletion deletion={deletion} />
       <SelfHealNotice {...subject} />
     </ActionDialog>
   );
