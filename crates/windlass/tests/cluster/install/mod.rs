@@ -4,7 +4,7 @@ mod dex;
 mod files;
 mod image;
 mod pods;
-mod release;
+pub mod release;
 mod switch;
 
 use windlass_testbed::free_port;

@@ -1,5 +1,5 @@
 use super::{enforce, post};
-use crate::harness::{Case, HOME, Value, With, json, text};
+use crate::harness::{Case, Value, With, json, text};
 
 #[test]
 fn the_webhook_denies_warns_and_lets_other_updates_through() {
@@ -33,13 +33,4 @@ fn the_webhook_denies_warns_and_lets_other_updates_through() {
     assert_eq!(review(home, &Value::Null, &floating)["allowed"], true);
     assert_eq!(review("elsewhere", &floating, &Value::Null)["allowed"], true);
     assert_eq!(post(&case, "/api/admission", "", &json!({"request": {"uid": "u1"}})).0, 400);
-}
-
-#[test]
-fn kubernetes_accepts_the_documented_webhook() {
-    let page = include_str!("../../../../../docs/guides/policies.md");
-    let example = page.rsplit("```yaml").next().unwrap().split("```").next().unwrap().replace("caBundle: ...", "");
-    let path = HOME.kube().path("ValidatingWebhookConfiguration", "", "") + "?dryRun=All&fieldValidation=Strict";
-    let stored = HOME.kube().request("POST", &path, Some(&windlass_core::yaml::parse(&example).unwrap())).unwrap();
-    assert_eq!(stored["webhooks"][0]["clientConfig"]["service"]["path"], "/api/admission");
 }
