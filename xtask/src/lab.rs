@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use windlass_testbed::{ControlPlane, GitServer, Kubectl, Windlass};
+use windlass_testbed::{ControlPlane, GitServer, Kubectl, Scratch, Windlass};
 
 use crate::demo::{self, NAMESPACE, gallery, hints};
 use crate::error::{Error, Result};
@@ -47,6 +47,8 @@ pub fn run(options: &Options, directory: &Path) -> Result<()> {
     let mut windlass = Windlass::new(&programs, &binary, &kubeconfig, NAMESPACE)?;
     let address = options.port.map_or_else(|| windlass.api_address().to_owned(), |port| format!("127.0.0.1:{port}"));
     windlass.env("WINDLASS_LISTEN", &address).env("WINDLASS_ROOT_PATH", &options.root_path);
+    let plugins = Scratch::new("plugins")?;
+    windlass.env("ARGOCD_PLUGINSOCKFILEPATH", plugins.path());
     if let Some(directory) = &options.ui_dir {
         windlass.env("WINDLASS_UI_DIR", std::path::absolute(directory)?);
     }
@@ -61,6 +63,7 @@ pub fn run(options: &Options, directory: &Path) -> Result<()> {
         ("E2E_NAMESPACE", NAMESPACE.into()),
         ("E2E_GIT_DIR", git.directory().into()),
         ("E2E_GIT_URL", git.url().into()),
+        ("E2E_PLUGIN_DIR", plugins.path().into()),
         ("E2E_WINDLASS", binary),
         ("E2E_WINDLASS_LOG", windlass.log_path()),
         ("KUBECONFIG", kubeconfig),

@@ -6,15 +6,23 @@ use http_body_util::BodyExt;
 use serde_json::{Value, json};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tokio_util::io::StreamReader;
+use windlass_core::manager;
 use windlass_core::object::items;
 
 use crate::api::{Call, JSON_PATCH, MERGE_PATCH, Target};
 use crate::{Api, ApiError, Resource};
 
-/// The field manager of these writes. To a sync, a change made by hand is someone else's.
-const MANAGER: &str = "argocd-server";
 const MAX_EVENTS: &str = "1000";
 const MAX_LOG_LINE_BYTES: usize = 1 << 20;
+
+tokio::task_local! {
+    static USERS_MANAGER: String;
+}
+
+/// The field manager of these writes. To a sync, a change made by hand is someone else's.
+fn field_manager() -> String {
+    USERS_MANAGER.try_with(String::clone).unwrap_or_else(|_| manager::SERVER.to_owned())
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PatchType {
@@ -55,15 +63,22 @@ impl PatchType {
 }
 
 impl Api {
+    /// Runs `work`, whose posts, puts and patches Kubernetes then records as this user's.
+    pub fn on_behalf_of<F: Future>(user: &str, work: F) -> impl Future<Output = F::Output> + use<F> {
+        USERS_MANAGER.scope(manager::of_user(user), work)
+    }
+
     /// Creates an object for a person.
     pub async fn post(&self, resource: &Resource, object: &Value, is_dry_run: bool) -> Result<Value, ApiError> {
-        let call = Call::write(Method::POST, Target::Collection(resource), "application/json", object, MANAGER);
+        let manager = field_manager();
+        let call = Call::write(Method::POST, Target::Collection(resource), "application/json", object, &manager);
         self.send(call.dry_run(is_dry_run)).await?.value()
     }
 
     /// Replaces an object. It conflicts unless its resource version is still the one given in it.
     pub async fn put(&self, resource: &Resource, name: &str, object: &Value) -> Result<Value, ApiError> {
-        let call = Call::write(Method::PUT, Target::Object(resource, name), "application/json", object, MANAGER);
+        let manager = field_manager();
+        let call = Call::write(Method::PUT, Target::Object(resource, name), "application/json", object, &manager);
         self.send(call).await?.value()
     }
 
@@ -75,7 +90,8 @@ impl Api {
         is_dry_run: bool,
     ) -> Result<Value, ApiError> {
         let target = if patch.is_of_status { Target::Status(resource, name) } else { Target::Object(resource, name) };
-        let call = Call::write(Method::PATCH, target, patch.kind.content_type(), &patch.body, MANAGER);
+        let manager = field_manager();
+        let call = Call::write(Method::PATCH, target, patch.kind.content_type(), &patch.body, &manager);
         self.send(call.dry_run(is_dry_run)).await?.value()
     }
 

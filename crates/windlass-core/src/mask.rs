@@ -38,6 +38,17 @@ pub fn secrets<'a>(versions: impl IntoIterator<Item = &'a mut Value>, argocd_cm:
     }
 }
 
+/// The keys and list positions that lead to the first text with a mask in it. What was read masked must not be written.
+pub fn find(value: &Value) -> Option<Vec<String>> {
+    let under = |step: &dyn ToString, inner| find(inner).map(|rest| [vec![step.to_string()], rest].concat());
+    match value {
+        Value::String(text) => text.contains(MASK).then(Vec::new),
+        Value::Array(items) => items.iter().enumerate().find_map(|(position, item)| under(&position, item)),
+        Value::Object(fields) => fields.iter().find_map(|(key, field)| under(key, field)),
+        _ => None,
+    }
+}
+
 struct Masker<'a> {
     annotations: BTreeSet<&'a str>,
     /// The distinct values of each key, in the order in which they were met.

@@ -28,6 +28,8 @@ pub enum Code {
 pub struct Error {
     pub code: Code,
     pub message: String,
+    /// The keys and list positions that lead to the field at fault, so that an editor can show it. Mostly empty.
+    pub field: Vec<String>,
 }
 
 impl Code {
@@ -49,11 +51,24 @@ impl Code {
 
 impl Error {
     pub fn new(code: Code, message: impl ToString) -> Self {
-        Self { code, message: message.to_string() }
+        Self { code, message: message.to_string(), field: Vec::new() }
     }
 
     pub fn invalid(message: impl ToString) -> Self {
         Self::new(Code::InvalidArgument, message)
+    }
+
+    /// `what` is the whole that has the field, such as "the request".
+    pub fn in_field(what: &str, field: Vec<String>, cause: impl std::fmt::Display) -> Self {
+        let spelt = |step: &String| match step.parse::<usize>() {
+            Ok(position) => format!("[{position}]"),
+            Err(_) => format!(".{step}"),
+        };
+        let message = match field.iter().map(spelt).collect::<String>().trim_start_matches('.') {
+            "" => format!("{what} is invalid: {cause}"),
+            path => format!("{what} is invalid: {path}: {cause}"),
+        };
+        Self { field, ..Self::invalid(message) }
     }
 
     pub fn not_found(message: impl ToString) -> Self {

@@ -9,6 +9,7 @@ mod badge;
 mod caller;
 mod config;
 mod config_sync;
+mod decode;
 mod error;
 mod extensions;
 mod links;

@@ -138,12 +138,17 @@ fn encode(reply: &impl Serialize) -> Result<String, Error> {
 }
 
 fn parse<Request: DeserializeOwned>(request: Value) -> Result<Request, Error> {
-    serde_json::from_value(request).map_err(|error| Error::invalid(format!("the request is invalid: {error}")))
+    crate::decode::decode("the request", request)
 }
 
 impl Handler {
     pub async fn call(&self, caller: &Caller, request: Value) -> Result<Reply, Error> {
-        let reply = (self.run)(caller.clone(), request).await?;
+        let work = (self.run)(caller.clone(), request);
+        // Kubernetes keeps ten managers of an object apart, and every account writes its password to one Secret.
+        let reply = match self.access {
+            Access::Policy => windlass_cluster::Api::on_behalf_of(caller.name(), work).await?,
+            Access::Open | Access::SignedIn => work.await?,
+        };
         if self.access == Access::Policy && !caller.has_asked() {
             tracing::error!("a handler answered without asking the policy; its reply is withheld");
             return Err(Error::denied());

@@ -57,7 +57,7 @@ impl IgnoreRules {
             pointers.iter().chain(jq_paths).filter_map(|path| resolve(root, object, path)).collect();
         if !self.managed_fields_managers.is_empty() {
             let is_trusted =
-                |entry: &&Value| self.managed_fields_managers.iter().any(|name| entry["manager"] == **name);
+                |entry: &&Value| self.managed_fields_managers.iter().any(|name| managed_fields::is_by(entry, name));
             let fields = managed_fields::union(items(&live["metadata"]["managedFields"]).iter().filter(is_trusted));
             managed_fields::leaves(root, object, &fields, &mut Vec::new(), &mut found);
         }

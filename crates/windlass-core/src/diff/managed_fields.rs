@@ -12,7 +12,11 @@ pub fn entries(live: &Value) -> impl Iterator<Item = &Value> {
 }
 
 pub fn is_entry_of(entry: &Value, manager: &str, operation: &str) -> bool {
-    entry["manager"] == manager && entry["operation"] == operation && entry["subresource"].is_null()
+    is_by(entry, manager) && entry["operation"] == operation && entry["subresource"].is_null()
+}
+
+pub fn is_by(entry: &Value, manager: &str) -> bool {
+    crate::manager::is_named(text(&entry["manager"]), manager)
 }
 
 /// All the fields that the given entries own, as one field set.

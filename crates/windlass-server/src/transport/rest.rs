@@ -89,7 +89,7 @@ fn lines(
             () = tokio::time::sleep(HEARTBEAT), if as_events => Ok(":\n\n".into()),
         };
         let rest = line.is_ok().then_some(lines);
-        let line = line.unwrap_or_else(|Error { code, message }| {
+        let line = line.unwrap_or_else(|Error { code, message, .. }| {
             let error = json!({"grpc_code": code as u16, "http_code": code.http_status(), "message": message});
             format!("{start}{}{end}", json!({"error": error})).into()
         });
@@ -101,8 +101,9 @@ fn lines(
 
 pub fn failure(error: &Error) -> Response {
     let status = StatusCode::from_u16(error.code.http_status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    super::json(
-        status,
-        json!({"error": error.message, "code": error.code as u16, "message": error.message}).to_string(),
-    )
+    let mut body = json!({"error": error.message, "code": error.code as u16, "message": error.message});
+    if !error.field.is_empty() {
+        windlass_core::object::set_field(&mut body, &["field"], json!(error.field));
+    }
+    super::json(status, body.to_string())
 }

@@ -119,7 +119,11 @@ fn flatten(name: String, value: &Value, parameters: &mut BTreeMap<String, String
     match value {
         Value::Object(fields) => {
             let dot = if name.is_empty() { "" } else { "." };
-            fields.iter().for_each(|(key, field)| flatten(format!("{name}{dot}{key}"), field, parameters));
+            // To Helm, a bare dot in a key such as `prometheus.io/scrape` would begin another map.
+            let escaped = |key: &str| {
+                ['\\', '.', ',', '=', '['].iter().fold(key.to_owned(), |key, c| key.replace(*c, &format!("\\{c}")))
+            };
+            fields.iter().for_each(|(key, field)| flatten(format!("{name}{dot}{}", escaped(key)), field, parameters));
         }
         Value::Array(items) => {
             items.iter().enumerate().for_each(|(index, item)| flatten(format!("{name}[{index}]"), item, parameters));

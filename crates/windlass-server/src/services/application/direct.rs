@@ -4,8 +4,10 @@ use serde_json::{Value, json};
 use windlass_api::names::annotation::NEVER_DECLARED;
 use windlass_cluster::{Api, ApiError, Patch, PatchType, Resource};
 use windlass_core::change::{Change, ChangeVerb};
+use windlass_core::mask::{self, MASK};
 use windlass_core::object::{ObjectKey, annotation, set_field, split_api_version, text};
 use windlass_core::options::Propagation;
+use windlass_core::yaml;
 use windlass_inspect::Inspector;
 use windlass_policy::PolicyAction;
 
@@ -65,6 +67,19 @@ pub async fn write(caller: &Caller, inspector: &Inspector, edits: &[Edit]) -> Re
     Ok(replies)
 }
 
+/// `written` is an object or a patch, for one that replies show masked.
+pub fn refuse_mask(key: &ObjectKey, written: &Value) -> Result<(), Error> {
+    let cause = format!("it holds the mask {MASK}, which would be stored in place of the value; give the value itself");
+    mask::find(written).map_or(Ok(()), |field| Err(Error::in_field(&format!("the change to {key}"), field, cause)))
+}
+
+/// For the manifests of a local sync, which may have been copied from a reply. What cannot be read fails the sync later.
+pub fn refuse_masked_manifests(manifests: &[String]) -> Result<(), Error> {
+    let documents = manifests.iter().flat_map(|text| yaml::parse_documents(text.as_bytes()).unwrap_or_default());
+    let mut secrets = documents.map(|document| document.value).filter(|object| ObjectKey::of(object).is_secret());
+    secrets.try_for_each(|secret| refuse_mask(&ObjectKey::of(&secret), &secret))
+}
+
 fn refused(cause: impl ToString) -> Error {
     Error::new(Code::PermissionDenied, cause)
 }
@@ -97,6 +112,9 @@ impl Writer<'_> {
     /// The new object is the answer to a dry run, so that it is judged as it would be stored.
     async fn predict(&self, edit: &Edit) -> Result<Change, Error> {
         let (key, resource) = self.target(edit)?;
+        if let (true, Edit::Create(written) | Edit::Patch(_, Patch { body: written, .. })) = (key.is_secret(), edit) {
+            refuse_mask(&key, written)?;
+        }
         let (verb, old_object, object) = match edit {
             Edit::Create(object) => (ChangeVerb::Create, None, Some(self.api.post(&resource, object, true).await)),
             Edit::Patch(subject, patch) => {

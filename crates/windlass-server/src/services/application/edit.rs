@@ -1,17 +1,17 @@
-//! Creating, changing and deleting Applications.
+//! Creating and changing Applications.
+
+use std::sync::OnceLock;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 use windlass_api::names::finalizer::{RESOURCES, RESOURCES_BACKGROUND, RESOURCES_FOREGROUND};
 use windlass_api::{Application, ApplicationSpec, ObjectMeta};
 use windlass_core::object::{remove_field, set_field};
-use windlass_core::options::Propagation;
-use windlass_store::applications_in;
 
 use super::save::{self, save};
-use super::{Named, audit, known, require};
+use super::{Named, known, require};
 use crate::services::stored;
-use crate::{Caller, Empty, Error};
+use crate::{Caller, Code, Error};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -21,6 +21,7 @@ pub struct Request {
     application: Option<Application>,
     spec: Option<ApplicationSpec>,
     upsert: bool,
+    if_unchanged: bool,
     validate: Option<bool>,
     patch: String,
     patch_type: String,
@@ -95,17 +96,33 @@ pub async fn create(caller: Caller, request: Request) -> Result<Application, Err
         if request.upsert || known(object)? == *old {
             return Ok(());
         }
-        Err(Error::invalid("the Application exists with another spec or metadata; use upsert to change it"))
+        // The argocd CLI sends `upsert=false`, and has the flag. A form knows the case by the field.
+        let exists = stored::exists(&format!("the Application {}", key.name), None);
+        Err(Error { field: vec!["metadata".into(), "name".into()], ..exists })
     };
     save(&caller, &key, request.renders(), edit).await
+}
+
+fn is_edited(before: &Application, after: &Application) -> bool {
+    let chosen = |metadata: &ObjectMeta| (metadata.uid.clone(), stored::chosen_metadata(metadata, ""));
+    before.spec != after.spec || chosen(&before.metadata) != chosen(&after.metadata)
 }
 
 pub async fn update(caller: Caller, request: Request) -> Result<Application, Error> {
     let (given, named) = request.given(&caller)?;
     require(&caller, "update", &given)?;
     named.find(&caller, "update").await?;
+    let first_read = OnceLock::new();
     let edit = |object: &mut Value, old: Option<&Application>| {
         named.admit(&caller, "update", old)?;
+        if let Some(old) = old.filter(|_| request.if_unchanged) {
+            // The controller may write the status while the source is rendered, and that is nobody's change.
+            let first = first_read.get_or_init(|| old.clone());
+            if first.metadata.resource_version != given.metadata.resource_version || is_edited(first, old) {
+                let message = format!("the Application {} has changed since it was read; read it again", named.name);
+                return Err(Error::new(Code::Aborted, message));
+            }
+        }
         old.into_iter().for_each(|old| replace(object, old, &given.spec, &given.metadata));
         Ok(())
     };
@@ -163,34 +180,6 @@ pub async fn patch(caller: Caller, request: Request) -> Result<Application, Erro
 }
 
 const MAX_COPIES: usize = 4;
-
-pub async fn delete(caller: Caller, request: Request) -> Result<Empty, Error> {
-    let (named, api) = (&request.named, &caller.store().api);
-    let (key, application) = (named.key(&caller), named.fetch(&caller, "get").await?);
-    require(&caller, "delete", &application)?;
-    let finalizer = request.finalizer()?;
-    let set_finalizers = |object: &mut Value| {
-        let Some(current) = known(object).ok().filter(|current| current.metadata.uid == application.metadata.uid)
-        else {
-            return Ok(());
-        };
-        require(&caller, "delete", &current)?;
-        let wanted = finalizers(&current.metadata, finalizer);
-        if wanted != current.metadata.finalizers {
-            set_field(object, &["metadata", "finalizers"], json!(wanted));
-        }
-        Ok(())
-    };
-    stored::modify(api, &applications_in(&key.namespace), &key.name, set_finalizers).await?;
-    match api
-        .delete(&applications_in(&key.namespace), &key.name, &application.metadata.uid, Propagation::Background)
-        .await
-    {
-        Err(error) if !error.is_not_found() => return Err(error.into()),
-        _ => audit(&caller, &application, "ResourceDeleted", "deleted application").await,
-    }
-    Ok(Empty {})
-}
 
 /// A policy that is named replaces the stored one. Kubernetes takes no new finalizer once a deletion has begun.
 pub(super) fn finalizers(metadata: &ObjectMeta, wanted: Option<&str>) -> Vec<String> {

@@ -4,7 +4,6 @@ use serde::Deserialize;
 use serde_json::Value;
 use windlass_api::ApplicationTree;
 use windlass_cluster::{Patch, PatchType};
-use windlass_core::mask::MASK;
 use windlass_core::object::{ObjectKey, items};
 use windlass_inspect::{Inspector, Masks};
 use windlass_wire::messages::List;
@@ -62,6 +61,7 @@ pub struct ChangeRequest {
     patch_type: String,
     force: bool,
     orphan: bool,
+    plan: String,
 }
 
 impl TreeQuery {
@@ -164,10 +164,8 @@ pub async fn patch(caller: Caller, request: ChangeRequest) -> Result<Application
             "a JSON patch of a Secret, or of a decrypted value, may only add, remove and replace",
         ));
     }
-    if is_masked && request.patch.contains(MASK) {
-        return Err(Error::invalid(format!(
-            "the patch holds the mask {MASK}, which would be stored in place of the value"
-        )));
+    if is_masked {
+        direct::refuse_mask(&subject.key, &body)?;
     }
     let action = format!("patched resource {}", subject.key);
     let edit = Edit::Patch(subject, Patch { kind, body, is_of_status: false });
@@ -187,6 +185,7 @@ pub async fn delete(caller: Caller, request: ChangeRequest) -> Result<Empty, Err
         (_, true) => Deletion::AtOnce,
         _ => Deletion::Foreground,
     };
+    super::deletion::check_object(&caller, inspector.application(), &subject, request.orphan, &request.plan).await?;
     let action = format!("deleted resource {}", subject.key);
     direct::write(&caller, &inspector, &[Edit::Delete(subject, deletion)]).await?;
     audit(&caller, inspector.application(), "ResourceDeleted", &action).await;

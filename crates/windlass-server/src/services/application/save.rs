@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use windlass_api::names::annotation::{APPROVALS, APPROVED_BY, APPROVED_PLAN, PAUSED_BY, RECORD};
 use windlass_api::{Application, ApplicationSpec, names};
 use windlass_core::object::ApplicationKey;
+use windlass_core::spec_values::{self, InvalidValue};
 use windlass_inspect::{InspectError, Inspector, Version};
 use windlass_policy::{PolicyAction, Verdict};
 use windlass_store::{Author, applications_in};
@@ -41,6 +42,9 @@ pub async fn save(
             return Ok(old.clone());
         }
         authorize(caller, old.as_ref(), &new, object["spec"] != stored["spec"])?;
+        if let Some(InvalidValue { field, cause }) = spec_values::first_invalid(&stored, &object) {
+            return Err(Error::in_field(&format!("the Application {}", key.name), field, cause));
+        }
         if has_new_spec {
             validate(caller, &new, renders && rendered.as_ref() != Some(&new.spec)).await?;
             rendered = Some(new.spec.clone());
