@@ -2,7 +2,7 @@ import { Case, deployment, note } from './support/cluster.js';
 import { addAccount, button, dialog, expect, field, link, logIn, node, openTab, region, test } from './support/test.js';
 
 const CHANGING =
-  /^(New|Add|Connect|Sync|Edit|Delete|Remove|Disconnect|Revoke|Terminate|Roll back|Approve|Restart|Scale|Pause)( |$)/;
+  /^(New|Add|Connect|Sync|Edit|Delete|Remove|Disconnect|Revoke|Terminate|Roll back|Approve|Restart|Scale|Pause|Subscribe|Unsubscribe)( |$)/;
 
 /** Nothing is offered before the server has answered, so an absence counts only once no question is open. */
 function watchQuestions(page) {

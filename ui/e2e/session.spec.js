@@ -1,6 +1,18 @@
 import { Case, configure, note } from './support/cluster.js';
 import { startProvider } from './support/provider.js';
-import { ADMIN, button, checkPage, expect, field, link, logIn, region, test } from './support/test.js';
+import {
+  addAccount,
+  ADMIN,
+  button,
+  checkPage,
+  expect,
+  field,
+  link,
+  logIn,
+  node,
+  region,
+  test,
+} from './support/test.js';
 import { startWire } from './support/wire.js';
 
 test.use({ user: null });
@@ -15,7 +27,7 @@ test('a password leads to the page that was asked for, and a log-out ends the se
   await field(page, 'Username').fill('admin');
   await field(page, 'Password').fill('not the password');
   await page.keyboard.press('Enter');
-  await expect(page.getByRole('alert')).toHaveText('Invalid username or password');
+  await expect(page.getByRole('alert')).toContainText('Invalid username or password, or the account is locked');
   await checkPage(page, 'login');
 
   await field(page, 'Password').fill(ADMIN.password);
@@ -35,6 +47,28 @@ test('a session that ends while a page is open leads to the login', async ({ pag
   await expect(page.getByRole('heading', { name: 'Approvals' })).toBeVisible();
   await page.request.delete('api/v1/session');
   await expect(page).toHaveURL(/login\?return_url=.*approvals/);
+});
+
+test('with anonymous access, a session that ends is told and offers no more', async ({ page, tolerated }) => {
+  tolerated.push(/status of 40[13]/);
+  await logIn(page, ADMIN);
+  // The setting would hold for every other test too, so an account that may read projects stands in for anonymous users.
+  const { username } = await addAccount(page, 'visitor', ['projects, get, *']);
+  const { token } = await (await page.request.post(`api/v1/account/${username}/token`, { data: {} })).json();
+  await page.goto('settings/projects');
+  await expect(link(page, 'New project')).toBeVisible();
+  await expect(page.getByText('Live', { exact: true })).toBeVisible();
+  await page.route(/api\/v1\/(?!session)/, (route) =>
+    route.continue({ headers: { ...route.request().headers(), authorization: `Bearer ${token}` } }),
+  );
+  await page.request.delete('api/v1/session');
+  await expect(page.getByRole('main').getByRole('alert')).toContainText('Your session has ended');
+  await expect(link(page, 'default')).toBeVisible();
+  await expect(link(page, 'New project')).toBeHidden();
+  await expect(button(page, 'Account of admin')).toBeHidden();
+  await checkPage(page, 'session-ended');
+  await link(page, 'Log in again').click();
+  await expect(page).toHaveURL(/login\?return_url=.*projects/);
 });
 
 test('single sign-on returns to the page that was asked for', async ({ page, baseURL }) => {
@@ -74,6 +108,7 @@ test('a lost stream is shown, and what was missed arrives once it is back', asyn
   await page.goto(wire.url + app.path);
   await expect(region(page, 'Status')).toContainText('OutOfSync');
   await expect(region(page, 'Why')).toBeVisible();
+  await expect(node(page, 'ConfigMap', 'motto')).toBeVisible();
 
   wire.cut();
   const sign = page.getByRole('banner').getByRole('alert');

@@ -81,8 +81,7 @@ impl SetMetrics {
 fn update_status(set: &ApplicationSet) -> Labels {
     let condition = set.status.conditions.iter().find(|condition| condition.kind == "ResourcesUpToDate");
     let reason = condition.map_or("Unknown", |condition| &condition.reason);
-    // The encoder writes values as they are, and others can write the status too.
-    vec![("resource_update_status".into(), reason.replace(['"', '\\', '\n'], "_"))]
+    vec![("resource_update_status".into(), reason.to_owned())]
 }
 
 impl Collector for Metrics {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use serde_json::Value;
 use windlass_api::ApplicationSet;
 use windlass_cluster::{ApiError, Resource};
 use windlass_core::applicationset::plan::{self, Live, Plan, Snapshot};
@@ -50,6 +51,12 @@ impl SetPlanner {
 
     /// Repositories are read as they were at `since` or later.
     pub async fn plan(&self, set: &ApplicationSet, since: Instant) -> Result<Plan, Fault> {
+        let (_, plan) = self.plan_with_manifests(set, since).await?;
+        Ok(if self.parameters()?.dry_run { Plan { refused: plan.refused, ..Plan::default() } } else { plan })
+    }
+
+    /// The generated Applications, and what the loop does about them unless it is in a dry run.
+    pub async fn plan_with_manifests(&self, set: &ApplicationSet, since: Instant) -> Result<(Vec<Value>, Plan), Fault> {
         let invalid = |error| Fault::new(Stage::Validate, error);
         let project = literal_project(set).and_then(|name| self.context.store.projects.get(name));
         let clusters = visible_clusters(&self.context.store.settings.borrow().clusters, &set.metadata.namespace);
@@ -77,7 +84,12 @@ impl SetPlanner {
             ignored: &ignored,
         })
         .map_err(invalid)?;
-        Ok(if parameters.dry_run { Plan { refused: plan.refused, ..Plan::default() } } else { plan })
+        Ok((desired.iter().map(|wanted| plan::manifest(set, wanted)).collect(), plan))
+    }
+
+    /// Refuses the updates that would take an Application out of a policy, as the loop does.
+    pub fn refuse_exits(&self, set: &ApplicationSet, plan: &mut Plan) {
+        gather::refuse_exits(&self.context, plan, &self.live(set));
     }
 
     fn parameters(&self) -> Result<ApplicationSetParameters, Fault> {

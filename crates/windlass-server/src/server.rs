@@ -44,6 +44,7 @@ pub struct Server {
     weight_budget: Arc<Semaphore>,
     pub(crate) unread: Unread,
     pub(crate) tree_turns: services::TreeTurns,
+    pub(crate) connection_checks: services::ConnectionChecks,
 }
 
 /// What a request shows for itself.
@@ -76,6 +77,7 @@ impl Server {
             weight_budget: Arc::new(Semaphore::new(WEIGHT_BUDGET_BYTES)),
             unread: Unread::default(),
             tree_turns: services::TreeTurns::default(),
+            connection_checks: services::ConnectionChecks::default(),
         })
     }
 

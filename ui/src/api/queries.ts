@@ -9,13 +9,20 @@ import {
 import { call, type CallName, type Reply, type Request } from './client';
 import { hasStatus, isUnreachable } from './error';
 
-/** Reading the settings again leads to the login page if the session has ended. */
+function readAgain(name: CallName) {
+  void queryClient.refetchQueries(
+    { queryKey: [name], predicate: ({ state }) => !hasStatus(state.error, 401, 403) && Boolean(state.data) },
+    { cancelRefetch: false },
+  );
+}
+
+/**
+ * Reading the settings again leads to the login page if the session has ended. With anonymous access, a call is then
+ * refused for lack of a right, and only the user's own description tells why.
+ */
 export function noticeEndedSession(error: unknown) {
-  if (hasStatus(error, 401))
-    void queryClient.refetchQueries(
-      { queryKey: ['settings.Get'], predicate: ({ state }) => !hasStatus(state.error, 401) && Boolean(state.data) },
-      { cancelRefetch: false },
-    );
+  if (hasStatus(error, 401)) readAgain('settings.Get');
+  if (hasStatus(error, 401, 403)) readAgain('session.GetUserInfo');
 }
 
 export const queryClient = new QueryClient({

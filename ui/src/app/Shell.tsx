@@ -11,6 +11,7 @@ import { Loading } from '../components/Notice';
 import { toastError } from '../components/Toasts';
 import { useStore } from '../domain/store';
 import { formatCount } from '../domain/words';
+import { loginPath, SessionWatch } from '../features/session/SessionWatch';
 import { isSignedOn } from '../features/session/signOn';
 import { Banner } from './Banner';
 import { Boundary } from './Boundary';
@@ -43,7 +44,7 @@ function ThemeMenu() {
 function UserMenu({ user }: { user: User }) {
   if (!user.loggedIn) {
     return (
-      <Link className="button quiet" href="/login">
+      <Link className="button quiet" href={loginPath()}>
         <LogIn />
         Log in
       </Link>
@@ -124,6 +125,7 @@ export function Shell({ user, children }: { user: User; children: ReactNode }) {
         <Banner edge="top" />
       </header>
       <main ref={main} tabIndex={-1}>
+        <SessionWatch user={user} />
         <Boundary key={section}>
           <Suspense fallback={<Loading />}>{children}</Suspense>
         </Boundary>

@@ -112,8 +112,7 @@ impl Generators {
         memory: &mut Memory,
     ) -> (std::result::Result<Generated, Fault>, Needs) {
         let spec = &request.set.spec;
-        let fill_random = |bytes: &mut [u8]| getrandom::fill(bytes).map_err(|error| error.to_string());
-        let ambient = Ambient { now: jiff::Timestamp::now(), fill_random };
+        let ambient = Ambient { now: jiff::Timestamp::now(), fill_random: windlass_store::fill_random };
         let renderer = match spec.go_template.then(|| Engine::new(&spec.go_template_options, ambient)).transpose() {
             Ok(engine) => engine.map_or(Renderer::Plain, |engine| Renderer::Go(Arc::new(engine))),
             Err(reason) => return (Err(Fault::new(Stage::Render, reason)), Needs::default()),

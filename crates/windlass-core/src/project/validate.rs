@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::hash::Hash;
 
 use jiff::Timestamp;
-use windlass_api::{AppProject, JwtToken, JwtTokens, ProjectRole};
+use windlass_api::{AppProject, JwtToken, JwtTokens, ProjectRole, ProjectSpec};
 
 use super::{rules, windows};
 use crate::glob::Pattern;
@@ -34,6 +34,50 @@ fn distinct<T: Clone + Eq + Hash>(
     repeated.map_or(Ok(()), |entry| Err(InvalidProject::Repeated { what: describe(entry) }))
 }
 
+/// Lower-case letters and digits, with dashes between them.
+pub fn is_plain_name(name: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    !name.is_empty() && name.chars().all(is_allowed) && name.trim_matches('-') == name
+}
+
+pub fn is_namespace_name(name: &str) -> bool {
+    name.len() <= 63 && is_plain_name(name)
+}
+
+/// One that no namespace matches would permit nothing, or deny nothing, without a word.
+fn check_namespace_pattern(list: &str, pattern: &str) -> Result<(), InvalidProject> {
+    let glob = pattern.trim_start_matches('!');
+    let is_valid = if glob.contains(['*', '?', '[', '{']) {
+        let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-*?[]{},!^".contains(c);
+        glob.chars().all(is_allowed) && !Pattern::new(glob).is_malformed()
+    } else {
+        pattern.is_empty() || is_namespace_name(glob)
+    };
+    if is_valid {
+        return Ok(());
+    }
+    let rule = "write one name of up to 63 lower-case letters, digits and '-', or a glob such as shop-*";
+    invalid(format!("the namespace {pattern:?} of {list}"), rule)
+}
+
+fn check_namespaces(spec: &ProjectSpec) -> Result<(), InvalidProject> {
+    spec.destinations.iter().try_for_each(|rule| check_namespace_pattern("destinations", &rule.namespace))?;
+    let mut in_windows = spec.sync_windows.iter().flat_map(|window| &window.namespaces);
+    in_windows.try_for_each(|pattern| check_namespace_pattern("syncWindows", pattern))?;
+    spec.source_namespaces.iter().try_for_each(|pattern| {
+        match pattern.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')).map(regex::Regex::new) {
+            Some(Ok(_)) => Ok(()),
+            Some(Err(_)) => invalid(format!("{pattern:?} of sourceNamespaces"), "it is no regular expression"),
+            None => check_namespace_pattern("sourceNamespaces", pattern),
+        }
+    })
+}
+
+/// A bare `8` is read as seconds where it is stored, but whoever types it for a window means something else.
+fn is_window_length(text: &str) -> bool {
+    text.trim().parse::<f64>().is_err() && crate::duration::parse(text).is_ok_and(|length| length.is_positive())
+}
+
 pub fn check(project: &AppProject) -> Result<(), InvalidProject> {
     let spec = &project.spec;
     let patterns = spec.destinations.iter().flat_map(|rule| [&rule.server, &rule.name, &rule.namespace]);
@@ -50,6 +94,7 @@ pub fn check(project: &AppProject) -> Result<(), InvalidProject> {
     distinct(destinations, |(cluster, namespace)| format!("the destination {cluster},{namespace}"))?;
     distinct(&spec.source_repos, |url| format!("the source {}", crate::redact::url(url)))?;
     distinct(&spec.source_namespaces, |namespace| format!("the source namespace {namespace}"))?;
+    check_namespaces(spec)?;
     check_roles(project)?;
 
     let windows = spec.sync_windows.iter().map(|window| {
@@ -63,6 +108,9 @@ pub fn check(project: &AppProject) -> Result<(), InvalidProject> {
             return invalid(what, "its kind must be allow or deny");
         } else if [&window.applications, &window.namespaces, &window.clusters].iter().all(|list| list.is_empty()) {
             return invalid(what, "it needs applications, namespaces or clusters");
+        } else if !is_window_length(&window.duration) {
+            let rule = "must be above zero, in h, m or s, such as 8h or 1h30m";
+            return invalid(what, format!("its duration {:?} {rule}", window.duration));
         } else if let Err(cause) = windows::is_open(window, Timestamp::UNIX_EPOCH) {
             return invalid(what, cause);
         }
@@ -184,7 +232,18 @@ mod tests {
     #[test]
     fn each_fault_is_named() {
         let window = |schedule| json!({"kind": "deny", "schedule": schedule, "duration": "1h", "applications": ["*"]});
+        let lasting = |length| json!({"kind": "deny", "schedule": "0 * * * *", "duration": length, "clusters": ["*"]});
+        let to = |namespace| json!({"destinations": [{"server": "*", "namespace": namespace}]});
+        for namespace in ["", "*", "!kube-system", "team-{a,b}-[0-9]"] {
+            assert_eq!(check(&project(&to(namespace))), Ok(()));
+        }
         for (spec, word) in [
+            (to("Shop"), "\"Shop\" of destinations"),
+            (to("shop,mail"), "one name"),
+            (to("!my shop*"), "one name"),
+            (json!({"sourceNamespaces": ["/(/"]}), "no regular expression"),
+            (json!({"syncWindows": [lasting("8")]}), "its duration"),
+            (json!({"syncWindows": [lasting("0s")]}), "its duration"),
             (json!({"sourceRepos": ["a", "a"]}), "twice"),
             (json!({"destinations": [{"server": "!*"}]}), "deny everything"),
             (json!({"sourceRepos": ["!https://host/[a"]}), "no valid glob"),

@@ -1,5 +1,7 @@
 //! The Dex of `dex.config`, which runs apart and is served under this server's address.
 
+use std::sync::{Arc, OnceLock};
+
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use windlass_api::StringMap;
@@ -21,13 +23,21 @@ pub struct DexServer {
     pub is_strict: bool,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Route {
     /// This server's, without a final slash.
     pub url: String,
     origin: String,
     /// In PEM. None where nothing is checked.
     authorities: Option<String>,
+    /// Made at its first use, so that the requests share its connections.
+    client: Arc<OnceLock<Client>>,
+}
+
+impl PartialEq for Route {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.url, &self.origin, &self.authorities) == (&other.url, &other.origin, &other.authorities)
+    }
 }
 
 /// The connectors, for the login page, if `dex.config` is in force.
@@ -56,7 +66,7 @@ impl DexServer {
         let origin = if address.contains("://") { address.to_owned() } else { format!("{scheme}://{address}") };
         let pem = ["ca.crt", "tls.crt"].into_iter().filter_map(|key| secrets.get(TLS_SECRET, key));
         let authorities = self.is_strict.then(|| pem.map(|pem| format!("{}\n", pem.expose_secret())).collect());
-        Route { url: url.trim_end_matches('/').to_owned(), origin, authorities }
+        Route { url: url.trim_end_matches('/').to_owned(), origin, authorities, client: Arc::default() }
     }
 }
 
@@ -67,11 +77,15 @@ impl Route {
     }
 
     pub fn client(&self) -> Result<Client, windlass_http::Error> {
+        if let Some(client) = self.client.get() {
+            return Ok(client.clone());
+        }
         let trust = match self.authorities.as_deref() {
             None => Trust::Anyone,
             Some("") => Trust::System,
             Some(pem) => Trust::Only(tls::certificates(pem.as_bytes())?),
         };
-        Client::new(Options { tls: trust.into(), proxy: Proxy::None, ..Options::default() })
+        let client = Client::new(Options { tls: trust.into(), proxy: Proxy::None, ..Options::default() })?;
+        Ok(self.client.get_or_init(|| client).clone())
     }
 }

@@ -21,7 +21,7 @@ use windlass_api::JwtToken;
 pub use self::accounts::Account;
 pub use self::jwt::{Jwt, Key};
 pub use self::oidc::{Attempt, Grant, Issued, Provider, ProviderSettings};
-pub use self::throttle::Throttle;
+pub use self::throttle::{Outcome, Throttle, lock_rule};
 pub use self::token::{Refusal, Token};
 use crate::config::REVOKED_SECRET;
 use crate::{Code, Error, Server};
@@ -62,6 +62,15 @@ pub fn new_entry(id: &str, lifetime_seconds: i64) -> Result<JwtToken, Error> {
         id.truncate(32);
     }
     Ok(JwtToken { iat, exp: if lifetime_seconds > 0 { iat.saturating_add(lifetime_seconds) } else { 0 }, id })
+}
+
+/// As [`new_entry`], for a lifetime that a client chose. A mistake in that must not make a token that never ends.
+pub fn requested_entry(id: &str, lifetime_seconds: i64) -> Result<JwtToken, Error> {
+    let entry = new_entry(id, lifetime_seconds)?;
+    if lifetime_seconds < 0 || Timestamp::from_second(entry.exp).is_err() {
+        return Err(Error::invalid("expiresIn must be seconds from now to before the year 9999, or 0 for never"));
+    }
+    Ok(entry)
 }
 
 impl From<Refusal> for Error {

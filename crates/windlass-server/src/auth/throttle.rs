@@ -36,6 +36,10 @@ pub enum Outcome {
 #[derive(Default)]
 pub struct Throttle(HashMap<String, Failures>);
 
+pub fn lock_rule() -> String {
+    format!("{MAX_FAILURES} wrong passwords in a row lock an account for {} minutes", WINDOW_SECONDS / 60)
+}
+
 impl Failures {
     pub fn parse(text: &str) -> Self {
         let read = |(count, last): (&str, &str)| Some(Self { count: count.parse().ok()?, last: last.parse().ok()? });
@@ -69,15 +73,17 @@ impl Throttle {
 }
 
 impl Server {
-    /// Whether the password lets its account in. While an account is locked, none does.
-    pub(crate) async fn try_password(&self, name: &str, password: SecretString) -> Result<bool, Error> {
+    /// Whether the password lets its account in. While an account is locked, none does. Only an account that exists is
+    /// ever locked, so a stranger must not be told that outcome.
+    pub(crate) async fn try_password(&self, name: &str, password: SecretString) -> Result<Outcome, Error> {
         let (config, began) = (self.config(), Instant::now());
         let account = config.accounts.get(name);
         let is_right = self.passwords.is_right(account, password).await?;
+        let mut outcome = Outcome::Wrong;
         if account.is_some() {
-            let outcome = self.throttle.lock().attempt(name, is_right, self.failures(name), now());
+            outcome = self.throttle.lock().attempt(name, is_right, self.failures(name), now());
             match outcome {
-                Outcome::Right if self.failures(name).count == 0 => return Ok(true),
+                Outcome::Right if self.failures(name).count == 0 => return Ok(outcome),
                 Outcome::Right | Outcome::Wrong => self.record_attempt(name, is_right).await,
                 Outcome::Locked => {
                     tracing::warn!(
@@ -86,12 +92,11 @@ impl Server {
                     );
                 }
             }
-            if outcome == Outcome::Right {
-                return Ok(true);
-            }
         }
-        sleep_until(began + REFUSAL_TIME).await;
-        Ok(false)
+        if outcome != Outcome::Right {
+            sleep_until(began + REFUSAL_TIME).await;
+        }
+        Ok(outcome)
     }
 
     fn failures(&self, account: &str) -> Failures {

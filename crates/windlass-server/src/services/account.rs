@@ -10,7 +10,7 @@ use windlass_wire::messages::account::{
 };
 
 use crate::auth::accounts::{parse_tokens, secret_key};
-use crate::auth::{Account, new_entry, now};
+use crate::auth::{Account, Outcome, lock_rule, now, requested_entry};
 use crate::config::SERVER_SECRET;
 use crate::{Access, Caller, Code, Empty, Error, Registry, rbac};
 
@@ -79,8 +79,13 @@ async fn confirm(caller: &Caller, password: SecretString) -> Result<(), Error> {
             .ok_or_else(|| Error::precondition("the sign-on is over 5 minutes old; log in again"));
     }
     let (server, name) = (&caller.server, token.subject());
-    let is_right = server.try_password(name, password).await?;
-    is_right.then_some(()).ok_or_else(|| Error::invalid("current password does not match"))
+    match server.try_password(name, password).await? {
+        Outcome::Right => Ok(()),
+        Outcome::Wrong => Err(Error::invalid("current password does not match")),
+        Outcome::Locked => {
+            Err(Error::precondition(format!("your account is locked, since {}; try again later", lock_rule())))
+        }
+    }
 }
 
 async fn create_token(
@@ -94,7 +99,7 @@ async fn create_token(
     if id.len() > MAX_TOKEN_ID_BYTES {
         return Err(Error::invalid(format!("a token's id may have at most {MAX_TOKEN_ID_BYTES} bytes")));
     }
-    let entry = new_entry(&id, expires_in)?;
+    let entry = requested_entry(&id, expires_in)?;
     let token = caller.server.sign(&format!("{name}:apiKey"), &entry)?;
     change_tokens(&caller, &name, |tokens| {
         if tokens.iter().any(|other| other.id == entry.id) {
@@ -113,10 +118,14 @@ async fn create_token(
     Ok(CreateTokenResponse { token: token.expose_secret().into() })
 }
 
-async fn delete_token(caller: Caller, DeleteTokenRequest { name, id }: DeleteTokenRequest) -> Result<Empty, Error> {
+/// An id may be used again, so a request may also say when the token that it means was issued.
+async fn delete_token(
+    caller: Caller,
+    DeleteTokenRequest { name, id, issued_at }: DeleteTokenRequest,
+) -> Result<Empty, Error> {
     reach(&caller, "update", &name)?;
     change_tokens(&caller, &name, |tokens| {
-        let removed = tokens.extract_if(.., |token| token.id == id).count();
+        let removed = tokens.extract_if(.., |token| token.id == id && [0, token.iat].contains(&issued_at)).count();
         (removed > 0).then_some(()).ok_or_else(|| Error::not_found(format!("token with id '{id}' does not exist")))
     })
     .await
@@ -152,16 +161,54 @@ fn reach(caller: &Caller, action: &str, name: &str) -> Result<Account, Error> {
     account.ok_or_else(|| Error::not_found(format!("account '{name}' does not exist")))
 }
 
+/// A token that a new password ended has that time as its expiry, which is all that the stock CLI shows.
+fn describe_token(account: &Account, token: &JwtToken, now: i64) -> account::Token {
+    let changed_at = account.password_changed_at;
+    let ends_before = |time: i64| token.exp > 0 && token.exp <= time;
+    let (expires_at, invalid_because) = if token.iat < changed_at && !ends_before(changed_at) {
+        (changed_at, "the account's password was changed")
+    } else if ends_before(now) {
+        (token.exp, "it has expired")
+    } else if account.is_disabled {
+        (token.exp, "the account is disabled")
+    } else if !account.may_have_tokens {
+        (token.exp, "the account lacks the capability apiKey")
+    } else {
+        (token.exp, "")
+    };
+    account::Token { id: token.id.clone(), issued_at: token.iat, expires_at, invalid_because: invalid_because.into() }
+}
+
 fn describe(name: &str, account: &Account) -> account::Account {
     let capabilities = [account.may_log_in.then_some("login"), account.may_have_tokens.then_some("apiKey")];
     let mut tokens: Vec<&JwtToken> = account.tokens.iter().collect();
     tokens.sort_by_key(|token| std::cmp::Reverse(token.iat));
-    let tokens =
-        tokens.iter().map(|token| account::Token { id: token.id.clone(), issued_at: token.iat, expires_at: token.exp });
+    let tokens = tokens.iter().map(|token| describe_token(account, token, now()));
     account::Account {
         name: name.into(),
         enabled: !account.is_disabled,
         capabilities: capabilities.into_iter().flatten().map(Into::into).collect(),
         tokens: tokens.collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_that_would_be_refused_says_why() {
+        let usual = Account { may_have_tokens: true, password_changed_at: 100, ..Account::default() };
+        for (account, iat, exp, wanted) in [
+            (&usual, 100, 0, (0, "")),
+            (&usual, 100, 200, (200, "it has expired")),
+            (&usual, 10, 50, (50, "it has expired")),
+            (&usual, 99, 0, (100, "the account's password was changed")),
+            (&Account { is_disabled: true, ..usual.clone() }, 100, 201, (201, "the account is disabled")),
+            (&Account::default(), 100, 0, (0, "the account lacks the capability apiKey")),
+        ] {
+            let shown = describe_token(account, &JwtToken { iat, exp, id: "a".into() }, 200);
+            assert_eq!((shown.expires_at, shown.invalid_because.as_str()), wanted);
+        }
     }
 }

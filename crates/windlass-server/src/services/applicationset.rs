@@ -1,5 +1,7 @@
 //! The ApplicationSet service.
 
+mod plans;
+
 use std::collections::BTreeMap;
 
 use futures::{Stream, StreamExt, stream};
@@ -8,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch as channel;
 use tokio_util::task::AbortOnDropHandle;
 use windlass_api::names::{self, annotation};
-use windlass_api::{ApplicationSet, Generator, ProjectSpec, ResourceNode, ResourceRef, ResourceStatus};
+use windlass_api::{ApplicationSet, Generator, ObjectMeta, ProjectSpec, ResourceNode, ResourceRef, ResourceStatus};
 use windlass_appset::{Options, Preview};
 use windlass_cluster::watch::{self, Event, ordinal};
 use windlass_cluster::{ApiError, Resource};
@@ -33,6 +35,8 @@ pub fn register(registry: &mut Registry) {
     registry.unary("applicationset.Create", create);
     registry.unary("applicationset.Generate", generate);
     registry.unary("applicationset.Delete", delete);
+    registry.unary("applicationset.SavePlan", plans::save_plan);
+    registry.unary("applicationset.DeletionPlan", plans::deletion_plan);
 }
 
 #[derive(Default, Deserialize)]
@@ -44,6 +48,8 @@ struct Query {
     projects: Vec<String>,
     selector: String,
     resource_version: String,
+    /// The id of the plan that was shown.
+    plan: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -51,8 +57,10 @@ struct Query {
 struct Request {
     #[serde(alias = "applicationSet")]
     applicationset: ApplicationSet,
-    upsert: bool,
+    upsert: Option<bool>,
     dry_run: bool,
+    /// The id of the plan that was shown.
+    plan: String,
 }
 
 /// As they would be stored, with any fields that Windlass does not know.
@@ -283,7 +291,7 @@ async fn generate(caller: Caller, request: Request) -> Result<Generated, Error> 
 }
 
 async fn create(caller: Caller, request: Request) -> Result<ApplicationSet, Error> {
-    let mut given = admit(&caller, request.applicationset).await?;
+    let mut given = admit(&caller, request.applicationset.clone()).await?;
     if request.dry_run {
         let entry = |application: &Value| ResourceStatus {
             group: names::GROUP.into(),
@@ -296,20 +304,32 @@ async fn create(caller: Caller, request: Request) -> Result<ApplicationSet, Erro
         given.status.resources = applications(&caller, &given).await?.iter().map(entry).collect();
         return Ok(given);
     }
+    let mut planned_for = None;
+    if !request.plan.is_empty() {
+        let plan = plans::of_save(&caller, &given, &request).await?;
+        plan.check(&request.plan)?;
+        planned_for = Some(plan.basis);
+    }
     let mut record = None;
     let change = |object: &mut Value| {
-        if object.is_null() {
+        let old = (!object.is_null()).then(|| known(object)).transpose()?;
+        if planned_for.as_ref().is_some_and(|basis| *basis != old.as_ref().map(plans::written).unwrap_or_default()) {
+            return Err(plans::stale());
+        }
+        let Some(old) = old else {
             (*object, record) = (json!(given), Some(("ResourceCreated", "created ApplicationSet")));
             return Ok(());
-        }
-        let old = known(object)?;
-        let metadata = stored::merged_metadata(&old.metadata, &given.metadata);
+        };
+        // Whoever confirms a plan has seen the stored metadata, so what they left out is meant to go.
+        let ObjectMeta { labels, annotations, finalizers, .. } = match planned_for {
+            Some(_) => given.metadata.clone(),
+            None => stored::merged_metadata(&old.metadata, &given.metadata),
+        };
+        let metadata = ObjectMeta { labels, annotations, finalizers, ..old.metadata.clone() };
         let new = ApplicationSet { metadata, spec: given.spec.clone(), ..old.clone() };
         record = (new != old).then_some(("ResourceUpdated", "updated ApplicationSet"));
-        if record.is_some() && !request.upsert {
-            return Err(Error::invalid(
-                "the ApplicationSet exists with another spec or metadata; use upsert to change it",
-            ));
+        if record.is_some() && request.upsert != Some(true) {
+            return Err(stored::exists(&format!("the ApplicationSet {}", old.metadata.name), request.upsert));
         } else if record.is_some()
             && ![&old, &new].iter().all(|set| caller.can(SETS, "update", &rbac_name(&caller, set)))
         {
@@ -327,8 +347,12 @@ async fn create(caller: Caller, request: Request) -> Result<ApplicationSet, Erro
 }
 
 async fn delete(caller: Caller, query: Query) -> Result<Empty, Error> {
-    let metadata = query.find(&caller, "delete").await?.metadata;
-    let resource = Resource::argo(SETS, &metadata.namespace);
+    let set = query.find(&caller, "delete").await?;
+    // Planning takes a look at each Application's cluster, which is wasted if nothing could refuse.
+    if !query.plan.is_empty() || !caller.store().policies.borrow().is_empty() {
+        plans::of_deletion(&caller, &set).await.check(&query.plan)?;
+    }
+    let (resource, metadata) = (Resource::argo(SETS, &set.metadata.namespace), set.metadata);
     caller.store().api.delete(&resource, &metadata.name, &metadata.uid, Propagation::Background).await?;
     caller.audit(KIND, &metadata, "ResourceDeleted", "deleted ApplicationSet").await;
     Ok(Empty {})

@@ -44,6 +44,7 @@ struct Certificate {
 #[serde(default, rename_all = "camelCase")]
 struct Query {
     host_name_pattern: String,
+    exact_host: bool,
     cert_type: String,
     cert_sub_type: String,
 }
@@ -52,7 +53,7 @@ struct Query {
 #[serde(default)]
 struct Request {
     certificates: Items,
-    upsert: bool,
+    upsert: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -66,7 +67,7 @@ impl Query {
         let is = |wanted: &str, value: &str| matches!(wanted, "" | "*") || wanted == value;
         // `[host]:port` is a name in known_hosts, and not a class of characters.
         let (pattern, host) = (&self.host_name_pattern, &found.server_name);
-        (is(pattern, host) || glob::matches(pattern, host))
+        (pattern == host || (!self.exact_host && (is(pattern, host) || glob::matches(pattern, host))))
             && is(if self.cert_type == "tls" { "https" } else { &self.cert_type }, &found.cert_type)
             && is(&self.cert_sub_type, &found.cert_sub_type)
     }
@@ -172,7 +173,9 @@ async fn create(caller: Caller, Request { certificates, upsert }: Request) -> Re
         }
     }
     let (mut new_keys, mut new_certificates) = (Vec::new(), Vec::new());
-    let differs = |host: &str| Error::invalid(format!("{host} has another entry already; use upsert to replace it"));
+    let advice = if upsert.is_some() { "remove or replace it" } else { "use upsert to replace it" };
+    let differs = |host: &str| Error::invalid(format!("{host} has another entry already; {advice}"));
+    let upsert = upsert == Some(true);
     let add_keys = |object: &mut Value| {
         let mut lines: Vec<String> = text(&object["data"][KNOWN_HOSTS]).lines().map(str::to_owned).collect();
         new_keys.clear();
@@ -249,6 +252,7 @@ mod tests {
         let key = STANDARD.encode([&[0, 0, 0, 11][..], b"ssh-ed25519", &[0, 0, 0, 32], &[7; 32]].concat());
         let found = host_key(&format!("[git]:2222 ssh-ed25519 {key} a comment")).unwrap();
         assert!(Query { host_name_pattern: "[git]:2222".into(), ..Query::default() }.selects(&found));
+        assert!(!Query { host_name_pattern: "*".into(), exact_host: true, ..Query::default() }.selects(&found));
         assert!(!Query { cert_type: "https".into(), ..Query::default() }.selects(&found));
         for line in [format!("git ssh-rsa {key}"), format!("#git ssh-ed25519 {key}"), "git ssh-rsa ?".into()] {
             assert_eq!(host_key(&line), None, "{line}");

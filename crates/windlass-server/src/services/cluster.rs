@@ -1,6 +1,8 @@
 //! The cluster service. The cluster Secrets of tenants' namespaces are theirs alone, and are not served here.
 
 mod agents;
+mod connection;
+mod credentials;
 mod rotation;
 
 use std::collections::HashMap;
@@ -16,6 +18,7 @@ use windlass_api::{StringMap, Time};
 use windlass_cluster::ClusterInfo;
 use windlass_core::cluster::{self, Access, ClusterSpec};
 use windlass_core::object::ObjectKey;
+use windlass_core::project::validate::is_namespace_name;
 use windlass_core::redact;
 use windlass_core::secret::SettingsSecret;
 use windlass_inspect::Context;
@@ -42,11 +45,12 @@ pub fn register(registry: &mut Registry) {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Query {
     server: String,
     name: String,
     id: Id,
+    force_refresh: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -62,7 +66,7 @@ struct Id {
 #[serde(default, rename_all = "camelCase")]
 struct Request {
     cluster: Given,
-    upsert: bool,
+    upsert: Option<bool>,
     id: Id,
     /// Empty means all.
     updated_fields: Vec<String>,
@@ -227,7 +231,10 @@ async fn list(caller: Caller, query: Query) -> Result<List<Cluster>, Error> {
 }
 
 async fn get(caller: Caller, query: Query) -> Result<Cluster, Error> {
-    let (context, cluster) = (caller.context(), query.find(&caller, "get")?);
+    let (context, is_forced, cluster) = (caller.context(), query.force_refresh, query.find(&caller, "get")?);
+    if is_forced {
+        return Ok(connection::tried(context, &cluster).await);
+    }
     let mut found = shown(context, std::slice::from_ref(&cluster)).pop().unwrap_or_default();
     // `argocd app diff --local` renders charts with these.
     if context.watched_clusters().iter().any(|watched| watched.server == cluster.server) {
@@ -246,9 +253,16 @@ impl Given {
                 "{}".to_owned()
             }
             "config" => self.config.to_string(),
-            "namespaces" => self.namespaces.as_deref().unwrap_or_default().join(","),
+            "namespaces" => {
+                let names = self.namespaces.as_deref().unwrap_or_default();
+                if let Some(name) = names.iter().find(|name| !is_namespace_name(name.trim())) {
+                    let rule = "use up to 63 lower-case letters, digits and '-'";
+                    return Err(Error::invalid(format!("{name:?} cannot be a namespace's name; {rule}")));
+                }
+                names.join(",")
+            }
             "clusterResources" => if self.cluster_resources { "true" } else { "" }.to_owned(),
-            "project" => self.project.clone(),
+            "project" => stored::check_project_name(self.project.trim()).map(|()| self.project.clone())?,
             "shard" => self.shard.map(|shard| shard.to_string()).unwrap_or_default(),
             "labels" => {
                 replace(&mut secret.metadata.labels, self.labels.as_ref(), &[SECRET_TYPE]);
@@ -358,8 +372,8 @@ async fn create(caller: Caller, Request { cluster: given, upsert, .. }: Request)
     let present = spec_of(context, &new);
     FIELDS.iter().try_for_each(|field| given.fill(&mut new, field))?;
     let is_changed = old.as_ref().is_some_and(|old| !secrets::are_equal(old, &new));
-    if is_changed && !upsert {
-        return Err(Error::invalid("the cluster exists with other settings; use upsert to change it"));
+    if is_changed && upsert != Some(true) {
+        return Err(stored::exists(&format!("the cluster {server}"), upsert));
     }
     // A first Secret for the cluster that Windlass runs in changes a cluster that exists, with Windlass's own rights.
     if is_changed || (old.is_none() && server == ClusterSpec::in_cluster().server) {
@@ -370,12 +384,22 @@ async fn create(caller: Caller, Request { cluster: given, upsert, .. }: Request)
 }
 
 async fn update(caller: Caller, Request { cluster: given, id, updated_fields, .. }: Request) -> Result<Cluster, Error> {
-    let found = Query { server: given.server.clone(), name: given.name.clone(), id }.find(&caller, "update")?;
+    let found = Query { server: given.server.clone(), name: given.name.clone(), id, ..Query::default() }
+        .find(&caller, "update")?;
     let (context, (old, mut new)) = (caller.context(), secret_of(caller.context(), &found.server).await?);
     caller.require(CLUSTERS, "update", &rbac_name(&spec_of(context, &new)))?;
     let fields =
         if updated_fields.is_empty() { FIELDS.to_vec() } else { updated_fields.iter().map(String::as_str).collect() };
+    let (parts, fields): (Vec<&str>, Vec<&str>) =
+        fields.into_iter().partition(|field| [credentials::TOKEN, credentials::AUTHORITY].contains(field));
     fields.iter().try_for_each(|field| given.fill(&mut new, field))?;
+    if !parts.is_empty() {
+        if cluster::agent_name(&found.server).is_some() {
+            return Err(Error::invalid("this cluster is reached through its agent, and has no credentials"));
+        }
+        let config = credentials::edited(new.plain("config"), &given.config, &parts)?;
+        secrets::set(&mut new, "config", &config);
+    }
     caller.require(CLUSTERS, "update", &rbac_name(&spec_of(context, &new)))?;
     store(&caller, old.as_ref(), &new).await
 }

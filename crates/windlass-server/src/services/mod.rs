@@ -22,6 +22,7 @@ mod stored;
 mod version;
 
 pub use self::application::{TreeTurns, extension, terminal};
+pub use self::repository::ConnectionChecks;
 use crate::Registry;
 
 pub fn registry() -> Registry {

@@ -21,6 +21,7 @@ use windlass_wire::messages::project::{
 
 use super::stored::{self, CATCH_UP};
 use super::{application, cluster, repository};
+use crate::auth::requested_entry;
 use crate::{Caller, Code, Empty, Error, Registry};
 
 const PROJECTS: &str = "projects";
@@ -47,7 +48,7 @@ pub fn register(registry: &mut Registry) {
 #[serde(default)]
 struct Request {
     project: AppProject,
-    upsert: bool,
+    upsert: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -179,8 +180,8 @@ async fn create(caller: Caller, Request { project: given, upsert }: Request) -> 
         let new = shown(AppProject { spec: given.spec.clone(), ..shown(old.clone()) });
         if new.spec == shown(old.clone()).spec {
             return Ok(old);
-        } else if !upsert {
-            return Err(Error::invalid("the project exists with another spec; use upsert to change it"));
+        } else if upsert != Some(true) {
+            return Err(stored::exists(&format!("the project {name}"), upsert));
         }
         check_change(&caller, &old, &new).map(|()| new)
     };
@@ -312,16 +313,7 @@ impl TokenRequest {
 }
 
 async fn create_token(caller: Caller, request: TokenRequest) -> Result<ProjectTokenResponse, Error> {
-    let iat = Timestamp::now().as_second();
-    let exp = iat.checked_add(request.expires_in).filter(|_| request.expires_in >= 0);
-    let exp = exp.ok_or_else(|| Error::invalid("expiresIn must be a number of seconds, or 0 for never"))?;
-    let mut id = request.id.clone();
-    if id.is_empty() {
-        let mut bytes = [0; 16];
-        getrandom::fill(&mut bytes).map_err(Error::internal)?;
-        id = hex::encode(bytes);
-    }
-    let entry = JwtToken { iat, exp: if request.expires_in == 0 { 0 } else { exp }, id };
+    let entry = requested_entry(&request.id, request.expires_in)?;
     let token = caller.sign_project_token(&request.project, &request.role, &entry)?;
     let add = |project: &AppProject, tokens: &mut Vec<JwtToken>| {
         // A project that was stored past the API may give a role more than a role may have.
@@ -336,13 +328,23 @@ async fn create_token(caller: Caller, request: TokenRequest) -> Result<ProjectTo
     Ok(ProjectTokenResponse { token: token.expose_secret().into() })
 }
 
-/// A token that is not there is an error, so that a mistyped id never passes for a revocation.
+/// A token that is not there is an error, so that a mistyped id never passes for a revocation. The stock CLI names a
+/// token only by the second of its issue, which others may share.
 async fn delete_token(caller: Caller, request: TokenRequest) -> Result<Empty, Error> {
     let remove = |_: &AppProject, tokens: &mut Vec<JwtToken>| {
-        let by_id = tokens.iter().position(|token| token.id == request.id);
-        let found = by_id.or_else(|| tokens.iter().position(|token| token.iat == request.iat));
-        tokens.remove(found.ok_or_else(|| Error::not_found(format!("the role {} has no such token", request.role)))?);
-        Ok(())
+        let is_meant = |token: &mut JwtToken| match request.id.as_str() {
+            "" => token.iat == request.iat,
+            id => token.id == id && (request.iat <= 0 || token.iat == request.iat),
+        };
+        let removed: Vec<String> = tokens.extract_if(.., is_meant).map(|token| token.id).collect();
+        match removed.len() {
+            0 => Err(Error::not_found(format!("the role {} has no such token", request.role))),
+            1 => Ok(()),
+            _ => Err(Error::invalid(format!(
+                "the tokens {} were issued in that second; revoke one in the web UI, or name its id in the request",
+                removed.join(", ")
+            ))),
+        }
     };
     request
         .change(&caller, ("ResourceDeleted", &format!("deleted token of the role {}", request.role)), remove)

@@ -3,7 +3,7 @@
 use secrecy::ExposeSecret;
 use windlass_wire::messages::session::{GetUserInfoResponse, SessionCreateRequest, SessionResponse};
 
-use crate::auth::new_entry;
+use crate::auth::{Outcome, lock_rule, new_entry};
 use crate::{Access, Caller, Empty, Error, Registry};
 
 pub fn register(registry: &mut Registry) {
@@ -23,8 +23,9 @@ async fn create(
     let account = config.accounts.get(&username);
     // A name that is no account's may be a password typed in the wrong place, so it is not recorded.
     caller.note(account.map_or("", |_| &username));
-    if !server.try_password(&username, password.into()).await? {
-        return Err(Error::unauthenticated("Invalid username or password"));
+    if server.try_password(&username, password.into()).await? != Outcome::Right {
+        let rule = lock_rule();
+        return Err(Error::unauthenticated(format!("Invalid username or password, or the account is locked: {rule}")));
     }
     if account.is_none_or(|account| account.is_disabled || !account.may_log_in) {
         return Err(Error::unauthenticated(format!(

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use windlass_api::ObjectMeta;
 use windlass_cluster::{Api, Resource};
 use windlass_core::object::{items, set_field};
+use windlass_core::project::validate::is_plain_name;
 use windlass_inspect::Context;
 use windlass_wire::messages::List;
 
@@ -23,8 +24,22 @@ pub fn too_many_conflicts(name: &str) -> Error {
     Error::new(Code::Aborted, format!("{name} changed under each of {MAX_TRIES} attempts to write it; try again"))
 }
 
+/// Refuses to create what exists. A request that says `upsert=false` has decided against that, and is not advised to.
+pub fn exists(what: &str, upsert: Option<bool>) -> Error {
+    let advice = if upsert.is_some() { "edit that one instead" } else { "use upsert to change it" };
+    Error::invalid(format!("{what} exists already, and differs; {advice}"))
+}
+
+/// Refuses a name that no project can have. The project may be created later.
+pub fn check_project_name(name: &str) -> Result<(), Error> {
+    if name.is_empty() || name.split('.').all(is_plain_name) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("{name:?} cannot be a project's name; use lower-case letters, digits, '-' and '.'")))
+}
+
 pub fn parse<T: DeserializeOwned>(object: &Value) -> Result<T, Error> {
-    T::deserialize(object).map_err(|error| Error::invalid(format!("the object is invalid: {error}")))
+    crate::decode::decode("the object", object)
 }
 
 /// Lets `change` edit the object as it is stored, or `null` where there is none, and stores the result if it differs.

@@ -116,7 +116,7 @@ pub async fn run(Repo { command, output, connect }: Repo) -> Outcome {
     let client = connect.client(super::sandbox_worker::sandbox()?).await?;
     let (value, page) = match command {
         Command::Add(options) => {
-            let route = Route::new(&["repositories"]).with("upsert", options.upsert);
+            let route = Route::new(&["repositories"]).with("upsert", if options.upsert { "true" } else { "" });
             let stored: Repository = client.post(route, &repository(&options)?).await?;
             (json!(stored), Page::of(format!("Added {}.", options.url.trim())))
         }

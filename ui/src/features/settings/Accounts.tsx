@@ -12,7 +12,7 @@ import { Opener } from '../../components/Opener';
 import { Status } from '../../components/Status';
 import { toast } from '../../components/Toasts';
 import { isSignedOn } from '../session/signOn';
-import { useTexts } from './shared';
+import { POLLED, useTexts } from './shared';
 import { Tokens, type Token } from './Tokens';
 
 /** `own` is the user's local account. Someone who signed on elsewhere has none. */
@@ -26,10 +26,13 @@ function PasswordDialog({ name, own, onClose }: { name: string; own?: string; on
     if (newPassword !== repeated) throw new Error('The two new passwords differ.');
     await call('account.UpdatePassword', { name, currentPassword, newPassword });
     if (name === own) location.assign(serverUrl('login'));
-    else toast(`The password of ${name} is changed.`);
+    else {
+      await reload('account.ListAccounts');
+      toast(`The password of ${name} is changed.`);
+    }
   }
   return (
-    <ActionDialog title={`Change the password of ${name}`} verb="Change" run={run} onClose={onClose}>
+    <ActionDialog title={`Change the password of ${name}`} verb="Change" isUnsaved={false} run={run} onClose={onClose}>
       <p>This ends the account’s sessions and its tokens.</p>
       {own && (
         <TextField
@@ -77,8 +80,8 @@ function AccountCard({
     await reload('account.ListAccounts');
     return token;
   }
-  const revoke = ({ id }: Token) =>
-    call('account.DeleteToken', { name, id }).then(() => reload('account.ListAccounts'));
+  const revoke = ({ id, issuedAt }: Token) =>
+    call('account.DeleteToken', { name, id, issuedAt }).then(() => reload('account.ListAccounts'));
   const password = canUpdate && capabilities.includes('login') && (
     <Opener icon={KeyRound} dialog={(close) => <PasswordDialog name={name} own={own} onClose={close} />}>
       Change password
@@ -117,7 +120,7 @@ export function Accounts() {
           />
         </Card>
       )}
-      <Loaded query={useCall('account.ListAccounts', {})}>
+      <Loaded query={useCall('account.ListAccounts', {}, POLLED)}>
         {({ items }) =>
           items?.map((account) => (
             <AccountCard key={account.name} account={account} own={isLocal ? user?.username : undefined} />

@@ -1,18 +1,20 @@
 import { useMutation } from '@tanstack/react-query';
-import { useState } from 'react';
+import { useEffect, useRef, useState } from 'react';
 import { call } from '../../api/client';
+import { hasStatus } from '../../api/error';
 import type { ApplicationSet } from '../../api/generated';
 import { reload } from '../../api/queries';
 import { Button } from '../../components/Button';
 import { YamlInput } from '../../components/Code';
-import { chips } from '../../components/Data';
 import { ActionDialog } from '../../components/Dialog';
-import { ErrorNotice, Notice } from '../../components/Notice';
+import { ErrorNotice } from '../../components/Notice';
 import { IN_CLUSTER } from '../../domain/application';
-import { counted } from '../../domain/words';
-import { toYaml } from '../../domain/yaml';
+import { toYaml, withoutBookkeeping } from '../../domain/yaml';
+import { withLine } from '../../domain/yamlLines';
 import { editable, identityProblem } from '../editor/application';
-import { read } from '../editor/document';
+import { read, type Fields } from '../editor/document';
+import { rebased, typedPart, unsavedFields, writeOnLatest } from '../editor/save';
+import { isDestructive, isRefused, SetPlanView } from './SetPlanView';
 
 const BLANK = {
   metadata: { name: '' },
@@ -30,63 +32,75 @@ const BLANK = {
   },
 };
 
-/** One wrong line can delete many Applications, so what the YAML generates must be seen before it is saved. */
+/** Plans the save of what was typed. An edit is repeated on the ApplicationSet as it is now, to keep others' changes. */
+async function planSave(value: Fields, original?: Fields) {
+  const refusal = identityProblem(value, 'ApplicationSet', original);
+  if (refusal) throw new Error(refusal);
+  const ask = async (applicationset: ApplicationSet) => {
+    const request = { applicationset, upsert: Boolean(original) };
+    return { request, plan: await call('applicationset.SavePlan', request) };
+  };
+  const typed = typedPart(value) as unknown as ApplicationSet;
+  const named = { name: typed.metadata.name, appsetNamespace: typed.metadata.namespace };
+  const { request, plan } = await (original
+    ? writeOnLatest(
+        () => call('applicationset.Get', named),
+        (current) => ask(rebased(current, original, value)),
+      )
+    : ask(typed));
+  const unknown = unsavedFields(withoutBookkeeping(value) as Fields, plan.applicationSet ?? {});
+  return { request: { ...request, plan: plan.id }, plan, unknown };
+}
+
+/** One wrong line can delete many Applications, so what the YAML sets off must be seen before it is saved. */
 export function ApplicationSetDialog({ set, onClose }: { set?: ApplicationSet; onClose: () => void }) {
   const [original] = useState(() => editable(set ?? BLANK, 'ApplicationSet'));
   const [text, setText] = useState(() => toYaml(original));
   const { value = {}, problem } = read(text);
-  const written = value as unknown as ApplicationSet;
   const preview = useMutation({
     async mutationFn() {
-      const refusal = identityProblem(value, 'ApplicationSet', set && original);
-      if (refusal) throw new Error(refusal);
-      const { applications } = await call('applicationset.Generate', { applicationSet: written });
-      return { text, names: applications?.map(({ metadata }) => metadata.name ?? '') ?? [] };
+      const { unknown, ...planned } = await planSave(value, set && original);
+      if (unknown.length > 0)
+        throw new Error(`An ApplicationSet has no such fields. Are they misspelt or misplaced? ${unknown.join(', ')}`);
+      return { text, ...planned };
     },
   });
-  const names = preview.data?.text === text ? preview.data.names : undefined;
-  const generated = new Set(names);
-  const dropped =
-    (names && set?.status?.resources?.map(({ name = '' }) => name).filter((name) => !generated.has(name))) ?? [];
-  const run = () =>
-    call('applicationset.Create', { applicationset: written, upsert: Boolean(set) }).then(() =>
-      reload('applicationset.List', 'applicationset.Get'),
-    );
+  const planned = preview.data?.text === text ? preview.data : undefined;
+  // Under a long manifest, the plan would begin out of view.
+  const outcome = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (planned) outcome.current?.scrollIntoView({ block: 'start' });
+  }, [planned]);
+  async function run() {
+    if (!planned) return;
+    await call('applicationset.Create', planned.request).catch((error: unknown) => {
+      if (hasStatus(error, 409)) preview.mutate();
+      throw error;
+    });
+    await reload('applicationset.List', 'applicationset.Get');
+  }
   return (
     <ActionDialog
       title={set ? `Edit ${set.metadata.name}` : 'New ApplicationSet'}
       shape="large"
       verb={set ? 'Save' : 'Create'}
-      isBlocked={!names}
-      isDangerous={dropped.length > 0}
+      isBlocked={!planned || isRefused(planned.plan)}
+      isDangerous={planned && isDestructive(planned.plan)}
+      yaml={text}
       run={run}
       onClose={onClose}
     >
       <YamlInput label="YAML" text={text} onChange={setText} isInvalid={Boolean(problem)} />
-      <ErrorNotice error={problem ?? preview.error} />
-      {dropped.length > 0 && (
-        <Notice tone="bad">
-          <p>
-            <strong>{counted(dropped.length, 'Application')} would no longer be generated</strong>
-          </p>
-          {chips(dropped)}
-        </Notice>
-      )}
-      {names ? (
-        <Notice tone="muted">
-          <p>
-            <strong>It generates {counted(names.length, 'Application')}</strong>
-          </p>
-          {chips(names)}
-        </Notice>
-      ) : (
+      <div ref={outcome} className="stack">
+        <ErrorNotice error={problem ?? withLine(preview.error, text)} />
+        {planned && <SetPlanView plan={planned.plan} />}
         <div className="row">
           <Button disabled={Boolean(problem)} isBusy={preview.isPending} onClick={() => preview.mutate()}>
-            Preview
+            {planned ? 'Preview again' : 'Preview'}
           </Button>
-          <small>See what it generates, then save.</small>
+          {!planned && <small>See what it does, then save.</small>}
         </div>
-      )}
+      </div>
     </ActionDialog>
   );
 }

@@ -1,6 +1,5 @@
-import { Boxes, Pencil, Plus } from 'lucide-react';
-import { Link, useLocation } from 'wouter';
-import { call } from '../../api/client';
+import { Boxes, Pencil, Plus, Trash2 } from 'lucide-react';
+import { Link } from 'wouter';
 import type { ApplicationSet } from '../../api/generated';
 import { rbacName, useCan, useCanSomewhere, useSettings } from '../../api/permissions';
 import { useCall } from '../../api/queries';
@@ -13,11 +12,12 @@ import { Opener } from '../../components/Opener';
 import { Status } from '../../components/Status';
 import { idOf, pathOf } from '../../domain/application';
 import { keyOf } from '../../domain/objects';
-import { counted, formatCount } from '../../domain/words';
+import { formatCount } from '../../domain/words';
 import { toYaml } from '../../domain/yaml';
 import { editable } from '../editor/application';
 import { ApplicationSetDialog } from './ApplicationSetDialog';
-import { PagedTable, POLLED, Remove, usePaging } from './shared';
+import { DeleteSetDialog } from './DeleteSetDialog';
+import { PagedTable, POLLED, usePaging } from './shared';
 
 const problemOf = ({ status }: ApplicationSet) =>
   status?.conditions?.find(({ type, status }) => type === 'ErrorOccurred' && status === 'True');
@@ -30,9 +30,8 @@ function State({ set }: { set: ApplicationSet }) {
 }
 
 function SetView({ set }: { set: ApplicationSet }) {
-  const [, navigate] = useLocation();
   const { metadata, spec, status } = set;
-  const { name = '', namespace } = metadata;
+  const { name = '' } = metadata;
   const object = rbacName(spec.template?.spec?.project, metadata, useSettings().controllerNamespace);
   const [canCreate, canUpdate, canDelete] = [
     useCan('applicationsets', 'create', object),
@@ -49,21 +48,9 @@ function SetView({ set }: { set: ApplicationSet }) {
           </Opener>
         )}
         {canDelete && (
-          <Remove
-            what={`the ApplicationSet ${name}`}
-            typedName={name}
-            run={() =>
-              call('applicationset.Delete', { name, appsetNamespace: namespace }).then(() =>
-                navigate('/settings/applicationsets'),
-              )
-            }
-          >
-            This deletes its {counted(countOf(set), 'Application')} too,{' '}
-            {spec.syncPolicy?.preserveResourcesOnDeletion
-              ? 'and leaves their objects running'
-              : 'and with them their objects in the clusters'}
-            .
-          </Remove>
+          <Opener icon={Trash2} dialog={(close) => <DeleteSetDialog set={set} onClose={close} />}>
+            Delete
+          </Opener>
         )}
       </PageHead>
       {problem && (

@@ -1,70 +1,24 @@
 import { useMutation } from '@tanstack/react-query';
-import { Plus, RotateCw, Server } from 'lucide-react';
+import { Pencil, PlugZap, Plus, RotateCw, Server } from 'lucide-react';
+import { useState } from 'react';
+import { Link } from 'wouter';
 import { call } from '../../api/client';
 import type { Cluster } from '../../api/generated';
 import { useCan, useCanSomewhere } from '../../api/permissions';
 import { reload, useCall } from '../../api/queries';
 import { Button } from '../../components/Button';
 import { chips, pairs } from '../../components/Data';
-import { ActionDialog } from '../../components/Dialog';
-import { TextField } from '../../components/Field';
 import { PageHead } from '../../components/Navigation';
 import { Loaded } from '../../components/Notice';
 import { Opener } from '../../components/Opener';
 import { toast, toastError } from '../../components/Toasts';
 import { IN_CLUSTER } from '../../domain/application';
 import { formatCount } from '../../domain/words';
-import { Link } from 'wouter';
-import { Connection, PagedTable, POLLED, Remove, scopedName, usePaging, useTexts } from './shared';
+import { ClusterDialog } from './ClusterDialog';
+import { Connection, PagedTable, POLLED, Remove, scopedName, usePaging } from './shared';
 
-const base64 = (text: string) =>
-  btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(''));
-
-function AddDialog({ onClose }: { onClose: () => void }) {
-  const [{ name, server, token, authority, project, namespaces }, bind] = useTexts({
-    name: '',
-    server: '',
-    token: '',
-    authority: '',
-    project: '',
-    namespaces: '',
-  });
-  async function run() {
-    const config = {
-      bearerToken: token.trim(),
-      tlsClientConfig: { insecure: false, caData: base64(authority.trim()) },
-    };
-    await call('cluster.Create', {
-      cluster: { name, server: server.trim(), project, namespaces: namespaces.split(/[\s,]+/).filter(Boolean), config },
-    });
-    await reload('cluster.List');
-  }
-  return (
-    <ActionDialog title="Add a cluster" verb="Add" run={run} onClose={onClose}>
-      <p className="muted">
-        The credentials are tried before they are stored. <code>argocd cluster add CONTEXT</code> can make a service
-        account for you.
-      </p>
-      <div className="columns">
-        <TextField label="Name" required takesFocus {...bind('name')} />
-        <TextField label="API server URL" required placeholder="https://east.example.com:6443" {...bind('server')} />
-      </div>
-      <TextField label="Bearer token" type="password" autoComplete="new-password" required {...bind('token')} />
-      <TextField
-        label="Certificate authority"
-        rows={4}
-        hint="PEM. Without one, the system's authorities count."
-        {...bind('authority')}
-      />
-      <div className="columns">
-        <TextField label="Only these namespaces" placeholder="shop, mail" {...bind('namespaces')} />
-        <TextField label="Only for the project" {...bind('project')} />
-      </div>
-    </ActionDialog>
-  );
-}
-
-function ClusterActions({ cluster: { server, name, project } }: { cluster: Cluster }) {
+function ClusterActions({ cluster, onTested }: { cluster: Cluster; onTested: (found: Cluster) => void }) {
+  const { server, name, project } = cluster;
   const [id, object] = [{ type: 'url', value: server }, scopedName(project, server)];
   const [canUpdate, canDelete] = [useCan('clusters', 'update', object), useCan('clusters', 'delete', object)];
   const reread = useMutation({
@@ -72,8 +26,31 @@ function ClusterActions({ cluster: { server, name, project } }: { cluster: Clust
     onSuccess: () => toast(`${name} is being read anew.`),
     onError: toastError,
   });
+  const test = useMutation({
+    mutationFn: () => call('cluster.Get', { id, forceRefresh: true }),
+    onSuccess(found) {
+      onTested(found);
+      void reload('cluster.List');
+    },
+    onError: toastError,
+  });
   return (
     <span className="row end">
+      <Button
+        tone="quiet"
+        icon={PlugZap}
+        label={`Test the connection to ${name}`}
+        isBusy={test.isPending}
+        onClick={() => test.mutate()}
+      />
+      {canUpdate && (
+        <Opener
+          tone="quiet"
+          icon={Pencil}
+          label={`Edit the cluster ${name}`}
+          dialog={(close) => <ClusterDialog cluster={cluster} onClose={close} />}
+        />
+      )}
       {canUpdate && (
         <Button
           tone="quiet"
@@ -100,11 +77,16 @@ function ClusterActions({ cluster: { server, name, project } }: { cluster: Clust
 
 export function Clusters() {
   const paging = usePaging();
+  // The server knows the state only of a cluster that is in use. For another, the last test is all there is.
+  const [tested, setTested] = useState<Record<string, Cluster>>({});
+  const stateOf = (cluster: Cluster) =>
+    cluster.connectionState?.status === 'Unknown' ? (tested[cluster.server] ?? cluster) : cluster;
+  const onTested = (found: Cluster) => setTested((others) => ({ ...others, [found.server]: found }));
   return (
     <>
       <PageHead title="Clusters">
         {useCanSomewhere('clusters', 'create') && (
-          <Opener tone="primary" icon={Plus} dialog={(close) => <AddDialog onClose={close} />}>
+          <Opener tone="primary" icon={Plus} dialog={(close) => <ClusterDialog onClose={close} />}>
             Add a cluster
           </Opener>
         )}
@@ -128,11 +110,8 @@ export function Clusters() {
                   </>
                 ),
               ],
-              [
-                'Connection',
-                ({ info, connectionState }) => <Connection state={info?.connectionState ?? connectionState} />,
-              ],
-              ['Version', ({ info, serverVersion }) => info?.serverVersion || serverVersion],
+              ['Connection', (cluster) => <Connection state={stateOf(cluster).connectionState} />],
+              ['Version', (cluster) => stateOf(cluster).serverVersion],
               [
                 'Applications',
                 ({ info, server, name }) => (
@@ -144,7 +123,7 @@ export function Clusters() {
                 ),
               ],
               ['Namespaces', ({ namespaces }) => chips(namespaces) ?? 'All'],
-              ['Actions', (cluster) => <ClusterActions cluster={cluster} />],
+              ['Actions', (cluster) => <ClusterActions cluster={cluster} onTested={onTested} />],
             ]}
           />
         )}

@@ -1,16 +1,16 @@
 import { useLocation } from 'wouter';
 import { call } from '../../api/client';
 import type { AppProject } from '../../api/generated';
-import { reload } from '../../api/queries';
+import { reload, useCall } from '../../api/queries';
 import { Card } from '../../components/Data';
+import { SelectField } from '../../components/Field';
 import { PageHead } from '../../components/Navigation';
-import { IN_CLUSTER } from '../../domain/application';
-import { changesBetween, refuseConflicts, withChanges } from '../../domain/changes';
-import { textAt } from '../../domain/objects';
+import { textAt, valueAt, type Path } from '../../domain/objects';
 import { editable } from '../editor/application';
 import type { Fields } from '../editor/document';
-import { Check, Lines, Rows, Section, Text } from '../editor/fields';
+import { Check, Lines, Rows, Section, Text, useForm } from '../editor/fields';
 import { FormBesideYaml } from '../editor/FormBesideYaml';
+import { rebased, typedPart, writeOnLatest } from '../editor/save';
 
 const KIND_LISTS = [
   ['clusterResourceWhitelist', 'Permitted cluster-scoped kinds (none by default)'],
@@ -18,6 +18,46 @@ const KIND_LISTS = [
   ['namespaceResourceWhitelist', 'Permitted namespaced kinds (all by default)'],
   ['namespaceResourceBlacklist', 'Denied namespaced kinds'],
 ] as const;
+
+const BY = [
+  ['server', 'URL'],
+  ['name', 'Name'],
+] as const;
+
+/** A destination with a URL and a name permits two clusters, so the form sets only one of them. */
+function Destination({ at }: { at: (field: string) => Path }) {
+  const { value, edit } = useForm();
+  const clusters = useCall('cluster.List', { fields: 'items.name,items.server' }).data?.items ?? [];
+  const [server, name] = [textAt(value, at('server')), textAt(value, at('name'))];
+  const isByName =
+    Boolean(name) || (valueAt(value, at('name')) !== undefined && valueAt(value, at('server')) === undefined);
+  const isByBoth = Boolean(server && name);
+  const choose = (field: string) =>
+    edit([at(field), textAt(value, at(field))], [at(field === 'name' ? 'server' : 'name'), undefined]);
+  return (
+    <>
+      <SelectField
+        label="Cluster by"
+        options={BY}
+        hint={isByBoth && 'It permits both clusters.'}
+        value={isByBoth ? 'Both' : isByName ? 'name' : 'server'}
+        onChange={choose}
+      />
+      {(isByBoth || !isByName) && (
+        <Text
+          path={at('server')}
+          label="Cluster URL"
+          required
+          suggestions={['*', ...clusters.map(({ server }) => server)]}
+        />
+      )}
+      {isByName && (
+        <Text path={at('name')} label="Cluster name" required suggestions={clusters.map(({ name }) => name)} />
+      )}
+      <Text path={at('namespace')} label="Namespace" placeholder="shop-*" />
+    </>
+  );
+}
 
 function ProjectForm({ isNew }: { isNew: boolean }) {
   return (
@@ -33,15 +73,9 @@ function ProjectForm({ isNew }: { isNew: boolean }) {
         path={['spec', 'destinations']}
         label="Destinations"
         noun="destination"
-        blank={{ server: IN_CLUSTER, namespace: '' }}
+        blank={{ server: '', namespace: '' }}
       >
-        {(at) => (
-          <>
-            <Text path={at('server')} label="Cluster URL" />
-            <Text path={at('name')} label="Or its name" />
-            <Text path={at('namespace')} label="Namespace" placeholder="shop-*" />
-          </>
-        )}
+        {(at) => <Destination at={at} />}
       </Rows>
       <Section title="Kinds" paths={KIND_LISTS.map(([field]) => ['spec', field])}>
         {KIND_LISTS.map(([field, label]) => (
@@ -98,10 +132,11 @@ export function ProjectEditor({ project }: { project?: AppProject }) {
   const [path, navigate] = useLocation();
   const name = project?.metadata.name;
   async function save(value: Fields, original: Fields) {
-    if (!name) return call('project.Create', { project: value as unknown as AppProject });
-    const [changes, current] = [changesBetween(original, value), await call('project.Get', { name })];
-    refuseConflicts(original, editable(current, 'AppProject'), changes);
-    const saved = await call('project.Update', { project: withChanges(current, changes) });
+    if (!name) return call('project.Create', { project: typedPart(value) as unknown as AppProject, upsert: false });
+    const saved = await writeOnLatest(
+      () => call('project.Get', { name }),
+      (current) => call('project.Update', { project: rebased(current, original, value) }),
+    );
     await reload('project.Get');
     return saved;
   }

@@ -14,12 +14,13 @@ import { deepLinks } from '../../components/DeepLinks';
 import { useUrlParams } from '../../components/hooks';
 import { PageHead } from '../../components/Navigation';
 import { Loaded } from '../../components/Notice';
-import { destinationLabel } from '../../domain/application';
+import { ProjectSubscriptions } from '../notifications/SubscriptionsCard';
+import { permitted } from './destinations';
 import { ProjectEditor } from './ProjectEditor';
 import { PagedTable, POLLED, Remove, usePaging } from './shared';
 import { Tokens, type Token } from './Tokens';
 
-const destinations = (list?: ApplicationDestination[]) => chips(list?.map(destinationLabel)) ?? 'None';
+const destinations = (list?: ApplicationDestination[]) => chips(list?.map(permitted)) ?? 'None';
 const kinds = (list?: ClusterResourceRestrictionItem[]) =>
   chips(list?.map(({ group, kind, name }) => [group, kind, name].filter(Boolean).join('/')));
 
@@ -64,9 +65,39 @@ function Role({
   );
 }
 
+/** What the project permits besides its own lists. */
+function Inherited({ name }: { name: string }) {
+  const { data } = useCall('project.GetDetailedProject', { name }, POLLED);
+  const globals = data?.globalProjects ?? [];
+  const repositories = [
+    ...(data?.repositories?.map(({ repo }) => repo) ?? []),
+    ...globals.flatMap(({ spec }) => spec.sourceRepos ?? []),
+  ];
+  const scoped = data?.clusters?.flatMap(({ server, namespaces }) =>
+    (namespaces?.length ? namespaces : ['*']).map((namespace) => ({ server, namespace })),
+  );
+  const places = [...(scoped ?? []), ...globals.flatMap(({ spec }) => spec.destinations ?? [])];
+  if (globals.length + repositories.length + places.length === 0) return null;
+  return (
+    <Card title="What it also permits">
+      <p className="muted">
+        Through the repositories and clusters that are only for this project, and global projects.
+      </p>
+      <Facts
+        facts={[
+          ['Global projects', chips(globals.map(({ metadata }) => metadata.name ?? ''))],
+          ['Repositories', chips(repositories)],
+          ['Destinations', chips(places.map(permitted))],
+          ['Cluster-scoped kinds', kinds(globals.flatMap(({ spec }) => spec.clusterResourceWhitelist ?? []))],
+        ]}
+      />
+    </Card>
+  );
+}
+
 function Project({ name, isEditing }: { name: string; isEditing: boolean }) {
   const [path, navigate] = useLocation();
-  const query = useCall('project.Get', { name }, { gcTime: 0 });
+  const query = useCall('project.Get', { name }, { gcTime: 0, refetchInterval: POLLED.refetchInterval });
   const links = useCall('project.ListLinks', { name }, { enabled: query.isSuccess && !isEditing });
   const [canUpdate, canDelete] = [useCan('projects', 'update', name), useCan('projects', 'delete', name)];
   if (isEditing && canUpdate) return <Loaded query={query}>{(project) => <ProjectEditor project={project} />}</Loaded>;
@@ -102,6 +133,11 @@ function Project({ name, isEditing }: { name: string; isEditing: boolean }) {
                   ['Links', deepLinks(links)],
                   ['Repositories', chips(spec.sourceRepos) ?? 'None'],
                   ['Destinations', destinations(spec.destinations)],
+                  [
+                    'Clusters',
+                    spec.permitOnlyProjectScopedClusters && 'Only those that are registered for this project',
+                  ],
+                  ['Commits signed by', chips(spec.signatureKeys?.map(({ keyID }) => keyID))],
                   ['Cluster-scoped kinds', kinds(spec.clusterResourceWhitelist) ?? 'None'],
                   ['Denied cluster-scoped kinds', kinds(spec.clusterResourceBlacklist)],
                   ['Namespaced kinds', kinds(spec.namespaceResourceWhitelist) ?? 'All'],
@@ -123,6 +159,8 @@ function Project({ name, isEditing }: { name: string; isEditing: boolean }) {
                 ]}
               />
             </Card>
+            <Inherited name={name} />
+            <ProjectSubscriptions project={{ ...project, spec }} />
             {spec.roles?.map((role) => (
               <Role key={role.name} project={{ ...project, spec }} role={role} canUpdate={canUpdate} />
             ))}

@@ -1,5 +1,5 @@
 import { useMutation } from '@tanstack/react-query';
-import { GitBranch, Plus, RotateCw } from 'lucide-react';
+import { GitBranch, Pencil, PlugZap, Plus } from 'lucide-react';
 import { Link } from 'wouter';
 import { call } from '../../api/client';
 import type { RepoCreds, Repository } from '../../api/generated';
@@ -11,10 +11,16 @@ import { PageHead } from '../../components/Navigation';
 import { Loaded } from '../../components/Notice';
 import { Opener } from '../../components/Opener';
 import { toastError } from '../../components/Toasts';
-import { ConnectDialog } from './ConnectDialog';
+import { ConnectDialog, EditRepositoryDialog } from './ConnectDialog';
 import { Connection, PagedTable, POLLED, Remove, scopedName, usePaging } from './shared';
 
-function RepositoryActions({ repository: { repo, project } }: { repository: Repository }) {
+function Edit({ stored, what }: { stored: Repository | RepoCreds; what: string }) {
+  const dialog = (close: () => void) => <EditRepositoryDialog stored={stored} onClose={close} />;
+  return <Opener tone="quiet" icon={Pencil} label={`Edit ${what}`} dialog={dialog} />;
+}
+
+function RepositoryActions({ repository }: { repository: Repository }) {
+  const { repo, project } = repository;
   const request = { repo, appProject: project };
   const listAgain = () => reload('repository.ListRepositories');
   const test = useMutation({
@@ -25,11 +31,12 @@ function RepositoryActions({ repository: { repo, project } }: { repository: Repo
     <span className="row end">
       <Button
         tone="quiet"
-        icon={RotateCw}
+        icon={PlugZap}
         label={`Test the connection to ${repo}`}
         isBusy={test.isPending}
         onClick={() => test.mutate()}
       />
+      {useCan('repositories', 'update', scopedName(project, repo)) && <Edit stored={repository} what={repo} />}
       {useCan('repositories', 'delete', scopedName(project, repo)) && (
         <Remove
           isCompact
@@ -44,20 +51,32 @@ function RepositoryActions({ repository: { repo, project } }: { repository: Repo
   );
 }
 
-function RemoveTemplate({ template: { url } }: { template: RepoCreds }) {
+function TemplateActions({ template }: { template: RepoCreds }) {
+  const { url } = template;
   const run = () =>
     call('repocreds.DeleteRepositoryCredentials', { url }).then(() => reload('repocreds.ListRepositoryCredentials'));
   return (
-    useCan('repositories', 'delete', url) && (
-      <Remove isCompact what={`the credentials for ${url}`} run={run}>
-        Repositories that borrow them can no longer be read.
-      </Remove>
-    )
+    <span className="row end">
+      {useCan('repositories', 'update', url) && <Edit stored={template} what={`the credentials for ${url}`} />}
+      {useCan('repositories', 'delete', url) && (
+        <Remove isCompact what={`the credentials for ${url}`} run={run}>
+          Repositories that borrow them can no longer be read.
+        </Remove>
+      )}
+    </span>
   );
 }
 
 export function Repositories() {
   const paging = usePaging();
+  const repositories = useCall('repository.ListRepositories', paging.request, {
+    ...POLLED,
+    // The server answers before a slow host does.
+    refetchInterval: ({ state }) =>
+      state.data?.items?.some(({ connectionState }) => connectionState?.status === 'Unknown')
+        ? 3000
+        : POLLED.refetchInterval,
+  });
   const templates = useCall('repocreds.ListRepositoryCredentials', {}).data?.items;
   return (
     <>
@@ -68,7 +87,7 @@ export function Repositories() {
           </Opener>
         )}
       </PageHead>
-      <Loaded query={useCall('repository.ListRepositories', paging.request, POLLED)}>
+      <Loaded query={repositories}>
         {(list) => (
           <PagedTable
             label="Repositories"
@@ -110,7 +129,7 @@ export function Repositories() {
             columns={[
               ['For addresses that begin with', ({ url }) => <span className="text">{url}</span>],
               ['User', ({ username }) => username],
-              ['Actions', (template) => <RemoveTemplate template={template} />],
+              ['Actions', (template) => <TemplateActions template={template} />],
             ]}
           />
         </>

@@ -5,16 +5,20 @@ import { Tabs } from '../../components/Navigation';
 import { Loaded } from '../../components/Notice';
 import { Accounts } from './Accounts';
 import { ApplicationSets } from './ApplicationSets';
+import { Certificates } from './Certificates';
 import { Clusters } from './Clusters';
 import { Policies } from './Policies';
 import { Projects } from './Projects';
 import { Repositories } from './Repositories';
+import { SigningKeys } from './SigningKeys';
 import './settings.css';
 
 /** A section is offered to those who may read some of its `resource`. Everyone has an account of their own. */
 const SECTIONS = [
   { id: 'projects', label: 'Projects', resource: 'projects', View: Projects },
   { id: 'repos', label: 'Repositories', resource: 'repositories', View: Repositories },
+  { id: 'certs', label: 'Certificates', resource: 'certificates', View: Certificates },
+  { id: 'gpgkeys', label: 'Signing keys', resource: 'gpgkeys', View: SigningKeys },
   { id: 'clusters', label: 'Clusters', resource: 'clusters', View: Clusters },
   { id: 'applicationsets', label: 'ApplicationSets', resource: 'applicationsets', View: ApplicationSets },
   { id: 'policies', label: 'Policies', resource: 'changepolicies', View: Policies },

@@ -1,12 +1,11 @@
 import { Plus } from 'lucide-react';
-import { useState } from 'react';
+import { useEffect, useState } from 'react';
 import { Button, CopyButton } from '../../components/Button';
-import { Table } from '../../components/Data';
+import { Table, type Column } from '../../components/Data';
 import { ActionDialog, Dialog } from '../../components/Dialog';
 import { SelectField, TextField } from '../../components/Field';
 import { Notice } from '../../components/Notice';
 import { Opener } from '../../components/Opener';
-import { Status } from '../../components/Status';
 import { Time } from '../../components/Time';
 import { Remove, useTexts } from './shared';
 
@@ -24,6 +23,7 @@ export interface Token {
   id?: string;
   issuedAt?: number;
   expiresAt?: number;
+  invalidBecause?: string;
 }
 
 interface Props {
@@ -62,39 +62,66 @@ function CreateDialog({
   );
 }
 
+function useNowInSeconds() {
+  const [now, setNow] = useState(Date.now);
+  useEffect(() => {
+    const timer = setInterval(() => setNow(Date.now()), 5000);
+    return () => clearInterval(timer);
+  }, []);
+  return now / 1000;
+}
+
+const keyOf = ({ id, issuedAt }: Token) => `${id} ${issuedAt}`;
+
+const NAME_AND_ISSUE: Column<Token>[] = [
+  ['Token', ({ id }) => <code className="text">{id}</code>],
+  ['Issued', ({ issuedAt = 0 }) => <Time value={Number(issuedAt) * 1000} />],
+];
+
 export function Tokens({ owner, tokens, create, revoke }: Props) {
   const [secret, setSecret] = useState<string>();
   const forget = () => setSecret(undefined);
-  const expiry = ({ expiresAt }: Token) =>
-    !expiresAt ? (
-      'Never'
-    ) : expiresAt * 1000 < Date.now() ? (
-      <Status value="Disabled" label="Expired" />
-    ) : (
-      <Time value={expiresAt * 1000} />
-    );
+  const now = useNowInSeconds();
+  const whyInvalid = ({ invalidBecause, expiresAt }: Token) =>
+    invalidBecause || (expiresAt && expiresAt <= now ? 'it has expired' : '');
+  const [live, dead] = [tokens.filter((token) => !whyInvalid(token)), tokens.filter(whyInvalid)];
+  const action = (verb: string, effect: string): Column<Token> => [
+    'Actions',
+    (token) =>
+      revoke && (
+        <Remove isCompact verb={verb} what={`the token ${token.id}`} run={() => revoke(token)}>
+          {effect}
+        </Remove>
+      ),
+  ];
   return (
     <>
-      {tokens.length > 0 && (
+      {live.length > 0 && (
         <Table
           label={`Tokens of ${owner}`}
-          rows={tokens}
-          keyOf={({ id, issuedAt }) => `${id} ${issuedAt}`}
+          rows={live}
+          keyOf={keyOf}
           columns={[
-            ['Token', ({ id }) => <code className="text">{id}</code>],
-            ['Issued', ({ issuedAt = 0 }) => <Time value={issuedAt * 1000} />],
-            ['Expires', expiry],
-            [
-              'Actions',
-              (token) =>
-                revoke && (
-                  <Remove isCompact verb="Revoke" what={`the token ${token.id}`} run={() => revoke(token)}>
-                    Whatever uses it loses access at once.
-                  </Remove>
-                ),
-            ],
+            ...NAME_AND_ISSUE,
+            ['Expires', ({ expiresAt }) => (expiresAt ? <Time value={Number(expiresAt) * 1000} /> : 'Never')],
+            action('Revoke', 'Whatever uses it loses access at once.'),
           ]}
         />
+      )}
+      {dead.length > 0 && (
+        <>
+          <h3>No longer valid</h3>
+          <Table
+            label={`Invalid tokens of ${owner}`}
+            rows={dead}
+            keyOf={keyOf}
+            columns={[
+              ...NAME_AND_ISSUE,
+              ['Because', whyInvalid],
+              action('Remove', 'It is refused already, and will never work again.'),
+            ]}
+          />
+        </>
       )}
       {create && (
         <div className="row">

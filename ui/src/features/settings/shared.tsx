@@ -1,6 +1,8 @@
 import { keepPreviousData } from '@tanstack/react-query';
 import { SearchX, Trash2, type LucideIcon } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
+import { call } from '../../api/client';
+import { hasStatus } from '../../api/error';
 import type { ConnectionState } from '../../api/generated';
 import { Button } from '../../components/Button';
 import { Table, type Column } from '../../components/Data';
@@ -108,6 +110,17 @@ export function Remove({ what, verb = 'Delete', isCompact, children, ...action }
 
 /** The name by which RBAC knows a repository or a cluster. */
 export const scopedName = (project: string | undefined, url: string) => (project ? `${project}/${url}` : url);
+
+export const base64 = (text: string) =>
+  btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(''));
+
+/** The API lets a script register something before its project exists. In a form, that is a typing mistake. */
+export async function requireProject(name: string) {
+  if (!name) return;
+  await call('project.Get', { name }).catch((error: unknown) => {
+    if (hasStatus(error, 400, 404)) throw new Error(`There is no project named ${name}.`);
+  });
+}
 
 /** The texts of a small form, each ready to be spread into a field. */
 export function useTexts<K extends string>(initial: Record<K, string>) {

@@ -5,14 +5,13 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use windlass_api::StringMap;
 use windlass_api::any_case::{self, Decoded};
+use windlass_core::dex::{self, DEFAULT_SCOPES};
+use windlass_core::duration;
 use windlass_core::settings::flag;
-use windlass_core::{dex, duration};
 
 use crate::auth::dex::Route;
 use crate::auth::{Refusal, Token};
 use crate::config::Secrets;
-
-const DEFAULT_SCOPES: [&str; 4] = ["openid", "profile", "email", "groups"];
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

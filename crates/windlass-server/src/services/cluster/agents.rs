@@ -30,7 +30,7 @@ async fn issue(caller: Caller, Request { cluster: given, upsert, .. }: Request) 
     let present = spec_of(context, &new);
     FIELDS.iter().try_for_each(|field| given.fill(&mut new, field))?;
     if old.is_some() {
-        if !upsert {
+        if upsert != Some(true) {
             return Err(Error::invalid("the cluster exists; use upsert to replace it and its agent's token"));
         }
         // Whoever has the token is the cluster, and is sent its Applications' Secrets.

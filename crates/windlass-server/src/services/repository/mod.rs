@@ -1,22 +1,21 @@
 //! The repository service, and that of credential templates.
 
 mod browse;
+mod checks;
 mod details;
 mod shape;
 mod templates;
 
-use std::time::Duration;
-
-use futures::StreamExt;
+use futures::future::join_all;
 use serde::Deserialize;
 
-use windlass_api::Time;
 use windlass_core::object::text;
 use windlass_core::repo_url;
 use windlass_core::secret::SettingsSecret;
 use windlass_inspect::Context;
-use windlass_wire::messages::{ConnectionState, List, Repository};
+use windlass_wire::messages::{List, Repository};
 
+pub use self::checks::ConnectionChecks;
 use self::shape::Given;
 pub use self::shape::without_login;
 use super::{secrets, stored};
@@ -24,10 +23,6 @@ use crate::{Caller, Empty, Error, Registry};
 
 const REPOSITORIES: &str = "repositories";
 const SECRET_TYPE: &str = "repository";
-const CONCURRENT_CHECKS: usize = 16;
-
-/// A host that does not answer must not hold up the list of the others for long.
-const CHECK_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub fn register(registry: &mut Registry) {
     registry.unary("repository.GetAppDetails", details::details);
@@ -61,11 +56,13 @@ struct Query {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Request {
     #[serde(alias = "creds")]
     repo: Given,
-    upsert: bool,
+    upsert: Option<bool>,
+    /// Empty means all.
+    updated_fields: Vec<String>,
 }
 
 fn identity(url: &str) -> String {
@@ -91,55 +88,62 @@ fn candidate(caller: &Caller, action: &str, secret_type: &str, given: &Given) ->
     if url.is_empty() { Err(Error::invalid("the request has no URL")) } else { Ok(secret) }
 }
 
-/// The stored Secret of the same type, address and project.
+/// The stored Secret of the same type, address and project. A final slash changes what a template covers, so the one
+/// that is spelt the same comes first.
 async fn counterpart(context: &Context, secret: &SettingsSecret) -> Result<Option<SettingsSecret>, Error> {
     let place = |secret: &SettingsSecret| (identity(secret.plain("url")), secret.plain("project").to_owned());
-    Ok(secrets::list(context, secret.secret_type()).await?.into_iter().find(|stored| place(stored) == place(secret)))
+    let all = secrets::list(context, secret.secret_type()).await?;
+    let found = all.into_iter().filter(|stored| place(stored) == place(secret));
+    Ok(found.min_by_key(|stored| shape::without_login(stored.plain("url")) != secret.plain("url")))
 }
 
 /// Stores a candidate, or what is given in place of its counterpart's values.
 async fn register_or_upsert(caller: &Caller, new: SettingsSecret, request: &Request) -> Result<SettingsSecret, Error> {
     let context = caller.context();
     let Some(old) = counterpart(context, &new).await? else {
+        stored::check_project_name(new.plain("project"))?;
         return secrets::store(context, None, &new).await.map(|()| new);
     };
     let mut changed = old.clone();
     shape::fill(&mut changed, &request.repo);
-    if !secrets::are_equal(&old, &changed) && !request.upsert {
-        return Err(Error::invalid(format!(
-            "{} exists with other settings; use upsert to change it",
-            shown_name(&old)
-        )));
+    if !secrets::are_equal(&old, &changed) && request.upsert != Some(true) {
+        return Err(stored::exists(&shown_name(&old), request.upsert));
     } else if !secrets::are_equal(&old, &changed) {
         caller.require(REPOSITORIES, "update", &rbac_name(&old))?;
     }
     secrets::store(context, Some(&old), &changed).await.map(|()| changed)
 }
 
-async fn replace(caller: &Caller, secret_type: &str, given: &Given) -> Result<SettingsSecret, Error> {
+async fn replace(caller: &Caller, secret_type: &str, request: &Request) -> Result<SettingsSecret, Error> {
+    let (given, fields) = (&request.repo, &request.updated_fields);
     let new = candidate(caller, "update", secret_type, given)?;
     let old = counterpart(caller.context(), &new).await?;
     let old = old.ok_or_else(|| Error::not_found(format!("{} is not registered", shown_name(&new))))?;
     // A rule on the stored spelling holds under any other.
     caller.require(REPOSITORIES, "update", &rbac_name(&old))?;
     let mut changed = old.clone();
-    shape::fill(&mut changed, given);
+    if fields.is_empty() {
+        shape::fill(&mut changed, given);
+    } else {
+        shape::edit(&mut changed, given, fields)?;
+        // A mistyped password must not take the place of one that works.
+        if secret_type == SECRET_TYPE && fields.iter().any(|field| field != "name") {
+            check_access(caller, &changed).await?;
+        }
+    }
     secrets::store(caller.context(), Some(&old), &changed).await.map(|()| changed)
 }
 
-async fn with_state(context: &Context, secret: &SettingsSecret, is_forced: bool) -> Repository {
-    let found = tokio::time::timeout(CHECK_TIMEOUT, context.sources.connection_state(secret, is_forced)).await;
-    let failed = |message| ConnectionState { status: "Failed".into(), message, attempted_at: None };
-    let state = match found {
-        Ok(Ok(state)) => ConnectionState {
-            status: if state.successful { "Successful" } else { "Failed" }.into(),
-            message: state.message,
-            attempted_at: Some(Time::from(state.attempted_at)),
-        },
-        Ok(Err(error)) => failed(error.to_string()),
-        Err(_) => failed(format!("no answer within {} s", CHECK_TIMEOUT.as_secs())),
-    };
+async fn with_state(caller: &Caller, secret: &SettingsSecret, is_forced: bool) -> Repository {
+    let state = checks::awaited(&caller.server, secret, is_forced).await;
     Repository { connection_state: Some(state), ..shape::shown(secret) }
+}
+
+async fn listed(caller: &Caller, secret: &SettingsSecret, is_forced: bool) -> Repository {
+    if is_forced {
+        return Box::pin(with_state(caller, secret, true)).await;
+    }
+    Repository { connection_state: Some(checks::prompt(&caller.server, secret).await), ..shape::shown(secret) }
 }
 
 pub async fn of_project(context: &Context, project: &str) -> Result<Vec<Repository>, Error> {
@@ -156,8 +160,8 @@ async fn readable(caller: &Caller, secret_type: &str) -> Result<Vec<SettingsSecr
 
 async fn list(caller: Caller, query: Query) -> Result<List<Repository>, Error> {
     let all = readable(&caller, SECRET_TYPE).await?;
-    let checks: Vec<_> = all.iter().map(|secret| with_state(caller.context(), secret, query.force_refresh)).collect();
-    Ok(List::from_iter(futures::stream::iter(checks).buffered(CONCURRENT_CHECKS).collect::<Vec<_>>().await))
+    let checks: Vec<_> = all.iter().map(|secret| listed(&caller, secret, query.force_refresh)).collect();
+    Ok(List::from_iter(join_all(checks).await))
 }
 
 /// The project need not be named where the caller sees the address only once.
@@ -175,7 +179,7 @@ async fn find(caller: &Caller, query: &Query) -> Result<SettingsSecret, Error> {
 }
 
 async fn get(caller: Caller, query: Query) -> Result<Repository, Error> {
-    Ok(with_state(caller.context(), &find(&caller, &query).await?, query.force_refresh).await)
+    Ok(with_state(&caller, &find(&caller, &query).await?, query.force_refresh).await)
 }
 
 async fn validate_access(caller: Caller, given: Given) -> Result<Empty, Error> {
@@ -189,11 +193,11 @@ async fn check_access(caller: &Caller, secret: &SettingsSecret) -> Result<(), Er
 async fn create(caller: Caller, request: Request) -> Result<Repository, Error> {
     let new = candidate(&caller, "create", SECRET_TYPE, &request.repo)?;
     check_access(&caller, &new).await?;
-    Ok(with_state(caller.context(), &register_or_upsert(&caller, new, &request).await?, true).await)
+    Ok(with_state(&caller, &register_or_upsert(&caller, new, &request).await?, true).await)
 }
 
 async fn update(caller: Caller, request: Request) -> Result<Repository, Error> {
-    Ok(with_state(caller.context(), &replace(&caller, SECRET_TYPE, &request.repo).await?, true).await)
+    Ok(with_state(&caller, &replace(&caller, SECRET_TYPE, &request).await?, true).await)
 }
 
 async fn delete(caller: Caller, query: Query) -> Result<Empty, Error> {

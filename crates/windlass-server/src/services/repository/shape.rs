@@ -5,6 +5,7 @@ use windlass_core::redact;
 use windlass_core::secret::SettingsSecret;
 use windlass_wire::messages::Repository;
 
+use crate::Error;
 use crate::services::secrets;
 
 /// A repository or template as the API has it. It may hold credentials.
@@ -39,6 +40,16 @@ const FIELDS: [&str; 25] = [
     "depth",
 ];
 
+/// The keys that prove who Windlass is. So does `username`, where there is no password.
+const CREDENTIALS: [&str; 6] =
+    ["password", "bearerToken", "sshPrivateKey", "tlsClientCertKey", "githubAppPrivateKey", "gcpServiceAccountKey"];
+
+/// The keys that say where credentials are sent.
+const ROUTE: [&str; 5] = ["type", "enableOCI", "proxy", "noProxy", "githubAppEnterpriseBaseUrl"];
+
+/// The switches under which someone on the way can read credentials.
+const UNVERIFIED: [&str; 3] = ["insecure", "insecureIgnoreHostKey", "insecureOCIForceHttp"];
+
 /// The request that tries access spells two names in another case.
 pub fn field<'a>(given: &'a Given, key: &str) -> &'a Value {
     let is_meant = |name: &str| name.eq_ignore_ascii_case(key) || (key == "url" && name == "repo");
@@ -48,13 +59,41 @@ pub fn field<'a>(given: &'a Given, key: &str) -> &'a Value {
 /// Makes the Secret say what is given and nothing else, so that stored credentials never follow a new proxy.
 pub fn fill(secret: &mut SettingsSecret, given: &Given) {
     for key in FIELDS {
-        match field(given, key) {
-            Value::String(text) => secrets::set(secret, key, text),
-            Value::Bool(true) => secrets::set(secret, key, "true"),
-            Value::Number(number) if number.as_i64() != Some(0) => secrets::set(secret, key, &number.to_string()),
-            _ => secrets::set(secret, key, ""),
-        }
+        fill_key(secret, given, key);
     }
+}
+
+fn fill_key(secret: &mut SettingsSecret, given: &Given, key: &str) {
+    match field(given, key) {
+        Value::String(text) => secrets::set(secret, key, text),
+        Value::Bool(true) => secrets::set(secret, key, "true"),
+        Value::Number(number) if number.as_i64() != Some(0) => secrets::set(secret, key, &number.to_string()),
+        _ => secrets::set(secret, key, ""),
+    }
+}
+
+/// Changes only these fields. Whoever may edit a repository is never shown its credentials, and must not get them by
+/// sending them somewhere else.
+pub fn edit(secret: &mut SettingsSecret, given: &Given, fields: &[String]) -> Result<(), Error> {
+    let old = secret.clone();
+    for name in fields {
+        let key = FIELDS.iter().find(|key| *key == name && !["url", "project"].contains(*key));
+        let fixed = || Error::invalid(format!("{name:?} is no field that can be changed; the URL and project cannot"));
+        fill_key(secret, given, key.ok_or_else(fixed)?);
+    }
+    let differs = |key: &&str| old.plain(key) != secret.plain(key);
+    let weakened = UNVERIFIED.into_iter().filter(|key| !secret.plain(key).is_empty());
+    let Some(cause) = ROUTE.into_iter().chain(weakened).find(differs) else { return Ok(()) };
+    let is_kept = |key: &&str| !secret.plain(key).is_empty() && !fields.iter().any(|name| name == key);
+    let mut credentials = CREDENTIALS.into_iter().chain(old.plain("password").is_empty().then_some("username"));
+    let advice = match credentials.find(is_kept) {
+        Some(kept) => format!("give its {kept} again"),
+        None if without_login(old.plain("url")) != old.plain("url") => {
+            "its URL holds a login, so connect it anew".into()
+        }
+        None => return Ok(()),
+    };
+    Err(Error::invalid(format!("changing {cause} could send the stored credentials elsewhere; {advice}")))
 }
 
 /// Without any credential, the user name included.
@@ -96,6 +135,27 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn an_edit_keeps_stored_credentials_but_never_sends_them_another_way() {
+        let login = json!({"repo": "https://git/a", "username": "ann", "password": "old"});
+        for (stored, given, password) in [
+            (&login, json!({"name": "a"}), Some("old")),
+            (&login, json!({"password": "new"}), Some("new")),
+            (&login, json!({"proxy": "other", "password": "new"}), Some("new")),
+            (&login, json!({"proxy": "other"}), None),
+            (&login, json!({"insecure": true}), None),
+            (&login, json!({"url": "https://other/a"}), None),
+            (&json!({"password": "old", "insecure": true}), json!({"insecure": false}), Some("old")),
+            (&json!({"username": "a token"}), json!({"proxy": "other", "password": "new"}), None),
+            (&json!({"repo": "https://ann:old@git/a"}), json!({"proxy": "other"}), None),
+        ] {
+            let (mut secret, fields) = (SettingsSecret::default(), given.as_object().unwrap());
+            fill(&mut secret, stored.as_object().unwrap());
+            let outcome = edit(&mut secret, fields, &Vec::from_iter(fields.keys().cloned()));
+            assert_eq!(outcome.ok().map(|()| secret.plain("password")), password, "{stored} and {given}");
+        }
+    }
 
     #[test]
     fn what_is_stored_comes_back_without_its_credentials() {

@@ -26,6 +26,10 @@ fn shown(secret: &SettingsSecret) -> RepoCreds {
         r#type,
         enable_oci: shown.enable_oci,
         username: username.into(),
+        proxy: shown.proxy,
+        github_app_id: shown.github_app_id,
+        github_app_installation_id: shown.github_app_installation_id,
+        github_app_enterprise_base_url: shown.github_app_enterprise_base_url,
         ..RepoCreds::default()
     }
 }
@@ -40,7 +44,7 @@ async fn create(caller: Caller, request: Request) -> Result<RepoCreds, Error> {
 }
 
 async fn update(caller: Caller, request: Request) -> Result<RepoCreds, Error> {
-    Ok(shown(&replace(&caller, SECRET_TYPE, &request.repo).await?))
+    Ok(shown(&replace(&caller, SECRET_TYPE, &request).await?))
 }
 
 async fn delete(caller: Caller, RepoCredsQuery { url }: RepoCredsQuery) -> Result<Empty, Error> {

@@ -47,6 +47,8 @@ fn a_stream_ends_with_its_token_and_guessing_locks_an_account() {
     api.set_rbac(json!({"policy.default": "role:readonly"}));
     let admin = api.admin();
     let token = api.call("POST", "account/ci/token", &admin, json!({"id": "one"})).token();
+    assert_eq!(api.call("POST", "account/ci/token", &admin, json!({"expiresIn": -1})).status, 400);
+    assert_eq!(api.call("DELETE", "account/ci/token/one?issuedAt=1000", &admin, Value::Null).status, 404);
     wait::until("the policy", || api.can(&token, "projects/get/default"));
     let mut events = api.get("stream/applications", &token).lines();
     assert_eq!(events.next().unwrap()["result"]["type"], "ADDED");
@@ -59,7 +61,10 @@ fn a_stream_ends_with_its_token_and_guessing_locks_an_account() {
     assert_eq!(api.call("POST", "applications/access-ends/sync", "", json!({})).status, 403);
 
     (0..5).for_each(|_| assert_eq!(api.log_in("admin", "a guess").status, 401));
-    assert_eq!(api.log_in("admin", &api.password()).status, 401);
+    let (locked, unknown) = (api.log_in("admin", &api.password()), api.log_in("nobody", "a guess"));
+    assert_eq!((locked.status, locked.json()), (401, unknown.json()));
+    let change = json!({"currentPassword": api.password(), "newPassword": "long-enough"});
+    assert!(text(&api.call("PUT", "account/password", &admin, change).json()["message"]).contains("is locked"));
     assert!(api.can(&admin, "projects/delete/default"));
 }
 

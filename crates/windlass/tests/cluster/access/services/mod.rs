@@ -3,6 +3,7 @@
 mod applications;
 mod bounds;
 mod diffs;
+mod edits;
 mod guardrails;
 mod objects;
 mod registrations;

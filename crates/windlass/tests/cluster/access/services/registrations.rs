@@ -26,6 +26,17 @@ fn a_project_keeps_its_applications_valid_and_its_tokens_end_with_their_entry() 
     session.argocd(&["proj", "role", "create", name, "ci"]);
     session.argocd(&["proj", "role", "add-policy", name, "ci", "--action=get", "--object=*"]);
     let token = session.argocd(&["proj", "role", "create-token", name, "ci", "--id=build", "--token-only"]);
+    // Revoking one of two tokens of the same second never takes the other.
+    let mut project = session.get(&format!("projects/{name}"));
+    let twins = ["one", "two"].map(|id| json!({"id": id, "iat": 1000}));
+    project["spec"]["roles"][0]["jwtTokens"].as_array_mut().unwrap().extend(twins);
+    session.ok("PUT", &format!("projects/{name}"), json!({"project": project}));
+    let revoke = |query: &str| format!("projects/{name}/roles/ci/token/1000{query}");
+    assert!(session.refused(400, "DELETE", &revoke(""), Value::Null).contains("one, two"));
+    session.ok("DELETE", &revoke("?id=one"), Value::Null);
+    session.refused(404, "DELETE", &revoke("?id=one"), Value::Null);
+    session.ok("DELETE", &revoke(""), Value::Null);
+
     let stale = session.get(&format!("projects/{name}"));
     assert_eq!(api.get(&session.at(""), token.trim()).status, 200);
     session.ok("DELETE", &format!("projects/{name}/roles/ci/token/0?id=build"), Value::Null);
