@@ -15,6 +15,16 @@ const CA_BUNDLE: &str = "caBundle";
 /// Begin the annotations in which the volume controllers keep the state of a binding.
 const BINDING_ANNOTATIONS: [&str; 3] = ["pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/"];
 
+/// The kinds whose `spec.replicas` defaults to one.
+const WORKLOADS: [(&str, &str); 6] = [
+    ("", "ReplicationController"),
+    ("apps", "Deployment"),
+    ("apps", "ReplicaSet"),
+    ("apps", "StatefulSet"),
+    ("apps.openshift.io", "DeploymentConfig"),
+    ("argoproj.io", "Rollout"),
+];
+
 /// The pointers to the parts of an object into which a certificate may be injected, each with its webhook's name.
 fn bundle_holders(object: &Value) -> Vec<(String, String)> {
     let key = ObjectKey::of(object);
@@ -44,6 +54,23 @@ pub fn drop_blank_bundles(object: &mut Value) {
     }
 }
 
+/// Whether it is a workload that would scale down if its replicas fell back to their default of one. They leave Git when
+/// an autoscaler takes over, and one that agrees with their number leaves no trace in the object.
+pub fn keeps_replicas(live: &Value) -> bool {
+    let key = ObjectKey::of(live);
+    live["spec"]["replicas"].as_u64().is_some_and(|replicas| replicas > 1)
+        && WORKLOADS.iter().any(|(group, kind)| key.is(group, kind))
+}
+
+/// The declaration with the replicas that `live` keeps, for a write that would otherwise withdraw them.
+pub fn with_kept_replicas(desired: &Value, live: &Value) -> Value {
+    let mut object = desired.clone();
+    if keeps_replicas(live) && desired["spec"].get("replicas").is_none() {
+        set_field(&mut object, &["spec", "replicas"], live["spec"]["replicas"].clone());
+    }
+    object
+}
+
 /// The earlier declaration without the replicas that an autoscaler has taken since. Withdrawing them would scale to one.
 pub fn without_taken_replicas(root: Type<'_>, previous: Value, live: &Value) -> Value {
     // A custom kind may keep its replicas in any field.
@@ -60,10 +87,10 @@ pub fn without_taken_replicas(root: Type<'_>, previous: Value, live: &Value) -> 
     if taken.is_empty() { previous } else { ignore::without(root, &previous, &taken) }
 }
 
-/// The declaration with what a replacement must carry over from `merged`: the binding of a claim to its volume, and
-/// injected certificates.
+/// The declaration with what a replacement must carry over from `merged`: the binding of a claim to its volume, a
+/// workload's replicas, and injected certificates.
 pub fn carried_over(desired: &Value, merged: &Value) -> Value {
-    let (key, mut object) = (ObjectKey::of(desired), desired.clone());
+    let (key, mut object) = (ObjectKey::of(desired), with_kept_replicas(desired, merged));
     let bound: &[&str] = match (key.group.as_str(), key.kind.as_str()) {
         ("", "PersistentVolumeClaim") => &["volumeName", "storageClassName"],
         ("", "PersistentVolume") => &["claimRef"],

@@ -80,8 +80,17 @@ pub fn last_applied(live: &Value, owned: ServerOwned) -> Option<Value> {
     Some(object)
 }
 
-/// What was declared when `live` was last written: the last-applied annotation, or else the fields that are ours alone.
+/// What a sync takes away from `live` unless it is still declared.
 pub fn previous(root: Type<'_>, live: &Value, method: &Method, owned: ServerOwned) -> Previous {
+    let mut previous = last_written(root, live, method, owned);
+    if assigned::keeps_replicas(live) {
+        remove_field(&mut previous.object, &["spec", "replicas"]);
+    }
+    previous
+}
+
+/// What was declared when `live` was last written: the last-applied annotation, or else the fields that are ours alone.
+fn last_written(root: Type<'_>, live: &Value, method: &Method, owned: ServerOwned) -> Previous {
     let is_ours = |entry: &Value, operation| is_entry_of(entry, FIELD_MANAGER, operation);
     let was_applied = managed_fields::entries(live).any(|entry| is_ours(entry, "Apply"));
     let prefers_fields = was_applied && matches!(method, Method::ServerSide { .. });

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 use windlass_api::names::FIELD_MANAGER;
 use windlass_api::names::annotation::LAST_APPLIED;
 
-use super::assigned::carried_over;
+use super::assigned::{carried_over, with_kept_replicas};
 use super::managed_fields::{self, is_entry_of};
 use super::merge::{PossibleDefault, Previous, merge};
 use super::normalize::{ServerOwned, last_applied, previous};
@@ -116,6 +116,10 @@ impl Writer<'_> {
             Method::ServerSide { migrate_from } => match migrate_from.as_ref().and_then(|from| migration(live, from)) {
                 Some(entries) => Some(Write::Prepare(guarded(json!({"metadata": {"managedFields": entries}}), live))),
                 None if is_equal && self.owns_all(desired, live) => None,
+                // The server would reset what an apply no longer names. An autoscaler takes the field once it scales.
+                None if applies_replicas(live) => {
+                    Some(Write::Apply(guarded(sendable(self.root, &with_kept_replicas(desired, live)), live)))
+                }
                 None => Some(Write::Apply(guarded(sendable(self.root, desired), live))),
             },
         }
@@ -180,6 +184,12 @@ impl Writer<'_> {
         let is_kept = |path: String| path.starts_with("status") || path.contains("deployment.kubernetes.io/revision");
         paths.iter().any(|path| path.find(self.root, desired).is_none() && !is_kept(path.to_string()))
     }
+}
+
+fn applies_replicas(live: &Value) -> bool {
+    managed_fields::entries(live).any(|entry| {
+        is_entry_of(entry, FIELD_MANAGER, "Apply") && entry["fieldsV1"]["f:spec"].get("f:replicas").is_some()
+    })
 }
 
 /// A parent that replaces an Application ends neither its pause nor its held rollback.

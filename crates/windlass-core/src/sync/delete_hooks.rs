@@ -46,6 +46,15 @@ fn has_failed(live: &Observed) -> bool {
     hooks::progress(live).0 == OperationPhase::Failed
 }
 
+/// The namespaces among the Application's objects that are gone or going. Nothing will create them again, so a hook in
+/// one would be waited for forever.
+fn lost_namespaces(items: &[Item]) -> Vec<&str> {
+    let is_lost = |item: &&Item| {
+        item.is_resource() && item.refusal.is_none() && item.live.as_ref().is_none_or(|live| live.is_deleting)
+    };
+    items.iter().filter(is_lost).filter_map(Item::as_namespace).collect()
+}
+
 impl<'a> DeleteHooks<'a> {
     pub fn new(
         application: &'a Application,
@@ -65,15 +74,16 @@ impl<'a> DeleteHooks<'a> {
         Self { application, guard, tasks, digest, is_fixed }
     }
 
-    /// Leaves out the hooks whose namespace is one of the Application's objects, and is gone or going. Nothing will
-    /// create it again, so they would be waited for forever.
     pub fn that_can_run(mut self, items: &[Item]) -> Self {
-        let is_lost = |item: &&Item| {
-            item.is_resource() && item.refusal.is_none() && item.live.as_ref().is_none_or(|live| live.is_deleting)
-        };
-        let lost: Vec<&str> = items.iter().filter(is_lost).filter_map(Item::as_namespace).collect();
+        let lost = lost_namespaces(items);
         self.tasks.retain(|task| !lost.contains(&task.subject.key.namespace.as_str()));
         self
+    }
+
+    /// Those that [`Self::that_can_run`] leaves out.
+    pub fn that_cannot_run(&self, items: &[Item]) -> Vec<ObjectKey> {
+        let (lost, keys) = (lost_namespaces(items), self.tasks.iter().map(|task| &task.subject.key));
+        keys.filter(|key| lost.contains(&key.namespace.as_str())).cloned().collect()
     }
 
     pub fn run_in(&self, namespace: &str) -> bool {

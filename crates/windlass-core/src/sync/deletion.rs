@@ -148,6 +148,15 @@ pub fn plan(application: &Application, items: &[Item], is_rendered: bool, guardr
     next.unwrap_or(Next::Remove(finalizer))
 }
 
+/// The PostDelete hooks that never run if `next` is done, since their namespace is gone.
+pub fn skipped_hooks(application: &Application, items: &[Item], next: &Next) -> Vec<ObjectKey> {
+    if !matches!(next, Next::Remove(POST_DELETE)) {
+        return Vec::new();
+    }
+    let guard = DeletionGuard::of_deletion(items, application);
+    DeleteHooks::new(application, &guard, items, HookType::PostDelete).that_cannot_run(items)
+}
+
 /// The objects that outlive the Application, and why.
 pub fn kept(application: &Application, items: &[Item]) -> Vec<(ObjectKey, String)> {
     let (guard, cascades) = (DeletionGuard::of_deletion(items, application), propagation(application).is_some());

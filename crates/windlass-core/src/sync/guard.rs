@@ -36,6 +36,8 @@ pub enum Kept {
     Crd,
     #[error("kept, because every object in it would go with it")]
     Namespace,
+    #[error("kept, because its data would go with it")]
+    Volume,
     #[error("kept, because it has an owner, which decides when it goes")]
     Owned,
     #[error("kept, because the Application {0} declares it")]
@@ -88,6 +90,10 @@ impl Permit {
             && Directives::read(live).0 == self.directives
             && !(minds_owners && owners::has_owner(live))
     }
+}
+
+fn is_volume(key: &ObjectKey) -> bool {
+    key.is("", "PersistentVolumeClaim") || key.is("", "PersistentVolume")
 }
 
 pub struct DeletionGuard<'a> {
@@ -154,6 +160,8 @@ impl<'a> DeletionGuard<'a> {
             Route::Cascade if live.ownership != Ownership::Ours => Err(Kept::Foreign),
             _ if item.keys().any(ObjectKey::is_crd) => Err(Kept::Crd),
             Route::Force | Route::Rerun if item.as_namespace().is_some() => Err(Kept::Namespace),
+            // Whoever forces a sync for one object does not mean the claim beside it that has grown since.
+            Route::Force | Route::Rerun if item.is_resource() && is_volume(&item.key) => Err(Kept::Volume),
             Route::Rerun if let Some(kept) = self.protection_of_former_resource(item, live) => Err(kept),
             Route::Force | Route::Rerun => Ok(()),
             Route::Prune | Route::Cascade => self.check_removal(item, live, route),

@@ -4,7 +4,7 @@ use crate::guardrails::{approve, enforce, pending};
 use crate::harness::objects::{
     account, automated, config_map, crd, custom, deployment, hook, namespace, note, object, sync_options,
 };
-use crate::harness::{App, Case, HOME, Value, With, json, text};
+use crate::harness::{App, Case, HOME, Value, With, json, text, wait};
 
 const SERVER_SIDE: &str = "ServerSideApply=true";
 const CASCADE: &str = "resources-finalizer.argocd.argoproj.io";
@@ -202,6 +202,52 @@ fn a_replacement_keeps_a_claim_bound_and_passes_over_what_it_cannot_take_back() 
 }
 
 #[test]
+fn force_recreates_what_it_must_but_no_volume_claim() {
+    let case = Case::new("force-claim");
+    let declare = |size: &str| {
+        let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}});
+        let claim = |name| object("v1", "PersistentVolumeClaim", name).with(json!({"spec": spec}));
+        let frozen = note("frozen", size).with(json!({"immutable": true}));
+        case.commit(&[claim("data"), claim("marked").annotated("sync-options", "Force=true"), frozen]);
+    };
+    let claims = || ["data", "marked"].map(|name| case.live("PersistentVolumeClaim", name)["metadata"].clone());
+    declare("2Gi");
+    let app = case.app(json!({}));
+    app.sync(json!({}));
+    let before = claims();
+
+    declare("1Gi");
+    for options in [json!([]), json!(["Replace=true"])] {
+        let message = app.failing_sync(json!({"syncStrategy": {"hook": {"force": true}}, "syncOptions": options}));
+        assert!(message.contains("PersistentVolumeClaim"), "{message}");
+        assert_eq!(claims(), before);
+    }
+    assert_eq!(case.live("ConfigMap", "frozen")["data"]["value"], "1Gi");
+}
+
+#[test]
+fn replicas_that_leave_git_stay_although_no_autoscaler_has_written_them() {
+    let case = Case::new("replicas-stay");
+    let methods = [("client", "Validate=true"), ("server", "ServerSideApply=true"), ("whole", "Replace=true")];
+    let declare = |tag: &str, replicas: Value| {
+        let spec = json!({"spec": {"replicas": replicas}});
+        case.commit(
+            &methods.map(|(name, option)| deployment(name, tag).with(spec.clone()).annotated("sync-options", option)),
+        );
+    };
+    let app = case.app(json!({}));
+    for (tag, declared, live) in [("1", json!(3), 3), ("2", Value::Null, 3), ("3", Value::Null, 3), ("3", json!(1), 1)]
+    {
+        declare(tag, declared);
+        app.sync(json!({}));
+        assert_eq!(app.refresh()["status"]["sync"]["status"], "Synced", "{}", app.get()["status"]["resources"]);
+        for (name, _) in methods {
+            assert_eq!(case.live("Deployment", name)["spec"]["replicas"], live, "{name} at {tag}");
+        }
+    }
+}
+
+#[test]
 fn objects_too_large_for_the_last_applied_annotation_are_applied_and_lose_what_leaves_git() {
     let (case, long) = (Case::new("too-large"), "x".repeat(300_000));
     let commit = |description: &str, extra: Value| {
@@ -272,4 +318,11 @@ fn an_application_whose_namespace_was_never_created_is_deleted_without_its_post_
     app.until("the hook's finalizers", |app| app["metadata"]["finalizers"][1].is_string());
     app.delete();
     app.until("the Application to go", Value::is_null);
+    wait::until("an Event that names the hook", || {
+        let events = case.kube.list("Event", &case.control_namespace);
+        let is_it = |event: &Value| {
+            event["reason"] == "HookSkipped" && text(&event["message"]).contains("delete-unsynced-own/farewell")
+        };
+        events.iter().any(is_it)
+    });
 }
