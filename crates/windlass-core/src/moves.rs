@@ -28,9 +28,9 @@ pub struct Sibling<'a> {
     pub is_child: bool,
     /// Whether its parent no longer declares it. It then fails because its directory is gone, and adopts nothing.
     pub is_undeclared: bool,
-    /// The commits at which its render began to fail, if it fails.
+    /// If its render fails: the commit at which that began, and the later ones that changed its files.
     pub broke_at: &'a [String],
-    /// Whether it began to fail only after the deleter fetched, so that the same commit may be the cause all the same.
+    /// Whether it saw the last of those only after the deleter fetched, so that the same commit may be the cause all the same.
     pub broke_lately: bool,
     /// For how long it has been unable to read its sources, and so may have missed a move to it.
     pub unread_for: Option<Duration>,
@@ -77,13 +77,14 @@ impl Sibling<'_> {
         let name = || self.name.to_owned();
         let is_connected = self.shares_repository || self.is_generated || self.lists_object;
         let is_unrendered = self.unrendered_for.is_some_and(|span| is_connected || span < PATIENCE_WITH_STRANGERS);
-        match self.broke_at.iter().find(|commit| self.broke_lately || commits.contains(commit)) {
+        let is_suspect = self.broke_lately || self.broke_at.iter().any(|commit| commits.contains(commit));
+        match self.broke_at.first() {
             _ if is_unrendered || (self.shares_repository && self.is_behind) => {
                 Clearance::CatchingUp(Blocker::Unrendered(name()))
             }
             _ if !self.shares_repository || !self.shares_project || self.is_undeclared => Clearance::Clear,
             _ if self.unread_for.is_some_and(|span| span < PATIENCE) => Clearance::Waiting(Blocker::Outage(name())),
-            Some(commit) if !self.is_child => {
+            Some(commit) if is_suspect && !self.is_child => {
                 Clearance::Waiting(Blocker::Broken { name: name(), commit: commit.clone() })
             }
             _ => Clearance::Clear,

@@ -39,7 +39,7 @@ pub struct RenderState {
     pub diffs: DiffCache,
     verdicts: ManifestVerdicts,
     fetched_since: Option<Instant>,
-    /// The commits at which the sources began to fail.
+    /// The commits at which the sources began to fail, and the last ones that have changed their files since.
     broke_at: Vec<String>,
     broke_when: Option<Instant>,
     breakage_checked: Option<Instant>,
@@ -170,10 +170,13 @@ impl RenderState {
         if self.broke_at.is_empty() {
             self.broke_at = Record::of(application).broke_at;
         }
-        if !self.broke_at.is_empty() || self.breakage_checked == self.fetched_since {
+        if self.breakage_checked == self.fetched_since {
             return;
         }
         self.breakage_checked = self.fetched_since;
+        if !self.broke_at.is_empty() {
+            return self.note_edits(app).await;
+        }
         // A commit that rendered before did not break anything: Git is unreachable.
         let good =
             self.rendered.as_ref().filter(|_| self.render_error.is_some()).map_or(&[][..], |good| &good.revisions);
@@ -193,6 +196,21 @@ impl RenderState {
         }
         self.broke_at.dedup();
         self.broke_when = Some(Instant::now());
+    }
+
+    /// A commit may move an object into sources that are broken already, and then counts like the one that broke them.
+    async fn note_edits(&mut self, app: &AppContext) {
+        const MAX_COMMITS: usize = 8;
+        let (sources, project) = (app.application.spec.all_sources(), &app.project.metadata.name);
+        let seen = [last_revisions(&app.application), &self.broke_at].concat();
+        for commit in app.context.sources.edits_since(sources, project, &seen).await {
+            // The first stays, since the messages name it.
+            if self.broke_at.len() >= MAX_COMMITS {
+                self.broke_at.remove(1);
+            }
+            self.broke_at.push(commit);
+            self.broke_when = Some(Instant::now());
+        }
     }
 
     /// Renders what an operation syncs to: its own manifests, if it brings any.
@@ -272,10 +290,10 @@ impl RenderState {
             .flat_map(|rendered| &rendered.warnings)
             .map(|warning| conditions::new(ConditionType::UnsupportedSettingWarning, warning));
         self.error()
-            .map(|error| match self.broke_at.join(", ") {
-                commits if commits.is_empty() => error,
-                commits => {
-                    Condition { message: format!("{} (failing since commit {commits})", error.message), ..error }
+            .map(|error| match self.broke_at.first() {
+                None => error,
+                Some(commit) => {
+                    Condition { message: format!("{} (failing since commit {commit})", error.message), ..error }
                 }
             })
             .into_iter()

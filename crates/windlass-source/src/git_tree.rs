@@ -103,7 +103,7 @@ impl Revision {
         Self { repo_url: repo_url.to_owned(), revision: revision.to_owned(), reads_submodules: None }
     }
 
-    async fn open(&self, mut job: Job) -> Result<Tree> {
+    pub async fn open(&self, mut job: Job) -> Result<Tree> {
         if let Some(reads) = self.reads_submodules {
             job.parameters.skips_submodules = !reads;
         }

@@ -11,6 +11,7 @@ mod cloud;
 mod connections;
 mod credentials;
 mod digest;
+mod edits;
 mod error;
 mod fresh;
 mod git;

@@ -163,6 +163,8 @@ struct Entry {
     asked_since: Option<Instant>,
     /// The commits that its deletions are for, and the round in which the others catch up with them.
     round: Option<(Vec<String>, Round)>,
+    /// For each object that it may prune, the commits at which it was first seen to be no longer declared.
+    left_at: HashMap<ObjectKey, Arc<[String]>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -318,6 +320,7 @@ impl Index {
                 writing_since,
                 asked_since,
                 round,
+                left_at: HashMap::new(),
             };
             self.entries.insert(id, entry);
             self.place(id);
@@ -358,6 +361,9 @@ impl Index {
             && entry.claim.as_ref().is_some_and(|old| {
                 (&old.keys, &old.commits, old.is_current) == (&claim.keys, &claim.commits, claim.is_current)
             });
+        if !entry.left_at.is_empty() {
+            claim.keys.iter().for_each(|key| drop(entry.left_at.remove(key)));
+        }
         entry.is_claim_of_spec = claim.application.spec == entry.application.spec;
         entry.claim = Some(claim);
         if !is_indexed {

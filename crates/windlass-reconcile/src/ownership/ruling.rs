@@ -92,10 +92,11 @@ impl Index {
             clearance: Clearance::Clear,
             lookaheads: Vec::new(),
         };
+        let left_at = inquiry.note_departures();
         if deletion.is_intended && (!is_placed || inquiry.index.is_stale) {
             inquiry.clearance = Clearance::CatchingUp(Blocker::StaleWatch);
         } else if deletion.is_intended {
-            inquiry.catch_up();
+            inquiry.catch_up(left_at);
         }
         let ruling = Ruling { claims: inquiry.claims(), clearance: inquiry.clearance, recheck_after };
         (ruling, std::mem::take(&mut self.effects))
@@ -165,8 +166,21 @@ impl Inquiry<'_> {
         counts
     }
 
+    /// Returns the commits at which the candidates left the sources. A sibling that one of those broke may be their new
+    /// owner, however many commits come before the prune.
+    fn note_departures(&mut self) -> BTreeSet<String> {
+        let Deletion { candidates, commits, is_cascading, .. } = self.deletion;
+        let Some(entry) = self.index.entries.get_mut(&self.id).filter(|_| !is_cascading) else {
+            return BTreeSet::new();
+        };
+        let commits: Arc<[String]> = commits.as_slice().into();
+        let first_seen = |key: &ObjectKey| (key.clone(), entry.left_at.get(key).unwrap_or(&commits).clone());
+        entry.left_at = candidates.iter().map(first_seen).collect();
+        entry.left_at.values().flat_map(|commits| commits.iter().cloned()).collect()
+    }
+
     /// Has everyone who may declare the objects look at the commits that call for their deletion.
-    fn catch_up(&mut self) {
+    fn catch_up(&mut self, left_at: BTreeSet<String>) {
         let Deletion { application, is_cascading, sources, commits, .. } = self.deletion;
         // A deletion may follow a commit that nobody has fetched yet, so it has a round of its own.
         let occasion =
@@ -185,7 +199,11 @@ impl Inquiry<'_> {
         };
         let mut represented = self.ask_makers(&round);
         // A later commit may have broken a sibling before that one rendered the move.
-        let suspect_commits = if follows_commit { [commits.clone(), sources.commits()].concat() } else { Vec::new() };
+        let suspect_commits = if follows_commit {
+            [commits.clone(), sources.commits(), Vec::from_iter(left_at)].concat()
+        } else {
+            Vec::new()
+        };
         represented.extend(self.ask_siblings(&suspect_commits, &round));
         // So may its own newest commit take the object back, and be broken.
         if let Some(commit) = sources.broke_at.first().filter(|_| self.deletion.is_automated) {

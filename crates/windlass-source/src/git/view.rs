@@ -59,6 +59,11 @@ impl Directory {
         })
     }
 
+    /// Adds what identifies all that lies in it to `key`.
+    pub fn identify(&self, key: &mut Key) {
+        key.add(self.id.as_bytes());
+    }
+
     pub async fn list(&self) -> Result<Vec<(String, Entry)>> {
         let directory = self.entered().await?;
         let entries = directory.entries()?;

@@ -19,6 +19,7 @@ use super::wire::{self, Introduction, Reply, Request};
 use super::{ResolvedRefs, channel};
 use crate::browse::{DescribeArtifact, DescribeChart, DescribeCommit, ListCharts, ListRefs, ListTags, Resolve};
 use crate::connections::{CheckAccess, CheckAll, CheckConnection, RecallConnection};
+use crate::edits::IdentifyPaths;
 use crate::git_tree::{ListTree, OpenTree, ReadFile};
 use crate::local::Local;
 use crate::plugins::ListPlugins;
@@ -93,6 +94,7 @@ impl Session {
             DescribeChart::NAME => self.answer::<DescribeChart>(&head, message).boxed(),
             DescribeCommit::NAME => self.answer::<DescribeCommit>(&head, message).boxed(),
             DetailsRequest::NAME => self.answer::<DetailsRequest>(&head, message).boxed(),
+            IdentifyPaths::NAME => self.answer::<IdentifyPaths>(&head, message).boxed(),
             ListCharts::NAME => self.answer::<ListCharts>(&head, message).boxed(),
             ListPlugins::NAME => self.answer::<ListPlugins>(&head, message).boxed(),
             ListRefs::NAME => self.answer::<ListRefs>(&head, message).boxed(),

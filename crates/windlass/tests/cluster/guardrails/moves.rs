@@ -62,6 +62,39 @@ fn a_prune_waits_through_a_restart_for_a_sibling_that_the_same_commit_broke() {
 }
 
 #[test]
+fn a_prune_waits_for_a_sibling_that_was_broken_already_only_if_the_commit_changed_its_files() {
+    let case = Case::new("move-to-broken");
+    case.repo.write_objects("new/objects.yaml", &[note("other", "1")]);
+    let commit = case.commit(&[note("stays", "1"), note("data", "1"), note("goes", "1")]);
+    let (old, new) = (case.app(automated()), case.other_app("new", automated()));
+    [&old, &new].into_iter().for_each(|app| drop(app.await_deployed(&commit)));
+    let before = uid(&case);
+    case.repo.write("new/objects.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: other\n").commit();
+    new.refresh();
+    new.await_condition("ComparisonError");
+
+    let commit = case.commit(&[note("stays", "1"), note("data", "1")]);
+    old.refresh();
+    old.await_deployed(&commit);
+    case.await_gone("ConfigMap", "goes");
+
+    // The second commit replaces the sync that waits, and leaves the sibling's files alone.
+    case.repo.write_objects("new/data.yaml", &[note("data", "1")]);
+    for value in ["1", "2"] {
+        let commit = case.commit(&[note("stays", value)]);
+        old.refresh();
+        old.until("the wait for the sibling", |app| {
+            let state = &app["status"]["operationState"];
+            state["syncResult"]["revision"] == commit && text(&state["message"]).contains(&new.name)
+        });
+    }
+    case.repo.write_objects("new/objects.yaml", &[note("other", "1")]).commit();
+    new.refresh();
+    await_owner(&case, &new.name);
+    assert_eq!(uid(&case), before);
+}
+
+#[test]
 fn renaming_a_directory_of_an_application_set_keeps_its_objects() {
     let case = Case::new("move-renamed");
     let commit = case.repo.write_objects("apps/old/objects.yaml", &[note("data", "1")]).commit();
