@@ -1,7 +1,7 @@
 //! Sync windows: when a project lets an Application sync.
 
 use jiff::Timestamp;
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 use windlass_api::{Application, Destination, SyncWindow};
 
 use super::Bounds;
@@ -79,17 +79,16 @@ pub fn is_open(window: &SyncWindow, now: Timestamp) -> Result<bool, String> {
     let Schedule { cron, zone: prefixed } = schedule::parse(&window.schedule)?;
     let length = duration::parse(&window.duration).map_err(|error| error.to_string())?;
     let zone = schedule::time_zone(&window.time_zone)?;
-    let (zone, now) = match prefixed {
-        // Argo CD applies both, so such a window opens at the hours at which it always has.
-        Some(prefixed) => (
-            prefixed,
-            now.checked_add(zone.to_offset(now).duration_since(Offset::UTC)).map_err(|error| error.to_string())?,
-        ),
-        None => (zone, now),
-    };
-    let earliest_start = now.checked_sub(length).map_err(|error| error.to_string())?;
-    // A schedule that never comes round, such as 30 February, is never open.
-    Ok(cron.find_next_occurrence(&earliest_start.to_zoned(zone), false).is_ok_and(|start| start.timestamp() <= now))
+    // As in Argo CD, a window is measured on the clock of its time zone, so it closes at the same hour when daylight
+    // saving begins or ends meanwhile. A zone in the schedule applies on top of that.
+    let clock = now.checked_add(zone.to_offset(now).duration_since(Offset::UTC)).map_err(|error| error.to_string())?;
+    let earliest_start = clock.checked_sub(length).map_err(|error| error.to_string())?;
+    Ok(match cron.find_next_occurrence(&earliest_start.to_zoned(prefixed.unwrap_or(TimeZone::UTC)), false) {
+        Ok(start) => start.timestamp() <= clock,
+        // Argo CD takes a schedule that never comes round, such as 30 February, to be open for good. So it denies here
+        // too, but allows nothing.
+        Err(_) => window.kind == "deny",
+    })
 }
 
 #[cfg(test)]
@@ -125,6 +124,28 @@ mod tests {
             ("2026-07-05T10:00:00Z", false),
         ] {
             assert_eq!(verdict(&office, false, now).is_ok(), open, "{now}");
+        }
+    }
+
+    #[test]
+    fn a_window_closes_at_its_usual_hour_after_the_clocks_have_changed() {
+        let weekend = json!([{"kind": "deny", "schedule": "0 18 * * 5", "duration": "62h", "timeZone": "Europe/Berlin", "applications": ["*"]}]);
+        // Just before and after eight o'clock in Berlin, on the Mondays after the changes.
+        for (now, may_sync) in [
+            ("2026-10-26T06:59:00Z", false),
+            ("2026-10-26T07:01:00Z", true),
+            ("2026-03-30T05:59:00Z", false),
+            ("2026-03-30T06:01:00Z", true),
+        ] {
+            assert_eq!(verdict(&weekend, false, now).is_ok(), may_sync, "{now}");
+        }
+    }
+
+    #[test]
+    fn a_schedule_that_never_comes_round_lets_nothing_through() {
+        for kind in ["allow", "deny"] {
+            let never = json!([{"kind": kind, "schedule": "0 0 30 2 *", "duration": "1h", "applications": ["*"]}]);
+            assert!(verdict(&never, false, "2026-07-06T00:10:00Z").is_err(), "{kind}");
         }
     }
 
