@@ -15,6 +15,9 @@ const CONFIG: &str = "argocd-cm";
 /// The ConfigMaps that Argo CD's own import knows.
 const SHARED_CONFIG_MAPS: [&str; 4] = [CONFIG, "argocd-rbac-cm", "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm"];
 
+const OTHER_CONFIG_MAPS: [&str; 3] =
+    [names::GPG_KEYS_CONFIG_MAP, names::NOTIFICATIONS_CONFIG_MAP, crate::settings::parameters::CONFIG_MAP];
+
 const SERVER_SECRET: &str = "argocd-secret";
 const REVOKED_TOKENS: &str = "windlass-revoked-tokens";
 
@@ -73,10 +76,11 @@ pub fn referenced_secrets<'a>(objects: impl IntoIterator<Item = &'a Value>) -> B
 pub fn belongs(object: &Value, referenced_secrets: &BTreeSet<String>) -> bool {
     let key = ObjectKey::of(object);
     match key.kind.as_str() {
-        "ConfigMap" => SHARED_CONFIG_MAPS.contains(&key.name.as_str()) || key.name == names::GPG_KEYS_CONFIG_MAP,
+        "ConfigMap" => SHARED_CONFIG_MAPS.contains(&key.name.as_str()) || is_addition(object),
         "Secret" => {
             !is_addition(object)
                 || is_revocation_list(&key)
+                || key.name == names::NOTIFICATIONS_SECRET
                 || referenced_secrets.contains(&key.name)
                 || SettingsSecret::from_object(object).is_sops_key()
         }
@@ -88,7 +92,7 @@ pub fn belongs(object: &Value, referenced_secrets: &BTreeSet<String>) -> bool {
 pub fn is_addition(object: &Value) -> bool {
     let key = ObjectKey::of(object);
     match key.kind.as_str() {
-        "ConfigMap" => key.name == names::GPG_KEYS_CONFIG_MAP,
+        "ConfigMap" => OTHER_CONFIG_MAPS.contains(&key.name.as_str()),
         "Secret" => {
             key.name != SERVER_SECRET
                 && !object["metadata"]["labels"][label::SECRET_TYPE].is_string()
@@ -202,6 +206,18 @@ mod tests {
         {
             let secret = core("Secret", name, json!({}));
             assert_eq!((belongs(&secret, &referenced), may_prune(&secret)), (is_part, false), "{name}");
+        }
+    }
+
+    #[test]
+    fn the_parameters_and_notifications_belong_after_what_argo_cd_imports() {
+        for (kind, name) in [
+            ("ConfigMap", "argocd-cmd-params-cm"),
+            ("ConfigMap", "argocd-notifications-cm"),
+            ("Secret", "argocd-notifications-secret"),
+        ] {
+            let object = core(kind, name, json!({}));
+            assert!(belongs(&object, &BTreeSet::new()) && is_addition(&object) && !may_prune(&object), "{name}");
         }
     }
 

@@ -53,10 +53,18 @@ const PARAMETERS: &[(Component, &str, &str, &str)] = &[
         PROGRESSIVE_SYNCS,
     ),
 ];
+
+/// The flags that stand for a variable of Windlass, and for no key. Each takes a list, and may be repeated.
+const LISTS: [(&str, &str); 2] = [
+    ("--metrics-application-labels", "WINDLASS_METRICS_APPLICATION_LABELS"),
+    ("--metrics-applicationset-labels", "WINDLASS_METRICS_APPLICATIONSET_LABELS"),
+];
+
 const PLUGIN_SERVER: &str = "*argocd-cmp-server";
 
-/// Flags and variables that only connect Argo CD's processes to one another.
-const WIRING: [&str; 3] = [
+/// Flags and variables that only connect Argo CD's processes to one another, or ask for what Windlass does anyway.
+const WIRING: [&str; 4] = [
+    "--metrics-application-conditions",
     "--{port,metrics-port,metrics-addr,probe-addr,webhook-addr,redis*,sentinel*,*repo-server*}",
     "--{commit-server,enable-leader-election,status-processors,operation-processors}",
     "ARGOCD_{*_NAME,CONTROLLER_REPLICAS,API_SERVER_REPLICAS,CONTROLLER_HEARTBEAT_TIME,REDIS*}",
@@ -66,8 +74,27 @@ const WIRING: [&str; 3] = [
 const LISTENERS: [&str; 2] = ["--metrics-addr", "--webhook-addr"];
 
 pub(super) fn flag_value<'a>(container: &'a Value, flag: &str) -> Option<&'a str> {
-    let mut rest = words(container).skip_while(|word| word.split('=').next() != Some(flag));
-    rest.next()?.split_once('=').map(|(_, value)| value).or_else(|| rest.next())
+    flag_values(container, flag).into_iter().next()
+}
+
+fn flag_values<'a>(container: &'a Value, flag: &str) -> Vec<&'a str> {
+    let (mut rest, mut values) = (words(container), Vec::new());
+    while let Some(word) = rest.find(|word| word.split('=').next() == Some(flag)) {
+        values.extend(word.split_once('=').map(|(_, value)| value).or_else(|| rest.next()));
+    }
+    values
+}
+
+/// The variables of Windlass that the flags of these workloads stand for. One without such a flag is empty.
+pub(super) fn variables(workloads: &[&Value]) -> [(&'static str, String); LISTS.len()] {
+    LISTS.map(|(flag, variable)| {
+        let all = workloads.iter().flat_map(|workload| containers(workload));
+        (variable, all.flat_map(|(_, container)| flag_values(container, flag)).collect::<Vec<_>>().join(","))
+    })
+}
+
+pub(super) fn stands_for_variable(flag: &str) -> bool {
+    LISTS.iter().any(|(known, _)| *known == flag)
 }
 
 fn names_host(address: &str) -> bool {

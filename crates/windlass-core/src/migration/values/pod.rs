@@ -81,6 +81,10 @@ impl Translator<'_> {
                 .then(|| format!("clusters' credentials come from {commands}, which Windlass's Pods must have too")),
         );
         self.set(&["pod", "env", "WINDLASS_ALLOW_EXEC"], commands.into());
+        let workloads: Vec<&Value> = from.workloads().map(|(.., workload)| workload).collect();
+        for (variable, value) in processes::variables(&workloads) {
+            self.set(&["pod", "env", variable], value.into());
+        }
     }
 
     /// One Pod's values for these components. Where they disagree, the earlier one counts.

@@ -61,7 +61,7 @@ impl Translator<'_> {
             wanted.extend(known.iter().map(|(key, value, _)| (*key, *value)));
             let mut rest: Vec<_> =
                 processes::containers(workload).flat_map(|(_, one)| processes::own_settings(one)).collect();
-            rest.retain(|name| !known.iter().any(|(.., given)| given == name));
+            rest.retain(|name| !processes::stands_for_variable(name) && !known.iter().any(|(.., given)| given == name));
             self.out.missing.extend(
                 (!rest.is_empty()).then(|| format!("the {key} has {}, which no value stands for", rest.join(", "))),
             );

@@ -290,3 +290,20 @@ fn the_right_to_exec_comes_only_from_a_server_that_has_it() {
         [Some(true), Some(false), None]
     );
 }
+
+#[test]
+fn the_labels_that_metrics_report_are_carried_over() {
+    let (labels, conditions) = ("--metrics-application-labels", "--metrics-application-conditions=SyncError");
+    let arguments = json!({"args": [labels, "team,tier", format!("{labels}=owner"), conditions]});
+    let sets = json!({"args": ["--metrics-applicationset-labels", "team"]});
+    let translation = translated(
+        None,
+        vec![
+            workload("argocd-application-controller", 1, arguments, json!({})),
+            workload("argocd-applicationset-controller", 1, sets, json!({})),
+        ],
+    );
+    let expected = json!({"WINDLASS_METRICS_APPLICATION_LABELS": "team,tier,owner", "WINDLASS_METRICS_APPLICATIONSET_LABELS": "team"});
+    assert_eq!(translation.values["pod"]["env"], expected);
+    assert!(!translation.missing.concat().contains("--metrics"), "{:?}", translation.missing);
+}
