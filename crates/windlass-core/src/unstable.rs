@@ -1,5 +1,7 @@
 //! Renders that differ from run to run in more than their [generated values](crate::generated).
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::manifest::Manifest;
@@ -13,12 +15,14 @@ pub fn differences(first: &[Manifest], second: &[Manifest]) -> Vec<String> {
         return vec![format!("the same inputs rendered {} objects, and then {}", first.len(), second.len())];
     }
     let describe = |(first, second): (&Manifest, &Manifest)| {
-        let (before, after, mut fields) = (first.object(), second.object(), Vec::new());
-        collect(&before, &after, "", &mut fields);
+        let (before, after) = (first.object(), second.object());
+        // Each render may have fields that the other lacks.
+        let paths = [differing_fields(&before, &after), differing_fields(&after, &before)].concat();
+        let fields: BTreeSet<String> = paths.iter().map(|path| dotted(path)).collect();
         let (key, origin) = (ObjectKey::of(&after), &second.origin);
         format!(
             "{key} ({origin}) renders differently each time, in {}; give it a fixed value, or list it in ignoreDifferences",
-            fields.join(", ")
+            Vec::from_iter(fields.into_iter().take(MAX_FIELDS)).join(", ")
         )
     };
     first
@@ -29,20 +33,36 @@ pub fn differences(first: &[Manifest], second: &[Manifest]) -> Vec<String> {
         .collect()
 }
 
-fn collect(before: &Value, after: &Value, path: &str, fields: &mut Vec<String>) {
-    match (before, after) {
-        _ if before == after || fields.len() == MAX_FIELDS => {}
-        (Value::Object(old), Value::Object(new)) if old.keys().eq(new.keys()) => {
-            old.iter().for_each(|(name, old)| collect(old, &after[name], &format!("{path}.{name}"), fields));
+/// One step from an object to a field of it.
+#[derive(Clone, Copy)]
+pub(crate) enum Segment<'a> {
+    Name(&'a str),
+    Index(usize),
+}
+
+/// The paths to the fields of `ours` that have another value in `theirs`. Lists of two lengths differ as a whole.
+pub(crate) fn differing_fields<'a>(ours: &'a Value, theirs: &Value) -> Vec<Vec<Segment<'a>>> {
+    let below = |segment, ours, theirs| {
+        differing_fields(ours, theirs).into_iter().map(move |path| [vec![segment], path].concat())
+    };
+    match (ours, theirs) {
+        _ if ours == theirs => Vec::new(),
+        (Value::Object(fields), Value::Object(_)) => {
+            fields.iter().flat_map(|(name, value)| below(Segment::Name(name), value, &theirs[name])).collect()
         }
-        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-            old.iter()
-                .zip(new)
-                .enumerate()
-                .for_each(|(at, (old, new))| collect(old, new, &format!("{path}[{at}]"), fields));
+        (Value::Array(items), Value::Array(others)) if items.len() == others.len() => {
+            items.iter().enumerate().flat_map(|(at, item)| below(Segment::Index(at), item, &theirs[at])).collect()
         }
-        _ => fields.push(path.trim_start_matches('.').to_owned()),
+        _ => vec![Vec::new()],
     }
+}
+
+fn dotted(path: &[Segment<'_>]) -> String {
+    let spelt = path.iter().map(|segment| match segment {
+        Segment::Name(name) => format!(".{name}"),
+        Segment::Index(at) => format!("[{at}]"),
+    });
+    spelt.collect::<String>().trim_start_matches('.').to_owned()
 }
 
 #[cfg(test)]

@@ -2,11 +2,10 @@
 
 use std::sync::LazyLock;
 
-use serde_json::Value;
-
 use super::{Field, Kind, decoded, is_hash_of, name_of, replaced, split_hash};
 use crate::manifest::Manifest;
 use crate::object::{ObjectKey, text};
+use crate::unstable::{Segment, differing_fields};
 
 /// Sprig's functions that draw on randomness: <https://masterminds.github.io/sprig/crypto.html>
 const RANDOM_FUNCTIONS: &str = r"(?-u)\b(rand(Alpha|AlphaNum|Ascii|Bytes|Int|Numeric)|gen(CA|SelfSignedCert|SignedCert)(WithKey)?|genPrivateKey|uuidv4|shuffle|bcrypt|htpasswd|encryptAES)\b";
@@ -29,9 +28,8 @@ pub fn mark(manifests: &mut [Manifest], other: &[Manifest]) {
     }
     let mut found = Vec::new();
     for (at, (ours, theirs)) in manifests.iter().zip(other).enumerate().filter(|(_, (a, b))| a.json() != b.json()) {
-        let (ours, theirs, mut pointers) = (ours.object(), theirs.object(), Vec::new());
-        collect(&ours, &theirs, "", &mut pointers);
-        for pointer in pointers {
+        let (ours, theirs) = (ours.object(), theirs.object());
+        for pointer in differing_fields(&ours, &theirs).iter().map(|path| pointer(path)) {
             let field = Field { pointer, kind: Kind::Other, stable: String::new() };
             let texts = (field.text(&ours).unwrap_or_default(), field.text(&theirs).unwrap_or_default());
             found.push((at, field.secret_key(&ours).is_some(), field, texts));
@@ -41,6 +39,7 @@ pub fn mark(manifests: &mut [Manifest], other: &[Manifest]) {
         found.iter().filter(|(_, is_secret, ..)| *is_secret).map(|(.., texts)| texts.clone()).collect();
     let (mut trials, has_hash) = (0..MAX_PASSWORD_TRIALS, values.iter().any(|(value, _)| split_hash(value).is_some()));
     let passwords = if has_hash { passwords(manifests, &values) } else { Vec::new() };
+    let may_have_password = values.iter().any(|(value, _)| !are_hashes(value) && !value.trim_start().starts_with(PEM));
     for (at, is_secret, mut field, (ours, theirs)) in found {
         // A Secret's value is not derived from itself, nor from its copies.
         let parts = || values.iter().filter(|(value, _)| !is_secret || *value != ours);
@@ -52,6 +51,9 @@ pub fn mark(manifests: &mut [Manifest], other: &[Manifest]) {
                 passwords.iter().zip(&mut trials).find(|(password, _)| is_hash_of(password, hash))
         {
             (field.kind, field.stable) = (Kind::Hash, password.clone());
+        } else if is_secret && are_hashes(&ours) && !may_have_password {
+            // The password is one that the user has set, and shows nowhere else. A live hash would hide its change.
+            field.kind = Kind::Other;
         } else if is_secret {
             (field.kind, field.stable) = lines(&ours, &theirs).unwrap_or((Kind::Value, String::new()));
         } else if !values.is_empty() {
@@ -59,6 +61,11 @@ pub fn mark(manifests: &mut [Manifest], other: &[Manifest]) {
         }
         manifests.get_mut(at).into_iter().for_each(|manifest| manifest.generated.push(field.clone()));
     }
+}
+
+/// Whether it is a bcrypt hash, or an htpasswd file of them.
+fn are_hashes(text: &str) -> bool {
+    !text.trim().is_empty() && text.trim().lines().all(|line| split_hash(line).is_some())
 }
 
 /// The values of Secrets that could be a password which the user has set, those whose key says so first.
@@ -77,26 +84,12 @@ fn passwords(manifests: &[Manifest], generated: &[(String, String)]) -> Vec<Stri
     found.into_iter().map(|(_, value)| value).collect()
 }
 
-fn collect(ours: &Value, theirs: &Value, pointer: &str, found: &mut Vec<String>) {
-    match (ours, theirs) {
-        _ if ours == theirs => {}
-        (Value::Object(fields), Value::Object(_)) => {
-            for (name, value) in fields {
-                collect(
-                    value,
-                    &theirs[name],
-                    &format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1")),
-                    found,
-                );
-            }
-        }
-        (Value::Array(items), Value::Array(others)) if items.len() == others.len() => {
-            for (at, (item, other)) in items.iter().zip(others).enumerate() {
-                collect(item, other, &format!("{pointer}/{at}"), found);
-            }
-        }
-        _ => found.push(pointer.to_owned()),
-    }
+fn pointer(path: &[Segment<'_>]) -> String {
+    let spell = |segment: &Segment<'_>| match segment {
+        Segment::Name(name) => format!("/{}", name.replace('~', "~0").replace('/', "~1")),
+        Segment::Index(at) => format!("/{at}"),
+    };
+    path.iter().map(spell).collect()
 }
 
 /// In a file of settings only the generated lines stay, so that a change to the others is applied.

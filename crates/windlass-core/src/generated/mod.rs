@@ -42,7 +42,7 @@ enum Kind {
     /// One that must agree with a Secret's key, such as a webhook's `caBundle`.
     Certificate,
     Checksum,
-    /// It has nothing to do with a Secret, and is meant to change, as an annotation that restarts Pods is.
+    /// It is meant to change, as an annotation that restarts Pods is, or is the hash of a password that cannot be seen.
     Other,
 }
 

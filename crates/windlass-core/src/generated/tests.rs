@@ -122,6 +122,21 @@ fn a_salted_hash_stays_until_its_password_is_changed() {
 }
 
 #[test]
+fn a_hash_whose_password_shows_nowhere_follows_the_render_unless_that_password_may_be_generated() {
+    for (has_generated_password, stays) in [(false, false), (true, true)] {
+        let login = |luck: &str| {
+            let mut data = json!({"auth": format!("ann:$2a$10${luck:.<53}\nbob:$2a$10${luck:/<53}\n")});
+            data["tls.crt"] = certificate(luck).into();
+            data["password"] = if has_generated_password { luck } else { "" }.into();
+            vec![json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": data})]
+        };
+        let live = synced(&marked(login, "first"), &[]);
+        let (before, after) = (&live[0]["data"], &synced(&marked(login, "later"), &live)[0]["data"]);
+        assert_eq!((after["auth"] == before["auth"], &after["tls.crt"]), (stays, &before["tls.crt"]));
+    }
+}
+
+#[test]
 fn no_commit_copies_a_live_password_to_where_it_is_not_masked() {
     let live = synced(&marked(|luck| chart(luck, "old"), "first"), &[]);
     let prying = |luck: &str| {
