@@ -35,9 +35,11 @@ impl Metrics {
     }
 
     pub fn verdict(&self, verdict: &windlass_policy::Verdict) {
-        // The encoder escapes nothing, and a rule's name is free text.
-        let rule = verdict.rule.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-        let labels = [("policy", verdict.policy.clone()), ("rule", rule), ("action", verdict.action.as_str().into())];
+        let labels = [
+            ("policy", verdict.policy.clone()),
+            ("rule", verdict.rule.clone()),
+            ("action", verdict.action.as_str().into()),
+        ];
         self.verdicts.get_or_create(&labels).inc();
     }
 }

@@ -14,6 +14,8 @@ pub const PATH: &str = "/api/dex";
 pub const TLS_SECRET: &str = "argocd-dex-server-tls";
 pub const CLIENT_ID: &str = "argo-cd";
 pub const CLI_CLIENT_ID: &str = "argo-cd-cli";
+/// What a sign-on asks for, at Dex or at any other provider, unless the settings name other scopes.
+pub const DEFAULT_SCOPES: [&str; 4] = ["openid", "profile", "email", "groups"];
 /// Makes Dex name a user as the connector knows them.
 pub const FEDERATED_SCOPE: &str = "federated:id";
 

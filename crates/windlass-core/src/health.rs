@@ -19,7 +19,6 @@ pub use scripts::{ChecksDirectory, Script};
 /// The key in `argocd-cm` that gives every other custom kind a check of `Ready` and `observedGeneration`.
 pub const GENERIC_SETTING: &str = "windlass.health.generic";
 /// A hook that deletes itself is kept by this until its result has been read.
-const HOOK_FINALIZER: &str = "argocd.argoproj.io/hook-finalizer";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
@@ -58,7 +57,8 @@ impl Checks {
     /// The first that applies decides: deletion, the settings, the directory, the built-in checks, the general check.
     pub fn judge(&self, object: &Value) -> Verdict {
         let metadata = &object["metadata"];
-        let is_held_hook = || items(&metadata["finalizers"]).iter().any(|name| name == HOOK_FINALIZER);
+        let is_held_hook =
+            || items(&metadata["finalizers"]).iter().any(|name| name == windlass_api::names::finalizer::HOOK);
         if !text(&metadata["deletionTimestamp"]).is_empty() && !is_held_hook() {
             return Verdict::Known(Health::new(HealthCode::Progressing, "Being deleted"));
         }

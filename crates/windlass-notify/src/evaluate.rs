@@ -60,10 +60,6 @@ pub struct Evaluator<'a> {
     scope: Scope,
 }
 
-fn fill_random(bytes: &mut [u8]) -> Result<(), String> {
-    getrandom::fill(bytes).map_err(|error| error.to_string())
-}
-
 /// An absent field is how most conditions are false before the first sync.
 fn settle<T: Default>(outcome: Result<T, Failure>) -> Asking<T> {
     match outcome {
@@ -76,7 +72,7 @@ fn settle<T: Default>(outcome: Result<T, Failure>) -> Asking<T> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(config: &'a Config, subject: &'a Subject, answers: &'a Answers, now: Timestamp) -> Self {
-        let scope = Scope::new(Ambient { now, fill_random });
+        let scope = Scope::new(Ambient { now, fill_random: windlass_store::fill_random });
         scope.add_helpers(answers);
         scope.set("app", &json!(*subject.application));
         scope.set("appProject", &subject.project.as_ref().map_or_else(|| json!({}), |project| json!(**project)));

@@ -73,8 +73,7 @@ impl Link {
 
 /// Those whose condition holds.
 pub fn fill_in(links: &[Link], variables: &[(&str, Value)], now: Timestamp) -> LinksResponse {
-    let fill_random = |bytes: &mut [u8]| getrandom::fill(bytes).map_err(|error| error.to_string());
-    let scope = Scope::new(Ambient { now, fill_random });
+    let scope = Scope::new(Ambient { now, fill_random: windlass_store::fill_random });
     variables.iter().for_each(|(name, value)| scope.set(name, value));
     let items = links.iter().filter_map(|link| match link.fill_in(&scope) {
         Ok(filled) => filled,

@@ -235,3 +235,8 @@ impl Store {
         }
     }
 }
+
+/// The system's randomness, for the pure crates that take it as an argument.
+pub fn fill_random(bytes: &mut [u8]) -> Result<(), String> {
+    getrandom::fill(bytes).map_err(|error| error.to_string())
+}

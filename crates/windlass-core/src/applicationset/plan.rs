@@ -24,7 +24,7 @@ const CONTROLLERS_ANNOTATIONS: [&str; 6] = [
     annotation::REFRESH,
     annotation::DELETION_APPROVED,
     "argocd.argoproj.io/hydrate",
-    "notified.notifications.argoproj.io",
+    annotation::NOTIFIED,
 ];
 
 /// What may be done to an Application once it exists.

@@ -1,6 +1,6 @@
 //! Passes requests on to Dex and to the services of proxy extensions. Neither ever sees a user's token.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
@@ -95,6 +95,17 @@ pub async fn to_dex(server: &Server, request: Request) -> Result<Response, Error
     Ok(response)
 }
 
+/// One for all requests, so that they share its connections.
+fn extension_client() -> Result<&'static Client, windlass_http::Error> {
+    static CLIENT: OnceLock<Client> = OnceLock::new();
+    if let Some(client) = CLIENT.get() {
+        return Ok(client);
+    }
+    let stall_timeout = Some(EXTENSION_STALL_TIMEOUT);
+    let client = Client::new(Options { proxy: Proxy::None, timeout: None, stall_timeout, ..Options::default() })?;
+    Ok(CLIENT.get_or_init(|| client))
+}
+
 pub async fn to_extension(server: &Arc<Server>, request: Request) -> Result<Response, Error> {
     let caller = server.identify(browser::credentials(server, &request)?, false).await?;
     let whole = target(&request)?.strip_prefix("/extensions/").unwrap_or_default().to_owned();
@@ -110,13 +121,7 @@ pub async fn to_extension(server: &Arc<Server>, request: Request) -> Result<Resp
     headers.extend(own_headers);
     let (head, body) = request.into_parts();
     let request = outgoing(&head, &format!("{origin}{rest}"), headers, server.read(body, MAX_REQUEST_BYTES).await?)?;
-    let options = Options {
-        proxy: Proxy::None,
-        timeout: None,
-        stall_timeout: Some(EXTENSION_STALL_TIMEOUT),
-        ..Options::default()
-    };
-    let reply = async { Client::new(options)?.open(request).await }.await;
+    let reply = async { extension_client()?.open(request).await }.await;
     let reply = reply.map_err(|error| unreachable(&format!("the extension {name}"), &error))?;
 
     // The reply comes from this server's origin, so it may neither set its cookies nor run scripts there.

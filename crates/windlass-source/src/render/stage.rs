@@ -85,28 +85,25 @@ impl Stage {
 
     /// Whether a template, a value that may be one, or a packaged chart names a function that makes up values.
     pub async fn may_generate(&self) -> Result<bool> {
-        let mut unpacked = 0;
+        let (mut files, mut size, mut is_found) = (Vec::new(), 0, false);
         for (path, file) in self.files().filter(|(path, _)| !is_never_template(path)) {
-            let mut pending = vec![(file.read().await?, 0)];
-            while let Some((contents, depth)) = pending.pop() {
-                if !contents.starts_with(&[0x1f, 0x8b]) {
-                    if generated::may_generate(&contents) {
-                        return Ok(true);
-                    }
-                    continue;
-                }
-                // Helm judges whether an archive is any good. What cannot be looked into may hold anything.
-                let is_within_limits = depth < limits::NESTING && unpacked <= limits::INPUT_BYTES;
-                let members = is_within_limits.then(|| archive::members(path, &contents, true, limits::INPUT_BYTES));
-                let Some(Ok(members)) = members else { return Ok(true) };
-                for (name, entry) in members {
-                    let Entry::File(File::Memory(contents)) = entry else { continue };
-                    unpacked += contents.len();
-                    pending.extend((!is_never_template(&name)).then_some((contents, depth + 1)));
-                }
+            let contents = file.read().await?;
+            size += contents.len();
+            if size > limits::INPUT_BYTES {
+                return Ok(true);
             }
+            files.push((path.to_owned(), contents));
         }
-        Ok(false)
+        let visited = archive::visit_nested(
+            files,
+            |name| !is_never_template(name),
+            |_, contents| {
+                is_found = is_found || generated::may_generate(contents);
+                Ok(())
+            },
+        );
+        // Helm judges whether an archive is any good. What cannot be looked into may hold anything.
+        Ok(is_found || visited.is_err())
     }
 
     pub async fn identify(&self, key: &mut Key) -> Result<()> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
 use tar::EntryType;
 
@@ -21,6 +22,34 @@ pub fn members(name: &str, archive: &[u8], gzipped: bool, max_bytes: usize) -> R
         return Err(SourceError::too_large(format!("{name}, once unpacked,"), max_bytes));
     }
     members
+}
+
+/// Calls `visit` with each of `files` that is no gzipped archive, and with the members of the others whose names `matter`,
+/// to any depth. A member is called `ARCHIVE: NAME`.
+pub fn visit_nested(
+    files: Vec<(String, Bytes)>,
+    matters: impl Fn(&str) -> bool,
+    mut visit: impl FnMut(&str, &[u8]) -> Result<()>,
+) -> Result<()> {
+    let (mut pending, mut unpacked) = (Vec::from_iter(files.into_iter().map(|file| (file, 0))), 0);
+    while let Some(((path, contents), depth)) = pending.pop() {
+        if !contents.starts_with(&[0x1f, 0x8b]) {
+            visit(&path, &contents)?;
+            continue;
+        }
+        if depth >= limits::NESTING {
+            return Err(SourceError::too_many(path, limits::NESTING, "archives in archives"));
+        }
+        for (name, entry) in members(&path, &contents, true, limits::INPUT_BYTES)? {
+            let Entry::File(File::Memory(contents)) = entry else { continue };
+            unpacked += contents.len();
+            pending.extend(matters(&name).then(|| ((format!("{path}: {name}"), contents), depth + 1)));
+        }
+        if unpacked > limits::INPUT_BYTES {
+            return Err(SourceError::too_large("the subcharts, once unpacked,", limits::INPUT_BYTES));
+        }
+    }
+    Ok(())
 }
 
 fn read_members(name: &str, archive: &mut tar::Archive<impl Read>) -> Result<Vec<(String, Entry)>> {

@@ -20,7 +20,7 @@ use serde_json::Value;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use url::{Url, form_urlencoded};
-use windlass_core::dex;
+use windlass_core::dex::{self, DEFAULT_SCOPES};
 use windlass_http::oauth::{OidcClient, TokenError};
 use windlass_http::tls::{self, Trust};
 use windlass_http::{Client, Options};
@@ -31,7 +31,6 @@ use super::logins::{Login, Renewal};
 
 /// The path that Argo CD's command line uses, so that the provider's registration serves both.
 const CALLBACK: &str = "/auth/callback";
-const DEFAULT_SCOPES: [&str; 4] = ["openid", "profile", "email", "groups"];
 const OFFLINE_ACCESS: &str = "offline_access";
 const BROWSER_TIMEOUT: Duration = Duration::from_secs(300);
 const RENEWAL_MARGIN_SECONDS: i64 = 30;

@@ -7,11 +7,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Subcommand};
 use secrecy::ExposeSecret;
 
 use self::settings::Source;
-use super::{Outcome, plugin_server, print};
+use super::install::{copy_program, unwritable};
+use super::{Outcome, print};
 use crate::terminal::{Line, NOTE, PLAIN, Page};
 
 #[derive(Subcommand)]
@@ -21,7 +22,10 @@ pub enum DexCommand {
     /// Run `dex serve` with that configuration, and start it anew when the configuration changes
     Run(runner::Run),
     /// Copy this program and its libraries into a directory, for the container of Dex's image
-    Install { directory: PathBuf },
+    Install {
+        /// A volume that the two containers share
+        directory: PathBuf,
+    },
 }
 
 #[derive(Args)]
@@ -37,7 +41,7 @@ pub async fn run(command: DexCommand) -> Outcome {
     match command {
         DexCommand::Config(options) => config(options).await,
         DexCommand::Run(options) => runner::run(options).await,
-        DexCommand::Install { directory } => install(&directory).await,
+        DexCommand::Install { directory } => install(&directory),
     }
 }
 
@@ -52,15 +56,12 @@ async fn config(Config { show_secrets, source }: Config) -> Outcome {
     print(if show_secrets { configuration.text.expose_secret() } else { &configuration.masked_text })
 }
 
-/// Dex's images have musl or no C library at all, and one of them has no shell. So the program is copied as it is for a
-/// plugin, and is started through its loader, which gets a name that is the same on every architecture.
-async fn install(directory: &Path) -> Outcome {
-    let arguments = [plugin_server::ARGO_NAME.as_ref(), "--install".as_ref(), directory.as_os_str()];
-    plugin_server::run(Parser::try_parse_from(arguments)?).await?;
-    fs::remove_file(directory.join(plugin_server::ARGO_NAME))?;
-    let own = directory.join("windlass");
-    let loader = fs::read_dir(&own)?.flatten().find(|file| file.file_name().as_encoded_bytes().starts_with(b"ld-"));
+/// One of Dex's images has no shell. So the program is started through its loader, which gets a name that is the same on
+/// every architecture.
+fn install(directory: &Path) -> Outcome {
+    let loader = copy_program(directory).map_err(unwritable(directory))?;
     let loader = loader.ok_or("this program has no loader, so it needs no installing; copy its file as it is")?;
-    fs::copy(loader.path(), own.join("loader"))?;
+    let own = directory.join("windlass");
+    fs::copy(own.join(loader), own.join("loader"))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -8,9 +8,11 @@ mod appset;
 mod cluster;
 mod completions;
 mod crds;
+mod describe;
 mod dex;
 mod exit;
 mod health;
+mod install;
 mod login;
 mod migrate;
 mod notifications;
@@ -83,12 +85,17 @@ enum Command {
     /// Try notifications
     Notifications(Box<notifications::Notifications>),
     /// Print the script that completes commands and flags in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that is to read the script
+        shell: clap_complete::Shell,
+    },
     /// Work with ApplicationSets
     #[command(subcommand)]
     Appset(appset::AppsetCommand),
     #[command(hide = true)]
     SandboxWorker,
+    #[command(hide = true)]
+    Describe,
 }
 
 impl Cli {
@@ -122,6 +129,7 @@ impl Cli {
             Command::Notifications(command) => exit::reporting(block_on(notifications::run(*command))),
             Command::Completions { shell } => completions::run(shell),
             Command::Appset(command) => block_on(appset::run(command)),
+            Command::Describe => describe::run(),
             Command::SandboxWorker => sandbox_worker::run(),
         }
     }

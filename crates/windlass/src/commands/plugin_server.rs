@@ -1,6 +1,5 @@
 //! `windlass plugin-server`: the server of one config management plugin, in that plugin's own container.
 
-use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -13,6 +12,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use windlass_plugin::{Config, Server};
 
 use super::Outcome;
+use super::install::{copy_program, unwritable};
 use super::run::logging::{self, LogFormat};
 
 /// Under this name, the program is this command.
@@ -31,6 +31,7 @@ pub struct PluginServer {
     /// error, warn, info, debug or trace
     #[arg(long, env = "ARGOCD_CMP_SERVER_LOGLEVEL", value_name = "LEVEL", default_value = "info")]
     loglevel: tracing::Level,
+    /// How log lines are written to standard error
     #[arg(long, env = "ARGOCD_CMP_SERVER_LOGFORMAT", value_name = "FORMAT", default_value = "json")]
     logformat: LogFormat,
     /// Instead of serving, put this program into a directory as argocd-cmp-server, for containers of other images
@@ -41,14 +42,8 @@ pub struct PluginServer {
 }
 
 pub async fn run(options: PluginServer) -> Outcome {
-    let at = |path: &Path| {
-        let path = path.to_owned();
-        move |error: io::Error| {
-            format!("cannot use {}: {error}; mount a volume there that may be written", path.display())
-        }
-    };
     if let Some(directory) = &options.install {
-        install(directory).map_err(at(directory))?;
+        install(directory).map_err(unwritable(directory))?;
         return Ok(ExitCode::SUCCESS);
     }
     logging::start(options.loglevel, options.logformat);
@@ -63,14 +58,14 @@ pub async fn run(options: PluginServer) -> Outcome {
     let _ = fs::remove_dir_all(&work_directory);
     let made = fs::create_dir_all(&work_directory)
         .and_then(|()| fs::set_permissions(&work_directory, Permissions::from_mode(0o700)));
-    made.map_err(at(&work_directory))?;
+    made.map_err(unwritable(&work_directory))?;
 
     let (mut terminated, mut interrupted) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let socket = windlass_plugin::socket_directory().join(format!("{}.sock", config.name));
     let _ = fs::remove_file(&socket);
-    let listener = UnixListener::bind(&socket).map_err(at(&socket))?;
+    let listener = UnixListener::bind(&socket).map_err(unwritable(&socket))?;
     // The containers of a Pod may run as different users, and share its fsGroup.
-    fs::set_permissions(&socket, Permissions::from_mode(0o660)).map_err(at(&socket))?;
+    fs::set_permissions(&socket, Permissions::from_mode(0o660)).map_err(unwritable(&socket))?;
     tracing::info!(socket = %socket.display(), "serving");
     tokio::select! {
         never = Server { config, work_directory }.serve(listener) => match never {},
@@ -81,22 +76,9 @@ pub async fn run(options: PluginServer) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-/// A plugin's image may have another C library, as Alpine does. So the loader and the libraries go along, and a script
-/// starts the program through them, which leaves the plugin's own commands alone.
+/// A script starts the program through its own loader, which leaves the plugin's own commands alone.
 fn install(directory: &Path) -> io::Result<()> {
-    let own = std::path::absolute(directory)?.join("windlass");
-    fs::create_dir_all(&own)?;
-    let maps = fs::read_to_string("/proc/self/maps")?;
-    let mapped = maps.lines().filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
-    let mut loader = None;
-    for library in mapped.collect::<BTreeSet<_>>() {
-        let name = library.file_name().unwrap_or_default().to_string_lossy();
-        if name.contains(".so") {
-            fs::copy(library, own.join(&*name))?;
-            loader = loader.or(name.starts_with("ld-").then(|| name.into_owned()));
-        }
-    }
-    fs::copy(std::env::current_exe()?, own.join("windlass"))?;
+    let loader = copy_program(directory)?;
     let through = loader.map(|loader| format!("\"$own/{loader}\" --library-path \"$own\" ")).unwrap_or_default();
     let script =
         format!("#!/bin/sh\nown=\"${{0%/*}}/windlass\"\nexec {through}\"$own/windlass\" plugin-server \"$@\"\n");

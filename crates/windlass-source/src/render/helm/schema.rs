@@ -1,12 +1,10 @@
 //! Helm follows the references in a chart's `values.schema.json`, to files of the host and across the network.
 
-use bytes::Bytes;
 use serde_json::Value;
 
 use crate::error::{Result, SourceError};
-use crate::limits;
 use crate::render::stage::Stage;
-use crate::tree::{Entry, File, archive};
+use crate::tree::archive;
 
 const SCHEMA_FILE: &str = "values.schema.json";
 /// The meta-schemas that Helm has built in.
@@ -17,39 +15,26 @@ const DRAFTS: [&str; 6] =
 pub(in crate::render) async fn find_outside_reference(stage: &Stage) -> Result<Option<String>> {
     // Helm cleans the names in an archive in ways of its own, so whatever could come out as such a file is looked at.
     let matters = |path: &str| path.contains(SCHEMA_FILE) || (path.contains("charts") && path.contains(".tgz"));
-    let mut pending: Vec<(String, Bytes, usize)> = Vec::new();
+    let (mut files, mut found) = (Vec::new(), None);
     for (path, file) in stage.files() {
         if path.ends_with(SCHEMA_FILE) || (path.contains("/charts/") && path.ends_with(".tgz")) {
-            pending.push((path.split_once('/').map_or(path, |(_, rest)| rest).to_owned(), file.read().await?, 0));
+            files.push((path.split_once('/').map_or(path, |(_, rest)| rest).to_owned(), file.read().await?));
         }
     }
-    let (mut found, mut unpacked) = (None, 0);
-    while let Some((path, contents, depth)) = pending.pop() {
-        if contents.starts_with(&[0x1f, 0x8b]) {
-            if depth >= limits::NESTING {
-                return Err(SourceError::too_many(path, limits::NESTING, "archives in archives"));
-            }
-            for (name, entry) in archive::members(&path, &contents, true, limits::INPUT_BYTES)? {
-                let Entry::File(File::Memory(contents)) = entry else { continue };
-                unpacked += contents.len();
-                if matters(&name) {
-                    pending.push((format!("{path}: {name}"), contents, depth + 1));
-                }
-            }
-            if unpacked > limits::INPUT_BYTES {
-                return Err(SourceError::too_large("the subcharts, once unpacked,", limits::INPUT_BYTES));
-            }
-        } else if path.contains(SCHEMA_FILE) && !contents.is_empty() {
-            let text = contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&contents);
-            let schema = serde_json::from_slice(text).map_err(|error| SourceError::file(&path, error))?;
-            for reference in outside_references(&schema) {
-                if reference.to_lowercase().starts_with("file:") || reference.starts_with('/') {
-                    return Err(SourceError::file(path, SourceError::Outside(reference.to_owned())));
-                }
-                found = Some(format!("{path} refers to {reference}"));
-            }
+    archive::visit_nested(files, matters, |path, contents| {
+        if !path.contains(SCHEMA_FILE) || contents.is_empty() {
+            return Ok(());
         }
-    }
+        let text = contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(contents);
+        let schema = serde_json::from_slice(text).map_err(|error| SourceError::file(path, error))?;
+        for reference in outside_references(&schema) {
+            if reference.to_lowercase().starts_with("file:") || reference.starts_with('/') {
+                return Err(SourceError::file(path, SourceError::Outside(reference.to_owned())));
+            }
+            found = Some(format!("{path} refers to {reference}"));
+        }
+        Ok(())
+    })?;
     Ok(found)
 }
 
