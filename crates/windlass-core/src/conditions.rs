@@ -3,49 +3,60 @@
 use windlass_api::{Condition, Time};
 
 /// Keeps the status small when every object of a large Application has the same fault.
-const MAX_OF_ONE_TYPE: usize = 10;
+pub const MAX_OF_ONE_TYPE: usize = 10;
 
 macro_rules! condition_types {
-    ($($name:ident),*) => {
+    ($($name:ident: $meaning:literal,)*) => {
         /// The types that Windlass sets. A stored condition may have another, which Argo CD left.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum ConditionType {
-            $($name),*
+            $(#[doc = $meaning] $name),*
         }
 
         impl ConditionType {
-            const ALL: &[Self] = &[$(Self::$name),*];
+            pub const ALL: &[Self] = &[$(Self::$name),*];
 
             pub fn as_str(self) -> &'static str {
                 match self {
                     $(Self::$name => stringify!($name)),*
                 }
             }
+
+            /// For the reference.
+            pub fn meaning(self) -> &'static str {
+                match self {
+                    $(Self::$name => $meaning),*
+                }
+            }
         }
     };
 }
 
-condition_types!(
-    ComparisonError,
-    DependencyError,
-    DeletionError,
-    InvalidSpecError,
-    PolicyError,
-    SyncError,
-    ApprovalPendingWarning,
-    DependencyWarning,
-    DeletionPendingWarning,
-    ExcludedResourceWarning,
-    NotificationWarning,
-    OrphanedResourceWarning,
-    PausedWarning,
-    PolicyWarning,
-    RepeatedResourceWarning,
-    RolledBackWarning,
-    SharedResourceWarning,
-    UnstableRenderWarning,
-    UnsupportedSettingWarning
-);
+condition_types! {
+    ComparisonError:
+        "A source, a manifest, a setting, the cluster or one of its kinds cannot be read, or a health check failed.",
+    DependencyError: "`windlass.dev/depends-on` has a cycle, or `windlass.dev/soak` is no duration.",
+    DeletionError: "The deletion of the Application has failed.",
+    InvalidSpecError:
+        "The project refuses the Application, or the project, the cluster or a namespace is unknown or not given.",
+    PolicyError: "A rule of a ChangePolicy denies.",
+    SyncError: "Automated sync has given up on this commit, or would prune everything.",
+    ApprovalPendingWarning: "Changes wait for an approval.",
+    DependencyWarning: "Automated sync waits for a dependency, or for its soak time.",
+    DeletionPendingWarning: "The deletion of the Application waits for something.",
+    ExcludedResourceWarning: "`resource.exclusions` or `resource.inclusions` rules out a declared object.",
+    NotificationWarning:
+        "A trigger, template or service of its notifications is broken, or a receiver does not take a message.",
+    OrphanedResourceWarning:
+        "The destination namespace has objects that no Application manages, and the project asks for a warning.",
+    PausedWarning: "Automation is paused. The message has the reason.",
+    PolicyWarning: "A rule of a ChangePolicy warns. A warning about a plan stays until the next sync.",
+    RepeatedResourceWarning: "An object is declared twice. The last one counts.",
+    RolledBackWarning: "A rollback is due, holds, has failed or is impossible. The message has the reason.",
+    SharedResourceWarning: "A declared object carries another Application's mark.",
+    UnstableRenderWarning: "A chart makes up values, or a hard refresh rendered the same inputs differently.",
+    UnsupportedSettingWarning: "A sync option, a hook annotation or a source's field has no effect.",
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {

@@ -2,23 +2,59 @@
 
 use crate::diff::Method;
 
-/// Every option, with the values that it takes.
-const KNOWN: &[(&str, &[&str])] = &[
-    ("ApplyOutOfSyncOnly", FLAG),
-    ("ClientSideApplyMigration", FLAG),
-    ("CreateNamespace", FLAG),
-    ("Delete", GUARD),
-    ("FailOnSharedResource", FLAG),
-    ("Force", FLAG),
-    ("Prune", GUARD),
-    ("PruneLast", FLAG),
-    ("PrunePropagationPolicy", &["foreground", "background", "orphan"]),
-    ("Regenerate", FLAG),
-    ("Replace", FLAG),
-    ("RespectIgnoreDifferences", FLAG),
-    ("ServerSideApply", FLAG),
-    ("SkipDryRunOnMissingResource", FLAG),
-    ("Validate", FLAG),
+/// Every option, with the values that it takes and its meaning, from which the reference is made.
+pub const KNOWN: &[(&str, &[&str], &str)] = &[
+    ("ApplyOutOfSyncOnly", FLAG, "Leaves Synced objects out of the sync, so their health is not waited for."),
+    (
+        "ClientSideApplyMigration",
+        FLAG,
+        "With `false`, a server-side apply does not first take over the fields of `kubectl apply` and of client-side syncs.",
+    ),
+    (
+        "CreateNamespace",
+        FLAG,
+        "Creates the destination namespace, and gives it `managedNamespaceMetadata`. The Application is OutOfSync while the live Namespace differs from that. A Namespace in the sources takes its place.",
+    ),
+    (
+        "Delete",
+        GUARD,
+        "Whether the object goes with its Application. `confirm` holds every kind of deletion for an approval.",
+    ),
+    ("FailOnSharedResource", FLAG, "Fails the sync if an object belongs to another Application."),
+    (
+        "Force",
+        FLAG,
+        "Counts only on an object. Deletes and creates it when the server refuses the update as invalid and a dry run of its creation passes, unless it is applied server-side. With `Replace=true` it does so in every sync, which reruns a Job. Namespaces, CRDs, volumes and their claims are never forced.",
+    ),
+    (
+        "Prune",
+        GUARD,
+        "Whether the object is deleted once it is no longer declared. `confirm` holds every kind of deletion for an approval.",
+    ),
+    ("PruneLast", FLAG, "Prunes after all other waves are Healthy."),
+    (
+        "PrunePropagationPolicy",
+        &["foreground", "background", "orphan"],
+        "What a prune does to dependants; by default `foreground`. No object overrides the Application's `orphan`, which also holds for hooks.",
+    ),
+    (
+        "Regenerate",
+        FLAG,
+        "On one sync, and not in the spec: writes new values for the passwords and certificates that a chart makes up.",
+    ),
+    (
+        "Replace",
+        FLAG,
+        "Writes the whole object, which drops what others added. It keeps the UID, a workload's replicas, the binding of a claim to its volume, and an injected `caBundle`. An unchanged object stays as it is if the server refuses to drop what was added.",
+    ),
+    ("RespectIgnoreDifferences", FLAG, "Leaves the fields of `ignoreDifferences` as they are."),
+    ("ServerSideApply", FLAG, "Writes by server-side apply."),
+    ("SkipDryRunOnMissingResource", FLAG, "Lets the sync start although the kind is not served yet."),
+    (
+        "Validate",
+        FLAG,
+        "With `false`, unknown fields are dropped without a word. Otherwise the result names them, and the object stays OutOfSync.",
+    ),
 ];
 const FLAG: &[&str] = &["true", "false"];
 const GUARD: &[&str] = &["true", "false", "confirm"];
@@ -28,7 +64,7 @@ const KUBECTL_MANAGER: &str = "kubectl-client-side-apply";
 
 /// These count in any letter case, and with spaces around the `=`. No other does, so that an option which Argo CD
 /// passes over never comes to life here and destroys something.
-const PROTECTIVE: &[(&str, &str)] = &[
+pub const PROTECTIVE: &[(&str, &str)] = &[
     ("Delete", "confirm"),
     ("Delete", "false"),
     ("FailOnSharedResource", "true"),

@@ -2,7 +2,7 @@
 
 mod comparison;
 mod filter;
-mod keys;
+pub mod keys;
 pub mod missing;
 pub mod parameters;
 
@@ -113,6 +113,7 @@ impl Settings {
         let (clusters, disabled_clusters) = clusters(secrets, installation)
             .into_iter()
             .partition(|cluster| has_in_cluster || cluster.server != IN_CLUSTER_SERVER);
+        warnings.extend(secrets.iter().filter_map(unsupported_label));
         Self {
             argocd_cm: config.clone(),
             parameters: StringMap::new(),
@@ -231,6 +232,14 @@ fn clusters(secrets: &[SettingsSecret], installation: &Installation<'_>) -> Vec<
     }
     clusters.sort_by_key(|cluster| cluster.is_tenants);
     clusters.into_iter().map(Arc::new).collect()
+}
+
+fn unsupported_label(SettingsSecret { metadata, .. }: &SettingsSecret) -> Option<String> {
+    const AUTO_LABEL: &str = "argocd.argoproj.io/auto-label-cluster-info";
+    metadata.labels.get(AUTO_LABEL).is_some_and(|value| value == "true").then(|| {
+        let name = &metadata.name;
+        format!("the label {AUTO_LABEL} of the Secret {name} has no effect: set the label with its Kubernetes version yourself")
+    })
 }
 
 /// A truth value in any spelling that Argo CD takes.

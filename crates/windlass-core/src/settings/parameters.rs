@@ -57,7 +57,7 @@ const VARIABLES: &[(&str, &str, Convert)] = &[
 
 /// Keys whose feature Windlass lacks: a glob, the values that ask for what Windlass does anyway, and what it does.
 /// None of them restricts anything: without its feature, Windlass refuses or reports what would have used it.
-const LACKING: &[(&str, &[&str], &str)] = &[
+pub const LACKING: &[(&str, &[&str], &str)] = &[
     ("applicationsetcontroller.enable.github.api.metrics", &["false"], "requests to GitHub are not counted"),
     ("applicationsetcontroller.requeue.after", &["3m"], "set requeueAfterSeconds in the generator"),
     ("hydrator.enabled", &["false"], "there is no source hydrator"),
@@ -71,7 +71,7 @@ const LACKING: &[(&str, &[&str], &str)] = &[
 ];
 
 /// Globs of the keys that wire or tune Argo CD's own processes, queues and caches.
-const INAPPLICABLE: &[&str] = &[
+pub const INAPPLICABLE: &[&str] = &[
     "{commit,repo}.server",
     "{commitserver,notificationscontroller,redis}.*",
     "*.{k8s,k8sclient,grpc,repo.server,log}.*",
@@ -140,6 +140,13 @@ fn read_all(parameters: &StringMap) -> Reader<'_> {
         reader.text(key);
     }
     reader
+}
+
+/// Every key that has a typed value, and whether it counts only at a start.
+pub fn typed_keys() -> Vec<(&'static str, bool)> {
+    let unset = StringMap::new();
+    let fixed = read_fixed(&unset).asked;
+    read_all(&unset).asked.into_iter().map(|key| (key, fixed.contains(&key))).collect()
 }
 
 /// Any of these stops the start.

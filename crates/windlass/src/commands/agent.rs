@@ -49,6 +49,7 @@ pub struct Agent {
     /// error, warn, info or debug
     #[arg(long, env = "WINDLASS_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
     log_level: tracing::Level,
+    /// How log lines are written to standard error
     #[arg(long, env = "WINDLASS_LOG_FORMAT", value_name = "FORMAT", default_value = "json")]
     log_format: LogFormat,
 }

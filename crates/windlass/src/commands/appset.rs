@@ -34,6 +34,7 @@ pub struct Generate {
     /// Read nothing from a cluster
     #[arg(long, conflicts_with = "kubeconfig")]
     offline: bool,
+    /// What to print
     #[arg(long, short, value_enum, default_value = "yaml")]
     output: Output,
     #[command(flatten)]
@@ -80,7 +81,7 @@ struct GeneratorFlags {
     /// Refuse the pull request and SCM provider generators
     #[arg(long, env = "WINDLASS_DISABLE_SCM_PROVIDERS")]
     disable_scm_providers: bool,
-    /// The only api addresses that those generators may name
+    /// The only api addresses that pull request and SCM provider generators may name
     #[arg(long, env = "WINDLASS_ALLOWED_SCM_PROVIDERS", value_name = "URL", value_delimiter = ',')]
     allowed_scm_providers: Vec<String>,
     /// Let a tokenRef name only Secrets labelled argocd.argoproj.io/secret-type: scm-creds

@@ -37,6 +37,7 @@ pub struct Render {
     /// More APIs that charts see, such as monitoring.coreos.com/v1
     #[arg(long, value_name = "API", value_delimiter = ',')]
     api_versions: Vec<String>,
+    /// What to print
     #[arg(long, short, value_enum, default_value = "yaml")]
     output: Output,
 }

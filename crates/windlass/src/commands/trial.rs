@@ -22,6 +22,7 @@ pub struct Trial {
     /// A file with the argocd-cm ConfigMap, whose scripts and settings apply
     #[arg(long, value_name = "FILE")]
     argocd_cm: Option<PathBuf>,
+    /// What to print
     #[arg(long, short, value_enum, default_value = "text")]
     pub output: Output,
 }

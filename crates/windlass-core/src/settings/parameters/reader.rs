@@ -16,14 +16,15 @@ pub struct Refusal {
 
 pub(super) struct Reader<'a> {
     parameters: &'a StringMap,
-    /// Those that have a value.
+    pub asked: Vec<&'static str>,
+    /// Those of them that have a value.
     pub keys: Vec<&'static str>,
     pub refusals: Vec<Refusal>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(parameters: &'a StringMap) -> Self {
-        Self { parameters, keys: Vec::new(), refusals: Vec::new() }
+        Self { parameters, asked: Vec::new(), keys: Vec::new(), refusals: Vec::new() }
     }
 
     /// What `read` gives, unless it met a value that cannot be honoured.
@@ -39,6 +40,7 @@ impl<'a> Reader<'a> {
 
     /// As in Argo CD, an empty value is none.
     pub fn text(&mut self, key: &'static str) -> Option<&'a str> {
+        self.asked.push(key);
         let text = Some(value(self.parameters, key)).filter(|text| !text.is_empty())?;
         self.keys.push(key);
         Some(text)

@@ -27,6 +27,7 @@ type Done = Result<(Value, Page), Box<dyn std::error::Error + Send + Sync>>;
 pub struct Cluster {
     #[command(subcommand)]
     command: Command,
+    /// What to print
     #[arg(long, short, global = true, value_enum, default_value = "text", value_name = "FORMAT")]
     output: Output,
     #[command(flatten)]

@@ -30,6 +30,7 @@ pub struct Run {
     /// The seconds between two looks at the settings, and before a Dex that has ended is started again
     #[arg(long, env = "WINDLASS_DEX_INTERVAL", value_name = "SECONDS", default_value_t = 5, value_parser = clap::value_parser!(u64).range(1..=3600))]
     interval: u64,
+    /// How log lines are written to standard error
     #[arg(long, env = "WINDLASS_LOG_FORMAT", value_name = "FORMAT", default_value = "json")]
     log_format: LogFormat,
     #[command(flatten)]

@@ -19,6 +19,7 @@ use crate::commands::{Outcome, exit, sandbox_worker};
 #[command(after_help = "Give it the flags or variables that `windlass run` will have.\n\
     Exit status: 0 nothing found, 1 something found, 2 the installation could not be read.")]
 pub struct Check {
+    /// What to print
     #[arg(long, short, value_enum, default_value = "text")]
     output: Output,
     /// List every finding in the text, and not only the first of each kind

@@ -26,6 +26,7 @@ pub struct PlanCommand {
     /// Plan only the sources that follow one of these revisions, such as main,HEAD [default: all]
     #[arg(long, value_name = "REVS", value_delimiter = ',')]
     base: Vec<String>,
+    /// What to print
     #[arg(long, short, value_enum, default_value = "text")]
     output: Output,
     /// Shorten the Markdown to this size, diffs first, as a comment on a pull request needs

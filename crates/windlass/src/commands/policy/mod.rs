@@ -44,11 +44,13 @@ pub struct Test {
     /// A file with the Application that declares the manifests [default: one that every policy matches]
     #[arg(long, value_name = "FILE")]
     app: Option<PathBuf>,
+    /// The name of the destination cluster
     #[arg(long, value_name = "NAME", default_value = names::IN_CLUSTER_NAME)]
     cluster_name: String,
     /// A label of the cluster [default: none, and every clusterSelector matches]
     #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
     cluster_label: Vec<(String, String)>,
+    /// What to print
     #[arg(long, short, value_enum, default_value = "text")]
     output: Output,
 }

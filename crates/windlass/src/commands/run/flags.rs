@@ -73,6 +73,7 @@ pub struct Run {
     /// error, warn, info or debug
     #[arg(long, env = "WINDLASS_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
     pub(super) log_level: tracing::Level,
+    /// How log lines are written to standard error
     #[arg(long, env = "WINDLASS_LOG_FORMAT", value_name = "FORMAT", default_value = "json")]
     pub(super) log_format: LogFormat,
     #[command(flatten)]

@@ -13,6 +13,10 @@ impl Metrics {
         Self { samples: samples.map(|(series, value)| (series.to_owned(), value.parse().unwrap())).collect() }
     }
 
+    pub fn series(&self) -> impl Iterator<Item = &str> {
+        self.samples.iter().map(|(series, _)| series.as_str())
+    }
+
     /// The sum of the series of this name that have these labels, or `None` if there is no such series.
     pub fn sum(&self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
         let matches = |series: &str| {

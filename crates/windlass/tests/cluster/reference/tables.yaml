@@ -1,0 +1,300 @@
+# The names that no table of the code holds, and the meanings of those that it only lists. A row's first cell has its
+# names, separated by commas, with <WORD> for a part that the user chooses. `source.rs` holds this file to the source.
+
+variables:
+  - [WINDLASS_TOKEN, "The token for `WINDLASS_SERVER`, in place of a stored login."]
+  - [WINDLASS_CONFIG, "The file of stored logins; by default `~/.config/windlass/logins.json`."]
+  - [ARGOCD_PLUGINSOCKFILEPATH, "The directory of the plugins' sockets; by default `/home/argocd/cmp-server/plugins`."]
+  - [KUBECONFIG, "The cluster that holds the Applications. Without it, the Pod's account counts, and else `~/.kube/config`."]
+  - [KUBERNETES_SERVICE_HOST, "Kubernetes sets it in a Pod, and Windlass then uses the Pod's account."]
+  - ["XDG_CACHE_HOME, XDG_CONFIG_HOME", "Take the place of `~/.cache` and `~/.config`."]
+  - [PATH, "Where `git`, `ssh`, `git-lfs`, `helm`, `kustomize` and `sops` are found."]
+  - ["HTTPS_PROXY, HTTP_PROXY, NO_PROXY", "The proxy for a repository, cluster or service that names none itself."]
+  - ["SSL_CERT_FILE, SSL_CERT_DIR", "Certificate authorities in place of the system's."]
+  - ["ALL_PROXY, GIT_EXEC_PATH, GIT_SSL_CAINFO, GIT_SSL_CAPATH", "Passed on to `git`."]
+  - ["GITHUB_TOKEN, GITLAB_TOKEN, GITEA_TOKEN", "Stand in for a generator's missing `tokenRef`, only in Windlass's namespace, and only for the provider's own address or an allowed one."]
+  - [BITBUCKET_API_BASE_URL, "The address of Bitbucket Cloud's API, for generators."]
+  - ["NO_COLOR, CLICOLOR_FORCE", "Turn the command line's colours off, and on."]
+  - [WINDLASS_SKIP_UI, "At build time: leaves out the web UI, so that the build needs no Node.js."]
+
+cloudVariables:
+  - ["AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN", "Keys for Amazon EKS."]
+  - ["AWS_ROLE_ARN, AWS_WEB_IDENTITY_TOKEN_FILE, AWS_ROLE_SESSION_NAME", "A role for the service account (IRSA), and the name of its sessions."]
+  - ["AWS_CONTAINER_CREDENTIALS_FULL_URI, AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "EKS Pod Identity."]
+  - ["AWS_PROFILE, AWS_CONFIG_FILE, AWS_SHARED_CREDENTIALS_FILE", "A profile, and the files that hold it."]
+  - ["AWS_REGION, AWS_DEFAULT_REGION", "The region whose STS is asked; otherwise the profile's, or the global one."]
+  - ["AWS_ENDPOINT_URL_STS, AWS_ENDPOINT_URL", "Another address for STS."]
+  - [AWS_EC2_METADATA_DISABLED, "With `true`, the instance's role is not tried."]
+  - [GOOGLE_APPLICATION_CREDENTIALS, "A credentials file for Google GKE."]
+  - [GCE_METADATA_HOST, "Another address for Google's metadata server."]
+  - ["AZURE_CLIENT_ID, AZURE_TENANT_ID, AZURE_FEDERATED_TOKEN_FILE", "Azure workload identity, for clusters, repositories and single sign-on."]
+  - [AAD_LOGIN_METHOD, "`spn` for a service principal, or `msi` for a managed identity."]
+  - ["AZURE_CLIENT_SECRET, AAD_SERVICE_PRINCIPAL_CLIENT_ID, AAD_SERVICE_PRINCIPAL_CLIENT_SECRET", "The login of a service principal."]
+  - ["AAD_ENVIRONMENT_NAME, AZURE_AUTHORITY_HOST", "Another Azure cloud."]
+  - ["AAD_SERVER_APPLICATION_ID, AZURE_ARM_TOKEN_RESOURCE", "Whom a token is for: that of a cluster, and that for a container registry."]
+  - [AZURE_POD_IDENTITY_AUTHORITY_HOST, "Another address for the endpoint of managed identities."]
+
+buildEnvironment:
+  - ["ARGOCD_APP_NAME, ARGOCD_APP_PROJECT_NAME", "The Application and its project."]
+  - [ARGOCD_APP_NAMESPACE, "The destination's namespace."]
+  - ["ARGOCD_APP_REVISION, ARGOCD_APP_REVISION_SHORT, ARGOCD_APP_REVISION_SHORT_8", "The resolved revision, and its first 7 or 8 characters."]
+  - ["ARGOCD_APP_SOURCE_REPO_URL, ARGOCD_APP_SOURCE_PATH, ARGOCD_APP_SOURCE_TARGET_REVISION", "As in the source."]
+  - ["KUBE_VERSION, KUBE_API_VERSIONS", "For a plugin: the destination's version and APIs."]
+  - ["ARGOCD_ENV_<NAME>", "For a plugin: each of `plugin.env`."]
+  - [ARGOCD_APP_PARAMETERS, "For a plugin: `plugin.parameters`, as JSON."]
+  - ["PARAM_<NAME>", "For a plugin: a parameter's string. `_0` follows for an item of its array, and `_KEY` for an entry of its map."]
+
+parameters:
+  - [controller.diff.server.side, "`false`", "Server-side diff for every Application without `ServerSideDiff=false`."]
+  - [server.sync.replace.allowed, "`true`", "With `false`, the API refuses a sync with `Replace=true`."]
+  - [controller.sync.wave.delay.seconds, "0; in Argo CD 2", "A pause between the waves of a sync."]
+  - [controller.self.heal.timeout.seconds, "0", "A fixed pause before self-heal, where the back-off's first pause is 0."]
+  - [controller.self.heal.backoff.timeout.seconds, "2", "The first pause of self-heal's back-off."]
+  - [controller.self.heal.backoff.factor, "3", "How many times as long each further pause is."]
+  - [controller.self.heal.backoff.cap.seconds, "300", "The longest pause."]
+  - [applicationsetcontroller.dryrun, "`false`", "No ApplicationSet writes an Application."]
+  - [applicationsetcontroller.enable.progressive.syncs, "`true`; in Argo CD `false`", "Whether RollingSync is carried out."]
+  - [applicationsetcontroller.enable.git.submodule, "`true`", "With `false`, Git generators see each submodule as an empty directory."]
+  - [applicationsetcontroller.status.max.resources.count, "Windlass's limit", "Lowers how many Applications an ApplicationSet's status lists."]
+  - [reposerver.include.hidden.directories, "`false`", "Git generators may select directories that begin with a dot."]
+  - [dexserver.disable.tls, "`false`", "The chart's Dex serves without TLS."]
+  - ["dexserver.log.level, dexserver.log.format", "", "The log of the chart's Dex, unless `dex.config` has `logger`."]
+  - [dexserver.connector.failure.continue, "", "Whether the chart's Dex starts although a connector fails."]
+  - [server.tls.minversion, "1.2", "The API's lowest version of TLS. Nothing below 1.2 is served."]
+  - [server.tls.maxversion, "1.3", "Its highest. One below 1.2 stops the start."]
+  - [server.tls.ciphers, "ECDHE with AES-GCM or ChaCha20", "The suites of TLS 1.2, separated by colons. Those with CBC are left out. Without TLS 1.3, one must fit the certificate's key; Windlass's own is ECDSA."]
+  - [server.x.frame.options, "`sameorigin`", "The header `X-Frame-Options`."]
+  - [server.content.security.policy, "", "A policy that browsers enforce beside the UI's own. Its `frame-ancestors` replaces the UI's."]
+  - [server.api.content.types, "", "Separated by semicolons. A REST request with content of another type gets 415, unless it is a GET. Without it, only a POST with the session cookie must be JSON."]
+  - ["server.listen.address, reposerver.listen.address", "every interface", "The host of `WINDLASS_LISTEN` and of `WINDLASS_REPO_LISTEN`, unless the variable names one itself; `0.0.0.0:8080` names none."]
+  - ["server.metrics.listen.address, reposerver.metrics.listen.address", "every interface", "The host of the metrics port, in a process with that role. Where `WINDLASS_METRICS_LISTEN` is set and names no host, as in the chart, the probes stay open and only `/metrics` is confined."]
+  - ["reposerver.tls.minversion, reposerver.tls.maxversion, reposerver.tls.ciphers", "", "Separate roles speak only TLS 1.3, so a lower maximum stops a server or controller that uses the repo role's port."]
+  - [reposerver.enable.git.submodule, "`true`", "With `false`, renders see each submodule as an empty directory."]
+  - [reposerver.max.combined.directory.manifests.size, "Windlass's limit", "Lowers the limit on the YAML and JSON files of a directory source together, as in `10M`."]
+  - ["reposerver.helm.manifest.max.extracted.size, reposerver.oci.manifest.max.extracted.size", "Windlass's limit", "Lower the limit on a chart, and on an `oci://` source, once unpacked."]
+  - ["reposerver.disable.helm.manifest.max.extracted.size, reposerver.disable.oci.manifest.max.extracted.size", "`false`", "The key without `disable` has no effect. Windlass's own limit stays."]
+  - ["reposerver.streamed.manifest.max.tar.size, reposerver.streamed.manifest.max.extracted.size", "Windlass's limits", "Lower the limits on the files of `argocd app diff --server-side-generate`, as sent and once unpacked."]
+  - [reposerver.oci.layer.media.types, "tar archives and Helm charts", "The types that the layer of an `oci://` source may have, separated by commas."]
+  - [reposerver.plugin.tar.exclusions, "", "Globs of the paths that a plugin is not sent, separated by semicolons. `*` stops at `/`."]
+  - [reposerver.plugin.use.manifest.generate.paths, "`false`", "A plugin is sent only the directory that holds all of the Application's `manifest-generate-paths`."]
+  - [controller.repo.server.timeout.seconds, "90", "How long one call to a plugin may take."]
+  - [reposerver.repo.cache.expiration, "`24h`", "How long a plugin's render is kept."]
+  - [applicationsetcontroller.scm.root.ca.path, "the system's authorities", "As `WINDLASS_SCM_ROOT_CA`, which wins. The file must be mounted in the controller and the server."]
+
+rbac:
+  - ["policy.csv, policy.<NAME>.csv", "Lines of `p, SUBJECT, RESOURCE, ACTION, OBJECT, EFFECT` and `g, SUBJECT, ROLE`."]
+  - [policy.default, "A role that everyone has."]
+  - [policy.matchMode, "`glob`, the default, or `regex`."]
+  - [scopes, "The claims that name a user's groups; by default `[groups]`."]
+
+serverSecret:
+  - [server.secretkey, "The key of local tokens, approvals and the render cache. Windlass makes it."]
+  - ["admin.password, admin.passwordMtime", "The bcrypt hash of the password of `admin`, and when that last changed."]
+  - ["accounts.<NAME>.password, accounts.<NAME>.passwordMtime, accounts.<NAME>.tokens", "The same for another account, and the list of its tokens."]
+  - ["tls.crt, tls.key", "The API's certificate, unless the Secret `argocd-server-tls` has one."]
+  - ["webhook.github.secret, webhook.gitlab.secret, webhook.gogs.secret, webhook.bitbucketserver.secret", "The secret of that Git host's webhook. Gitea uses that of Gogs."]
+  - [webhook.bitbucket.uuid, "The id of Bitbucket Cloud's webhook."]
+  - ["webhook.azuredevops.username, webhook.azuredevops.password", "The login of Azure DevOps' webhook."]
+
+notifications:
+  - ["service.<TYPE>, service.<TYPE>.<NAME>", "A service that receives messages. `$KEY` in it is a key of `argocd-notifications-secret`."]
+  - ["trigger.<NAME>", "When to send, and which templates."]
+  - ["template.<NAME>", "A message."]
+  - ["defaultTriggers, defaultTriggers.<SERVICE>", "The triggers of a subscription that names none."]
+  - [subscriptions, "Subscriptions for every Application that a selector matches."]
+  - [context, "Values for templates, such as `argocdUrl`."]
+
+certificates:
+  - ["<HOST>", "`argocd-tls-certs-cm`", "The PEM certificates to trust for that host, in place of the system's."]
+  - [ssh_known_hosts, "`argocd-ssh-known-hosts-cm`", "The SSH host keys."]
+  - ["<KEY ID>", "`argocd-gpg-keys-cm`", "A public OpenPGP key, for a project's `signatureKeys`."]
+
+repositorySecret:
+  - [url, "The repository, or for `repo-creds` the start of the addresses that it serves."]
+  - [project, "The only project that it serves."]
+  - [type, "`git`, `helm` or `oci`. Only the connection check looks at it."]
+  - [enableOCI, "With `type: helm`: the charts are in a registry."]
+  - [name, "What `Chart.yaml` calls a Helm repository, as `@NAME`."]
+  - ["username, password", "For HTTP. A token goes in `password`."]
+  - [bearerToken, "Sent as `Authorization: Bearer`."]
+  - [forceHttpBasicAuth, "Git sends the password without waiting to be asked."]
+  - ["tlsClientCertData, tlsClientCertKey", "A client certificate, as PEM."]
+  - [sshPrivateKey, "A key without a passphrase."]
+  - ["githubAppID, githubAppPrivateKey", "The login of a GitHub App."]
+  - [githubAppInstallationID, "Looked up from the repository if it is left out."]
+  - [githubAppEnterpriseBaseUrl, "The API of GitHub Enterprise."]
+  - [gcpServiceAccountKey, "The JSON key of a Google service account."]
+  - [useAzureWorkloadIdentity, "Logs in to Azure DevOps or a container registry with the Pod's identity."]
+  - [insecure, "Checks neither the server's certificate nor its SSH host key."]
+  - [insecureIgnoreHostKey, "An older name of `insecure`."]
+  - [insecureOCIForceHttp, "Reaches a registry without TLS."]
+  - ["proxy, noProxy", "A proxy for HTTP and HTTPS, and its exceptions."]
+  - [enableLfs, "Downloads the LFS files that a render reads."]
+  - [depth, "Fetches only this many commits of each branch."]
+
+clusterSecret:
+  - ["name, server", "What a destination may call the cluster."]
+  - [config, "JSON with its credentials: `bearerToken`, `username` and `password`, `tlsClientConfig`, `awsAuthConfig`, `execProviderConfig` and `proxyUrl`."]
+  - [project, "Scopes it to a project."]
+  - [namespaces, "The only namespaces that are watched and written, separated by commas."]
+  - [clusterResources, "With `namespaces` and `true`, cluster-scoped objects are managed too."]
+  - [agentTokenHash, "The SHA-256 of the token of its agent."]
+  - [shard, "Has no effect, since controllers share clusters by Leases."]
+
+sopsSecret:
+  - [projects, "Globs of the projects that may use it, separated by commas. Without it, none may."]
+  - ["<NAME>.agekey", "age identities."]
+  - ["<NAME>.asc", "PGP keys with no passphrase."]
+  - ["VAULT_ADDR, VAULT_<NAME>", "Vault's transit engine, and its login."]
+  - ["AWS_<NAME>", "The login to AWS KMS."]
+  - ["GOOGLE_CREDENTIALS, GOOGLE_OAUTH_ACCESS_TOKEN, GCE_METADATA_HOST, SOPS_GCP_KMS_<NAME>", "The login to Google Cloud KMS."]
+  - ["AZURE_KEYVAULT_URLS, AZURE_<NAME>", "The key vaults that files may name, separated by commas, and their login."]
+  - ["HTTPS_PROXY, NO_PROXY", "The proxy for those services."]
+
+applicationAnnotations:
+  - [argocd.argoproj.io/refresh, "`normal` fetches now, and `hard` also renders anew. It is removed when the result is stored."]
+  - [argocd.argoproj.io/skip-reconcile, "With `true`, the Application is left alone. On a cluster's Secret, all of that cluster's are."]
+  - [argocd.argoproj.io/manifest-generate-paths, "A commit starts an automated sync only if it changes the manifests. Only plugins use the paths."]
+  - [argocd.argoproj.io/compare-options, "[Compare options](sync-options.md#compare-options), separated by commas."]
+  - [argocd.argoproj.io/client-side-apply-migration-manager, "The field manager whose fields a server-side apply takes over, in place of kubectl's."]
+  - [argocd.argoproj.io/deletion-approved, "A time. It approves the pending deletions that a confirm option holds."]
+  - [argocd.argoproj.io/managed-by-url, "The value of `managedByURL` in deep links."]
+  - [windlass.dev/approved-plan, "The digest of a held plan, which approves exactly its changes."]
+  - [windlass.dev/depends-on, "The Applications that must be Synced and Healthy before an automated sync, separated by commas."]
+  - [windlass.dev/soak, "For how long those must have been so, such as `30m`."]
+  - [windlass.dev/auto-rollback, "How long a release has to become Healthy before it is rolled back, such as `5m`."]
+  - ["windlass.dev/paused-until, windlass.dev/pause-reason", "Pauses automation until a time, or until `resumed`; and why."]
+  - ["notifications.argoproj.io/subscribe.<TRIGGER>.<SERVICE>", "Recipients, separated by semicolons. Without the trigger, the default ones count. A project may have it too."]
+  - [notifications.argoproj.io/subscriptions, "The same as a YAML list."]
+  - [recipients.argocd-notifications.argoproj.io, "An older form: `SERVICE:RECIPIENT`, separated by commas. A trigger and a dot may come before the name."]
+  - [argocd.argoproj.io/application-set-refresh, "On an ApplicationSet: runs every generator now."]
+  - ["approved.windlass.dev/<DIGEST>", "On a ChangePolicy in an agent's cluster: approves one held write."]
+
+objectAnnotations:
+  - [argocd.argoproj.io/sync-wave, "The object's wave, a whole number. Waves are synced from the lowest."]
+  - [argocd.argoproj.io/sync-options, "[Sync options](sync-options.md#sync-options), separated by commas."]
+  - [argocd.argoproj.io/compare-options, "`IgnoreExtraneous`; see the [compare options](sync-options.md#compare-options)."]
+  - [argocd.argoproj.io/hook, "`PreSync`, `Sync`, `PostSync`, `SyncFail`, `PreDelete`, `PostDelete` or `Skip`."]
+  - [argocd.argoproj.io/hook-delete-policy, "`BeforeHookCreation`, the default, `HookSucceeded` or `HookFailed`."]
+  - [argocd.argoproj.io/ignore-healthcheck, "With `true`, the object's health does not count for its Application's. A wave still waits for it."]
+  - ["helm.sh/hook, helm.sh/hook-weight, helm.sh/hook-delete-policy", "Stand for the hook, its wave and its delete policy."]
+  - [helm.sh/resource-policy, "`keep` is as `Delete=false`."]
+  - ["link.argocd.argoproj.io/<NAME>", "A link for the object in the UI, as `URL` or `TITLE|URL`."]
+  - [argocd.argoproj.io/ignore-default-links, "With `true`, an Ingress gets no links from its rules."]
+
+ownAnnotations:
+  - ["argocd.argoproj.io/tracking-id, argocd.argoproj.io/installation-id", "deployed objects", "The Application and the installation that the object belongs to."]
+  - [kubectl.kubernetes.io/last-applied-configuration, "deployed objects", "What was last declared, under client-side apply."]
+  - ["windlass.dev/hook-run, windlass.dev/hook-digest", "hooks", "The sync or deletion that made the hook, and the version of the delete hooks."]
+  - [windlass.dev/record, "Applications", "The state for which Argo CD's CRD has no field."]
+  - ["windlass.dev/approvals, windlass.dev/approved-by", "Applications", "The changes that are approved, and by whom."]
+  - [windlass.dev/paused-by, "Applications", "Who paused it."]
+  - [notified.notifications.argoproj.io, "Applications", "The notifications that were sent. Remove a key to have its message sent again."]
+  - ["windlass.dev/notes, windlass.dev/agents", "Leases", "What a controller tells the other processes, and the agents that a server has."]
+  - [managed-by, "Secrets", "`argocd.argoproj.io` if the API made the Secret, and so may delete it."]
+  - [windlass.dev/params, "the chart's Pods", "A checksum of `config.params`, so that a change restarts them."]
+  - [windlass.dev/fresh, "the chart's metrics Service", "The installation took over from no Argo CD."]
+
+labels:
+  - [argocd.argoproj.io/secret-type, "Secrets", "`repository`, `repo-creds`, `cluster` or `scm-creds`."]
+  - [windlass.dev/secret-type, "Secrets", "`sops-key`."]
+  - [app.kubernetes.io/part-of, "Secrets", "With `argocd`, settings may refer to the Secret as `$NAME:KEY`."]
+  - [app.kubernetes.io/instance, "deployed objects", "Their Application, where they are tracked by label."]
+  - [app.kubernetes.io/name, "Argo CD's Pods", "Tells Windlass that Argo CD's application controller or notifications controller runs."]
+  - ["windlass.dev/release, windlass.dev/role", "the chart's objects", "The release and the role. Windlass knows its own workloads by the first."]
+  - [windlass.dev/agent, "an agent's objects", "The agent refuses every write to them."]
+  - [windlass.dev/lease, "Leases", "`controller`, `cluster` or `pushes`."]
+  - [windlass.dev/tunnels, "Leases", "The Lease lists a server's agents."]
+
+finalizers:
+  - ["resources-finalizer.argocd.argoproj.io, resources-finalizer.argocd.argoproj.io/foreground", "you", "An Application's objects are deleted with it, each after its dependants. A project stays until no Application names it."]
+  - [resources-finalizer.argocd.argoproj.io/background, "you", "The same for an Application, without waiting for dependants."]
+  - ["pre-delete-finalizer.argocd.argoproj.io, post-delete-finalizer.argocd.argoproj.io", "Windlass", "The Application's PreDelete or PostDelete hooks have yet to run. Remove it to skip them."]
+  - ["pre-delete-finalizer.argocd.argoproj.io/cleanup, post-delete-finalizer.argocd.argoproj.io/cleanup", "Windlass", "Those hooks have yet to be cleaned up."]
+  - [argocd.argoproj.io/hook-finalizer, "Windlass", "Keeps a hook until its outcome is stored."]
+
+operationEntries:
+  - [windlass.dev/operation-id, "The id of a sync that has hooks."]
+  - ["windlass.dev/rollback, windlass.dev/hold", "The sync is a rollback that does not hold, or one that does."]
+  - [windlass.dev/terminated-by, "Who terminated it."]
+
+unusedAnnotations:
+  - [argocd.argoproj.io/hydrate, "There is no source hydrator."]
+  - [argocd.argoproj.io/auto-label-cluster-info, "Windlass gives a cluster's Secret no label with its Kubernetes version. It logs a warning."]
+
+compareOptions:
+  - [IgnoreExtraneous, "an object", "It does not make the Application OutOfSync when it is no longer declared."]
+  - ["ServerSideDiff=true", "the Application", "Every difference is confirmed by a dry run."]
+  - ["ServerSideDiff=false", "the Application", "Overrides `controller.diff.server.side`."]
+  - ["IncludeMutationWebhook=true", "the Application", "Under server-side diff, whatever a webhook would change counts too."]
+
+applicationSetConditions:
+  - [ParametersGenerated, "The generators and the template have run."]
+  - [ResourcesUpToDate, "Every Application is as the template says."]
+  - [ErrorOccurred, "Something failed, and no Application is deleted meanwhile."]
+  - [RolloutProgressing, "A RollingSync is under way."]
+
+policyConditions:
+  - [Ready, "Every rule is in force. While it is `False`, the policy denies, and the message says what is invalid."]
+
+# The name, the type, the labels and the meaning.
+controllerMetrics:
+  - [argocd_app_info, gauge, "namespace, name, project, autosync_enabled, repo, dest_server, dest_namespace, sync_status, health_status, operation", "1 for each Application."]
+  - [argocd_app_condition, gauge, "namespace, name, project, condition", "Its conditions of each type."]
+  - [argocd_app_labels, gauge, "namespace, name, project, label_<NAME>", "1, with the labels of `WINDLASS_METRICS_APPLICATION_LABELS`."]
+  - [argocd_app_sync_total, counter, "namespace, name, project, dest_server, phase, dry_run", "Finished syncs."]
+  - [argocd_app_sync_duration_seconds_total, counter, "namespace, name, project, dest_server", "The time spent in them."]
+  - [argocd_app_reconcile, histogram, "namespace, dest_server", "The seconds that one pass over an Application took."]
+  - [argocd_app_k8s_request_total, counter, "namespace, name, project, server, response_code, verb, resource_kind, resource_namespace, dry_run", "Kubernetes requests made for an Application."]
+  - [argocd_app_orphaned_resources_count, gauge, "namespace, name, project", "Unmanaged objects in its namespace."]
+  - [windlass_app_hold_changes_total, counter, "namespace, name, project, reason", "The Events of pauses, rollbacks and waits for a dependency."]
+  - [argocd_appset_info, gauge, "namespace, name, resource_update_status", "1 for each ApplicationSet."]
+  - [argocd_appset_owned_applications, gauge, "namespace, name", "Its Applications."]
+  - [argocd_appset_labels, gauge, "namespace, name, label_<NAME>", "1, with the labels of `WINDLASS_METRICS_APPLICATIONSET_LABELS`."]
+  - [argocd_appset_reconcile, histogram, "namespace, name", "The seconds that one pass over it took."]
+  - [argocd_cluster_info, gauge, "server, k8s_version, name", "1 for each cluster in use."]
+  - [argocd_cluster_connection_status, gauge, "server, k8s_version", "1 while it answers."]
+  - [argocd_cluster_api_resources, gauge, "server", "The kinds that are watched."]
+  - [argocd_cluster_api_resource_objects, gauge, "server", "The objects in the live cache."]
+  - [argocd_cluster_cache_age_seconds, gauge, "server", "The age of that cache, or -1 while the cluster does not answer."]
+  - [argocd_cluster_events_total, counter, "server, group, kind", "Watch events."]
+  - [argocd_notifications_deliveries_total, counter, "trigger, service, succeeded", "Attempts to send a notification."]
+  - [argocd_notifications_trigger_eval_total, counter, "name, triggered", "Runs of a trigger's conditions."]
+  - [windlass_notifications_dropped_total, counter, "", "Notifications that were given up."]
+  - [windlass_reconcile_panics_total, counter, "", "Passes that a fault in Windlass stopped."]
+  - [windlass_beside_argocd, gauge, "", "1 while nothing is reconciled because Argo CD's controller runs."]
+
+callerMetrics:
+  - [windlass_policy_verdicts_total, counter, "policy, rule, action", "The verdicts of ChangePolicy rules. An agent has it too."]
+  - [windlass_events_dropped_total, counter, "", "Kubernetes Events that were logged and not stored."]
+  - [windlass_repo_replicas, gauge, "", "With the roles apart: the replicas of the repo role that answer."]
+  - [windlass_repo_call_total, counter, "call, outcome", "Calls to them, `answered` or `unanswered`."]
+  - [windlass_agent_tunnels, gauge, "server", "On a server: the agents' tunnels that end there."]
+
+repoMetrics:
+  - [argocd_git_request_total, counter, "repo, request_type", "Fetches from Git."]
+  - [argocd_git_request_duration_seconds, histogram, "repo, request_type", "How long they took."]
+  - [argocd_git_fetch_fail_total, counter, "repo", "Those that failed."]
+  - [windlass_repository_connected, gauge, "repo", "1 if the last attempt to reach the repository succeeded."]
+  - [windlass_render_total, counter, "source_type", "Renders that were carried out."]
+  - [windlass_render_duration_seconds, histogram, "source_type", "How long they took."]
+  - [windlass_render_cache_hit_total, counter, "source_type", "Renders that the cache answered, or an identical one in flight."]
+  - [windlass_repo_served_total, counter, "call", "Calls from other processes."]
+  - [windlass_redis_connected, gauge, "", "1 while Redis is in use."]
+  - [windlass_redis_request_total, counter, "request, outcome", "A `get` or `set` of a shared render: `hit`, `miss`, `damaged`, `stored`, `skipped` or `failed`."]
+
+agentMetrics:
+  - [windlass_agent_connected, gauge, "", "1 while the tunnel is open."]
+  - [windlass_agent_policies_loaded, gauge, "", "1 while the ChangePolicies can be read."]
+  - [windlass_agent_dials_total, counter, "outcome", "Attempts to open the tunnel: `connected`, `refused` or `failed`."]
+  - [windlass_agent_requests_total, counter, "access, outcome", "Requests from the control plane, each a `read` or `write`: `passed`, `refused`, `outdated` or `failed`."]
+
+# In the source, and nothing that a user sets or reads.
+internal:
+  - ["WINDLASS_USERNAME, WINDLASS_PASSWORD, WINDLASS_SSH_CHECKS, WINDLASS_SSH_CONFIG, WINDLASS_SSH_KEY, WINDLASS_SSH_KNOWN_HOSTS, AZURE_TOKEN_CREDENTIALS", "Passed to a child program."]
+  - [AWS_STS_REGIONAL_ENDPOINTS, "Allowed in a command's `env`, and not read."]
+  - ["CARGO_MANIFEST_DIR, OUT_DIR, UPDATE_TYPES", "For the build and the tests."]
+
+# The source does not spell these out: it matches a pattern, or a library reads them.
+unspelt:
+  - ["policy.csv, NO_COLOR, CLICOLOR_FORCE, AWS_CONFIG_FILE, AWS_SHARED_CREDENTIALS_FILE, AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"]
