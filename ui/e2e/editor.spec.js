@@ -83,20 +83,28 @@ test('the Helm fields reach the chart', async ({ page }) => {
   const app = new Case('helm');
   app.commit({
     'Chart.yaml': 'apiVersion: v2\nname: shop\nversion: 1.0.0',
-    'live.yaml': 'a: file',
+    'values.yaml': '# How it is reached.\na: default\nd: {example.com/port: 80}\nzones: [north]',
+    'values-live.yaml': 'a: file',
     'templates/note.yaml': JSON.stringify(
-      note('{{ .Release.Name }}', '{{ .Values.a }} {{ .Values.b }} {{ .Values.c }}'),
+      note('{{ .Release.Name }}', '{{ .Values.a }} {{ .Values.b }} {{ .Values.c }} {{ values .Values.d }}'),
     ),
   });
   await begin(page, app);
   await button(page, 'Helm').click();
   await field(page, 'Release name').fill('release');
-  await field(page, 'Value files').fill('live.yaml');
+  await button(page, "Read the chart's values").click();
+  await expect(field(page, 'a')).toHaveAccessibleDescription('Default: default');
+  await field(page, 'values-live.yaml').check();
+  await expect(field(page, 'Value files')).toHaveValue('values-live.yaml');
+  await button(page, 'Read the chart again').click();
+  await expect(field(page, 'a')).toHaveAccessibleDescription('Default: file');
+  await expect(field(page, 'zones[0]')).toBeDisabled();
   await field(page, 'Values').fill('b: inline\n');
   await addEntry(page, 'parameter', { Name: 'c', Value: 'parameter' });
+  await field(page, 'd.example\\.com/port').fill('8080');
   await checkPage(page, 'create-helm');
   await button(page, 'Create').click();
-  await expect.poll(() => app.live('configmap', 'release')?.data.value).toBe('file inline parameter');
+  await expect.poll(() => app.live('configmap', 'release')?.data.value).toBe('file inline parameter [8080]');
 });
 
 test('a chart of a Helm repository is deployed by its name and version', async ({ page }, testInfo) => {

@@ -4,7 +4,7 @@ export interface Token {
 }
 
 const ENTRY = /^( *(?:- +)*)(?:((?:"[^"]*"|'[^']*'|[^\s#"'{[](?:[^:]|:(?! |$))*?):)(?= |$))?(.*)$/s;
-const LITERAL = /^ *(-?\d[\d.]*|true|false|null|\{\}|\[\])$/;
+const LITERAL = /^ *(-?\d[\d.]*|true|false|yes|no|on|off|null|\{\}|\[\])$/;
 const LONGEST_LINE = 2000;
 
 /** Colours one line of YAML. The tokens always add up to the line. */

@@ -20,8 +20,8 @@ export function parseJson(text: string): unknown {
   );
 }
 
+export const withIntegersAsTexts = (value: unknown) =>
+  JSON.stringify(value, (_, inner: unknown) => (typeof inner === 'bigint' ? `${MARK}${inner}` : inner));
+
 /** `JSON.stringify` for whatever `parseJson` or the YAML reader gave, on which that one would throw. */
-export function toJson(value: unknown): string {
-  const text = JSON.stringify(value, (_, inner: unknown) => (typeof inner === 'bigint' ? `${MARK}${inner}` : inner));
-  return value === undefined ? '' : text.replace(MARKED, '$1');
-}
+export const toJson = (value: unknown) => (value === undefined ? '' : withIntegersAsTexts(value).replace(MARKED, '$1'));

@@ -190,7 +190,8 @@ export function ApplicationForm({ isNew }: { isNew: boolean }) {
       <General isNew={isNew} />
       {sources.map((path, index) => (
         <SourceFields
-          key={index}
+          // What a source has set aside must not pass to the one that moves up into its place.
+          key={`${index} of ${sources.length}`}
           path={path}
           title={hasMany ? `Source ${index + 1}` : 'Source'}
           onRemove={hasMany ? () => edit([path, undefined]) : undefined}

@@ -2,6 +2,7 @@ import { Lock } from 'lucide-react';
 import { useState } from 'react';
 import { useLocation } from 'wouter';
 import { call } from '../../api/client';
+import { ApiError } from '../../api/error';
 import type { Application } from '../../api/generated';
 import { useRights, useSettings } from '../../api/permissions';
 import { useCall } from '../../api/queries';
@@ -9,20 +10,35 @@ import { CheckField } from '../../components/Field';
 import { PageHead } from '../../components/Navigation';
 import { Empty, Loaded, Notice } from '../../components/Notice';
 import { pathOf, type AppRef } from '../../domain/application';
-import { changesBetween, mergePatch, refuseConflicts, withChanges } from '../../domain/changes';
-import { textAt } from '../../domain/objects';
+import { changesBetween, mergePatch } from '../../domain/changes';
+import { textAt, valueAt } from '../../domain/objects';
 import { blankApplication, editable } from './application';
 import { ApplicationForm } from './ApplicationForm';
 import type { Fields } from './document';
 import { FormBesideYaml } from './FormBesideYaml';
+import { rebased, writeOnLatest } from './save';
+
+async function create(value: Fields, validate: boolean) {
+  try {
+    return await call('application.Create', { application: value as unknown as Application, validate });
+  } catch (error) {
+    // The server's advice on a name that is taken is a flag of the command line.
+    const name = valueAt(value, ['metadata', 'name']);
+    if (!(error instanceof ApiError) || error.field?.join('.') !== 'metadata.name' || typeof name !== 'string')
+      throw error;
+    throw new Error(`An Application named ${name} exists already. Choose another name, or edit that one.`, {
+      cause: error,
+    });
+  }
+}
 
 async function update(app: AppRef, value: Fields, original: Fields, validate: boolean) {
-  const [changes, current] = [changesBetween(original, value), await call('application.Get', app)];
-  refuseConflicts(original, editable(current), changes);
-  const saved = await call('application.Update', {
-    application: withChanges(current, changes),
-    validate,
-  });
+  const saved = await writeOnLatest(
+    () => call('application.Get', app),
+    (current) =>
+      call('application.Update', { application: rebased(current, original, value), validate, ifUnchanged: true }),
+  );
+  const changes = changesBetween(original, value);
   // Only a patch can remove `spec.health`.
   const removal = changes.filter(({ path, value }) => path.join('.') === 'spec.health' && value === undefined);
   return removal.length > 0
@@ -39,11 +55,7 @@ function Editor({ app, initial }: { app?: AppRef; initial: Fields }) {
       initial={initial}
       isNew={!app}
       cancelHref={app ? pathOf(app) : '/applications'}
-      save={(value, original) =>
-        app
-          ? update(app, value, original, validate)
-          : call('application.Create', { application: value as unknown as Application, validate })
-      }
+      save={(value, original) => (app ? update(app, value, original, validate) : create(value, validate))}
       onSaved={(value) =>
         navigate(
           pathOf({ name: textAt(value, ['metadata', 'name']), appNamespace: textAt(value, ['metadata', 'namespace']) }),

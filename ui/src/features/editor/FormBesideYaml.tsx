@@ -55,9 +55,11 @@ export function FormBesideYaml({ kind, initial, isNew, cancelHref, save, onSaved
       const stored = await save(typedPart(value), original).catch((error: unknown) => {
         throw withLine(error, text);
       });
-      const dropped = unsavedFields(value, stored);
+      const dropped = [...unsavedFields(value, stored, true), ...(value.status ? ['status'] : [])];
       if (dropped.length > 0)
-        toastError(`The ${kind} was saved without these fields. Are they misspelt or misplaced? ${dropped.join(', ')}`);
+        toastError(
+          `The ${kind} was saved without these fields, which are unknown, not yours to set, or at their default: ${dropped.join(', ')}`,
+        );
     },
     onSuccess() {
       release();
@@ -79,7 +81,7 @@ export function FormBesideYaml({ kind, initial, isNew, cancelHref, save, onSaved
         saving.mutate();
       }}
     >
-      <FormContext value={{ value, edit }}>
+      <FormContext value={{ value, original, edit }}>
         <fieldset className="stack" disabled={!readable} aria-label="Form">
           {children}
         </fieldset>

@@ -6,13 +6,15 @@ import { Card } from '../../components/Data';
 import { SelectField } from '../../components/Field';
 import { useSettled } from '../../components/hooks';
 import { Segments } from '../../components/Navigation';
+import { Notice } from '../../components/Notice';
 import { textAt, valueAt, type Path } from '../../domain/objects';
-import { toolOf, TOOLS, type Tool } from './application';
 import type { Edit } from './document';
 import { Text, useForm } from './fields';
+import { PluginFields } from './PluginFields';
+import { switchOrigin, switchTool, TOOLS, toolsFor, toolsOf, type Aside, type Switch, type Tool } from './sources';
 import { DirectoryFields, HelmFields, KustomizeFields } from './ToolFields';
 
-const TOOL_FIELDS = { directory: DirectoryFields, helm: HelmFields, kustomize: KustomizeFields };
+const TOOL_FIELDS = { directory: DirectoryFields, helm: HelmFields, kustomize: KustomizeFields, plugin: PluginFields };
 
 /** Only registered repositories are asked, so that a half-typed address is never contacted. */
 function useSuggestions(repo: string, isChart: boolean, revision: string, appProject: string) {
@@ -33,10 +35,15 @@ export function SourceFields({ path, title, onRemove }: { path: Path; title: str
   const { value, edit } = useForm();
   const at = (...field: string[]) => [...path, ...field];
   const isChart = valueAt(value, at('chart')) !== undefined;
-  const present = toolOf(value, path);
-  const [chosen, setChosen] = useState<Tool>(present ?? 'directory');
-  if (present && present !== chosen) setChosen(present);
-  const tool = isChart ? 'helm' : chosen;
+  const source = valueAt(value, path);
+  const [present] = toolsOf(source);
+  // The tab is only what is looked at. It follows the YAML when that gets another tool's settings.
+  const [view, setView] = useState<{ tool?: Tool; present?: Tool }>({ tool: present, present });
+  if (present !== view.present) setView({ tool: present ?? view.tool, present });
+  const tools = toolsFor(isChart);
+  const tool = tools.find((one) => one === view.tool) ?? (isChart ? 'helm' : 'directory');
+  const rival = toolsOf(source).find((other) => other !== tool);
+  const [aside, setAside] = useState<Aside>({});
   const ToolFields = TOOL_FIELDS[tool];
   const suggestions = useSuggestions(
     textAt(value, at('repoURL')),
@@ -45,17 +52,15 @@ export function SourceFields({ path, title, onRemove }: { path: Path; title: str
     useSettled(textAt(value, ['spec', 'project'])),
   );
 
-  // A source may have the settings of one tool only.
-  const dropOthers = (kept: Tool) =>
-    TOOLS.filter((other) => other !== kept).map((other): Edit => [at(other), undefined]);
-  const setOrigin = (origin: string) =>
-    origin === 'chart'
-      ? edit([at('path'), undefined], [at('chart'), ''], [at('targetRevision'), ''], ...dropOthers('helm'))
-      : edit([at('chart'), undefined], [at('path'), ''], [at('targetRevision'), 'HEAD']);
-  const setTool = (next: Tool) => {
-    setChosen(next);
-    edit(...dropOthers(next));
-  };
+  function make({ edits, aside }: Switch) {
+    setAside(aside);
+    edit(...edits.map(([field, next]): Edit => [[...path, ...field], next]));
+  }
+  const takeTool = (
+    <Button onClick={() => make(switchTool(source, aside, tool))}>
+      {rival ? `Use ${TOOLS[tool]} instead` : 'Bring them back'}
+    </Button>
+  );
   return (
     <Card
       title={title}
@@ -76,7 +81,7 @@ export function SourceFields({ path, title, onRemove }: { path: Path; title: str
             ['chart', 'A Helm chart'],
           ]}
           value={isChart ? 'chart' : 'path'}
-          onChange={setOrigin}
+          onChange={(origin) => make(switchOrigin(source, aside, origin === 'chart' ? 'chart' : 'path'))}
         />
         {isChart ? (
           <Text path={at('chart')} label="Chart" required />
@@ -98,24 +103,29 @@ export function SourceFields({ path, title, onRemove }: { path: Path; title: str
         />
         {onRemove && <Text path={at('ref')} label="Reference name" hint="Other sources reach its files as $NAME/…" />}
       </div>
-      {!isChart && (
-        <div className="row">
-          <Segments
-            label="Settings for"
-            value={tool}
-            onChange={setTool}
-            options={[
-              ['directory', 'Directory'],
-              ['helm', 'Helm'],
-              ['kustomize', 'Kustomize'],
-            ]}
-          />
-          <small>
-            {present ? 'Choosing another removes these settings.' : 'Without settings, the files at the path decide.'}
-          </small>
-        </div>
+      <div className="row">
+        <Segments
+          label="Settings for"
+          value={tool}
+          onChange={(tool) => setView({ tool, present })}
+          options={tools.map((one) => [one, TOOLS[one]])}
+        />
+        {!present && !isChart && <small>Without settings, the files at the path decide.</small>}
+      </div>
+      {rival ? (
+        <Notice tone="muted" action={takeTool}>
+          This source has {TOOLS[rival]} settings, and can have those of one tool only.
+        </Notice>
+      ) : (
+        <>
+          {!present && aside[tool] !== undefined && (
+            <Notice tone="muted" action={takeTool}>
+              You have taken this source's {TOOLS[tool]} settings out.
+            </Notice>
+          )}
+          <ToolFields source={path} />
+        </>
       )}
-      <ToolFields at={(...field) => at(tool, ...field)} />
     </Card>
   );
 }

@@ -1,7 +1,10 @@
 import { valueAt, type Path } from '../../domain/objects';
+import { ChartValues } from './ChartValues';
 import { Check, Lines, NestedYaml, Pairs, Rows, Section, Text, useForm, Whole } from './fields';
 
-type At = (...field: string[]) => Path;
+const under =
+  (source: Path, tool: string) =>
+  (...field: string[]) => [...source, tool, ...field];
 
 function JsonnetVariables({ path, label, noun }: { path: Path; label: string; noun: string }) {
   return (
@@ -17,7 +20,8 @@ function JsonnetVariables({ path, label, noun }: { path: Path; label: string; no
   );
 }
 
-export function DirectoryFields({ at }: { at: At }) {
+export function DirectoryFields({ source }: { source: Path }) {
+  const at = under(source, 'directory');
   return (
     <>
       <Check path={at('recurse')} label="Recurse" hint="Reads the directories below the path too." />
@@ -34,7 +38,8 @@ export function DirectoryFields({ at }: { at: At }) {
   );
 }
 
-export function HelmFields({ at }: { at: At }) {
+export function HelmFields({ source }: { source: Path }) {
+  const at = under(source, 'helm');
   const { value } = useForm();
   const flags = [
     ['ignoreMissingValueFiles', 'Ignore missing value files'],
@@ -52,6 +57,7 @@ export function HelmFields({ at }: { at: At }) {
       ) : (
         <NestedYaml path={at('valuesObject')} label="Values" hint="YAML, which wins over the value files." />
       )}
+      <ChartValues source={source} />
       <Rows path={at('parameters')} label="Parameters" noun="parameter" blank={{ name: '', value: '' }}>
         {(at) => (
           <>
@@ -83,7 +89,8 @@ export function HelmFields({ at }: { at: At }) {
   );
 }
 
-export function KustomizeFields({ at }: { at: At }) {
+export function KustomizeFields({ source }: { source: Path }) {
+  const at = under(source, 'kustomize');
   return (
     <>
       <div className="columns">

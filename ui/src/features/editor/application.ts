@@ -5,6 +5,8 @@ import { listAt, textAt, valueAt, type Path } from '../../domain/objects';
 import { withoutBookkeeping } from '../../domain/yaml';
 import type { Edit, Fields } from './document';
 
+const API_VERSION = 'argoproj.io/v1alpha1';
+
 export const FINALIZER = 'resources-finalizer.argocd.argoproj.io';
 
 export const isCascading = (finalizer: unknown) =>
@@ -17,7 +19,7 @@ export function editable(
 ): Fields {
   const { name, namespace, labels, annotations, finalizers } = metadata;
   const object = {
-    apiVersion: 'argoproj.io/v1alpha1',
+    apiVersion: API_VERSION,
     kind,
     metadata: { name, namespace, labels, annotations, finalizers },
     spec,
@@ -51,16 +53,6 @@ export function addSource(value: Fields): Edit[] {
   ];
 }
 
-export const TOOLS = ['directory', 'helm', 'kustomize'] as const;
-export type Tool = (typeof TOOLS)[number];
-
-export function toolOf(value: Fields, source: Path): Tool | undefined {
-  return (
-    TOOLS.find((tool) => valueAt(value, [...source, tool])) ??
-    (textAt(value, [...source, 'chart']) ? 'helm' : undefined)
-  );
-}
-
 export function setFinalizer(value: Fields, finalizer: string): Edit {
   const path = ['metadata', 'finalizers'];
   const finalizers = [...listAt(value, path).filter((name) => !isCascading(name)), ...(finalizer ? [finalizer] : [])];
@@ -80,6 +72,8 @@ export function identityProblem(value: Fields, kind: string, original?: Fields):
   const differs = (field: string) =>
     original && textAt(value, ['metadata', field]) !== textAt(original, ['metadata', field]);
   if (value.kind !== undefined && value.kind !== kind) return `The kind must be ${kind}.`;
+  if (value.apiVersion !== undefined && value.apiVersion !== API_VERSION)
+    return `The apiVersion must be ${API_VERSION}.`;
   if (!textAt(value, ['metadata', 'name'])) return `The ${kind} needs a name.`;
   if (differs('name') || differs('namespace'))
     return `The name and namespace cannot be changed. Create another ${kind} instead.`;

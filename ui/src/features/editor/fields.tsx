@@ -2,14 +2,15 @@ import { Plus, X } from 'lucide-react';
 import { createContext, use, useState, type ReactNode } from 'react';
 import { Button } from '../../components/Button';
 import { CheckField, TextField, type TextProps } from '../../components/Field';
-import { toJson } from '../../domain/json';
+import { exactInteger, toJson } from '../../domain/json';
 import { isRecord, listAt, textAt, valueAt, type Path } from '../../domain/objects';
 import { toYaml } from '../../domain/yaml';
 import { read, type Edit, type Fields } from './document';
 
-/** The object that the YAML holds, and the way to change it. The fields below are views of it, by path. */
-export const FormContext = createContext<{ value: Fields; edit: (...edits: Edit[]) => void }>({
+/** The object that the YAML holds, the one it began as, and the way to change it. The fields below are views of it, by path. */
+export const FormContext = createContext<{ value: Fields; original: Fields; edit: (...edits: Edit[]) => void }>({
   value: {},
+  original: {},
   edit: () => undefined,
 });
 
@@ -48,7 +49,9 @@ export function Whole({ path, ...props }: Bound) {
       {...props}
       type="number"
       value={text}
-      onChange={(text) => setText(text, text === '' ? undefined : Number(text))}
+      onChange={(text) =>
+        setText(text, /^-?\d+$/.test(text) ? exactInteger(BigInt(text)) : text ? Number(text) : undefined)
+      }
     />
   );
 }

@@ -22,9 +22,9 @@ export function typedPart(value: Fields): Fields {
   };
 }
 
-/** The paths of the typed fields that `stored` lacks, such as misspelt or misplaced ones. */
-export function unsavedFields(value: Fields, stored: object): string[] {
-  return droppedFields(typedPart(value), { apiVersion: '', kind: '', ...stored });
+/** The paths of the typed fields that `stored` lacks, such as misspelt or misplaced ones. See `droppedFields`. */
+export function unsavedFields(value: Fields, stored: object, withZeros = false): string[] {
+  return droppedFields(typedPart(value), { apiVersion: '', kind: '', ...stored }, [], withZeros);
 }
 
 /** `current` with the edit repeated on it. Fails if someone else has changed one of the same fields. */
