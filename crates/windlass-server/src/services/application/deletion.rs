@@ -9,7 +9,7 @@ use windlass_api::names::annotation::{INSTALLATION_ID, TRACKING_ID};
 use windlass_api::{Application, names};
 use windlass_core::object::{ApplicationKey, ObjectKey, set_field};
 use windlass_core::options::Propagation;
-use windlass_core::sync::deletion::propagation;
+use windlass_core::sync::deletion::{FINALIZERS, propagation};
 use windlass_core::tracking::Marks;
 use windlass_inspect::Context;
 use windlass_reconcile::plan::{Deleted, Plan};
@@ -93,10 +93,12 @@ pub async fn delete(caller: Caller, Request { how, plan: shown }: Request) -> Re
     let (key, application) = (how.named.key(&caller), how.named.fetch(&caller, "get").await?);
     require(&caller, "delete", &application)?;
     let finalizer = how.finalizer()?;
+    let asked = with_finalizer(&application, finalizer);
+    let writes = asked.metadata.finalizers.iter().any(|name| FINALIZERS.contains(&name.as_str()));
     // Asking again without cascade is the way out of a deletion that waits.
-    let is_judged = has_policies(&caller) && application.metadata.deletion_timestamp.is_none();
+    let is_judged = writes && has_policies(&caller) && application.metadata.deletion_timestamp.is_none();
     if is_judged || !shown.is_empty() {
-        let plan = plan_of_deletion(&caller, with_finalizer(&application, finalizer)).await;
+        let plan = plan_of_deletion(&caller, asked).await;
         if is_judged {
             refuse_denied(&plan)?;
         }

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::guardrails::{enforce, pending};
-use crate::harness::objects::{automated, crd, custom, deployment, namespace, note};
+use crate::harness::objects::{automated, crd, custom, deployment, hook, namespace, note, object};
 use crate::harness::{App, With};
 
 const CASCADE: &str = "resources-finalizer.argocd.argoproj.io";
@@ -169,4 +169,39 @@ fn an_approval_is_for_all_that_it_sets_off_and_a_plan_can_be_declined() {
     decline(200, &pending(&App::named(&case.control_namespace, &case.name)));
     wait::until("the Application to go", || app.get().is_null());
     assert!(["guarded", "plain"].iter().all(|name| case.find("ConfigMap", name).is_some()));
+}
+
+#[test]
+fn a_prune_follows_an_application_set_and_a_denied_delete_hook_refuses_the_deletion() {
+    let web = Web::start("web-set");
+    let case = &web.api.case;
+    enforce(case, "Manifest", "requests.app.cpu != '0' || object.metadata.name == 'sweep'", "Deny");
+    let spec = automated().with(json!({"source": {"path": "member"}}));
+    let metadata = json!({"name": "web-set-{{name}}", "finalizers": [CASCADE]});
+    let template = json!({"metadata": metadata, "spec": case.application()["spec"].take().with(spec)});
+    let set = object("argoproj.io/v1alpha1", "ApplicationSet", "web-set").with(json!({
+        "metadata": {"namespace": case.control_namespace},
+        "spec": {"generators": [{"list": {"elements": [{"name": "member"}]}}], "template": template},
+    }));
+    case.repo.write_objects("member/objects.yaml", &[note("data", "1")]);
+    case.commit(&[set, note("own", "1")]);
+    let app = case.app(json!({"project": case.name}));
+    app.sync(json!({}));
+    case.await_object("ConfigMap", "data");
+
+    case.commit(&[note("own", "1")]);
+    let plan = || web.post("~/sync-plan", json!({"prune": true}));
+    wait::until("the set's Application", || {
+        effects(&plan()) == ["web-set-member with ApplicationSet", "data with Application"]
+    });
+    assert_eq!(plan()["verdicts"], json!([]), "a rule that reads requests must be given them");
+
+    case.commit(&[note("own", "1"), hook("PreDelete", "sweep", "1")]);
+    app.refresh();
+    app.until("the hook's finalizer", |app| app["metadata"]["finalizers"].is_array());
+    let refusal = wait::until_some("the hook to be planned", || {
+        let is_denied = web.get("~/deletion-plan")["verdicts"].to_string().contains("sweep");
+        is_denied.then(|| web.expect(403, &web.admin, "DELETE", "~", Value::Null))
+    });
+    assert!(text(&refusal["message"]).contains("sweep"), "{refusal}");
 }
