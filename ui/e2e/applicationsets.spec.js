@@ -84,7 +84,11 @@ test('the deletion of an ApplicationSet shows what goes, and is refused if stale
       apiVersion: 'argoproj.io/v1alpha1',
       kind: 'ApplicationSet',
       metadata,
-      spec: { generators: listOf('one'), template, syncPolicy: { preserveResourcesOnDeletion: true } },
+      spec: {
+        generators: listOf('one'),
+        template,
+        syncPolicy: { preserveResourcesOnDeletion: true, applicationsSync: 'create-only' },
+      },
     },
     {
       apiVersion: 'windlass.dev/v1alpha1',
@@ -115,6 +119,10 @@ test('the deletion of an ApplicationSet shows what goes, and is refused if stale
   kubectl(['delete', 'changepolicy', name, '-n', CONTROL_PLANE]);
   const planned = async () => (await page.request.get(`api/v1/applicationsets/${name}/deletion-plan`)).json();
   await expect.poll(async () => (await planned()).applications[0].denied).toBe(false);
+  // Under create-only, only a finalizer of its own lets the Applications outlive it.
+  patch('applicationset', CONTROL_PLANE, name, { metadata: { finalizers: FINALIZERS } });
+  expect((await planned()).applications[0].verb).toBe('release');
+  patch('applicationset', CONTROL_PLANE, name, { metadata: { finalizers: null } });
   await open();
   await expect(dialog(page)).toContainText('It deletes 1 Application, objects included');
   await expect(region(page, `Deletion of ${name}`)).toContainText('1 to delete');
