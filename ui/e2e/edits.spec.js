@@ -72,11 +72,12 @@ test('the Application editor stores what kubectl would, names what is wrong, and
     `{"country":"no","debug":false,"id":${LARGE},"mode":420}`,
   );
 
-  await page.goto('new');
+  await link(page, 'Applications').first().click();
+  await link(page, 'New Application').click();
   await yaml.fill(JSON.stringify(app.manifest()));
   await button(page, 'Create').click();
   await expect(alert).toContainText('exists already. Choose another name');
-  await link(page, 'Cancel').click();
+  await page.evaluate(() => history.back());
   await button(page, 'Discard').click();
   await expect(page).toHaveURL(/\/applications$/);
 });
@@ -95,7 +96,7 @@ test("the live editor stores no mask, undoes nobody's change, and writes as the 
     await button(panel, 'Edit').click();
   };
 
-  tolerated.push(/status of 40[09]/);
+  tolerated.push(/status of 40[019]/);
   await edit('Secret');
   await replaceIn(editor, 'password:', 'token:');
   await button(page, 'Save').click();
@@ -107,6 +108,12 @@ test("the live editor stores no mask, undoes nobody's change, and writes as the 
     await page.keyboard.press('Escape');
     await expect(button(page, 'Keep editing')).toBeHidden();
   }
+  await page.request.delete('api/v1/session');
+  await button(page, 'Not now').click();
+  await button(page, 'Save').click();
+  await expect(dialog(page).getByRole('alert')).toContainText(/session/);
+  await logIn(page, ADMIN);
+  await expect(page.getByText('Your session has ended.')).toHaveCount(0);
   await replaceIn(editor, /token: .*/, `token: ${btoa('new')}`);
   await button(page, 'Save').click();
   await expect(editor).toBeHidden();

@@ -1,4 +1,5 @@
 import { useQuery } from '@tanstack/react-query';
+import { useState } from 'react';
 import { hasUnsaved } from '../components/unsaved';
 import { batched } from './batch';
 import { call } from './client';
@@ -32,6 +33,13 @@ export function useCanSomewhere(resource: string, action: string): boolean {
 
 export const useSettings = () => useCall('settings.Get', {}, { staleTime: Infinity }).data ?? {};
 
+/** The settings lose it when a session ends. Rights would then be asked under other names, and open forms would go. */
+export function useControlPlane(): string | undefined {
+  const told = useSettings().controllerNamespace;
+  const [first] = useState(told);
+  return told ?? first;
+}
+
 /** The name by which RBAC knows an Application or an ApplicationSet. */
 export function rbacName(
   project: string | undefined,
@@ -42,9 +50,5 @@ export function rbacName(
 }
 
 export function useCanOn(application: Application, action: string, resource = 'applications'): boolean {
-  return useCan(
-    resource,
-    action,
-    rbacName(application.spec.project, application.metadata, useSettings().controllerNamespace),
-  );
+  return useCan(resource, action, rbacName(application.spec.project, application.metadata, useControlPlane()));
 }

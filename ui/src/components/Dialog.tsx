@@ -7,7 +7,7 @@ import { Button } from './Button';
 import { TextField } from './Field';
 import { ErrorNotice } from './Notice';
 import { Status } from './Status';
-import { askBefore, useUnsaved } from './unsaved';
+import { askBefore, useUnsaved, withoutAsking } from './unsaved';
 
 interface Props {
   title: ReactNode;
@@ -82,16 +82,17 @@ const TYPED_IN = 'textarea, input:not([type=checkbox], [type=radio], [type=searc
 export function ActionDialog({ verb, isDangerous, isBlocked, typedName, run, yaml, children, ...dialog }: ActionProps) {
   const [typed, setTyped] = useState('');
   const [hasInput, setHasInput] = useState(false);
-  const action = useMutation({ mutationFn: run });
+  const action = useMutation({ mutationFn: () => withoutAsking(run) });
+  const close = () => void withoutAsking(dialog.onClose);
   const isReady = !isBlocked && (typedName === undefined || typed.trim() === typedName);
   return (
-    <Dialog {...dialog} isUnsaved={(dialog.isUnsaved ?? hasInput) && !action.isPending && !action.isSuccess}>
+    <Dialog {...dialog} isUnsaved={(dialog.isUnsaved ?? hasInput) && !action.isSuccess}>
       <form
         className="dialog-frame"
         onSubmit={(event) => {
           event.preventDefault();
           event.stopPropagation();
-          if (isReady && !action.isPending) action.mutate(undefined, { onSuccess: dialog.onClose });
+          if (isReady && !action.isPending) action.mutate(undefined, { onSuccess: close });
         }}
       >
         <div
@@ -107,7 +108,7 @@ export function ActionDialog({ verb, isDangerous, isBlocked, typedName, run, yam
             <TextField label={`Type ${typedName} to confirm`} value={typed} onChange={setTyped} takesFocus />
           )}
           <div className="row end">
-            <Button onClick={dialog.onClose}>Cancel</Button>
+            <Button onClick={close}>Cancel</Button>
             <Button
               type="submit"
               tone={isDangerous ? 'danger' : 'primary'}

@@ -8,7 +8,7 @@ const holders = createStore<readonly string[]>([]);
 /** What the user is being asked to confirm. */
 export const leaving = createStore<{ leave: () => void } | undefined>(undefined);
 
-let isConfirmed = false;
+let passes = 0;
 
 export const hasUnsaved = () => holders.get().length > 0;
 
@@ -29,20 +29,22 @@ export function useUnsaved(isUnsaved: boolean): () => void {
   return release;
 }
 
-/** Calls `leave` once the user has agreed to lose the input. Where `leave` navigates, that does not ask again. */
-export function askBefore(leave: () => void) {
-  leaving.set({
-    leave() {
-      isConfirmed = true;
-      leave();
-      isConfirmed = false;
-    },
-  });
+/** Where `work` navigates, as a save or a Cancel button may, nothing is asked. */
+export async function withoutAsking<T>(work: () => T): Promise<Awaited<T>> {
+  passes++;
+  try {
+    return await work();
+  } finally {
+    passes--;
+  }
 }
+
+/** Calls `leave` once the user has agreed to lose the input. */
+export const askBefore = (leave: () => void) => leaving.set({ leave: () => void withoutAsking(leave) });
 
 /** For the router. What replaces the address is the page's own doing, such as a redirect, and not the user's. */
 export const askBeforeNavigating: AroundNavHandler = (navigate, to, options) => {
-  if (hasUnsaved() && !isConfirmed && !options?.replace) askBefore(() => navigate(to, options));
+  if (hasUnsaved() && passes === 0 && !options?.replace) askBefore(() => navigate(to, options));
   else navigate(to, options);
 };
 

@@ -49,11 +49,11 @@ export function FormBesideYaml({ kind, initial, isNew, cancelHref, save, onSaved
   const isChanged = changesBetween(original, value).length > 0;
   const release = useUnsaved(isChanged || !readable);
   const saving = useMutation({
-    async mutationFn() {
+    async mutationFn(sent: string) {
       const refusal = identityProblem(value, kind, isNew ? undefined : original);
       if (refusal) throw new Error(refusal);
       const stored = await save(typedPart(value), original).catch((error: unknown) => {
-        throw withLine(error, text);
+        throw withLine(error, sent);
       });
       const dropped = [...unsavedFields(value, stored, true), ...(value.status ? ['status'] : [])];
       if (dropped.length > 0)
@@ -78,7 +78,7 @@ export function FormBesideYaml({ kind, initial, isNew, cancelHref, save, onSaved
       className="editor"
       onSubmit={(event) => {
         event.preventDefault();
-        saving.mutate();
+        saving.mutate(text);
       }}
     >
       <FormContext value={{ value, original, edit }}>
@@ -96,7 +96,8 @@ export function FormBesideYaml({ kind, initial, isNew, cancelHref, save, onSaved
         </div>
       </div>
       <div className="editor-foot">
-        <ErrorNotice error={saving.error} />
+        {/* After an edit, it may be mended, and its line another. */}
+        <ErrorNotice error={saving.variables === text && saving.error} />
         <div className="row end">
           {beforeButtons}
           <Link className="button" href={cancelHref}>
