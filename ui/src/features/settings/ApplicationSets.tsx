@@ -1,7 +1,7 @@
 import { Boxes, Pencil, Plus, Trash2 } from 'lucide-react';
 import { Link } from 'wouter';
 import type { ApplicationSet } from '../../api/generated';
-import { rbacName, useCan, useCanSomewhere, useSettings } from '../../api/permissions';
+import { rbacName, useCan, useCanSomewhere, useControlPlane } from '../../api/permissions';
 import { useCall } from '../../api/queries';
 import { Yaml } from '../../components/Code';
 import { chips, Table } from '../../components/Data';
@@ -32,7 +32,7 @@ function State({ set }: { set: ApplicationSet }) {
 function SetView({ set }: { set: ApplicationSet }) {
   const { metadata, spec, status } = set;
   const { name = '' } = metadata;
-  const object = rbacName(spec.template?.spec?.project, metadata, useSettings().controllerNamespace);
+  const object = rbacName(spec.template?.spec?.project, metadata, useControlPlane());
   const [canCreate, canUpdate, canDelete] = [
     useCan('applicationsets', 'create', object),
     useCan('applicationsets', 'update', object),
