@@ -1,7 +1,9 @@
 //! `cargo xtask bench`: measures Windlass, and Argo CD beside it, each on a fresh control plane.
 
+mod clusters;
 mod extremes;
 mod fleet;
+mod link;
 mod mirror;
 pub mod stand;
 mod usage;
@@ -12,7 +14,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use self::stand::{Stand, System};
-use self::workload::Tool;
+use self::workload::{Tool, Weight};
 use crate::error::Result;
 use crate::{cargo, programs};
 
@@ -27,6 +29,9 @@ pub struct Options {
     /// The size of the fleet
     #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u16).range(1..))]
     apps: u16,
+    /// Give each Application of the fleet 20 objects and two Pods, among 150 CRDs and 200 large Secrets
+    #[arg(long)]
+    heavy: bool,
     /// The fleet's Applications use these in turn
     #[arg(long, value_delimiter = ',', default_value = "directory,kustomize,helm")]
     tools: Vec<Tool>,
@@ -47,6 +52,10 @@ enum Scenario {
     Chatter,
     /// The list call with 10,000 Applications
     List,
+    /// Syncs to a cluster that is 50 ms away
+    Distant,
+    /// 30 clusters in which nothing happens, for ten minutes
+    Idle,
 }
 
 /// Each has its unit in its name. Less is better.
@@ -66,18 +75,20 @@ pub fn run(options: &Options) -> Result<()> {
         Some(binary) => std::path::absolute(binary)?,
         None => cargo::windlass_of(cargo::command(&programs).args(["build", "--release", "--package=windlass"]))?,
     };
-    let mut columns = Vec::new();
+    let (mut columns, weight) = (Vec::new(), if options.heavy { Weight::Heavy } else { Weight::Light });
     for system in &options.systems {
         eprintln!("{system}");
         let mut figures = Figures::default();
         for scenario in &options.scenarios {
             let stand = &mut Stand::start(&programs, &binary, *system)?;
             match scenario {
-                Scenario::Fleet => fleet::measure(stand, options.apps.into(), &options.tools, &mut figures),
+                Scenario::Fleet => fleet::measure(stand, options.apps.into(), &options.tools, weight, &mut figures),
                 Scenario::Large => extremes::large(stand, &mut figures),
                 Scenario::Unmanaged => extremes::unmanaged(stand, &mut figures),
                 Scenario::Chatter => extremes::chatter(stand, &mut figures),
                 Scenario::List => extremes::list(stand, &mut figures),
+                Scenario::Distant => clusters::distant(stand, &mut figures),
+                Scenario::Idle => clusters::idle(stand, &mut figures),
             }?;
         }
         columns.push((*system, figures));

@@ -104,7 +104,7 @@ impl Stand {
             "syncPolicy": {"automated": {"prune": true, "selfHeal": true}},
         });
         let mut application = workload::object("argoproj.io/v1alpha1", "Application", name, json!({"spec": spec}));
-        if self.system == System::ArgocdTuned {
+        if self.is_hinted() {
             application["metadata"]["annotations"] = json!({"argocd.argoproj.io/manifest-generate-paths": ".;/base"});
         }
         application
@@ -125,6 +125,14 @@ impl Stand {
         })
     }
 
+    pub fn is_hinted(&self) -> bool {
+        self.system == System::ArgocdTuned
+    }
+
+    pub fn head(&self) -> &str {
+        &self.head
+    }
+
     /// Returns the commit before.
     pub fn commit(&mut self) -> String {
         std::mem::replace(&mut self.head, self.repo.commit())
@@ -142,12 +150,17 @@ impl Stand {
         start
     }
 
-    /// Kills the controller, and starts it again after `meanwhile`. Returns the moment of that start.
-    pub fn restart(&mut self, meanwhile: impl FnOnce(&Self)) -> Result<Instant> {
+    /// Kills the controller.
+    pub fn stop(&mut self) {
         match &mut self.running {
             Running::ArgoCd(argo_cd) => argo_cd.kill_controller(),
             Running::Windlass(windlass) => windlass.kill(),
         }
+    }
+
+    /// Kills the controller, and starts it again after `meanwhile`. Returns the moment of that start.
+    pub fn restart(&mut self, meanwhile: impl FnOnce(&Self)) -> Result<Instant> {
+        self.stop();
         meanwhile(self);
         let start = Instant::now();
         match &mut self.running {
@@ -165,7 +178,7 @@ impl Stand {
         }
     }
 
-    fn process_ids(&self) -> Vec<u32> {
+    pub fn process_ids(&self) -> Vec<u32> {
         match &self.running {
             Running::ArgoCd(argo_cd) => argo_cd.processes().iter().map(|process| process.id()).collect(),
             Running::Windlass(windlass) => windlass.process().iter().map(|process| process.id()).collect(),

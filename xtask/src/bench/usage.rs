@@ -29,9 +29,19 @@ pub fn cpu_seconds(ids: &[u32]) -> f64 {
 
 /// The proportional set size, so that a program which several processes map counts once.
 pub fn memory_mib(ids: &[u32]) -> f64 {
-    let kibibytes = |id: u32| {
-        let summary = read_to_string(format!("/proc/{id}/smaps_rollup")).ok()?;
-        summary.lines().find_map(|line| line.strip_prefix("Pss:")?.split_whitespace().next()?.parse::<f64>().ok())
-    };
-    with_descendants(ids).into_iter().filter_map(kibibytes).sum::<f64>() / 1024.0
+    with_descendants(ids).into_iter().filter_map(|id| kibibytes(id, "smaps_rollup", "Pss:")).sum::<f64>() / 1024.0
+}
+
+/// The sum of each one's highest resident size so far.
+pub fn peak_mib(ids: &[u32]) -> f64 {
+    ids.iter().filter_map(|id| kibibytes(*id, "status", "VmHWM:")).sum::<f64>() / 1024.0
+}
+
+pub fn open_files(ids: &[u32]) -> usize {
+    ids.iter().filter_map(|id| read_dir(format!("/proc/{id}/fd")).ok()).map(Iterator::count).sum()
+}
+
+fn kibibytes(id: u32, file: &str, field: &str) -> Option<f64> {
+    let lines = read_to_string(format!("/proc/{id}/{file}")).ok()?;
+    lines.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse().ok())
 }
