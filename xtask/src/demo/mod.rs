@@ -36,14 +36,20 @@ pub struct Options {
     /// End, with status 0, once the Application is Healthy
     #[arg(long)]
     exit: bool,
+    /// Run this `windlass`, and build nothing
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
 }
 
 pub fn run(options: &Options) -> Result<()> {
     let own_kubeconfig = options.kubeconfig.as_deref().map(absolute).transpose()?;
     let installation = programs::install()?;
     let programs = installation.programs();
-    progress::announce("Building Windlass. The first build takes some minutes");
-    let binary = cargo::build_windlass(&programs)?;
+    let build = || {
+        progress::announce("Building Windlass. The first build takes some minutes");
+        cargo::build_windlass(&programs)
+    };
+    let binary = options.binary.as_deref().map_or_else(build, absolute)?;
 
     let interrupted = catch_interrupts()?;
     let cluster = Cluster::connect(&programs, own_kubeconfig)?;
