@@ -64,6 +64,8 @@ pub(crate) struct State {
     pub failure: Option<ApiError>,
     /// When the last finished look at the cluster began.
     pub checked_from: Option<Instant>,
+    /// When the CRDs or APIServices were last listed. No event tells what changed before that.
+    pub kinds_listed_at: Option<Instant>,
     pub connected_at: Option<Instant>,
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use serde_json::Value;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 use windlass_core::catalog::{Catalog, Kind, Readability};
@@ -16,6 +17,9 @@ use crate::watch::{self, Event, Watch};
 use crate::{ApiError, Resource, definitions};
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(30);
+
+/// An aggregated API may gain a kind without any event.
+const DISCOVERY_INTERVAL: Duration = Duration::from_secs(300);
 const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_RECONNECT_WAIT: Duration = Duration::from_secs(5);
 
@@ -24,6 +28,9 @@ const FIRST_FOLLOW_UP: Duration = Duration::from_millis(100);
 
 /// A burst of new CRDs costs one discovery in this time.
 const MIN_CHECK_GAP: Duration = Duration::from_millis(50);
+
+const DEFINING_KINDS: [(&str, &str); 2] =
+    [("apiextensions.k8s.io", "CustomResourceDefinition"), ("apiregistration.k8s.io", "APIService")];
 
 const AGGREGATED_DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
@@ -49,7 +56,7 @@ pub enum InformerState {
 }
 
 pub async fn run(shared: Arc<Shared>) {
-    let mut wait = CHECK_INTERVAL;
+    let (mut wait, mut has_lost_answer) = (CHECK_INTERVAL, false);
     loop {
         let started = Instant::now();
         let was_up = {
@@ -58,7 +65,7 @@ pub async fn run(shared: Arc<Shared>) {
         };
         let found = match discover(&shared).await {
             // One lost answer is no outage, and treating it as one would cost a list of everything.
-            Err(_) if was_up => discover(&shared).await,
+            Err(_) if was_up && !has_lost_answer => discover(&shared).await,
             found => found,
         };
         if found.is_err() {
@@ -66,24 +73,63 @@ pub async fn run(shared: Arc<Shared>) {
         }
         adopt(&shared, found, started);
         sleep(MIN_CHECK_GAP).await;
-        let is_asked = timeout(wait, shared.rediscover.notified()).await.is_ok();
+        let is_asked;
+        (is_asked, has_lost_answer) = loop {
+            let is_asked = timeout(wait, shared.rediscover.notified()).await.is_ok();
+            if is_asked || wait < CHECK_INTERVAL {
+                break (is_asked, false);
+            }
+            match is_unchanged(&shared).await {
+                Ok(true) => {}
+                other => break (false, other.is_err()),
+            }
+        };
         wait = if is_asked && was_up { FIRST_FOLLOW_UP } else { CHECK_INTERVAL.min(wait * 4) };
     }
 }
 
-async fn discover(shared: &Shared) -> Result<(Catalog, String), ApiError> {
-    let get = async |path, accept| {
-        shared.api.send_at_once(Call { accept, ..Call::get(Target::Path(path)) }, CHECK_TIMEOUT).await?.value()
+/// Whether the cluster still answers, and must have the kinds that it had. That takes one small request.
+async fn is_unchanged(shared: &Shared) -> Result<bool, ApiError> {
+    let known = {
+        let state = shared.state.lock();
+        knows_kinds(&state, Instant::now()).then(|| state.version.clone())
     };
-    let version = get("/version", "application/json").await?;
-    let documents = [get("/api", AGGREGATED_DISCOVERY).await?, get("/apis", AGGREGATED_DISCOVERY).await?];
-    let catalog = Catalog::from_discovery(&documents);
+    Ok(known.is_some() && Some(version(shared).await?) == known)
+}
+
+/// Whether any change of the cluster's kinds since the last discovery would have been heard of.
+fn knows_kinds(state: &State, now: Instant) -> bool {
+    let watches = state.informers.values().filter(|informer| defines_kinds(&informer.kind));
+    let is_recent = |since: Instant| now < since + DISCOVERY_INTERVAL && Some(since) > state.kinds_listed_at;
+    watches.filter(|informer| informer.state() == InformerState::Ready).count() == DEFINING_KINDS.len()
+        && state.failure.is_none()
+        && state.catalog.failing_groups.is_empty()
+        && state.checked_from.is_some_and(is_recent)
+}
+
+fn defines_kinds(kind: &GroupKind) -> bool {
+    DEFINING_KINDS.iter().any(|(group, name)| kind.is(group, name))
+}
+
+async fn get(shared: &Shared, path: &str, accept: &str) -> Result<Value, ApiError> {
+    shared.api.send_at_once(Call { accept, ..Call::get(Target::Path(path)) }, CHECK_TIMEOUT).await?.value()
+}
+
+async fn version(shared: &Shared) -> Result<String, ApiError> {
+    let version = get(shared, "/version", "application/json").await?;
+    // Managed clusters add their own suffix, which a chart would take for a pre-release.
+    Ok(text(&version["gitVersion"]).split(['-', '+']).next().unwrap_or_default().to_owned())
+}
+
+async fn discover(shared: &Shared) -> Result<(Catalog, String), ApiError> {
+    let [core, groups] = ["/api", "/apis"].map(|path| get(shared, path, AGGREGATED_DISCOVERY));
+    // Of several failures, always the same is reported, so that an outage has one message.
+    let (version, core, groups) = tokio::join!(version(shared), core, groups);
+    let (version, catalog) = (version?, Catalog::from_discovery(&[core?, groups?]));
     if !catalog.kinds.contains_key(&GroupKind::new("", "Namespace")) {
         return Err(ApiError::Malformed("no aggregated discovery, which Kubernetes has from 1.30".into()));
     }
-    // Managed clusters add their own suffix, which a chart would take for a pre-release.
-    let release = text(&version["gitVersion"]).split(['-', '+']).next().unwrap_or_default();
-    Ok((catalog, release.to_owned()))
+    Ok((catalog, version))
 }
 
 fn adopt(shared: &Arc<Shared>, found: Result<(Catalog, String), ApiError>, started: Instant) {
@@ -232,8 +278,7 @@ async fn run_informer(shared: Arc<Shared>, kind: GroupKind, watch: Watch, id: u6
     let parse = |json: &str| {
         Arrival::parse(json, &kind, version, &shared.tracking, |key| shared.state.lock().cache.is_wanted(key))
     };
-    let defines_kinds =
-        kind.is("apiextensions.k8s.io", "CustomResourceDefinition") || kind.is("apiregistration.k8s.io", "APIService");
+    let defines_kinds = defines_kinds(&kind);
     let mut listed_since = 0;
     let on_event = |event: Event<Arrival>| {
         let mut state = shared.state.lock();
@@ -243,7 +288,7 @@ async fn run_informer(shared: Arc<Shared>, kind: GroupKind, watch: Watch, id: u6
             Event::Listed(all, _) => all.iter().for_each(|arrival| definitions::observe(&shared, &mut state, arrival)),
             Event::Listing | Event::Failed(_) | Event::Resumed => {}
         }
-        let State { informers, cache, .. } = &mut *state;
+        let State { informers, cache, kinds_listed_at, .. } = &mut *state;
         let informer = informers.get_mut(&kind).filter(|informer| informer.id == id);
         let Some((_, scope_state)) =
             informer.and_then(|informer| informer.scopes.iter_mut().find(|(name, _)| name == scope))
@@ -264,6 +309,9 @@ async fn run_informer(shared: Arc<Shared>, kind: GroupKind, watch: Watch, id: u6
             Event::Listing => return listed_since = cache.serial(),
             Event::Listed(arrivals, position) => {
                 cache.listed(&kind, scope, arrivals, position, listed_since);
+                if defines_kinds {
+                    *kinds_listed_at = Some(Instant::now());
+                }
                 InformerState::Ready
             }
             Event::Resumed => InformerState::Ready,
@@ -289,5 +337,36 @@ async fn run_informer(shared: Arc<Shared>, kind: GroupKind, watch: Watch, id: u6
         watch::follow(&shared.api, &watch, parse, on_event).await;
     } else {
         Box::pin(watch::list_once(&shared.api, &watch, parse, on_event)).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn discovery_is_spared_only_while_every_change_of_the_kinds_would_be_heard_of() {
+        let (start, second) = (Instant::now(), Duration::from_secs(1));
+        let state = |watch: InformerState| {
+            let informers = DEFINING_KINDS.map(|(group, name)| {
+                let (kind, scopes) = (GroupKind::new(group, name), vec![(String::new(), watch.clone())]);
+                let (id, resource, is_whole, polled_at, _tasks) = Default::default();
+                (kind.clone(), Informer { id, kind, resource, scopes, is_whole, polled_at, _tasks })
+            });
+            let (kinds_listed_at, checked_from) = (Some(start), Some(start + second));
+            State { informers: informers.into(), kinds_listed_at, checked_from, ..State::default() }
+        };
+        let (ready, soon) = (|| state(InformerState::Ready), start + CHECK_INTERVAL);
+        assert!(knows_kinds(&ready(), soon));
+        assert!(!knows_kinds(&ready(), soon + DISCOVERY_INTERVAL));
+        for doubtful in [
+            state(InformerState::Loading),
+            state(InformerState::Failed(ApiError::Timeout(1))),
+            State { informers: Default::default(), ..ready() },
+            State { kinds_listed_at: Some(start + second * 2), ..ready() },
+            State { failure: Some(ApiError::Timeout(1)), ..ready() },
+        ] {
+            assert!(!knows_kinds(&doubtful, soon));
+        }
     }
 }

@@ -15,7 +15,11 @@ use crate::api::{Call, Target};
 use crate::{Api, ApiError, Resource, list};
 
 pub(crate) const MAX_OBJECT_BYTES: usize = 32 << 20;
-const WATCH_SECONDS: std::ops::Range<u64> = 300..600;
+const WATCH_SECONDS: std::ops::Range<u64> = 1800..3600;
+
+/// A server sends a bookmark about every minute. A watch that hears nothing for this long is opened anew, since a proxy
+/// may have lost it and still answer pings.
+const SILENCE_SECONDS: std::ops::Range<u64> = 300..600;
 
 /// Without HTTP/2, only the end that the server fails to send shows that a connection was dropped.
 const WATCH_SECONDS_WITHOUT_PINGS: std::ops::Range<u64> = 20..30;
@@ -200,7 +204,8 @@ async fn relay<T>(
 
     let bytes = StreamReader::new(stream.body.into_data_stream().map_err(std::io::Error::other));
     let mut lines = FramedRead::new(bytes, LinesCodec::new_with_max_length(MAX_OBJECT_BYTES));
-    while let Ok(Some(Ok(line))) = timeout_at(stream.deadline, lines.next()).await {
+    let silence = Duration::from_secs(fastrand::u64(SILENCE_SECONDS));
+    while let Ok(Some(Ok(line))) = timeout_at(stream.deadline.min(Instant::now() + silence), lines.next()).await {
         let Ok(Line { change, object }) = serde_json::from_str(&line) else { return false };
         let Ok(Versioned { metadata }) = serde_json::from_str(object.get()) else { return false };
         let event = match change {
