@@ -1,5 +1,7 @@
 //! Carries out the planner's actions.
 
+use std::collections::HashMap;
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -79,17 +81,35 @@ impl<'a> Actor<'a> {
                 Outcome::Outdated => outcome,
             }
         };
-        for batch in &self.work.batches {
-            // Boxed when their turn comes, so that a batch of thousands waits in little memory.
-            let running: Vec<_> = batch.iter().map(&in_turn).collect();
-            let finished: Vec<Outcome> = futures::stream::iter(running).buffered(CONCURRENCY).collect().await;
-            let is_outdated = finished.contains(&Outcome::Outdated);
-            outcomes.extend(batch.iter().zip(finished));
-            if is_outdated {
-                break;
+        let batches = async {
+            for batch in &self.work.batches {
+                // Boxed when their turn comes, so that a batch of thousands waits in little memory.
+                let running: Vec<_> = batch.iter().map(&in_turn).collect();
+                let finished: Vec<Outcome> = futures::stream::iter(running).buffered(CONCURRENCY).collect().await;
+                let is_outdated = finished.contains(&Outcome::Outdated);
+                outcomes.extend(batch.iter().zip(finished));
+                if is_outdated {
+                    break;
+                }
             }
+        };
+        tokio::select! {
+            biased;
+            () = batches => {}
+            never = self.read_schemas_ahead() => match never {},
         }
         outcomes
+    }
+
+    /// Each batch would otherwise wait for the schemas of its own kinds. A failure is met again by the write.
+    async fn read_schemas_ahead(&self) -> Infallible {
+        let later = self.work.batches.iter().skip(1).flatten().filter(|action| matches!(action.verb, Verb::Apply(_)));
+        let kinds: HashMap<_, _> =
+            later.map(|Action { subject, .. }| ((&subject.key.group, &subject.key.kind), subject)).collect();
+        let reads: Vec<_> =
+            kinds.into_values().map(|subject| self.app.cluster.schemas(&subject.key, &subject.version)).collect();
+        futures::future::join_all(reads).await;
+        std::future::pending().await
     }
 
     async fn carry_out(&self, stored: &Application, action: &Action) -> Outcome {

@@ -16,38 +16,60 @@ use crate::namespace;
 use crate::object::ObjectKey;
 use crate::options::SyncOptions;
 
-/// Within a wave, what others depend on comes first. Kinds that are not listed come last.
-const KIND_ORDER: &[&str] = &[
-    "Namespace",
-    "NetworkPolicy",
-    "ResourceQuota",
-    "LimitRange",
-    "PriorityClass",
-    "PodDisruptionBudget",
-    "ServiceAccount",
-    "Secret",
-    "ConfigMap",
-    "StorageClass",
-    "PersistentVolume",
-    "PersistentVolumeClaim",
-    "CustomResourceDefinition",
-    "ClusterRole",
-    "ClusterRoleBinding",
-    "Role",
-    "RoleBinding",
-    "Service",
-    "DaemonSet",
-    "Pod",
-    "ReplicationController",
-    "ReplicaSet",
-    "Deployment",
-    "HorizontalPodAutoscaler",
-    "StatefulSet",
-    "Job",
-    "CronJob",
-    "IngressClass",
-    "Ingress",
-    "APIService",
+/// Within a wave, what others depend on comes first. The objects of one tier need nothing of each other, so they are
+/// written together, and a distant cluster costs one round trip for each tier.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Tier {
+    Prunes,
+    Namespaces,
+    /// What decides whether later objects are admitted.
+    Limits,
+    /// What names nothing else.
+    Definitions,
+    /// What names a definition, as the Secret of a token names its account.
+    Bindings,
+    /// A Pod gets variables only for the Services that exist when it starts.
+    Services,
+    /// What a workload may adopt.
+    Pods,
+    Workloads,
+    /// What names a workload or its Service.
+    Routes,
+    Others,
+}
+
+/// In Argo CD's order, which delete hooks run in. Kinds that are not listed come last.
+const KINDS: &[(&str, Tier)] = &[
+    ("Namespace", Tier::Namespaces),
+    ("NetworkPolicy", Tier::Definitions),
+    ("ResourceQuota", Tier::Limits),
+    ("LimitRange", Tier::Limits),
+    ("PriorityClass", Tier::Limits),
+    ("PodDisruptionBudget", Tier::Definitions),
+    ("ServiceAccount", Tier::Definitions),
+    ("Secret", Tier::Bindings),
+    ("ConfigMap", Tier::Definitions),
+    ("StorageClass", Tier::Definitions),
+    ("PersistentVolume", Tier::Definitions),
+    ("PersistentVolumeClaim", Tier::Bindings),
+    ("CustomResourceDefinition", Tier::Definitions),
+    ("ClusterRole", Tier::Definitions),
+    ("ClusterRoleBinding", Tier::Bindings),
+    ("Role", Tier::Definitions),
+    ("RoleBinding", Tier::Bindings),
+    ("Service", Tier::Services),
+    ("DaemonSet", Tier::Workloads),
+    ("Pod", Tier::Pods),
+    ("ReplicationController", Tier::Pods),
+    ("ReplicaSet", Tier::Pods),
+    ("Deployment", Tier::Workloads),
+    ("HorizontalPodAutoscaler", Tier::Routes),
+    ("StatefulSet", Tier::Workloads),
+    ("Job", Tier::Workloads),
+    ("CronJob", Tier::Workloads),
+    ("IngressClass", Tier::Workloads),
+    ("Ingress", Tier::Routes),
+    ("APIService", Tier::Routes),
 ];
 
 pub(super) struct Task<'a> {
@@ -84,18 +106,19 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// Tasks of one stage with the same rank run concurrently.
-    pub fn rank(&self) -> usize {
-        match (&self.work, self.declared()) {
-            (Work::Prune(..), _) => 0,
-            (_, Some(declared)) if declared.has_declared_kind => usize::MAX,
-            _ => kind_rank(&self.subject.key),
+    /// Tasks of one stage and tier run concurrently.
+    pub fn tier(&self) -> Tier {
+        match self.work {
+            Work::Prune(..) => Tier::Prunes,
+            _ => KINDS.get(self.rank()).map_or(Tier::Others, |(_, tier)| *tier),
         }
     }
-}
 
-pub(super) fn kind_rank(key: &ObjectKey) -> usize {
-    KIND_ORDER.iter().position(|kind| *kind == key.kind).map_or(usize::MAX, |position| position + 1)
+    /// The place of its kind in [`KINDS`].
+    pub fn rank(&self) -> usize {
+        let is_built_in = self.declared().is_none_or(|declared| !declared.has_declared_kind);
+        KINDS.iter().position(|(kind, _)| is_built_in && *kind == self.subject.key.kind).unwrap_or(KINDS.len())
+    }
 }
 
 /// `attempt` is unique to this attempt of this operation.
@@ -141,7 +164,7 @@ pub(super) fn list<'a>(snapshot: &SyncSnapshot<'a>, sync: &SyncOperation, attemp
     order_prunes(&mut tasks, SyncOptions::of_application(&sync.sync_options));
     tasks.extend(namespace(snapshot, sync));
     move_namespaces_forward(&mut tasks);
-    tasks.sort_by(|a, b| (a.stage(), a.rank(), &a.subject.key.name).cmp(&(b.stage(), b.rank(), &b.subject.key.name)));
+    tasks.sort_by_cached_key(|task| (task.stage(), task.tier(), task.rank(), task.subject.key.name.clone()));
     tasks
 }
 

@@ -44,8 +44,10 @@ fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
 
 impl World {
     fn new(declared: &[Value], spec: Value) -> Self {
-        let resources =
-            json!([{"resource": "configmaps", "responseKind": {"kind": "ConfigMap"}, "scope": "Namespaced"}]);
+        let kinds = declared.iter().filter_map(|object| object["kind"].as_str()).chain(["ConfigMap"]);
+        let resources = Value::from_iter(kinds.map(|kind| {
+            json!({"resource": kind.to_lowercase() + "s", "responseKind": {"kind": kind}, "scope": "Namespaced"})
+        }));
         let catalog =
             Catalog::from_discovery(&[json!({"items": [{"versions": [{"version": "v1", "resources": resources}]}]})]);
         let cluster = ClusterSpec::in_cluster();
@@ -420,6 +422,25 @@ fn a_prune_that_waits_for_another_application_holds_up_no_later_wave() {
     assert_eq!(step(&waiting), ("later".into(), None));
     assert_eq!(step(&waiting), (String::new(), Some(Wait::OtherApplications)));
     assert_eq!(step(&Guardrails::default()), ("old".into(), None));
+}
+
+#[test]
+fn objects_that_need_nothing_of_each_other_are_written_together() {
+    let tiers = [
+        &["ResourceQuota"][..],
+        &["ServiceAccount", "ConfigMap", "Role"],
+        &["Secret", "RoleBinding"],
+        &["Service"],
+        &["Deployment", "Job"],
+        &["HorizontalPodAutoscaler", "Ingress"],
+        &["Gauge", "Winch"],
+    ];
+    let of_kind = |kind| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "web"}});
+    let objects = Vec::from_iter(tiers.concat().into_iter().map(of_kind));
+    let world = World::new(&objects, json!({"syncPolicy": {"automated": {}}}));
+    let batches = world.plan(&mut world.begin(automated(&world)), &Guardrails::default()).batches;
+    let kinds = batches.iter().map(|batch| Vec::from_iter(batch.iter().map(|action| &*action.subject.key.kind)));
+    assert_eq!(Vec::from_iter(kinds), tiers);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::sync::tasks::{Task, Work};
 impl<'a> Planner<'a> {
     pub(super) fn batches(&self, tasks: &[&Task<'a>]) -> Vec<Vec<Action>> {
         let batch = |tasks: &[&Task<'a>]| tasks.iter().filter_map(|task| self.action(task)).collect();
-        tasks.chunk_by(|a, b| a.rank() == b.rank()).map(batch).collect()
+        tasks.chunk_by(|a, b| a.tier() == b.tier()).map(batch).collect()
     }
 
     /// None for a prune that the guard refuses.
