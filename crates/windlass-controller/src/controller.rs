@@ -1,6 +1,7 @@
 //! What the controller's tasks share, and how the store's changes reach them.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use jiff::SignedDuration;
 use parking_lot::Mutex;
@@ -126,7 +127,9 @@ impl Controller {
             {
                 self.replicas.conflicting.suspect(key);
             }
-            task.wake();
+            if !task.is_storing.load(Ordering::SeqCst) {
+                task.wake();
+            }
         }
     }
 }

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::task::TaskTracker;
 use windlass_api::Time;
+use windlass_cluster::ApiError;
 use windlass_core::object::ApplicationKey;
 use windlass_store::Stored;
 
@@ -34,6 +35,9 @@ pub struct Task {
     pub is_left_alone: AtomicBool,
     /// The `reconciledAt` of the last status that was sent from here.
     pub sent_at: Mutex<Option<Time>>,
+    /// Set while the task writes to its Application. The watch may report that write before the reply does, and the
+    /// task itself then looks whether anything else has changed.
+    pub is_storing: AtomicBool,
 }
 
 impl Tasks {
@@ -52,7 +56,7 @@ impl Tasks {
             *task.stored.lock() = stored;
             return task.clone();
         }
-        let (wake, counts, fetch_request, is_here, is_left_alone, sent_at) = Default::default();
+        let (wake, counts, fetch_request, is_here, is_left_alone, sent_at, is_storing) = Default::default();
         let task = Arc::new(Task {
             key: key.clone(),
             stored: stored.into(),
@@ -62,6 +66,7 @@ impl Tasks {
             is_here,
             is_left_alone,
             sent_at,
+            is_storing,
         });
         tasks.insert(key.clone(), task.clone());
         self.running.spawn(task::run(controller.clone(), task.clone()));
@@ -99,6 +104,24 @@ impl Task {
 
     pub fn take_fetch_request(&self) -> Option<Instant> {
         self.fetch_request.lock().take()
+    }
+
+    /// Runs a write to the Application at this resource version. Wakes the task unless the newest version is then the
+    /// one that the write led to, or the one that it failed to change.
+    pub async fn storing(
+        &self,
+        version: &str,
+        write: impl Future<Output = Result<Stored, ApiError>>,
+    ) -> Result<Stored, ApiError> {
+        self.is_storing.store(true, Ordering::SeqCst);
+        let outcome = write.await;
+        self.is_storing.store(false, Ordering::SeqCst);
+        let known =
+            [Some(version), outcome.as_ref().ok().map(|written| &*written.application.metadata.resource_version)];
+        if self.stored().is_none_or(|stored| !known.contains(&Some(&stored.application.metadata.resource_version))) {
+            self.wake();
+        }
+        outcome
     }
 
     pub fn is_here(&self) -> bool {

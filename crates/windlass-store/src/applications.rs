@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::sync::{Notify, broadcast};
-use windlass_api::{Application, ObjectMeta, names};
+use windlass_api::{Application, names};
 use windlass_cluster::watch::{self, Event, ordinal};
 use windlass_core::object::ApplicationKey;
 
@@ -39,6 +39,26 @@ pub struct Stored {
     pub has_annotations: bool,
 }
 
+#[derive(Deserialize)]
+struct Identified {
+    metadata: Identity,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Identity {
+    namespace: String,
+    name: String,
+    uid: String,
+    resource_version: String,
+}
+
+impl Identity {
+    fn key(&self) -> ApplicationKey {
+        ApplicationKey { namespace: self.namespace.clone(), name: self.name.clone() }
+    }
+}
+
 impl Stored {
     fn new(mut application: Application, changed_at: Instant) -> Self {
         let has_annotations = !application.metadata.annotations.is_empty();
@@ -46,8 +66,12 @@ impl Stored {
         Self { application: Arc::new(application), changed_at, has_annotations }
     }
 
-    fn is_older_than(&self, other: &Application) -> bool {
-        ordinal(&self.application.metadata.resource_version) < ordinal(&other.metadata.resource_version)
+    fn is_older_than(&self, other: &Self) -> bool {
+        self.version() < other.version()
+    }
+
+    fn version(&self) -> u64 {
+        ordinal(&self.application.metadata.resource_version)
     }
 }
 
@@ -85,20 +109,39 @@ impl Applications {
     /// Takes in the reply to a request ahead of the watch, so that the next read sees it. A new Application is left to
     /// the watch, since it may be deleted again before its reply is here.
     pub fn written(&self, application: Application, author: Author) {
-        let (key, mut all) = (ApplicationKey::of(&application.metadata), self.stored.lock());
-        if let Some(old) = all.get(&key).filter(|old| old.is_older_than(&application)) {
-            let changed_at = if author == Author::Task { old.changed_at } else { Instant::now() };
-            self.put(&mut all, key, Stored::new(application, changed_at), author);
+        self.replied(Stored::new(application, Instant::now()), author);
+    }
+
+    /// As [`Self::written`], for what [`Self::read`] has returned.
+    pub fn replied(&self, new: Stored, author: Author) {
+        let (key, mut all) = (ApplicationKey::of(&new.application.metadata), self.stored.lock());
+        if let Some(old) = all.get(&key).filter(|old| old.is_older_than(&new)) {
+            let changed_at = if author == Author::Task { old.changed_at } else { new.changed_at };
+            self.put(&mut all, key, Stored { changed_at, ..new }, author);
         }
+    }
+
+    /// Each write comes back twice, in its reply and in the watch. Only the first to arrive is parsed.
+    pub fn read(&self, json: &str) -> Result<Stored, serde_json::Error> {
+        let Identified { metadata } = serde_json::from_str(json)?;
+        let is_it = |known: &&Stored| {
+            let known = &known.application.metadata;
+            (&known.uid, &known.resource_version) == (&metadata.uid, &metadata.resource_version)
+        };
+        let known = self.stored.lock().get(&metadata.key()).filter(is_it).cloned();
+        known.map_or_else(|| Ok(Stored::new(serde_json::from_str(json)?, Instant::now())), Ok)
     }
 
     /// Takes in an Application that exists, whether or not it is known.
     pub fn applied(&self, application: Application, at: Instant) {
-        let (key, mut all) = (ApplicationKey::of(&application.metadata), self.stored.lock());
-        let is_news =
-            |old: &Stored| old.application.metadata.uid != application.metadata.uid || old.is_older_than(&application);
-        if all.get(&key).is_none_or(is_news) {
-            self.put(&mut all, key, Stored::new(application, at), Author::Other);
+        self.found(Stored::new(application, at));
+    }
+
+    fn found(&self, new: Stored) {
+        let (metadata, mut all) = (&new.application.metadata, self.stored.lock());
+        let key = ApplicationKey::of(metadata);
+        if all.get(&key).is_none_or(|old| old.application.metadata.uid != metadata.uid || old.is_older_than(&new)) {
+            self.put(&mut all, key, new, Author::Other);
         }
     }
 
@@ -124,14 +167,14 @@ impl Applications {
         let _ = self.changes.send(key.clone());
     }
 
-    fn replace(&self, listed: Vec<(ApplicationKey, Option<Application>)>) {
+    fn replace(&self, listed: Vec<(ApplicationKey, Option<Stored>)>) {
         let present: HashSet<&ApplicationKey> =
             listed.iter().filter(|(_, found)| found.is_some()).map(|(key, _)| key).collect();
         let gone: Vec<ApplicationKey> =
             self.stored.lock().keys().filter(|key| !present.contains(key)).cloned().collect();
         gone.iter().for_each(|key| self.delete(key, |_| true));
         let now = Instant::now();
-        listed.into_iter().filter_map(|(_, found)| found).for_each(|application| self.applied(application, now));
+        listed.into_iter().filter_map(|(_, found)| found).for_each(|new| self.found(Stored { changed_at: now, ..new }));
         self.is_current.store(true, Ordering::Relaxed);
         self.listed.notify_one();
     }
@@ -145,18 +188,16 @@ pub(crate) async fn start(store: &Arc<Store>) {
 
 async fn follow(store: Arc<Store>) {
     let (applications, watch) = (&store.applications, applications_in(store.namespaces.application_scope()).into());
-    let on_event = |event: Event<(ApplicationKey, Option<Application>)>| {
+    let on_event = |event: Event<(ApplicationKey, Option<Stored>)>| {
         let version = match &event {
             Event::Listed(_, version) => *version,
-            Event::Applied((_, Some(application))) | Event::Deleted((_, Some(application))) => {
-                ordinal(&application.metadata.resource_version)
-            }
+            Event::Applied((_, Some(stored))) | Event::Deleted((_, Some(stored))) => stored.version(),
             _ => 0,
         };
         let is_stale = matches!(event, Event::Failed(_) | Event::Listing);
         match event {
             Event::Listed(listed, _) => applications.replace(listed),
-            Event::Applied((_, Some(application))) => applications.applied(application, Instant::now()),
+            Event::Applied((_, Some(stored))) => applications.found(stored),
             Event::Applied((key, None)) | Event::Deleted((key, _)) => applications.delete(&key, |_| true),
             Event::Failed(error) => {
                 applications.is_current.store(false, Ordering::Relaxed);
@@ -171,20 +212,15 @@ async fn follow(store: Arc<Store>) {
 }
 
 /// One Application that cannot be read must not stop the watch of the others.
-fn parse(store: &Store, json: &str) -> Result<(ApplicationKey, Option<Application>), serde_json::Error> {
-    #[derive(Deserialize)]
-    struct Named {
-        metadata: ObjectMeta,
-    }
-
-    match serde_json::from_str::<Application>(json) {
-        Ok(application) => {
-            let key = ApplicationKey::of(&application.metadata);
+fn parse(store: &Store, json: &str) -> Result<(ApplicationKey, Option<Stored>), serde_json::Error> {
+    match store.applications.read(json) {
+        Ok(stored) => {
+            let key = ApplicationKey::of(&stored.application.metadata);
             let is_ours = store.namespaces.reconciles(&key.namespace);
-            Ok((key, is_ours.then_some(application)))
+            Ok((key, is_ours.then_some(stored)))
         }
         Err(error) => {
-            let key = ApplicationKey::of(&serde_json::from_str::<Named>(json)?.metadata);
+            let key = serde_json::from_str::<Identified>(json)?.metadata.key();
             if store.namespaces.reconciles(&key.namespace) {
                 tracing::error!(application = key.name, namespace = key.namespace, %error, "the Application cannot be read, and is left alone");
                 store.observers.notify(Change::Unreadable { key: &key, json });

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::Notify;
 use windlass_api::{ChangePolicy, ChangePolicySpec, Stage, Time, names};
 use windlass_cluster::watch::{self, Event};
@@ -144,6 +144,6 @@ impl Rules {
     /// Removes the annotation, and fails if another write has done so first.
     pub async fn use_up(&self, policy: &str, approval: &str) -> Result<(), ApiError> {
         let path = format!("/metadata/annotations/{}", approval.replace('/', "~1"));
-        self.api.json_patch(&self.resource, policy, &json!([{"op": "remove", "path": path}])).await.map(drop)
+        self.api.json_patch::<Value>(&self.resource, policy, &json!([{"op": "remove", "path": path}])).await.map(drop)
     }
 }

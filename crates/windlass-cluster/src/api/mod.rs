@@ -11,6 +11,7 @@ use http::header::{RETRY_AFTER, WARNING};
 use http::{Method, Response};
 use http_body_util::{BodyExt, Limited};
 use kube::client::Body;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use windlass_api::names;
@@ -225,8 +226,14 @@ impl Api {
         self.write(Method::PATCH, Target::Status(resource, name), MERGE_PATCH, patch).await
     }
 
-    pub async fn json_patch(&self, resource: &Resource, name: &str, patch: &Value) -> Result<Value, ApiError> {
-        self.write(Method::PATCH, Target::Object(resource, name), JSON_PATCH, patch).await
+    pub async fn json_patch<T: DeserializeOwned>(
+        &self,
+        resource: &Resource,
+        name: &str,
+        patch: &Value,
+    ) -> Result<T, ApiError> {
+        let call = Call::write(Method::PATCH, Target::Object(resource, name), JSON_PATCH, patch, names::STATUS_MANAGER);
+        Ok(serde_json::from_slice(&self.send(call).await?.body)?)
     }
 
     async fn write(

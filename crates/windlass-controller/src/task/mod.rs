@@ -85,6 +85,8 @@ pub async fn run(controller: Arc<Controller>, task: Arc<Task>) {
             store.stop.run_until_cancelled(tokio::time::sleep(after)).await;
         }
         task.is_here.store(false, Ordering::Relaxed);
+        // A pass that was cut short may have been in the middle of a write.
+        task.is_storing.store(false, Ordering::SeqCst);
         controller.tell(Unclaimed(task.key.clone()));
         if task.stored().is_none_or(|stored| stored.application.metadata.uid != reconciler.uid) {
             Box::pin(fence.guard(reconciler.release_hooks())).await;

@@ -23,8 +23,8 @@ const MAX_POSTPONEMENT: Duration = Duration::from_secs(2);
 pub struct Writes {
     /// How many were made.
     pub count: u64,
-    /// The resource version that the last write led to, and a hash of the status that it sent. Argo CD's CRD drops
-    /// Windlass's own fields, so what is stored may never equal what was found.
+    /// The resource version that the last write led to, and a hash of the status that it sent, if another was stored.
+    /// Argo CD's CRD drops Windlass's own fields, so what is stored may never equal what was found.
     last: Option<(String, u64)>,
     postponed_since: Option<Instant>,
     pub reconciled_at: ReconciledAt,
@@ -67,24 +67,28 @@ impl Reconciler {
         update.status.reconciled_at = Some(now);
         *task.sent_at.lock() = Some(now);
         let api = store.api.observed(Counts::observer(&task.counts, IN_CLUSTER_SERVER));
-        let mut outcome = store.writer.write(&api, old, stored.has_annotations, &update).await;
-        // The history is the one part that nothing needs to go on, so it gives way first.
-        while outcome.as_ref().is_err_and(ApiError::is_too_large) && update.status.history.len() > 1 {
-            let history = &mut update.status.history;
-            history.drain(..history.len() / 2);
-            outcome = store.writer.write(&api, old, stored.has_annotations, &update).await;
-        }
-        let written = match outcome {
+        let write = async {
+            let mut outcome = store.writer.write(&api, stored, &update).await;
+            // The history is the one part that nothing needs to go on, so it gives way first.
+            while outcome.as_ref().is_err_and(ApiError::is_too_large) && update.status.history.len() > 1 {
+                let history = &mut update.status.history;
+                history.drain(..history.len() / 2);
+                outcome = store.writer.write(&api, stored, &update).await;
+            }
+            Ok(store.applications.read(outcome?.get())?)
+        };
+        let written = match task.storing(&old.metadata.resource_version, write).await {
             Ok(written) => written,
             Err(error) => return Err(self.catch_up(old, &error).await),
         };
-        let version = written.metadata.resource_version.clone();
+        let application = written.application.clone();
+        let version = application.metadata.resource_version.clone();
         writes.count += 1;
         writes.reconciled_at.written(now);
-        writes.last = Some((version.clone(), digest(&update.status)));
-        events.extend(Event::between(old, &written));
-        self.note_stored(&written, &events);
-        store.applications.written(written, Author::Task);
+        writes.last = (application.status != update.status).then(|| (version.clone(), digest(&update.status)));
+        events.extend(Event::between(old, &application));
+        self.note_stored(&application, &events);
+        store.applications.replied(written, Author::Task);
         self.current(&version)
     }
 

@@ -142,7 +142,7 @@ impl Keeper {
         if client["caBundle"] != stored[AUTHORITIES] {
             let patch =
                 json!([{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": stored[AUTHORITIES]}]);
-            self.api.json_patch(&configurations, name, &patch).await.map_err(failed)?;
+            self.api.json_patch::<Value>(&configurations, name, &patch).await.map_err(failed)?;
         }
         Ok(())
     }
