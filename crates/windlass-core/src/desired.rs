@@ -96,8 +96,7 @@ impl Desired {
     /// Of what it declares, whatever the order and the generated values. It is the same in every release of Windlass.
     pub fn digest(&self) -> &str {
         self.digest.get_or_init(|| {
-            let each: BTreeSet<_> =
-                self.objects.iter().map(|one| Sha256::digest(&*one.manifest.stable_json())).collect();
+            let each: BTreeSet<_> = self.objects.iter().map(|one| Sha256::digest(one.manifest.stable_json())).collect();
             hex::encode(each.iter().fold(Sha256::new(), Sha256::chain_update).finalize())
         })
     }
@@ -178,7 +177,7 @@ impl Desired {
 
 fn digest(key: &ObjectKey, manifest: &Manifest) -> u64 {
     let mut digest = DefaultHasher::new();
-    (key, manifest.json()).hash(&mut digest);
+    (key, manifest.packed()).hash(&mut digest);
     digest.finish()
 }
 

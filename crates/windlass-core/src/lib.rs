@@ -34,6 +34,7 @@ pub mod namespaces;
 pub mod object;
 pub mod options;
 pub mod owners;
+pub mod packed;
 pub mod pause;
 pub mod project;
 pub mod push;

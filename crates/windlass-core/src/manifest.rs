@@ -9,7 +9,6 @@ mod read;
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -18,6 +17,7 @@ use serde_json::Value;
 
 use crate::decrypted::Decrypted;
 use crate::generated::Field;
+use crate::packed::Packed;
 
 pub use error::{ManifestError, Mistake};
 pub use read::{SKIP_COMMENT, from_value, read_file, read_rendered};
@@ -40,10 +40,10 @@ impl fmt::Display for Origin {
     }
 }
 
-/// The object is kept as compact JSON text, a tenth the size of a parsed tree. It may be a Secret, so `Debug` omits it.
+/// The object is kept as packed JSON text, a small part of the size of a parsed tree. It may be a Secret, so `Debug` omits it.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
-    json: Arc<str>,
+    json: Packed,
     pub origin: Origin,
     /// What it holds of decrypted values, outside the data of a Secret.
     #[serde(default, skip_serializing_if = "Decrypted::is_empty")]
@@ -55,28 +55,33 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn new(object: &Value, origin: Origin) -> Self {
-        Self { json: object.to_string().into(), origin, decrypted: Decrypted::default(), generated: Vec::new() }
+        Self { json: Packed::new(&object.to_string()), origin, decrypted: Decrypted::default(), generated: Vec::new() }
     }
 
     pub fn with_object(&self, object: &Value) -> Self {
-        Self { json: object.to_string().into(), ..self.clone() }
+        Self { json: Packed::new(&object.to_string()), ..self.clone() }
     }
 
     /// What is the same in every render of the same inputs.
-    pub fn stable_json(&self) -> Cow<'_, str> {
+    pub fn stable_json(&self) -> String {
         if self.generated.is_empty() {
-            return Cow::Borrowed(&self.json);
+            return self.json();
         }
         let mut object = self.object();
         self.generated.iter().for_each(|field| field.blank(&mut object));
-        object.to_string().into()
+        object.to_string()
     }
 
     pub fn object(&self) -> Value {
-        serde_json::from_str(&self.json).unwrap_or_default()
+        serde_json::from_str(&self.json()).unwrap_or_default()
     }
 
-    pub fn json(&self) -> &str {
+    pub fn json(&self) -> String {
+        self.json.text()
+    }
+
+    /// For its size, and to compare or hash it without unpacking.
+    pub fn packed(&self) -> &Packed {
         &self.json
     }
 }

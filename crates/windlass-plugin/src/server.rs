@@ -102,7 +102,7 @@ impl Server {
         let output = run("generate", &self.config.generate, &workspace).await?;
         let manifests = manifest::read_rendered("the output of generate", &output);
         let manifests = manifests.map_err(|error| Status::unknown(error.to_string()))?;
-        Ok(Generated { manifests: manifests.iter().map(|manifest| manifest.json().to_owned()).collect() })
+        Ok(Generated { manifests: manifests.iter().map(|manifest| manifest.json()).collect() })
     }
 
     async fn discover(self: Arc<Self>, workspace: Workspace) -> Result<Matched, Status> {

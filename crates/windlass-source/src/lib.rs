@@ -140,6 +140,8 @@ pub struct Rendered {
     /// In order, with duplicates kept and Lists flattened. No tracking or namespace is added.
     pub manifests: Vec<Manifest>,
     pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub outputs: render::Outputs,
 }
 
 /// A directory on this machine that stands in for a Git repository, at any revision.

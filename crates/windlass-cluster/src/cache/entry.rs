@@ -11,6 +11,7 @@ use windlass_api::names::{FIELD_MANAGER, annotation};
 use windlass_api::{ResourceNode, Time};
 use windlass_core::health::Checks;
 use windlass_core::object::{GroupKind, ObjectKey, join_api_version, set_field};
+use windlass_core::packed::Packed;
 use windlass_core::tracking::{Marks, Tracking};
 use windlass_core::tree::reduce_pod;
 
@@ -43,7 +44,7 @@ pub enum Glance {
 #[derive(PartialEq)]
 pub(super) struct Body {
     version: Box<str>,
-    json: Box<str>,
+    json: Packed,
 }
 
 /// An object on its way into the cache.
@@ -161,7 +162,7 @@ impl Arrival {
         let owner = tracking.owner(&key, &marks).map(Arc::from);
         let body = version
             .filter(|_| owner.is_some() || is_wanted(&key))
-            .map(|version| Arc::new(Body { version: version.into(), json: json.into() }));
+            .map(|version| Arc::new(Body { version: version.into(), json: Packed::new(json) }));
         let parent = owners
             .iter()
             .find(|owner| owner.controller == Some(true))
@@ -194,7 +195,7 @@ impl Arrival {
 impl Live {
     /// The whole object, if it is kept in this version.
     pub fn object(&self, key: &ObjectKey, version: &str) -> Option<Value> {
-        typed(&self.body.as_ref().filter(|body| *body.version == *version)?.json, key, version)
+        typed(&self.body.as_ref().filter(|body| *body.version == *version)?.json.text(), key, version)
     }
 
     /// Enough of a Pod for its built-in health check and its node in the tree.

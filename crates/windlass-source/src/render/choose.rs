@@ -1,5 +1,7 @@
 //! Which renderer a source gets.
 
+use std::sync::Arc;
+
 use windlass_api::SourceType;
 
 use super::directory::DirectoryRenderer;
@@ -65,7 +67,7 @@ impl Choice {
         }
     }
 
-    pub async fn render(self, subject: &Subject<'_>) -> Result<Output> {
+    pub async fn render(self, subject: &Subject<'_>) -> Result<Arc<Output>> {
         match self {
             Self::Directory => Box::pin(driver::render::<DirectoryRenderer>(subject, ())).await,
             Self::Helm => Box::pin(driver::render::<HelmRenderer>(subject, ())).await,

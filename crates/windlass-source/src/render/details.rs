@@ -72,7 +72,7 @@ impl SourceRequest for DetailsRequest {
             }
             choice @ Choice::Kustomize => {
                 let mut images = BTreeSet::new();
-                for manifest in choice.render(&subject).await?.manifests {
+                for manifest in &choice.render(&subject).await?.manifests {
                     let mut object = manifest.object();
                     manifest.decrypted.masker().objects(None, [&mut object]);
                     collect_images(&object, &mut images);

@@ -69,7 +69,7 @@ async fn read(subject: &Subject<'_>, files: &[(String, File)], evaluator: Option
             Some(evaluator) => Box::pin(evaluator.evaluate(subject, path)).await?,
         };
         // Both are counted, because aliases and programs make much of little.
-        size += manifests.iter().map(|manifest| manifest.json().len()).sum::<usize>();
+        size += manifests.iter().map(|manifest| manifest.packed().size()).sum::<usize>();
         if size > limits::DIRECTORY_BYTES {
             let what =
                 format!("the directory '{}', with its files and their manifests,", path::shown(&subject.directory));

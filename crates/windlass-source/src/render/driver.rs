@@ -39,7 +39,7 @@ pub(super) trait Renderer: Sized {
     }
 }
 
-type Flight = Arc<OnceCell<Result<Output>>>;
+type Flight = Arc<OnceCell<Result<Arc<Output>>>>;
 
 /// The renders in progress. A hard refresh joins only another hard refresh.
 #[derive(Default)]
@@ -63,7 +63,7 @@ impl Drop for Seat<'_> {
     }
 }
 
-pub(super) async fn render<R: Renderer>(subject: &Subject<'_>, choice: R::Choice) -> Result<Output> {
+pub(super) async fn render<R: Renderer>(subject: &Subject<'_>, choice: R::Choice) -> Result<Arc<Output>> {
     let (job, mut key) = (subject.job, Key::new(FORMAT).with(R::TYPE.as_str()));
     // A chart may make up passwords. Whoever uploads the files of another Application must not be handed its render.
     if job.uploader.is_some() {
@@ -97,10 +97,11 @@ pub(super) async fn render<R: Renderer>(subject: &Subject<'_>, choice: R::Choice
             None => key.clone(),
             Some(imports) => imports.record(subject, &key).await?,
         };
+        let whole = if output.took_keys { with_keys(whole) } else { whole }.finish();
         if let Ok(bytes) = serde_json::to_vec(&output) {
-            cache::put_shared(job, &if output.took_keys { with_keys(whole) } else { whole }.finish(), bytes);
+            cache::put_shared(job, &whole, bytes);
         }
-        Ok(output)
+        Ok(job.shared.renders_in_use.add(job.seal.name(&whole), output))
     };
     if renderer.imports().is_some() {
         // Before the imports are known, only renders of the very same tree are sure to be identical.
@@ -111,9 +112,14 @@ pub(super) async fn render<R: Renderer>(subject: &Subject<'_>, choice: R::Choice
     share(job, R::TYPE, flight_key, look_up, Box::pin(run)).await
 }
 
-async fn load(job: &Job, key: Key) -> Option<Output> {
-    let output: Output = serde_json::from_slice(&cache::get_shared(job, &key.finish()).await?).ok()?;
-    output.expires_at.is_none_or(|end| Timestamp::now() < end).then_some(output)
+async fn load(job: &Job, key: Key) -> Option<Arc<Output>> {
+    let (key, in_use) = (key.finish(), &job.shared.renders_in_use);
+    let is_valid = |output: &Arc<Output>| output.expires_at.is_none_or(|end| Timestamp::now() < end);
+    let name = job.seal.name(&key);
+    if let Some(output) = in_use.get(&name).filter(is_valid) {
+        return Some(output);
+    }
+    Some(in_use.add(name, serde_json::from_slice(&cache::get_shared(job, &key).await?).ok()?)).filter(is_valid)
 }
 
 /// Runs `look_up`, and `render` if that finds nothing, once for all who ask with this key meanwhile. If the request
@@ -122,9 +128,9 @@ async fn share(
     job: &Job,
     source_type: SourceType,
     key: Key,
-    look_up: impl Future<Output = Option<Output>>,
-    render: impl Future<Output = Result<Output>>,
-) -> Result<Output> {
+    look_up: impl Future<Output = Option<Arc<Output>>>,
+    render: impl Future<Output = Result<Arc<Output>>>,
+) -> Result<Arc<Output>> {
     let (shared, key) = (&job.shared, (key.finish(), job.hard));
     let flight = shared.flights.0.lock().entry(key).or_default().clone();
     let seat = Seat { flights: &shared.flights, key, flight };

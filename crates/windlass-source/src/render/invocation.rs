@@ -117,7 +117,9 @@ impl Invocation {
             // With an empty directory for PATH, a tool finds no `git` and no plugin.
             .envs(["HOME", "TMPDIR", "PATH"].map(|name| (name, home.clone())))
             // Both tools are Go programs that live for milliseconds, a quarter of which they would spend collecting garbage.
-            .envs([("GOGC", "800"), ("GOMEMLIMIT", "256MiB")]);
+            .envs([("GOGC", "800"), ("GOMEMLIMIT", "256MiB")])
+            // A render is given one core, and would otherwise start threads for all that the node has.
+            .envs([("GOMAXPROCS", "1")]);
         let directory = path::shown(&subject.directory);
         let output = tool.run_confined(confinement, core).await.map_err(|error| match error {
             ToolError::Failed { program, status, stderr } => {

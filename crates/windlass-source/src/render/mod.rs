@@ -8,6 +8,7 @@ mod driver;
 mod environment;
 mod helm;
 mod imports;
+mod in_use;
 mod invocation;
 mod jsonnet;
 mod kustomize;
@@ -30,6 +31,8 @@ use windlass_core::{repo_url, yaml};
 use self::choose::Choice;
 pub(crate) use self::driver::Flights;
 use self::environment::BuildEnvironment;
+pub(crate) use self::in_use::InUse;
+pub use self::in_use::Outputs;
 use crate::address::{Address, Scheme};
 use crate::error::{Result, SourceError};
 use crate::job::Job;
@@ -240,8 +243,9 @@ async fn add_source(
         _ => String::new(),
     });
     let output = choice.render(&subject).await?;
-    rendered.manifests.extend(output.manifests);
-    rendered.warnings.extend(warnings.into_iter().chain(output.warnings));
+    rendered.manifests.extend_from_slice(&output.manifests);
+    rendered.warnings.extend(warnings.into_iter().chain(output.warnings.iter().cloned()));
+    rendered.outputs.0.push(output);
     Ok(())
 }
 

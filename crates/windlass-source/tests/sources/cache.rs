@@ -150,6 +150,23 @@ async fn the_cache_survives_a_restart_holds_nothing_in_clear_and_misses_where_da
 }
 
 #[tokio::test]
+async fn a_render_that_is_still_held_needs_no_cache_and_gives_way_to_a_hard_refresh() {
+    let lab = Lab::new();
+    write_chart(&lab.repo, "app", "web", "");
+    lab.repo.write("app/templates/random.yaml", config_map("r{{ randNumeric 20 }}")).commit();
+    let held = lab.render(json!({})).await;
+    fs::remove_dir_all(lab.directory.join("data/cache")).unwrap();
+    lab.repo.write("elsewhere.txt", "").commit();
+    let later = lab.render(json!({})).await;
+    assert_eq!((&later.manifests, lab.renders()), (&held.manifests, 1));
+    assert_ne!(later.revisions, held.revisions);
+
+    let anew = lab.send(&RenderRequest { hard: true, ..lab.request(json!({})) }).await.unwrap().manifests;
+    assert_ne!(anew, held.manifests);
+    assert_eq!(lab.render(json!({})).await.manifests, anew);
+}
+
+#[tokio::test]
 async fn a_hard_refresh_renders_again() {
     let lab = Lab::new();
     write_chart(&lab.repo, "app", "web", "");

@@ -1,5 +1,7 @@
 //! The generators, transformers and validators that a kustomization lists. Kustomize is given only its built-in ones.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 use windlass_core::object::text;
 use windlass_core::yaml;
@@ -37,7 +39,7 @@ pub(super) fn add_wrapper(stage: &mut Stage, directory: &str) -> String {
 }
 
 /// The type is written out, because a render that starts a render can't have it inferred.
-fn build<'a>(subject: &'a Subject<'a>, root: Root) -> futures::future::BoxFuture<'a, Result<Output>> {
+fn build<'a>(subject: &'a Subject<'a>, root: Root) -> futures::future::BoxFuture<'a, Result<Arc<Output>>> {
     Box::pin(driver::render::<KustomizeRenderer>(subject, Some(root)))
 }
 
