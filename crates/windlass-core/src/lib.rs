@@ -35,6 +35,7 @@ pub mod namespaces;
 pub mod object;
 pub mod options;
 pub mod owners;
+pub mod packed;
 pub mod pause;
 pub mod project;
 pub mod push;
