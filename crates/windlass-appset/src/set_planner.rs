@@ -99,7 +99,8 @@ impl SetPlanner {
     /// What follows from the ApplicationSet's own deletion.
     pub fn deletion_plan(&self, set: &ApplicationSet) -> Result<Plan, Fault> {
         let policy = self.options.rules.policy(&set.spec).map_err(|error| Fault::new(Stage::Validate, error))?;
-        let delete = self.live(set).into_values().filter(|found| policy.delete && plan::owns(set, found)).collect();
+        let deletes = !plan::releases_on_deletion(set, policy);
+        let delete = self.live(set).into_values().filter(|found| deletes && plan::owns(set, found)).collect();
         Ok(Plan { delete, ..Plan::default() })
     }
 

@@ -324,3 +324,10 @@ pub fn without_cascade(metadata: &ObjectMeta) -> Option<Value> {
     let others: Vec<_> = metadata.finalizers.iter().filter(|name| !name.starts_with(finalizer::RESOURCES)).collect();
     (others.len() < metadata.finalizers.len()).then(|| guarded(json!({"metadata": {"finalizers": others}}), metadata))
 }
+
+/// Whether the Applications outlast the ApplicationSet's deletion. Kubernetes deletes them as soon as it is gone. Only a
+/// finalizer leaves time to release them, and a deletion in the background drops the two that the garbage collector has.
+pub fn releases_on_deletion(set: &ApplicationSet, policy: Policy) -> bool {
+    let lingers = |name: &String| !["orphan", "foregroundDeletion"].contains(&name.as_str());
+    !policy.delete && set.metadata.finalizers.iter().any(lingers)
+}

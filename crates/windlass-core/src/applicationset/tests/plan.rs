@@ -194,3 +194,16 @@ fn a_status_changes_only_with_what_it_reports() {
     assert_eq!(summary, expected);
     assert_eq!(json!(bad.health), json!({"status": "Degraded", "message": "a (and 1 more)"}));
 }
+
+#[test]
+fn applications_outlast_their_set_only_with_a_policy_and_a_finalizer_that_leaves_time() {
+    for (policy, finalizers, outlast) in [
+        ("create-only", "[resources-finalizer.argocd.argoproj.io]", true),
+        ("create-only", "[foregroundDeletion]", false),
+        ("create-update", "[]", false),
+        ("sync", "[resources-finalizer.argocd.argoproj.io]", false),
+    ] {
+        let set: ApplicationSet = from_yaml(&format!("{{metadata: {{finalizers: {finalizers}}}}}"));
+        assert_eq!(plan::releases_on_deletion(&set, policy.parse().unwrap()), outlast, "{policy} {finalizers}");
+    }
+}

@@ -12,7 +12,7 @@ use windlass_api::names::finalizer;
 use windlass_api::{Application, ApplicationSet};
 use windlass_appset::SetPlanner;
 use windlass_cluster::Resource;
-use windlass_core::applicationset::plan::owns;
+use windlass_core::applicationset::plan::{owns, releases_on_deletion};
 use windlass_core::cluster;
 use windlass_core::object::{ApplicationKey, text};
 use windlass_reconcile::plan::Plan;
@@ -148,10 +148,7 @@ async fn deletions(caller: &Caller, applications: Vec<Arc<Application>>) -> Vec<
 pub async fn of_deletion(caller: &Caller, set: &ApplicationSet) -> SetPlan {
     let mut owned = caller.store().applications.all();
     owned.retain(|found| owns(set, found) && found.metadata.deletion_timestamp.is_none());
-    // Kubernetes deletes the Applications as soon as the ApplicationSet is gone. Only a finalizer leaves time to
-    // release them, and a deletion in the background drops the two that the garbage collector has.
-    let lingers = set.metadata.finalizers.iter().any(|name| !["orphan", "foregroundDeletion"].contains(&name.as_str()));
-    let outcomes = if lingers && options(caller).rules.policy(&set.spec).is_ok_and(|policy| !policy.delete) {
+    let outcomes = if options(caller).rules.policy(&set.spec).is_ok_and(|policy| releases_on_deletion(set, policy)) {
         owned.iter().map(|found| Outcome::new(&found.metadata.name, Verb::Release)).collect()
     } else {
         deletions(caller, owned).await
