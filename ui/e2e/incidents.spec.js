@@ -93,7 +93,13 @@ test('a chain shows the soak, and a bad release is rolled back, paused and resum
   await button(pause, 'Resume').click();
   await expect(pause).toBeHidden();
   await button(rollback, 'End the rollback').click();
+  const isResume = (request) => request.url().includes('/resume');
+  const sent = page.waitForRequest(isResume);
+  await expect(dialog(page)).toContainText('deployed once more');
+  const stale = { appNamespace: process.env.E2E_NAMESPACE, only: 'rollback', from: ['another'] };
+  expect((await page.request.post(`api/v1/applications/${staging.name}/resume`, { data: stale })).status()).toBe(409);
   await button(dialog(page), 'End the rollback').click();
+  expect((await sent).postDataJSON().from).toHaveLength(1);
   await expect(rollback).toBeHidden();
   await staging.deployed();
 });

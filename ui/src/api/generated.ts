@@ -1938,6 +1938,7 @@ export interface IncidentResumeRequest {
   appNamespace?: string;
   project?: string;
   only?: string;
+  from?: string[];
 }
 
 export interface K8sEvent {

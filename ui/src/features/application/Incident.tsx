@@ -141,22 +141,33 @@ function rollbackWords({ phase, from, to }: ActivityRollback): [lead: string, ou
   return [`${short(from)} would be rolled back`, 'It stays, since no earlier sync was seen Healthy.'];
 }
 
-function RollbackBanner({ application, rollback }: { application: Application; rollback: ActivityRollback }) {
-  const [app, [lead, outlook]] = [refOf(application), rollbackWords(rollback)];
-  const dialog = (close: () => void) => (
+interface RollbackProps {
+  application: Application;
+  rollback: ActivityRollback;
+}
+
+function EndRollbackDialog({ application, rollback, onClose }: RollbackProps & { onClose: () => void }) {
+  const [app, [from]] = [refOf(application), useState(rollback.from)];
+  return (
     <ActionDialog
       title={`End the rollback of ${app.name}`}
       verb="End the rollback"
       isDangerous
-      run={() => call('incident.Resume', { ...app, only: 'rollback' })}
-      onClose={close}
+      run={() => call('incident.Resume', { ...app, only: 'rollback', from })}
+      onClose={onClose}
     >
       <p>
         Automated sync then follows the sources again. They still hold what was rolled back from,{' '}
-        <code>{short(rollback.from)}</code>, so that is deployed once more. A commit with a fix ends the rollback by
-        itself.
+        <code>{short(from)}</code>, so that is deployed once more. A commit with a fix ends the rollback by itself.
       </p>
     </ActionDialog>
+  );
+}
+
+function RollbackBanner({ application, rollback }: RollbackProps) {
+  const [lead, outlook] = rollbackWords(rollback);
+  const dialog = (close: () => void) => (
+    <EndRollbackDialog application={application} rollback={rollback} onClose={close} />
   );
   const action = useCanOn(application, 'sync') && rollback.phase !== 'Impossible' && (
     <Opener icon={Play} dialog={dialog}>

@@ -13,7 +13,7 @@ use windlass_core::{duration, release};
 use super::activity::annotate;
 use super::operation::{self, SyncRequest};
 use super::{Named, audit};
-use crate::{Caller, Error};
+use crate::{Caller, Code, Error};
 
 /// How long a rollback waits for the automated sync that it has terminated.
 const TERMINATION_PATIENCE: Duration = Duration::from_secs(30);
@@ -34,6 +34,7 @@ pub struct ResumeRequest {
     #[serde(flatten)]
     named: Named,
     only: String,
+    from: Vec<String>,
 }
 
 fn end_of(duration: &str) -> Result<String, Error> {
@@ -66,7 +67,7 @@ pub async fn pause(
 }
 
 /// Ends a pause, a held rollback, or both.
-pub async fn resume(caller: Caller, ResumeRequest { named, only }: ResumeRequest) -> Result<Application, Error> {
+pub async fn resume(caller: Caller, ResumeRequest { named, only, from }: ResumeRequest) -> Result<Application, Error> {
     let application = named.fetch(&caller, "sync").await?;
     let (pause, ends_rollback): (&[&str], _) = match only.as_str() {
         "" | "pause" => (&[PAUSED_UNTIL, PAUSE_REASON, PAUSED_BY], only.is_empty()),
@@ -75,7 +76,10 @@ pub async fn resume(caller: Caller, ResumeRequest { named, only }: ResumeRequest
     };
     let resumed = operation::change(&caller, &application, |object, current| {
         let mut record = Record::of(current);
-        record.releases.rollback.take_if(|_| ends_rollback);
+        let ended = record.releases.rollback.take_if(|_| ends_rollback);
+        if ended.is_some_and(|ended| !from.is_empty() && ended.from.revisions != from) {
+            return Err(Error::new(Code::Aborted, "another rollback is held by now; look at that one first"));
+        }
         let edits = pause.iter().map(|name| (*name, None)).chain(record.edit(current));
         edits.for_each(|(name, value)| annotate(object, name, value.as_deref()));
         Ok(())
