@@ -22,9 +22,9 @@ fn the_plan_of_a_sync_follows_its_request_and_writes_nothing() {
 
     let plan = web.post("~/sync-plan", json!({"prune": true}));
     assert_eq!(plan["revisions"], json!([second]));
-    assert_eq!(column(&plan["changes"], VERB_NAME), ["create migrate", "delete old", "update key", "create new"]);
+    assert_eq!(column(&plan["changes"], VERB_NAME), ["create migrate", "delete old", "create new", "update key"]);
     assert_eq!(plan["changes"][1]["uid"], case.live("ConfigMap", "old")["metadata"]["uid"]);
-    let (key, whole) = (&plan["changes"][2], plan.to_string());
+    let (key, whole) = (&plan["changes"][3], plan.to_string());
     assert!(
         key["before"]["data"]["a"] != key["after"]["data"]["a"] && !whole.contains("hush") && !whole.contains("aHVzaC")
     );
@@ -32,7 +32,7 @@ fn the_plan_of_a_sync_follows_its_request_and_writes_nothing() {
     assert_eq!(column(&plan["verdicts"], &["/action", "/object/name"]), ["Warn old"]);
 
     let changes = |request| column(&web.post("~/sync-plan", request)["changes"], VERB_NAME);
-    assert_eq!(changes(json!({"strategy": {"apply": {}}})), ["update key", "create new"]);
+    assert_eq!(changes(json!({"strategy": {"apply": {}}})), ["create new", "update key"]);
     assert_eq!(changes(json!({"resources": [{"kind": "ConfigMap", "name": "new"}]})), ["create new"]);
     assert_eq!(changes(json!({"revision": first, "prune": true})), [""; 0]);
     web.expect(400, &web.admin, "POST", "~/sync-plan", json!({"manifests": [note("a", "1").to_string()]}));
@@ -40,7 +40,7 @@ fn the_plan_of_a_sync_follows_its_request_and_writes_nothing() {
 
     app.refresh();
     app.sync(json!({"prune": true}));
-    assert_eq!(changes(json!({"historyId": 0, "prune": true})), ["delete new", "update key", "create old"]);
+    assert_eq!(changes(json!({"historyId": 0, "prune": true})), ["delete new", "create old", "update key"]);
     app.patch(json!({"spec": automated()}));
     wait::until("the plan to name the obstacle", || {
         text(&web.post("~/sync-plan", json!({"historyId": 0}))["errors"][0]).contains("while sync is automated")

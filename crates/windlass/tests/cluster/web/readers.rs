@@ -36,9 +36,9 @@ fn a_readers_plan_is_the_same_whatever_exists_outside_the_application() {
     web.allow_ann(&["applications, get, */*", "applications, sync, */*"]);
     let before = plans(&web, &web.ann, "draft");
     for plan in &before {
-        let wanted = ["create bonus", "delete bonus", "create vault", "update own", "create salaries"];
+        let wanted = ["create bonus", "delete bonus", "update own", "create salaries", "create vault"];
         assert_eq!(column(&plan["changes"], &["/verb", "/name"]), wanted, "{plan}");
-        assert_eq!(plan["changes"][3]["before"]["data"]["value"], "old");
+        assert_eq!(plan["changes"][2]["before"]["data"]["value"], "old");
     }
 
     for foreign in [note("salaries", "confidential"), note("bonus", "confidential"), declared[3].clone()] {
@@ -87,7 +87,7 @@ fn a_readers_plan_confirms_no_guess_at_a_secret_that_they_can_see() {
     wait::until("the move to show", || plans(&web, &web.ann, "right")[0].to_string().contains("\"old\""));
     let right = plans(&web, &web.ann, "right");
     assert_eq!(right, plans(&web, &web.ann, "wrong"));
-    assert_eq!(column(&right[0]["changes"], &["/verb", "/name"]), ["update own", "create theirs", "update moved"]);
+    assert_eq!(column(&right[0]["changes"], &["/verb", "/name"]), ["update moved", "update own", "create theirs"]);
     assert_ne!(plans(&web, &web.admin, "right"), plans(&web, &web.admin, "wrong"));
 }
 
