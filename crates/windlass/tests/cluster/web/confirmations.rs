@@ -35,7 +35,8 @@ fn a_sync_a_rollback_and_a_termination_do_only_what_was_shown() {
     let started = web.post("~/sync", json!({"prune": true, "plan": whole["id"]}))["operation"].take();
     assert_eq!((text(&started["sync"]["revision"]), &started["retry"]["refresh"]), (shown.as_str(), &Value::Null));
     let first = app.await_operation()["startedAt"].take();
-    assert!(case.find("ConfigMap", "b").is_none());
+    // A prune is a foreground deletion, which the garbage collector ends after the sync has.
+    wait::until("the prune", || case.find("ConfigMap", "b").is_none());
 
     for (route, hold) in [("~/rollback", false), ("~/held-rollback", true)] {
         let without_prune = plan(json!({"historyId": 0, "hold": hold}));
