@@ -78,7 +78,7 @@ fn the_plan_of_a_deletion_names_what_goes_what_stays_and_the_parent() {
 
     web.expect(200, &web.admin, "DELETE", "~", Value::Null);
     let digest = pending(&App::named(&case.control_namespace, &case.name));
-    let held = wait::until_some("the inbox", || Some(web.get("approvals")["items"][0].take()).filter(Value::is_object));
+    let held = wait::until_some("the inbox", || web.get("approvals")["items"].get(0).cloned());
     assert_eq!((&held["isDeletion"], column(&held["changes"], VERB_NAME)), (&json!(true), vec!["delete asks".into()]));
     web.post("~/approval", json!({"digest": digest}));
     case.await_gone("ConfigMap", "asks");
@@ -100,7 +100,7 @@ fn the_inbox_shows_exactly_what_an_approval_covers() {
     let digest = pending(&app);
 
     let inbox = |token| web.expect(200, token, "GET", "approvals", Value::Null);
-    let held = wait::until_some("the inbox", || Some(inbox(&web.admin)["items"][0].take()).filter(Value::is_object));
+    let held = wait::until_some("the inbox", || inbox(&web.admin)["items"].get(0).cloned());
     assert_eq!((text(&held["digest"]), &held["revisions"]), (digest.as_str(), &json!([second])), "{held}");
     assert_eq!(column(&held["changes"], VERB_NAME), ["delete data", "update key", "create check"], "{held}");
     assert_eq!(held["changes"][0]["heldBy"], format!("policy {}, rule the-rule: ask first", case.name));
