@@ -1,18 +1,10 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { apply, Case, CONTROL_PLANE, get, IN_CLUSTER, kubectl, note, patch, unique } from './support/cluster.js';
 import { addAccount, button, checkPage, dialog, expect, field, link, logIn, test } from './support/test.js';
 
-/** Made with `gpg --quick-generate-key`. */
-const GPG_KEY = `-----BEGIN PGP PUBLIC KEY BLOCK-----
-
-mDMEay6FLxYJKwYBBAHaRw8BAQdAUKU5fjgiyZ/+TxXy9hcoKTWXugmBmLrEeo+u
-1gnHDQ+0HVJlbGVhc2UgPHJlbGVhc2VAZXhhbXBsZS5jb20+iJAEExYIADgWIQRT
-zlUmjDyebfi/X2FYiT4mdKD1UQUCay6FLwIbAwULCQgHAgYVCgkICwIEFgIDAQIe
-AQIXgAAKCRBYiT4mdKD1Ueo9AP9GC3hS3i5sSMY20bK7QVO2B8K650udKAszAhQ1
-jx+/swD+Ixi4QokSebKJ8VjZ6VOQYNyBXHZNk00rcNz/jEw/VQU=
-=t1Ml
------END PGP PUBLIC KEY BLOCK-----`;
+const GPG_KEY = readFileSync(new URL('../../crates/windlass-server/testdata/release.asc', import.meta.url), 'utf8');
 
 function controlPlane() {
   const { cluster } = JSON.parse(kubectl(['config', 'view', '--flatten', '--minify', '-o', 'json'])).clusters[0];

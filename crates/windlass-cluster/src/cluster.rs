@@ -27,7 +27,7 @@ pub(crate) const LOAD_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How long after connecting every kind is waited for, since any may hold an object to prune. After that, a slow kind
 /// delays only the Applications known to use it.
-pub(crate) const FIRST_LOAD: Duration = Duration::from_secs(10);
+const FIRST_LOAD: Duration = Duration::from_secs(10);
 const SHARED_LANES: usize = 24;
 const MAX_HARMLESS_DOUBTS: usize = 100_000;
 
@@ -302,6 +302,26 @@ impl Shared {
             .map_or(Ok(()), |cause| Err(ClusterError::Down { server: self.spec.server.clone(), cause }))
     }
 
+    /// Until when a look at the cache must wait, if it must: for a kind that it needs, or for the first lists of all.
+    pub(crate) fn wait_for_lists(
+        &self,
+        state: &State,
+        loading: Option<&GroupKind>,
+        deadline: Instant,
+    ) -> Result<Option<Instant>, ClusterError> {
+        let is_any_loading = || state.informers.values().any(|informer| informer.state() == InformerState::Loading);
+        match loading {
+            Some(kind) if Instant::now() >= deadline => {
+                Err(self.list_error(kind, ApiError::Timeout(LOAD_TIMEOUT.as_secs())))
+            }
+            Some(_) => Ok(Some(deadline)),
+            None => Ok(state
+                .connected_at
+                .map(|since| since + FIRST_LOAD)
+                .filter(|end| Instant::now() < *end && is_any_loading())),
+        }
+    }
+
     pub(crate) fn list_error(&self, kind: &GroupKind, cause: impl ToString) -> ClusterError {
         ClusterError::List { server: self.spec.server.clone(), kind: kind.clone(), cause: cause.to_string() }
     }
@@ -327,21 +347,13 @@ impl Subscription {
                 let mut state = shared.state.lock();
                 shared.check_connection(&state)?;
                 kinds.extend(state.cache.tracked_by(&self.instance).map(ObjectKey::group_kind));
-                let first_load = state.connected_at.map(|since| since + FIRST_LOAD).filter(|end| Instant::now() < *end);
+
                 kinds.iter().for_each(|kind| supervise::poll(shared, &mut state, kind, interest.polled_since));
                 let loading = self.loading(&mut state, &kinds);
                 state.cache.set_blocked(&self.instance, loading != Ok(None));
-                match (loading?, first_load) {
-                    (Some(kind), _) if Instant::now() >= deadline => {
-                        return Err(shared.list_error(kind, ApiError::Timeout(LOAD_TIMEOUT.as_secs())));
-                    }
-                    (Some(_), _) => deadline,
-                    (None, Some(end))
-                        if state.informers.values().any(|informer| informer.state() == InformerState::Loading) =>
-                    {
-                        end
-                    }
-                    (None, _) => return Ok(state.cache.snapshot(&self.instance)),
+                match shared.wait_for_lists(&state, loading?, deadline)? {
+                    Some(end) => end,
+                    None => return Ok(state.cache.snapshot(&self.instance)),
                 }
             };
             let _ = tokio::time::timeout_at(wait_until.into(), changes.changed()).await;

@@ -8,9 +8,9 @@ use windlass_api::ResourceNode;
 use windlass_core::health::Checks;
 use windlass_core::object::ObjectKey;
 
-use crate::cluster::{FIRST_LOAD, LOAD_TIMEOUT};
+use crate::cluster::LOAD_TIMEOUT;
 use crate::supervise::{self, InformerState};
-use crate::{ApiError, Cluster, ClusterError, Family, Interest, LiveState};
+use crate::{Cluster, ClusterError, Family, Interest, LiveState};
 
 /// Unlike a subscription it restarts no watch and claims no object. A body that the cache lacks must be fetched.
 pub struct Subscriber {
@@ -54,20 +54,9 @@ impl Subscriber {
                         Some(InformerState::Ready) | None => {}
                     }
                 }
-                let first_load = state.connected_at.map(|since| since + FIRST_LOAD).filter(|end| Instant::now() < *end);
-                match (loading, first_load) {
-                    (Some(kind), _) if Instant::now() >= deadline => {
-                        return Err(shared.list_error(kind, ApiError::Timeout(LOAD_TIMEOUT.as_secs())));
-                    }
-                    (Some(_), _) => deadline,
-                    (None, Some(end))
-                        if state.informers.values().any(|informer| informer.state() == InformerState::Loading) =>
-                    {
-                        end
-                    }
-                    (None, _) => {
-                        return Ok(state.cache.peek(&self.instance, &interest.declared, interest.namespace));
-                    }
+                match shared.wait_for_lists(&state, loading, deadline)? {
+                    Some(end) => end,
+                    None => return Ok(state.cache.peek(&self.instance, &interest.declared, interest.namespace)),
                 }
             };
             let _ = tokio::time::timeout_at(wait_until.into(), changes.changed()).await;

@@ -166,3 +166,15 @@ pub fn remove_field(object: &mut Value, path: &[&str]) -> Option<Value> {
     let (name, parents) = path.split_last()?;
     parents.iter().try_fold(object, |parent, name| parent.get_mut(*name))?.as_object_mut()?.remove(*name)
 }
+
+/// What sort of value this is, for a message.
+pub(crate) fn type_name(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "empty",
+        Value::Bool(_) => "a boolean",
+        Value::Number(_) => "a number",
+        Value::String(_) => "text",
+        Value::Array(_) => "a list",
+        Value::Object(_) => "a map",
+    }
+}

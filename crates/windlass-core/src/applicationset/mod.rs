@@ -51,18 +51,6 @@ pub enum Error {
     Choice { field: &'static str, found: String, allowed: &'static str },
 }
 
-/// What sort of value this is, for a message.
-fn sort_of(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "empty",
-        Value::Bool(_) => "a boolean",
-        Value::Number(_) => "a number",
-        Value::String(_) => "text",
-        Value::Array(_) => "a list",
-        Value::Object(_) => "an object",
-    }
-}
-
 fn to_json(value: &impl serde::Serialize) -> Value {
     serde_json::to_value(value).unwrap_or_default()
 }

@@ -6,7 +6,8 @@ use windlass_api::{ClusterGenerator, ListGenerator, PluginGenerator, StringMap};
 
 use super::combine::Selector;
 use super::template::Renderer;
-use super::{Error, Parameters, sort_of};
+use super::{Error, Parameters};
+use crate::object::type_name;
 use crate::yaml;
 
 /// A registered cluster, as generators see it.
@@ -68,7 +69,7 @@ pub fn flatten(parameters: &Parameters) -> StringMap {
 pub(super) fn as_parameters(value: Value, place: impl FnOnce() -> String) -> Result<Parameters, Error> {
     match value {
         Value::Object(parameters) => Ok(parameters),
-        other => Err(Error::NotParameters { place: place(), found: sort_of(&other) }),
+        other => Err(Error::NotParameters { place: place(), found: type_name(&other) }),
     }
 }
 
@@ -89,7 +90,7 @@ pub fn list(generator: &ListGenerator, renderer: &Renderer) -> Result<Vec<Parame
                 all.push(renderer.shape(as_parameters(value, || format!("element {element} of elementsYaml"))?));
             }
         }
-        other => return Err(unreadable(format!("it must be a list, and is {}", sort_of(&other)))),
+        other => return Err(unreadable(format!("it must be a list, and is {}", type_name(&other)))),
     }
     Ok(all)
 }
@@ -99,7 +100,7 @@ fn require_text(element: usize, parameters: &Parameters) -> Result<(), Error> {
     let values = parameters.get("values").and_then(Value::as_object);
     let own = parameters.iter().filter(|(key, _)| values.is_none() || *key != "values");
     match own.chain(values.into_iter().flatten()).find(|(_, value)| !value.is_string()) {
-        Some((key, value)) => Err(Error::NotText { element, key: key.clone(), found: sort_of(value) }),
+        Some((key, value)) => Err(Error::NotText { element, key: key.clone(), found: type_name(value) }),
         None => Ok(()),
     }
 }

@@ -13,7 +13,8 @@ use windlass_api::{ApplicationSetSpec, ApplicationSource, ApplicationSpec, Appli
 use super::combine::overlay;
 use super::parameters::flatten;
 use super::shield::Shield;
-use super::{Error, Parameters, sort_of, to_json};
+use super::{Error, Parameters, to_json};
+use crate::object::type_name;
 use crate::yaml;
 
 /// The longest text that one template may give. An Application can't be much larger.
@@ -185,7 +186,7 @@ fn render_patch(patch: &str, parameters: &Parameters, renderer: &Renderer) -> Re
     match shield.restore(parsed) {
         Value::Null => Ok(Map::new()),
         Value::Object(patch) => Ok(patch),
-        other => Err(Error::Patch(format!("the result is {}, where an object is needed", sort_of(&other)))),
+        other => Err(Error::Patch(format!("the result is {}, where an object is needed", type_name(&other)))),
     }
 }
 

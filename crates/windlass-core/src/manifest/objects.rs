@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::intent::misspelling;
 use super::{Manifest, ManifestError, Mistake, Origin};
+use crate::object::type_name;
 use crate::object::{split_api_version, text};
 use crate::yaml::{Outline, YamlCause, is_odd_space};
 
@@ -197,15 +198,4 @@ fn check_texts(
 
 fn wrong_type(field: &'static str, expected: &'static str, found: &Value) -> Mistake {
     Mistake::WrongType { field, expected, found: type_name(found) }
-}
-
-fn type_name(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "empty",
-        Value::Bool(_) => "a boolean",
-        Value::Number(_) => "a number",
-        Value::String(_) => "text",
-        Value::Array(_) => "a list",
-        Value::Object(_) => "a map",
-    }
 }

@@ -5,13 +5,14 @@ import { Notice } from '../../components/Notice';
 import { Status } from '../../components/Status';
 import { keyOf, labelOf } from '../../domain/objects';
 import { counted, formatCount } from '../../domain/words';
+import { KeptList } from './KeptList';
 import { ObjectLabel } from './ObjectLabel';
 import './plan.css';
 
 function Effect({ effect }: { effect: PreviewEffect }) {
   const { deleted = [], kept = [], note, problem } = effect;
   const [shown, more] = useFirst(deleted, 20);
-  const [shownKept, moreKept] = useFirst(kept, 5);
+
   const [owner, isHarmful] = [`the ${labelOf(effect)}`, deleted.length > 0 || Boolean(problem)];
   return (
     <div className={`changes ${isHarmful ? 'changes-delete' : ''}`}>
@@ -44,15 +45,7 @@ function Effect({ effect }: { effect: PreviewEffect }) {
           <summary className="effect-row">
             <ChevronRight className="chevron" /> {counted(kept.length, 'object')} kept
           </summary>
-          <ul>
-            {shownKept.map((object) => (
-              <li key={keyOf(object)} className="change-text kept">
-                <ObjectLabel object={object} />
-                <small className="text">{object.reason}</small>
-              </li>
-            ))}
-          </ul>
-          {moreKept}
+          <KeptList kept={kept} atFirst={5} />
         </details>
       )}
     </div>

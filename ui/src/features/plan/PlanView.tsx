@@ -8,6 +8,7 @@ import { Status, toneOf, type Tone } from '../../components/Status';
 import { keyOf, labelOf } from '../../domain/objects';
 import { formatCount } from '../../domain/words';
 import { Effects } from './Effects';
+import { KeptList } from './KeptList';
 import { ObjectLabel } from './ObjectLabel';
 import { grouped, type Group } from './plan';
 import './plan.css';
@@ -105,7 +106,7 @@ interface Props {
 }
 
 export function PlanView({ plan, nothing, keptHeading, remedyFor }: Props) {
-  const [kept, moreKept] = useFirst(plan.kept ?? [], 100);
+  const kept = plan.kept ?? [];
   // A held change names its rule itself.
   const [verdicts, moreVerdicts] = useFirst(plan.verdicts?.filter(({ action }) => action !== 'Confirm') ?? [], 5);
   return (
@@ -141,17 +142,9 @@ export function PlanView({ plan, nothing, keptHeading, remedyFor }: Props) {
       {kept.length > 0 && (
         <div className="changes">
           <h3>
-            <ShieldCheck /> {formatCount(plan.kept?.length ?? 0)} {keptHeading}
+            <ShieldCheck /> {formatCount(kept.length)} {keptHeading}
           </h3>
-          <ul>
-            {kept.map((object) => (
-              <li key={keyOf(object)} className="change-text kept">
-                <ObjectLabel object={object} />
-                <small className="text">{object.reason}</small>
-              </li>
-            ))}
-          </ul>
-          {moreKept}
+          <KeptList kept={kept} atFirst={100} />
         </div>
       )}
       {plan.notes?.map((note, index) => (

@@ -57,16 +57,7 @@ mod tests {
     use super::*;
 
     /// Made with `gpg --quick-generate-key`, which gave the fingerprint.
-    const KEY: &str = "-----BEGIN PGP PUBLIC KEY BLOCK-----
-
-mDMEay6FLxYJKwYBBAHaRw8BAQdAUKU5fjgiyZ/+TxXy9hcoKTWXugmBmLrEeo+u
-1gnHDQ+0HVJlbGVhc2UgPHJlbGVhc2VAZXhhbXBsZS5jb20+iJAEExYIADgWIQRT
-zlUmjDyebfi/X2FYiT4mdKD1UQUCay6FLwIbAwULCQgHAgYVCgkICwIEFgIDAQIe
-AQIXgAAKCRBYiT4mdKD1Ueo9AP9GC3hS3i5sSMY20bK7QVO2B8K650udKAszAhQ1
-jx+/swD+Ixi4QokSebKJ8VjZ6VOQYNyBXHZNk00rcNz/jEw/VQU=
-=t1Ml
------END PGP PUBLIC KEY BLOCK-----
-";
+    const KEY: &str = include_str!("../../../testdata/release.asc");
 
     #[test]
     fn a_key_is_named_as_gpg_names_it() {

@@ -2,17 +2,7 @@ use super::Session;
 use crate::harness::objects::note;
 use crate::harness::{GIT, REMOTE, Value, items, json, remote, text};
 
-/// Made with `gpg --quick-generate-key`.
-const GPG_KEY: &str = "-----BEGIN PGP PUBLIC KEY BLOCK-----
-
-mDMEay6FLxYJKwYBBAHaRw8BAQdAUKU5fjgiyZ/+TxXy9hcoKTWXugmBmLrEeo+u
-1gnHDQ+0HVJlbGVhc2UgPHJlbGVhc2VAZXhhbXBsZS5jb20+iJAEExYIADgWIQRT
-zlUmjDyebfi/X2FYiT4mdKD1UQUCay6FLwIbAwULCQgHAgYVCgkICwIEFgIDAQIe
-AQIXgAAKCRBYiT4mdKD1Ueo9AP9GC3hS3i5sSMY20bK7QVO2B8K650udKAszAhQ1
-jx+/swD+Ixi4QokSebKJ8VjZ6VOQYNyBXHZNk00rcNz/jEw/VQU=
-=t1Ml
------END PGP PUBLIC KEY BLOCK-----
-";
+const GPG_KEY: &str = include_str!("../../../../../windlass-server/testdata/release.asc");
 
 #[test]
 fn a_project_keeps_its_applications_valid_and_its_tokens_end_with_their_entry() {
