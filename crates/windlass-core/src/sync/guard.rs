@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use windlass_api::Application;
 
+use super::Shown;
 use crate::directives::{Directives, Role};
 use crate::item::{Item, Observed, Ownership};
 use crate::object::{ObjectKey, text};
@@ -52,6 +53,8 @@ pub enum Kept {
     Occupied,
     #[error("kept, because an object of an unknown kind has its name; check that one's apiVersion and kind")]
     UnknownKind,
+    #[error("kept, because the plan that was confirmed did not show it")]
+    Unshown,
     #[error("it is this Application itself")]
     Itself,
 }
@@ -110,12 +113,18 @@ pub struct DeletionGuard<'a> {
     awaiting: HashSet<&'a str>,
     /// The namespaces and names of declared objects whose kind the cluster does not know.
     unplaced: HashSet<(&'a str, &'a str)>,
+    shown: Option<Shown>,
 }
 
 impl<'a> DeletionGuard<'a> {
     /// For a sync with these options.
     pub fn new(items: &'a [Item], application_options: &'a [String]) -> Self {
-        let mut guard = Self::of(items, application_options, None);
+        Self::bound(items, application_options, None)
+    }
+
+    /// For a sync that may be bound to a plan.
+    pub(super) fn bound(items: &'a [Item], application_options: &'a [String], shown: Option<Shown>) -> Self {
+        let mut guard = Self { shown, ..Self::of(items, application_options, None) };
         let declared = items.iter().filter_map(|item| item.declared.as_deref());
         let applied = declared.clone().filter(|declared| declared.directives.role != Role::Skipped);
         guard.occupied.extend(applied.map(|declared| declared.key.namespace.as_str()));
@@ -138,7 +147,7 @@ impl<'a> DeletionGuard<'a> {
             item.aliases().iter().for_each(|alias| aliased.entry(alias).or_default().push(item));
         }
         let (flagged, occupied, awaiting, unplaced) = Default::default();
-        Self { application_options, deleted, aliased, flagged, occupied, awaiting, unplaced }
+        Self { application_options, deleted, aliased, flagged, occupied, awaiting, unplaced, shown: None }
     }
 
     fn note_contents(mut self, items: &'a [Item], route: Route) -> Self {
@@ -217,6 +226,9 @@ impl<'a> DeletionGuard<'a> {
             None if namespace.is_some_and(|name| self.occupied.contains(name)) => Err(Kept::Occupied),
             None if self.unplaced.contains(&(key.namespace.as_str(), key.name.as_str())) => Err(Kept::UnknownKind),
             None if self.deleted.is_some_and(|application| application.metadata.uid == live.uid) => Err(Kept::Itself),
+            None if !live.is_deleting && self.shown.as_ref().is_some_and(|shown| !shown.has(&live.uid)) => {
+                Err(Kept::Unshown)
+            }
             None => Ok(()),
         }
     }

@@ -11,6 +11,7 @@ mod hooks;
 pub mod lifecycle;
 mod plan;
 mod results;
+mod shown;
 pub mod supersede;
 mod tasks;
 #[cfg(test)]
@@ -21,4 +22,5 @@ pub use self::guard::{DeletionGuard, Kept, Permit, Route};
 pub use self::hooks::stray_releases;
 pub use self::plan::{Guardrails, OperationResult, Pending, Step, SyncSnapshot, Wait, pending_actions, plan};
 pub use self::results::{Outcome, record};
+pub use self::shown::Shown;
 pub use self::tasks::is_chosen;

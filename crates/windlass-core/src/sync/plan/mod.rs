@@ -167,7 +167,7 @@ impl<'a> Planner<'a> {
         guardrails: &'a Guardrails,
         state: &'a mut OperationState,
     ) -> Self {
-        let guard = DeletionGuard::new(snapshot.items, &sync.sync_options);
+        let guard = DeletionGuard::bound(snapshot.items, &sync.sync_options, super::Shown::of(&state.operation));
         let may_recreate = Kind::of(&state.operation) != Kind::AutomaticRollback;
         Self {
             snapshot,

@@ -105,7 +105,7 @@ pub async fn rollback(caller: Caller, request: SyncRequest) -> Result<Applicatio
     let mut application = request.named.fetch(&caller, "sync").await?;
     let sync = operation::rollback_to(request.id, &application, &request)?;
     operation::check_windows(&caller, &application).await?;
-    request.check_plan(&caller, &application, &sync).await?;
+    let shown = request.check_plan(&caller, &application, &sync).await?;
     // The sync of a bad release may be waiting for its health, or retrying, for as long as the incident lasts.
     if syncs_by_itself(&application) && !sync.dry_run {
         let terminated = application.operation.clone();
@@ -122,7 +122,7 @@ pub async fn rollback(caller: Caller, request: SyncRequest) -> Result<Applicatio
         // The terminated sync may have written more meanwhile.
         request.check_plan(&caller, &application, &sync).await?;
     }
-    let mut operation = Operation { sync: Some(sync), ..Operation::default() };
+    let mut operation = Operation { sync: Some(sync), info: Vec::from_iter(shown), ..Operation::default() };
     release::mark(&mut operation);
     operation::start(&caller, &application, operation, &format!("initiated a held rollback to {}", request.id)).await
 }

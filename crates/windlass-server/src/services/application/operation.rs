@@ -17,7 +17,7 @@ use windlass_core::project::{Bounds, windows};
 use windlass_core::release::{self, Rollback};
 use windlass_core::spec::InvalidSpec;
 use windlass_core::status::one_or_many;
-use windlass_core::sync::lifecycle;
+use windlass_core::sync::{Shown, lifecycle};
 use windlass_store::{Author, applications_in};
 
 use super::{Named, audit, chosen_revisions, known, preview, require};
@@ -84,17 +84,19 @@ impl SyncRequest {
     }
 
     /// Fails if the request names a plan, and this sync has another. The sync has its revisions resolved, so starting
-    /// that same sync lets no newer commit in.
+    /// that same sync lets no newer commit in. Returns the entry of `operation.info` that keeps its prunes to the plan.
     pub(super) async fn check_plan(
         &self,
         caller: &Caller,
         application: &Arc<Application>,
         sync: &SyncOperation,
-    ) -> Result<(), Error> {
+    ) -> Result<Option<NameValue>, Error> {
         if self.plan.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
-        preview::check_shown(&self.plan, &preview::plan_of_sync(caller, application.clone(), sync.clone()).await?)
+        let plan = preview::plan_of_sync(caller, application.clone(), sync.clone()).await?;
+        preview::check_shown(&self.plan, &plan)?;
+        Ok(sync.prune.then(|| Shown::entry(plan.deleted().iter().map(|deleted| deleted.uid.as_str()))))
     }
 
     /// The sync, with the commit or version that each revision means now.
@@ -153,13 +155,13 @@ pub async fn sync(caller: Caller, mut request: SyncRequest) -> Result<Applicatio
     let mut retry = request.retry_strategy.take().or_else(own_retry).unwrap_or_default();
     // A retry that took the newest commit would do what nobody was shown.
     retry.refresh &= request.plan.is_empty();
-    let info = std::mem::take(&mut request.infos);
+    let mut info = std::mem::take(&mut request.infos);
     let sync = request.resolve(&caller, &application, chosen).await?;
     let replaces = options::SyncOptions::of_application(&sync.sync_options).method(None) == Method::Replace;
     if replaces && !caller.store().settings.borrow().allows_replace() {
         return Err(Error::precondition("Replace=true is turned off by server.sync.replace.allowed"));
     }
-    request.check_plan(&caller, &application, &sync).await?;
+    info.extend(request.check_plan(&caller, &application, &sync).await?);
     let action = format!(
         "initiated {}sync {}",
         if sync.resources.is_empty() { "" } else { "partial " },
@@ -192,8 +194,8 @@ pub async fn rollback(caller: Caller, request: SyncRequest) -> Result<Applicatio
     check_may_roll_back(&application)?;
     let sync = rollback_to(request.id, &application, &request)?;
     check_may_start(&caller, &application).await?;
-    request.check_plan(&caller, &application, &sync).await?;
-    let mut operation = Operation { sync: Some(sync), ..Operation::default() };
+    let info = Vec::from_iter(request.check_plan(&caller, &application, &sync).await?);
+    let mut operation = Operation { sync: Some(sync), info, ..Operation::default() };
     release::mark_rollback(&mut operation);
     start(&caller, &application, operation, &format!("initiated rollback to {}", request.id)).await
 }

@@ -17,6 +17,28 @@ fn effects(plan: &Value) -> Vec<String> {
 }
 
 #[test]
+fn a_bound_sync_keeps_what_turns_up_while_it_runs() {
+    let web = Web::start("web-unshown");
+    let case = &web.api.case;
+    case.commit(&[note("a", "1"), note("shown", "1").annotated("sync-wave", "1")]);
+    let app = case.app(json!({}));
+    app.sync(json!({}));
+    case.commit(&[note("a", "1"), deployment("web", "held")]);
+    let plan = web.post("~/sync-plan", json!({"prune": true}))["id"].take();
+    web.post("~/sync", json!({"prune": true, "plan": plan}));
+    case.await_object("Deployment", "web");
+
+    let tracking_id = format!("{}:/ConfigMap:{}/late", case.name, case.name);
+    let late = note("late", "1").annotated("tracking-id", &tracking_id).annotated("sync-wave", "1");
+    case.create(&late);
+    app.until("the object to be seen", |app| app["status"]["resources"].to_string().contains("late"));
+    case.release_pod("web");
+    let ended = app.await_operation();
+    case.await_gone("ConfigMap", "shown");
+    assert!(case.find("ConfigMap", "late").is_some() && ended.to_string().contains("did not show it"), "{ended}");
+}
+
+#[test]
 fn a_sync_a_rollback_and_a_termination_do_only_what_was_shown() {
     let web = Web::start("web-bound");
     let case = &web.api.case;
@@ -141,7 +163,7 @@ fn an_approval_is_for_all_that_it_sets_off_and_a_plan_can_be_declined() {
     let held_at = |commit: &str| {
         app.refresh();
         wait::until_some("the held plan", || {
-            let held = web.get("approvals")["items"][0].take();
+            let held = web.get("approvals")["items"][0].clone();
             (held["revisions"][0] == commit && held["plan"].is_string()).then_some(held)
         })
     };
