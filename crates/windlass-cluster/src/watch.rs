@@ -203,7 +203,8 @@ async fn relay<T>(
     }
 
     let bytes = StreamReader::new(stream.body.into_data_stream().map_err(std::io::Error::other));
-    let mut lines = FramedRead::new(bytes, LinesCodec::new_with_max_length(MAX_OBJECT_BYTES));
+    // Most watches only ever hear bookmarks, so the buffer starts empty.
+    let mut lines = FramedRead::with_capacity(bytes, LinesCodec::new_with_max_length(MAX_OBJECT_BYTES), 0);
     let silence = Duration::from_secs(fastrand::u64(SILENCE_SECONDS));
     while let Ok(Some(Ok(line))) = timeout_at(stream.deadline.min(Instant::now() + silence), lines.next()).await {
         let Ok(Line { change, object }) = serde_json::from_str(&line) else { return false };

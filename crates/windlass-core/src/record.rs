@@ -27,6 +27,9 @@ pub struct Record {
     /// The commits at which the sources began to fail.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub broke_at: Vec<String>,
+    /// The commits at which objects left the sources, and which also broke another Application. Their prune waits for it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_at: Vec<String>,
     /// The [`fingerprint`] of each warning about the last plan, which no later pass would find again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub plan_warnings: Vec<String>,

@@ -68,10 +68,15 @@ impl DiffCache {
     /// A script or a dry run may come to another answer for the same object, so all are judged anew at every poll. Pushes
     /// cause polls too, and must not make that more frequent.
     pub fn clear_at_poll(&mut self, settings: &Settings) {
-        let interval = Some(settings.polling.interval.unsigned_abs()).filter(|interval| !interval.is_zero());
-        if self.cleared_at.is_none_or(|at| at.elapsed() >= interval.unwrap_or(KEPT_WITHOUT_POLLING).mul_f32(0.9)) {
+        if self.is_due(settings) {
             self.clear();
         }
+    }
+
+    /// Whether a poll would have everything judged anew.
+    pub fn is_due(&self, settings: &Settings) -> bool {
+        let interval = Some(settings.polling.interval.unsigned_abs()).filter(|interval| !interval.is_zero());
+        self.cleared_at.is_none_or(|at| at.elapsed() >= interval.unwrap_or(KEPT_WITHOUT_POLLING).mul_f32(0.9))
     }
 
     /// When a failed check or comparison is due again.

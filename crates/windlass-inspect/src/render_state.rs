@@ -6,9 +6,9 @@ use std::time::Instant;
 use windlass_api::names::annotation::MANIFEST_GENERATE_PATHS;
 use windlass_api::{ApplicationSource, Condition};
 use windlass_cluster::{ClusterError, LiveState};
-use windlass_core::catalog::Catalog;
+use windlass_core::catalog::{Catalog, Readability};
 use windlass_core::conditions::{self, ConditionType};
-use windlass_core::desired::Desired;
+use windlass_core::desired::{Declared, Desired};
 use windlass_core::item::Item;
 use windlass_core::manifest::{self, ManifestError};
 use windlass_core::record::Record;
@@ -72,7 +72,9 @@ impl RenderState {
     pub async fn follow_spec(&mut self, app: &AppContext, refresh: Option<Refresh>, changed_at: Instant) {
         let sources = app.application.spec.all_sources();
         let inputs = Inputs::new(app, sources);
-        let mut since = refresh.map(|refresh| refresh.since);
+        // A failed render is not cached, and would otherwise run once more for the same poll.
+        let is_served = |refresh: &Refresh| !refresh.is_requested && self.fetched_since == Some(refresh.since);
+        let mut since = refresh.filter(|refresh| !is_served(refresh)).map(|refresh| refresh.since);
         if self.inputs.as_ref() != Some(&inputs) {
             since = since.max(Some(changed_at.max(inputs.configured_at)));
         }
@@ -121,6 +123,27 @@ impl RenderState {
             self.is_from_status |= is_new_source;
         }
         self.inputs = Some(inputs);
+    }
+
+    /// Serves a poll, if that needs no comparison: the sources must render what they did, in the same way. Returns their
+    /// revisions then.
+    pub async fn advance(&mut self, app: &AppContext, since: Instant, changed_at: Instant) -> Option<Vec<String>> {
+        let (desired, before) = self.desired().zip(self.rendered_at())?;
+        // Only a poll shows what has become of an object that cannot be watched.
+        let is_polled = |declared: &Arc<Declared>| {
+            let kind = app.catalog.kinds.get(&declared.key.group_kind());
+            kind.is_none_or(|kind| kind.readability != Readability::Watchable)
+        };
+        if !app.may_render || self.diffs.is_due(&app.settings) || desired.objects.iter().any(is_polled) {
+            return None;
+        }
+        self.follow_spec(app, Some(Refresh { since, is_requested: false, is_hard: false }), changed_at).await;
+        self.declare(app);
+        let RenderedAt { revisions, source_types, plugins } = self.rendered_at()?;
+        let is_same = self.desired().is_some_and(|now| Arc::ptr_eq(&now, &desired))
+            && (source_types, plugins) == (before.source_types, before.plugins)
+            && self.conditions().is_empty();
+        is_same.then_some(revisions)
     }
 
     /// Whether the manifests are the same as at these earlier revisions. While that cannot be found out they count as

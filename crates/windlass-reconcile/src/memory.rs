@@ -17,8 +17,9 @@ pub struct Memory {
     /// Whether what an earlier format stored has been converted.
     pub(crate) is_migrated: bool,
     pub(crate) has_stored: bool,
+    pub(crate) is_at_rest: bool,
     /// The running operation, with the progress since it was last stored.
-    pub(crate) operation: Option<OperationState>,
+    pub(crate) operation: Option<Box<OperationState>>,
     /// How it ends once its hooks have been cleaned up.
     pub(crate) result: Option<OperationResult>,
     /// What it waited for at its last step.
@@ -45,6 +46,11 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// Whether the last pass found nothing to do, and would at any commit with the same manifests.
+    pub fn is_at_rest(&self) -> bool {
+        self.is_at_rest
+    }
+
     /// The actions that remove the finalizers of running hooks, should the Application vanish under them.
     pub fn releases(&self) -> &[Action] {
         &self.releases

@@ -31,7 +31,7 @@ pub struct Gatherer {
     /// What the spec's sources hold.
     head: RenderState,
     /// What the running operation syncs to, where that is something else.
-    pinned: Option<RenderState>,
+    pinned: Option<Box<RenderState>>,
     /// What was last deployed, while something newer waits and self-heal needs it.
     deployed: Option<Box<RenderState>>,
 }
@@ -75,7 +75,7 @@ impl Gatherer {
     }
 
     fn renders(&mut self) -> impl Iterator<Item = &mut RenderState> {
-        std::iter::once(&mut self.head).chain(&mut self.pinned)
+        std::iter::once(&mut self.head).chain(self.pinned.as_deref_mut())
     }
 
     /// Makes `pinned` the render of the operation, unless the spec's render is that.
@@ -90,9 +90,9 @@ impl Gatherer {
         };
         if is_refused || (manifests.is_empty() && !operation.regenerates && self.head.serves(&target)) {
             self.pinned = None;
-        } else if operation.is_unresolved || !self.pinned.as_ref().is_some_and(is_reusable) {
+        } else if operation.is_unresolved || !self.pinned.as_deref().is_some_and(is_reusable) {
             let freshness = if operation.has_begun { Freshness::Cached } else { Freshness::Since(requested_at) };
-            self.pinned = Some(RenderState::of_operation(app, operation, freshness).await);
+            self.pinned = Some(Box::new(RenderState::of_operation(app, operation, freshness).await));
         }
     }
 
@@ -111,6 +111,14 @@ impl Reads<'_> {
     pub fn finish(self) -> Option<AppContext> {
         self.kept.deployed.take_if(|_| !self.needs_deployed);
         self.found.map(|(app, _)| app)
+    }
+
+    /// The revisions that the poll finds, where they have the manifests of the last pass. Otherwise the poll stays due.
+    pub async fn advance(mut self, snapshot: &Snapshot, since: Instant) -> Option<Vec<String>> {
+        let (_, app) = self.open(snapshot, None).await.ok()?;
+        let revisions = self.kept.head.advance(&app, since, snapshot.changed_at).await?;
+        self.kept.poll_due = None;
+        Some(revisions)
     }
 
     pub async fn serve(&mut self, request: Request, snapshot: &mut Snapshot) {
@@ -142,7 +150,7 @@ impl Reads<'_> {
             })),
             (_, None) => return Err(unreadable(ClusterError::Stuck("the cluster has not been looked at"))),
             (Request::ManifestVerdicts { of_pinned, sync, is_denied }, Some((app, _))) => {
-                let render = self.kept.pinned.as_mut().filter(|_| of_pinned).unwrap_or(&mut self.kept.head);
+                let render = self.kept.pinned.as_deref_mut().filter(|_| of_pinned).unwrap_or(&mut self.kept.head);
                 manifest_verdicts(app, render, snapshot.items(of_pinned), sync.as_deref(), is_denied)
                     .await
                     .map_err(unreadable)?

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use futures::FutureExt;
 use jiff::Timestamp;
 use tracing::{Instrument, Span};
 use windlass_api::Application;
@@ -19,8 +20,8 @@ use windlass_core::shards::shard_of;
 use windlass_core::spec;
 use windlass_core::sync::{Action, Verb};
 use windlass_inspect::AppContext;
-use windlass_reconcile::ownership::Event::{Claimed, Unclaimed, Writing};
-use windlass_reconcile::{Decision, Event, Memory, Now, Purpose, Requeue, Snapshot, Work, reconcile};
+use windlass_reconcile::ownership::Event::{Advanced, Claimed, Unclaimed, Writing};
+use windlass_reconcile::{Decision, Event, Memory, Now, Purpose, Requeue, Snapshot, Update, Work, reconcile};
 use windlass_store::{PollSubscription, Stored};
 
 use self::act::Actor;
@@ -47,6 +48,14 @@ struct Reconciler {
     gatherer: Gatherer,
     memory: Memory,
     writes: Writes,
+}
+
+/// What ended a task's sleep.
+#[derive(PartialEq)]
+enum Wake {
+    /// A poll or a push, and nothing else.
+    Poll,
+    Other,
 }
 
 fn now() -> Now {
@@ -78,7 +87,8 @@ pub async fn run(controller: Arc<Controller>, task: Arc<Task>) {
         let mut reconciler =
             Reconciler { controller: controller.clone(), task: task.clone(), uid, polls, gatherer, memory, writes };
         task.is_here.store(true, Ordering::Relaxed);
-        let restart = supervisor.run(fence.guard(reconciler.follow(&shard.server))).await;
+        // Boxed, since each wrapper of a future has room for two of it.
+        let restart = supervisor.run(fence.guard(Box::pin(reconciler.follow(&shard.server)))).await;
         if let (Some(Restart { message, after }), Some(stored)) = (restart, task.stored()) {
             controller.metrics.panics.inc();
             Box::pin(fence.guard(failures::report_failure(store, &stored.application, &message))).await;
@@ -98,6 +108,7 @@ impl Reconciler {
     /// Returns when the Application is gone or has passed to another shard, or the controller stops.
     async fn follow(&mut self, shard: &str) {
         let (store, mut backoff, mut idle_passes) = (self.controller.store.clone(), FIRST_BACKOFF, 0);
+        let mut only_polls = false;
         let is_ours = |stored: &Stored, uid: &str| {
             stored.application.metadata.uid == uid
                 && shard_of(&stored.application, &store.settings.borrow().clone()) == shard
@@ -105,12 +116,14 @@ impl Reconciler {
         while !store.stop.is_cancelled()
             && let Some(stored) = self.task.stored().filter(|stored| is_ours(stored, &self.uid))
         {
-            let (started, writes, key) = (Instant::now(), self.writes.count, &self.task.key);
-            let span = tracing::info_span!(target: "traces", parent: None, "pass", application = key.name, namespace = key.namespace);
-            // Boxed, so that an idle Application does not hold the memory of a pass.
-            let requeue = Box::pin(self.pass(stored)).instrument(span).await;
-            let server = self.task.counts.lock().server.clone();
-            self.controller.metrics.reconciled(&self.task.key.namespace, &server, started.elapsed());
+            let (started, writes) = (Instant::now(), self.writes.count);
+            // Both are boxed, so that an idle Application does not hold their memory.
+            let reported =
+                if std::mem::take(&mut only_polls) { Box::pin(self.report_commit(&stored)).await } else { None };
+            let requeue = match reported {
+                Some(requeue) => requeue,
+                None => Box::pin(self.measured_pass(stored)).await,
+            };
             let timeout = match requeue {
                 Requeue::Now => {
                     tokio::task::yield_now().await;
@@ -126,7 +139,7 @@ impl Reconciler {
             backoff = if requeue == Requeue::Backoff { MAX_BACKOFF.min(backoff * 2) } else { FIRST_BACKOFF };
             idle_passes = if self.writes.count == writes { idle_passes + 1 } else { 0 };
             let (ended, pause) = (Instant::now(), IDLE_PAUSE.max(started.elapsed().min(IDLE_PAUSE) * 10));
-            self.sleep(timeout).await;
+            only_polls = self.sleep(timeout).await == Wake::Poll && timeout.is_none() && self.memory.is_at_rest();
             match pause.checked_sub(ended.elapsed()) {
                 None => idle_passes = 0,
                 Some(rest) if idle_passes >= IDLE_PASSES_BEFORE_PAUSE => tokio::time::sleep(rest).await,
@@ -135,14 +148,49 @@ impl Reconciler {
         }
     }
 
-    /// Returns when a pass is called for.
-    async fn sleep(&mut self, timeout: Option<Duration>) {
+    async fn sleep(&mut self, timeout: Option<Duration>) -> Wake {
+        let other = async {
+            tokio::select! {
+                () = self.task.wake.notified() => {}
+                () = tokio::time::sleep(timeout.unwrap_or_default()), if timeout.is_some() => {}
+                () = self.controller.store.stop.cancelled() => {}
+            }
+        };
         tokio::select! {
-            due = self.polls.next() => self.gatherer.poll_due = self.gatherer.poll_due.max(Some(due)),
-            () = self.task.wake.notified() => {}
-            () = tokio::time::sleep(timeout.unwrap_or_default()), if timeout.is_some() => {}
-            () = self.controller.store.stop.cancelled() => {}
+            due = self.polls.next() => {
+                self.gatherer.poll_due = self.gatherer.poll_due.max(Some(due));
+                if self.task.wake.notified().now_or_never().is_none() { Wake::Poll } else { Wake::Other }
+            }
+            () = other => Wake::Other,
         }
+    }
+
+    /// Reports a commit that leaves the manifests alone, with no pass. None where it takes one after all.
+    async fn report_commit(&mut self, stored: &Stored) -> Option<Requeue> {
+        let as_of = self.gatherer.poll_due.filter(|_| !self.task.is_left_alone.load(Ordering::Relaxed))?;
+        let (snapshot, application) = (self.snapshot(stored), &stored.application);
+        let commits = self.gatherer.begin(&self.controller, &self.task).advance(&snapshot, as_of).await?;
+        self.writes.reconciled_at.observe_poll(application, Timestamp::now().into());
+        let update = Update::at_rest(application, commits.clone());
+        self.controller.tell(Advanced { key: self.task.key.clone(), as_of, commits });
+        Some(self.store(stored, update, Vec::new()).await.err().unwrap_or(Requeue::Never))
+    }
+
+    async fn measured_pass(&mut self, stored: Stored) -> Requeue {
+        let (started, key) = (Instant::now(), &self.task.key);
+        let span = tracing::info_span!(target: "traces", parent: None, "pass", application = key.name, namespace = key.namespace);
+        let requeue = self.pass(stored).instrument(span).await;
+        let server = self.task.counts.lock().server.clone();
+        self.controller.metrics.reconciled(&self.task.key.namespace, &server, started.elapsed());
+        requeue
+    }
+
+    fn snapshot(&self, Stored { application, changed_at, .. }: &Stored) -> Snapshot {
+        let (installation, store) = (self.controller.installation.clone(), &self.controller.store);
+        let (settings, policies) = (store.settings.borrow().clone(), store.policies.borrow().clone());
+        let mut snapshot = Snapshot::new(installation, settings, policies, application.clone(), now());
+        (snapshot.changed_at, snapshot.nonce) = (*changed_at, fastrand::u64(..));
+        snapshot
     }
 
     async fn pass(&mut self, stored: Stored) -> Requeue {
@@ -176,19 +224,15 @@ impl Reconciler {
     /// Also returns the Application's context, unless its cluster was not looked at.
     async fn decide(&mut self, stored: &Stored) -> (Decision, Option<AppContext>) {
         let (controller, application) = (&self.controller, &stored.application);
-        let (settings, policies) =
-            (controller.store.settings.borrow().clone(), controller.store.policies.borrow().clone());
+        let mut snapshot = self.snapshot(stored);
         self.gatherer.poll_due = self.gatherer.poll_due.max(self.task.take_fetch_request());
-        if spec::is_skipped(application, &settings.clusters) {
+        if spec::is_skipped(application, &snapshot.settings.clusters) {
             (self.gatherer.subscription, self.writes.reconciled_at) = Default::default();
         } else {
             controller.store.polls.follow(&mut self.polls, repositories(application));
             self.writes.reconciled_at.observe(application, self.gatherer.poll_due.is_some(), Timestamp::now().into());
         }
-        let mut snapshot =
-            Snapshot::new(controller.installation.clone(), settings, policies, application.clone(), now());
-        (snapshot.changed_at, snapshot.nonce, snapshot.sources) =
-            (stored.changed_at, fastrand::u64(..), self.gatherer.sources());
+        snapshot.sources = self.gatherer.sources();
         snapshot.notification_warnings = controller.store.notification_warnings(&self.task.key);
         let mut reads = self.gatherer.begin(controller, &self.task);
         loop {

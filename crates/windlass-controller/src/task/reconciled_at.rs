@@ -37,12 +37,19 @@ impl ReconciledAt {
             .for_each(|entry| entry.hash(&mut hasher));
         let digest = hasher.finish();
         let is_edited = self.digest.replace(digest).is_some_and(|earlier| earlier != digest);
-        let is_old = stored.is_some_and(|at| now.timestamp().duration_since(at.timestamp()) >= MAX_AGE_AT_POLL);
-        if is_edited || (is_poll && is_old) {
+        if is_edited {
             self.stale = stored;
         } else if self.stale != stored {
             self.stale = None;
         }
+        if is_poll {
+            self.observe_poll(application, now);
+        }
+    }
+
+    pub fn observe_poll(&mut self, application: &Application, now: Time) {
+        let is_old = |at: &Time| now.timestamp().duration_since(at.timestamp()) >= MAX_AGE_AT_POLL;
+        self.stale = application.status.reconciled_at.filter(is_old).or(self.stale);
     }
 
     /// The field has whole seconds, so a write in the second of the last one would not move it.

@@ -24,6 +24,7 @@ pub fn migrate(application: &Application) -> Option<Record> {
     let commits =
         conditions().filter_map(|found| found.message.rsplit_once(" (failing since commit ")?.1.strip_suffix(')'));
     let record = Record {
+        left_at: Vec::new(),
         releases: Default::default(),
         journal: Default::default(),
         plugins: Vec::new(),

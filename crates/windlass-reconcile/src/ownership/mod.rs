@@ -9,6 +9,7 @@ mod makers;
 mod ruling;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -30,6 +31,7 @@ use crate::SourceState;
 const BUSY_AFTER: Duration = Duration::from_secs(1);
 
 /// What one Application's last pass found.
+#[derive(Clone)]
 pub struct Claim {
     /// The version that the pass was about.
     pub application: Arc<Application>,
@@ -66,6 +68,8 @@ pub struct Deletion {
     pub is_automated: bool,
     /// The commits that call for the deletion.
     pub commits: Vec<String>,
+    /// What the last [`Ruling::left_at`] said.
+    pub left_at: Vec<String>,
     pub sources: SourceState,
 }
 
@@ -74,6 +78,8 @@ pub struct Ruling {
     pub clearance: Clearance,
     /// For each candidate that an Application declares, that one's name.
     pub claims: HashMap<ObjectKey, String>,
+    /// The commits at which candidates left the sources, as far as they broke another Application. They must outlast a restart.
+    pub left_at: Vec<String>,
     /// When to ask again. Not every end of a wait has an event: an ApplicationSet may never turn up.
     pub recheck_after: Duration,
 }
@@ -92,6 +98,12 @@ pub enum Event {
         is_stale: bool,
     },
     Claimed(Claim),
+    /// It has fetched after `as_of`, and declares the same at these commits.
+    Advanced {
+        key: ApplicationKey,
+        as_of: Instant,
+        commits: Vec<String>,
+    },
     /// Its task has ended, or moved to another controller.
     Unclaimed(ApplicationKey),
     Writing {
@@ -159,6 +171,8 @@ struct Entry {
     /// Whether the claim is about the present spec.
     is_claim_of_spec: bool,
     writing_since: Option<Instant>,
+    /// When it last wrote, and so could not fetch.
+    last_writing: Option<Range<Instant>>,
     /// The last fetch that it was asked for.
     asked_since: Option<Instant>,
     /// The commits that its deletions are for, and the round in which the others catch up with them.
@@ -235,6 +249,11 @@ impl Index {
                 (self.watched_version, self.is_stale) = (self.watched_version.max(version), is_stale);
             }
             Event::Claimed(claim) => self.claimed(claim, now),
+            Event::Advanced { key, as_of, commits } => {
+                if let Some(claim) = self.entry(&key).and_then(|entry| entry.claim.clone()) {
+                    self.claimed(Claim { as_of, commits, ..claim }, now);
+                }
+            }
             Event::Unclaimed(key) => {
                 if let Some((id, entry)) = self.entry_mut(&key) {
                     (entry.claim, entry.writing_since, entry.asked_since, entry.round) = Default::default();
@@ -242,7 +261,10 @@ impl Index {
                 }
             }
             Event::Writing { key, is_writing } => {
-                self.entry_mut(&key).into_iter().for_each(|(_, entry)| entry.writing_since = is_writing.then_some(now));
+                if let Some((_, entry)) = self.entry_mut(&key) {
+                    let began = std::mem::replace(&mut entry.writing_since, is_writing.then_some(now));
+                    entry.last_writing = began.map(|began| began..now).or(entry.last_writing.take());
+                }
             }
             Event::Generator(id, served) => {
                 self.makers.set(id, served);
@@ -299,6 +321,9 @@ impl Index {
                 == (&new.spec, new.metadata.deletion_timestamp, is_parent(new));
             if !is_same {
                 self.place(id);
+            } else if let Some(claim) = entry.claim.as_mut().filter(|_| entry.is_claim_of_spec) {
+                // Otherwise every claim would keep a second copy of its Application alive.
+                claim.application = new.clone();
             }
         } else {
             let id = self.next_id;
@@ -320,6 +345,7 @@ impl Index {
                 writing_since,
                 asked_since,
                 round,
+                last_writing: None,
                 left_at: HashMap::new(),
             };
             self.entries.insert(id, entry);

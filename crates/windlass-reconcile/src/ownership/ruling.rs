@@ -13,7 +13,7 @@ use windlass_core::tracking::TrackingMethod;
 
 use super::lookup::{self, Head};
 use super::makers::Outstanding;
-use super::{Deletion, Effect, Entry, Id, Index, IsLocal, Lookahead, Ruling, Subject, Waiter, repositories};
+use super::{Claim, Deletion, Effect, Entry, Id, Index, IsLocal, Lookahead, Ruling, Subject, Waiter, repositories};
 use crate::plan;
 
 /// For this long, Applications that prune for the same commit share one round of catching up.
@@ -28,6 +28,9 @@ const ASK_ONE_FOR: Duration = Duration::from_secs(1);
 /// In a large fleet the recheck is stretched, so that thousands which wait leave the time to those that they wait for.
 const RECHECK: Duration = Duration::from_secs(2);
 const RECHECK_PER_APPLICATION: Duration = Duration::from_millis(5);
+
+/// Of [`Ruling::left_at`], which is stored in an annotation.
+const MAX_STORED_COMMITS: usize = 16;
 
 /// When a round began, and the commits that had been read by then.
 pub(super) type RoundStart = (Instant, Arc<BTreeSet<String>>);
@@ -93,12 +96,14 @@ impl Index {
             lookaheads: Vec::new(),
         };
         let left_at = inquiry.note_departures();
+        let to_store = inquiry.worth_storing(&left_at);
         if deletion.is_intended && (!is_placed || inquiry.index.is_stale) {
             inquiry.clearance = Clearance::CatchingUp(Blocker::StaleWatch);
         } else if deletion.is_intended {
             inquiry.catch_up(left_at);
         }
-        let ruling = Ruling { claims: inquiry.claims(), clearance: inquiry.clearance, recheck_after };
+        let ruling =
+            Ruling { claims: inquiry.claims(), clearance: inquiry.clearance, left_at: to_store, recheck_after };
         (ruling, std::mem::take(&mut self.effects))
     }
 
@@ -169,14 +174,39 @@ impl Inquiry<'_> {
     /// Returns the commits at which the candidates left the sources. A sibling that one of those broke may be their new
     /// owner, however many commits come before the prune.
     fn note_departures(&mut self) -> BTreeSet<String> {
-        let Deletion { candidates, commits, is_cascading, .. } = self.deletion;
+        let Deletion { candidates, commits, is_cascading, left_at: stored, .. } = self.deletion;
+        let commits: Arc<[String]> = commits.iter().cloned().chain(self.missed_commits()).collect();
         let Some(entry) = self.index.entries.get_mut(&self.id).filter(|_| !is_cascading) else {
             return BTreeSet::new();
         };
-        let commits: Arc<[String]> = commits.as_slice().into();
         let first_seen = |key: &ObjectKey| (key.clone(), entry.left_at.get(key).unwrap_or(&commits).clone());
         entry.left_at = candidates.iter().map(first_seen).collect();
-        entry.left_at.values().flat_map(|commits| commits.iter().cloned()).collect()
+        entry.left_at.values().flat_map(|commits| commits.iter()).chain(stored).cloned().collect()
+    }
+
+    fn broken_siblings(&self) -> impl Iterator<Item = &Claim> {
+        let others = self.index.lookup.unusual(&self.deletion.server).filter(|id| *id != self.id);
+        others.filter_map(|id| self.index.entries.get(&id)?.claim.as_ref()).filter(|claim| !claim.broke_at.is_empty())
+    }
+
+    /// The commits that broke siblings while it was too busy writing to read them. An object may have left at any.
+    fn missed_commits(&self) -> Vec<String> {
+        let entry = self.index.entries.get(&self.id);
+        let Some((own, busy)) = entry.and_then(|entry| entry.claim.as_ref().zip(entry.last_writing.as_ref())) else {
+            return Vec::new();
+        };
+        let is_missed = |other: &&Claim| other.broke_when.is_some_and(|when| own.as_of < when && busy.contains(&when));
+        let commits = self.broken_siblings().filter(is_missed).flat_map(|other| &other.broke_at);
+        commits.filter(|commit| !own.commits.contains(commit)).cloned().collect()
+    }
+
+    /// What is stored stays, since after a restart the siblings have yet to say what broke them.
+    fn worth_storing(&self, left_at: &BTreeSet<String>) -> Vec<String> {
+        let stored = &self.deletion.left_at;
+        let breaking = self.broken_siblings().flat_map(|other| &other.broke_at);
+        let new: BTreeSet<&String> =
+            breaking.filter(|commit| left_at.contains(*commit) && !stored.contains(commit)).collect();
+        stored.iter().chain(new).take(MAX_STORED_COMMITS).cloned().collect()
     }
 
     /// Has everyone who may declare the objects look at the commits that call for their deletion.

@@ -6,6 +6,7 @@ mod incidents;
 mod moves;
 mod operation;
 mod policies;
+mod rest;
 mod self_heal;
 
 use std::sync::Arc;
@@ -42,7 +43,7 @@ pub fn reconcile(snapshot: &Snapshot, memory: &Memory, now: Now) -> Result<Decis
         now,
         update: Update::default(),
         decision: Decision {
-            memory: memory.clone(),
+            memory: Memory { is_at_rest: false, ..memory.clone() },
             claim: None,
             refreshes: Vec::new(),
             update: None,
@@ -58,7 +59,9 @@ pub fn reconcile(snapshot: &Snapshot, memory: &Memory, now: Now) -> Result<Decis
     }
     let requeue = pass.run()?;
     pass.report_incidents();
-    Ok(pass.conclude(requeue))
+    let mut decision = pass.conclude(requeue);
+    decision.memory.is_at_rest = rest::is_at_rest(snapshot, &decision);
+    Ok(decision)
 }
 
 struct Pass<'a> {
@@ -102,7 +105,7 @@ impl<'a> Pass<'a> {
         }
         (memory.is_migrated, memory.drift) = (true, Vec::new());
 
-        let unsaved = memory.operation.take();
+        let unsaved = memory.operation.take().map(|state| *state);
         let result = memory
             .result
             .take()
@@ -233,12 +236,18 @@ impl<'a> Pass<'a> {
             checked.into_iter().flat_map(|checked| [&checked.compared.head.desired, &checked.version.desired]);
         let has_decrypted =
             self.stored.has_decrypted || versions.flatten().any(|desired| !desired.decrypted.is_empty());
+        let left_at = match &self.snapshot.answers.ruling {
+            Some(ruling) => ruling.left_at.clone(),
+            None if comparison.is_current && checked.is_ok_and(|checked| !checked.is_pinned) => Vec::new(),
+            None => self.stored.left_at.clone(),
+        };
         self.update = Update {
             status: status::report(application, comparison, control_namespace, self.now.time.into()),
             serves_refresh: application.metadata.annotation(annotation::REFRESH).is_some(),
             record: Record {
                 ended: self.stored.ended,
                 broke_at: broke_at.clone(),
+                left_at,
                 plugins,
                 has_decrypted,
                 releases: self.stored.releases.clone(),

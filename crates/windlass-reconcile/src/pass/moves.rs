@@ -115,6 +115,7 @@ impl Pass<'_> {
             is_cascading,
             is_automated,
             commits: [checked.version.revisions(), broke_at].concat(),
+            left_at: self.stored.left_at.clone(),
             sources: sources.clone(),
             candidates,
         })

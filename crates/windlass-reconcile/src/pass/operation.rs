@@ -110,7 +110,7 @@ impl Pass<'_> {
             },
         };
         self.update.status.operation_state = Some(state.clone());
-        (self.decision.memory.operation, self.decision.memory.result) = (Some(state), result);
+        (self.decision.memory.operation, self.decision.memory.result) = (Some(Box::new(state)), result);
         Ok(requeue)
     }
 
@@ -210,7 +210,7 @@ impl Pass<'_> {
     pub(super) fn finish(&mut self, mut state: OperationState, mut result: OperationResult) -> Requeue {
         let (application, now) = (self.application, self.now.time);
         // Should the update not be stored, the next pass ends it from here.
-        self.decision.memory.operation = Some(state.clone());
+        self.decision.memory.operation = Some(Box::new(state.clone()));
         let deadline = self.deadline(&state);
         lifecycle::note_timeout(&mut result, &state, deadline, now);
         if state.phase == OperationPhase::Terminating {

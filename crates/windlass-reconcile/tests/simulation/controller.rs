@@ -9,7 +9,7 @@ use windlass_api::Application;
 use windlass_core::object::ApplicationKey;
 use windlass_core::sync::Outcome;
 use windlass_reconcile::ownership::{Effect, Event, Index, Lookahead};
-use windlass_reconcile::{Decision, Memory, Requeue, Snapshot, Work, reconcile};
+use windlass_reconcile::{Decision, Memory, Requeue, Snapshot, Update, Work, reconcile};
 
 use crate::reads::Sources;
 use crate::world::{Job, World};
@@ -34,6 +34,10 @@ pub struct Task {
     pub sources: Sources,
     is_busy: bool,
     is_woken: bool,
+    /// Whether anything but a poll has woken it since its last pass.
+    is_disturbed: bool,
+    /// The manifests and their health at its last pass.
+    seen: String,
     /// Counts its passes, so that a timer of an earlier one is ignored.
     turn: u64,
     /// What it has to say at the moment.
@@ -179,13 +183,15 @@ impl World {
     fn ask_to_fetch(&mut self, at: usize, name: &str, since: Instant) {
         if let Some(task) = self.controllers[at].tasks.get_mut(name) {
             task.sources.state.poll_due = task.sources.state.poll_due.max(Some(since));
+            let was_disturbed = task.is_disturbed;
             self.wake(at, name);
+            self.task(at, name).is_disturbed = was_disturbed;
         }
     }
 
     fn wake(&mut self, at: usize, name: &str) {
         let Some(task) = self.controllers[at].tasks.get_mut(name) else { return };
-        task.is_woken = true;
+        (task.is_woken, task.is_disturbed) = (true, true);
         if !std::mem::replace(&mut task.is_busy, true) {
             self.schedule(at, 1..20, Step::Pass(name.into(), false));
         }
@@ -241,7 +247,20 @@ impl World {
             }
         };
         *self.passes.entry(name.into()).or_default() += 1;
-        self.task(at, name).memory = memory;
+        let task = self.task(at, name);
+        let digest = snapshot.sources.desired.as_ref().filter(|_| !snapshot.sources.has_error).map(|all| all.digest());
+        // The model does not wake a parent for every change of a child, as the live cache does.
+        let healths =
+            Vec::from_iter(snapshot.items(false).iter().map(|item| item.live.as_ref().map(|live| &live.health)));
+        let is_same = std::mem::replace(&mut task.seen, format!("{digest:?} {healths:?}")) == task.seen;
+        if !std::mem::take(&mut task.is_disturbed) && task.memory.is_at_rest() && is_same {
+            // The real controller makes no pass here, so this one must come to the same.
+            let (decided, reported) =
+                (update.as_ref().unwrap(), Update::at_rest(&application, snapshot.sources.revisions.clone()));
+            assert_eq!((&decided.status, &decided.annotations), (&reported.status, &reported.annotations));
+            assert!(memory.is_at_rest() && events.is_empty());
+        }
+        task.memory = memory;
         let is_syncing = claim.as_ref().is_some_and(|claim| claim.is_syncing);
         claim.into_iter().for_each(|claim| self.tell(at, Event::Claimed(claim)));
         refreshes.iter().for_each(|key| self.announce(&key.name, 1..100));

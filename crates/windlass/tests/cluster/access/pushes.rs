@@ -47,12 +47,16 @@ impl Pair {
         Self { api, touched, other }
     }
 
-    /// Commits a change to the first one, says that these files have changed, and waits until it is deployed.
-    fn push(&self, value: &str, files: &[&str]) -> String {
-        let commit = self.api.case.commit(&[note("a", value)]);
+    fn announce(&self, files: &[&str]) {
         let push = json!({"repository": {"html_url": self.api.case.repo.url()}, "commits": [{"modified": files}]});
         let reply = self.api.send("POST", "/api/webhook", &[("x-github-event", "push")], &push.to_string());
         assert_eq!(reply.status, 200);
+    }
+
+    /// Commits a change to the first one, says that these files have changed, and waits until it is deployed.
+    fn push(&self, value: &str, files: &[&str]) -> String {
+        let commit = self.api.case.commit(&[note("a", value)]);
+        self.announce(files);
         self.touched.await_deployed(&commit);
         commit
     }
@@ -63,6 +67,30 @@ fn every_application_of_the_repository_reports_a_push() {
     let pair = Pair::start("push-elsewhere");
     pair.other.await_deployed(&pair.push("2", &["app/objects.yaml"]));
     pair.other.await_deployed(&pair.push("3", &[]));
+}
+
+#[test]
+fn a_push_costs_an_application_that_it_leaves_alone_no_pass_and_none_is_missed() {
+    let pair = Pair::start("push-at-rest");
+    let case = &pair.api.case;
+    let passes = || case.metrics().sum("argocd_app_reconcile_count", &[]);
+    let push = |commit: String| {
+        pair.announce(&[]);
+        [&pair.touched, &pair.other].map(|app| app.await_deployed(&commit))
+    };
+    // Passes may still follow the first syncs.
+    let mut round = 0;
+    wait::until("a push that takes no pass", || {
+        let before = passes();
+        round += 1;
+        push(case.repo.write("notes.txt", round.to_string()).commit());
+        passes() == before
+    });
+    push(case.commit(&[note("a", "changed")]));
+    assert_eq!(case.live("ConfigMap", "a")["data"]["value"], "changed");
+    case.repo.write("app/objects.yaml", "{").commit();
+    pair.announce(&[]);
+    pair.touched.await_condition("ComparisonError");
 }
 
 #[test]
