@@ -139,12 +139,12 @@ impl Masker {
     }
 
     /// What `object` holds of the values. `decoy` is the same object, rendered from a [`decoy`] of each value. Whatever
-    /// differs in it was made from a value, by whichever function, and whatever is equal in it was not.
+    /// differs in it or is missing was made from a value, by whichever function, and whatever is equal in it was not.
     pub fn trace(&self, object: &Value, decoy: Option<&Value>) -> Decrypted {
         let mut found = Vec::new();
         for part in parts(object) {
             if let Some(value) = object.pointer(&part) {
-                self.trace_value(value, decoy.and_then(|decoy| decoy.pointer(&part)), &mut found);
+                self.trace_value(value, decoy.map(|decoy| decoy.pointer(&part).unwrap_or(&Value::Null)), &mut found);
             }
         }
         Decrypted::exactly(found)
@@ -157,16 +157,16 @@ impl Masker {
             Value::Object(fields) => {
                 for (name, field) in fields {
                     found.extend(within(name).into_iter().filter(|text| text.len() >= DISTINCT_LENGTH));
-                    self.trace_value(field, other.and_then(|other| other.get(name)), found);
+                    self.trace_value(field, other.map(|other| &other[name]), found);
                 }
             }
             Value::Array(values) => {
                 for (index, item) in values.iter().enumerate() {
-                    self.trace_value(item, other.and_then(|other| other.get(index)), found);
+                    self.trace_value(item, other.map(|other| &other[index]), found);
                 }
             }
             _ => {
-                let other = other.and_then(scalar);
+                let other = other.map(|other| scalar(other).unwrap_or_default());
                 let other_lines: HashSet<&str> = other.iter().flat_map(|text| text.lines()).collect();
                 for line in scalar(value).unwrap_or_default().lines().filter(|line| !other_lines.contains(line)) {
                     found.extend(within(line));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tokio::task::JoinSet;
+
 use windlass_core::secret::SettingsSecret;
 
 use crate::address::{Address, Scheme};
@@ -15,25 +15,6 @@ use crate::request::{SourceRequest, Topic};
 use crate::{Backend, ConnectionState, Freshness, Sources, git, published};
 
 impl Sources {
-    /// The repositories that were tried within the last day, by address. Of the repo role, it knows only what
-    /// [`Sources::check_connections`] last found.
-    pub fn connection_states(&self) -> Vec<ConnectionState> {
-        match &self.backend {
-            Backend::Local(local) => local.shared.metrics.connection_states(),
-            Backend::Remote(client) => client.connection_states.lock().clone(),
-        }
-    }
-
-    /// Tries every repository that has a Secret, in use or not, and returns the states afterwards.
-    pub async fn check_connections(&self) -> Vec<ConnectionState> {
-        // The states are all that there is to report, whether or not every check has ended.
-        if let (Ok(states), Backend::Remote(client)) = (self.ask(CheckAll, "", Freshness::Cached).await, &self.backend)
-        {
-            *client.connection_states.lock() = states;
-        }
-        self.connection_states()
-    }
-
     /// Whether the repository answers to this Secret, which need not be stored. One without credentials takes those
     /// of a template.
     pub async fn check_access(&self, secret: &SettingsSecret) -> Result<()> {
@@ -72,31 +53,6 @@ async fn try_secret(job: Job, secret: &SettingsSecret) -> Result<()> {
 async fn probe(job: &Arc<Job>, remote: &Arc<Remote>) -> Result<()> {
     let is_published = remote.address.scheme == Scheme::Oci || remote.credentials.expose("type") == "helm";
     if is_published { published::probe(job, remote).await } else { git::probe(job, remote.clone()).await }
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct CheckAll;
-
-impl SourceRequest for CheckAll {
-    const NAME: &'static str = "CheckAll";
-    type Answer = Vec<ConnectionState>;
-
-    fn topic(&self) -> Topic<'_> {
-        Topic::default()
-    }
-
-    async fn answer(&self, job: Job) -> Result<Self::Answer> {
-        let mut checks = JoinSet::new();
-        for (address, project) in job.settings.secrets.repositories() {
-            let job = Arc::new(Job { project_name: project.to_owned(), ..job.clone() });
-            let remote = job.remote(address.clone());
-            checks.spawn(async move {
-                job.shared.metrics.attempted(remote.address.shown(), &probe(&job, &remote).await);
-            });
-        }
-        while checks.join_next().await.is_some() {}
-        Ok(job.shared.metrics.connection_states())
-    }
 }
 
 #[derive(Serialize, Deserialize)]

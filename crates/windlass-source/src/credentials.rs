@@ -85,11 +85,6 @@ impl Secrets {
         Self(self.0.iter().filter(|entry| entry.is_template).cloned().chain([given]).collect())
     }
 
-    /// The address and the project of each `repository` Secret.
-    pub fn repositories(&self) -> impl Iterator<Item = (&Address, &str)> {
-        self.0.iter().filter(|entry| !entry.is_template).map(|entry| (&entry.address, entry.secret.plain("project")))
-    }
-
     /// The address of the Helm repository that `Chart.yaml` calls `@name`.
     pub fn address_named(&self, name: &str, project: &str) -> Option<Address> {
         let named = self.0.iter().filter(|e| !e.is_template && e.serves(project) && e.secret.plain("name") == name);

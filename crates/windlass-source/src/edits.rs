@@ -1,5 +1,7 @@
 //! Whether a commit changed the files of sources that cannot be rendered, so that no render can tell.
 
+use std::collections::{BTreeSet, HashSet};
+
 use serde::{Deserialize, Serialize};
 use windlass_api::ApplicationSource;
 
@@ -8,11 +10,11 @@ use crate::error::Result;
 use crate::git_tree::Revision;
 use crate::job::Job;
 use crate::request::{SourceRequest, Topic};
-use crate::tree::{Directory, Entry, path};
-use crate::{Freshness, Sources};
+use crate::tree::{Directory, Entry, Tree, path};
+use crate::{Freshness, Sources, limits};
 
 impl Sources {
-    /// The fetched commit of each Git source whose directory or value files are not what they were. `seen` has earlier
+    /// The fetched commit of each Git source whose directory, bases or value files are not what they were. `seen` has earlier
     /// commits, the newest last, and each source is compared with the last that its repository has. What cannot be read
     /// counts as unchanged.
     pub async fn edits_since(&self, sources: &[ApplicationSource], project: &str, seen: &[String]) -> Vec<String> {
@@ -43,6 +45,9 @@ fn paths(source: &ApplicationSource, all: &[ApplicationSource]) -> Vec<String> {
     let mut paths = Vec::new();
     if !source.path.is_empty() {
         paths.push(source.path.clone());
+        paths.extend(source.directory.iter().flat_map(|directory| directory.jsonnet.libs.clone()));
+        let components = source.kustomize.iter().flat_map(|kustomize| &kustomize.components);
+        paths.extend(components.map(|component| path::join(&source.path, component)));
         for file in value_files(source).iter().filter(|file| !file.starts_with('$')) {
             paths.push(if file.starts_with('/') { file.clone() } else { path::join(&source.path, file) });
         }
@@ -74,9 +79,14 @@ impl SourceRequest for IdentifyPaths {
 
     async fn answer(&self, job: Job) -> Result<Self::Answer> {
         let (tree, mut key) = (self.at.open(job).await?, Key::new("paths"));
-        for path in &self.paths {
-            match tree.find(path).await {
-                Ok(Some((_, Entry::Directory(Directory::Git(directory))))) => directory.identify(&mut key),
+        let (mut pending, mut seen) = (self.paths.clone(), HashSet::new());
+        while let Some(path) = pending.pop() {
+            match tree.find(&path).await {
+                Ok(Some((real, _))) if seen.len() >= limits::KUSTOMIZATIONS || !seen.insert(real.clone()) => {}
+                Ok(Some((real, Entry::Directory(Directory::Git(directory))))) => {
+                    directory.identify(&mut key);
+                    pending.extend(references(&tree, &real).await);
+                }
                 Ok(Some((_, Entry::File(file)))) => file.identify(&mut key).await?,
                 // It may be this very path that breaks the render.
                 _ => key.add("absent"),
@@ -84,6 +94,20 @@ impl SourceRequest for IdentifyPaths {
         }
         Ok((tree.revision, key.finish()))
     }
+}
+
+/// The paths that a kustomization or a chart in `directory` may name. Its file is read as words, since it may be the one
+/// that does not parse. A word that only looks like a path at worst makes a prune wait.
+async fn references(tree: &Tree, directory: &str) -> Vec<String> {
+    let mut found = BTreeSet::new();
+    for name in ["kustomization.yaml", "kustomization.yml", "Kustomization", "Chart.yaml"] {
+        let Ok(Some(file)) = tree.optional_file(&path::join(directory, name)).await else { continue };
+        let text = file.read().await.unwrap_or_default();
+        let text = String::from_utf8_lossy(&text);
+        let words = text.split(|character: char| character.is_whitespace() || "\"',[]{}=".contains(character));
+        found.extend(words.filter_map(|word| path::resolve(directory, word.trim_start_matches("file://")).ok()));
+    }
+    found.into_iter().take(limits::ENTRIES).collect()
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ use windlass_core::project::permits_repository;
 use windlass_core::settings::parameters::SourceParameters;
 use windlass_plugin::Sockets;
 use windlass_sandbox::Sandbox;
+use windlass_sandbox::tool::Limits;
 
 use crate::address::Address;
 use crate::cache::{Disk, Redis, Seal};
@@ -43,6 +44,7 @@ pub(crate) struct Shared {
     pub renders_in_use: render::InUse,
     pub fetches: Semaphore,
     pub archives: Semaphore,
+    pub render_limits: Limits,
     pub plugins: Sockets,
     /// For each plugin and kind of call, so that a slow one holds up no other.
     pub plugin_calls: Table<Semaphore>,
@@ -68,6 +70,7 @@ impl Shared {
             allowed_local_roots: config.allowed_local_roots,
             sandbox: config.sandbox,
             metrics: Metrics::default(),
+            render_limits: Limits { time: storage.render_timeout.unwrap_or(limits::RENDERER.time), ..limits::RENDERER },
             git: git::State::new(storage.repositories_limit_bytes),
             cloud: cloud::State::default(),
             http: http::State::default(),

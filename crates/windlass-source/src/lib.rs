@@ -33,7 +33,7 @@ mod tree;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use prometheus_client::registry::Registry;
 use secrecy::SecretString;
@@ -89,6 +89,8 @@ pub struct Storage {
     /// For all copies of Git repositories together. 0 means no limit.
     pub repositories_limit_bytes: u64,
     pub redis: Option<Redis>,
+    /// How long Helm, Kustomize or SOPS may run, in place of the usual limit.
+    pub render_timeout: Option<Duration>,
 }
 
 /// How old the knowledge of a remote may be.

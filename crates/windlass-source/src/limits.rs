@@ -24,6 +24,8 @@ pub const SYMLINK_BYTES: usize = 4096;
 /// Submodules in submodules, tags of tags, and archives in archives.
 pub const NESTING: usize = 10;
 pub const KUSTOMIZATIONS: usize = 2000;
+/// The documents that one chart's schema refers to.
+pub const SCHEMAS: usize = 100;
 
 /// The messages to and from the repo role.
 pub const REQUEST_BYTES: usize = 64 * MIB;
@@ -41,6 +43,9 @@ pub const CONCURRENT_PLUGIN_CALLS: usize = 8;
 pub const PLUGIN_TIME: Duration = Duration::from_secs(90);
 /// How long what a plugin answered is kept. It may have read anything, such as a vault.
 pub const PLUGIN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+
+/// How long a render is kept whose chart's schema could not be followed.
+pub const UNVALIDATED_LIFETIME: Duration = Duration::from_secs(3600);
 
 pub const GIT: Limits =
     Limits { time: Duration::from_secs(900), output_bytes: FILE_BYTES, memory_bytes: 8 << 30, file_bytes: 8 << 30 };

@@ -118,10 +118,6 @@ impl Metrics {
     pub fn connection_state(&self, url: &str) -> Option<ConnectionState> {
         self.connections.lock().get(url).cloned()
     }
-
-    pub fn connection_states(&self) -> Vec<ConnectionState> {
-        self.connections.lock().values().cloned().collect()
-    }
 }
 
 /// The encoder writes label values as they are, and an address is a user's text.

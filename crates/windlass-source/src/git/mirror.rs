@@ -34,6 +34,8 @@ const REFSPECS: [&str; 2] = ["+refs/heads/*:refs/heads/*", "+HEAD*:refs/remote/H
 /// Rewritten by every fetch. Its age tells how long a mirror has gone unused.
 pub(super) const STATE_FILE: &str = "windlass-state";
 const UNUSED_TIME: Duration = Duration::from_secs(7 * 24 * 3600);
+/// The default of `gc.autoPackLimit`. Each fetch that brings anything adds a pack.
+const MOST_PACKS: usize = 50;
 
 pub(super) struct Mirror {
     pub identity: Digest,
@@ -90,6 +92,11 @@ impl Mirror {
 
     pub fn is_damaged(&self) -> bool {
         self.damaged.load(Ordering::Relaxed)
+    }
+
+    fn pack_count(&self) -> usize {
+        let files = fs::read_dir(self.directory.join("objects/pack")).into_iter().flatten().flatten();
+        files.filter(|file| file.path().extension().is_some_and(|extension| extension == "pack")).count()
     }
 
     fn is_whole(&self) -> bool {
@@ -215,7 +222,10 @@ impl Repository {
             depth => Some(format!("--depth={depth}")),
         };
         let options = ["fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules"];
-        let arguments: Vec<&str> = options.into_iter().chain(depth.as_deref()).chain(["origin"]).collect();
+        // Otherwise `git` starts another process after each fetch, only to find that there is nothing to do.
+        let maintenance = (mirror.pack_count() < MOST_PACKS).then_some("--no-auto-maintenance");
+        let arguments: Vec<&str> =
+            options.into_iter().chain(maintenance).chain(depth.as_deref()).chain(["origin"]).collect();
 
         let began = Instant::now();
         let span = tracing::info_span!(target: "traces", "fetch", repository = mirror.url, "error.type" = tracing::field::Empty);

@@ -23,7 +23,7 @@ use super::wire::{self, ExposedSecret, Introduction, Reply, Request};
 use crate::digest::{Digest, Key};
 use crate::error::{Result, SourceError};
 use crate::request::{SourceRequest, Topic};
-use crate::{ConnectionState, Freshness, SourceSettings, limits};
+use crate::{Freshness, SourceSettings, limits};
 
 /// A render that takes its replica down must not be handed to all the others.
 const MOST_BROKEN_CALLS: usize = 3;
@@ -48,7 +48,7 @@ pub(crate) struct Client {
     ledger: Mutex<Ledger>,
     /// The repositories about which a request went unanswered.
     missed: Mutex<BTreeSet<String>>,
-    pub connection_states: Mutex<Vec<ConnectionState>>,
+
     calls: Family<[(&'static str, &'static str); 2], Counter>,
     _follower: AbortOnDropHandle<()>,
 }
@@ -75,7 +75,7 @@ impl Client {
             origin: Instant::now(),
             ledger: Mutex::default(),
             missed: Mutex::default(),
-            connection_states: Mutex::default(),
+
             calls: Family::default(),
         }
     }

@@ -18,7 +18,7 @@ use super::timeline::Timeline;
 use super::wire::{self, Introduction, Reply, Request};
 use super::{ResolvedRefs, channel};
 use crate::browse::{DescribeArtifact, DescribeChart, DescribeCommit, ListCharts, ListRefs, ListTags, Resolve};
-use crate::connections::{CheckAccess, CheckAll, CheckConnection, RecallConnection};
+use crate::connections::{CheckAccess, CheckConnection, RecallConnection};
 use crate::edits::IdentifyPaths;
 use crate::git_tree::{ListTree, OpenTree, ReadFile};
 use crate::local::Local;
@@ -88,7 +88,7 @@ impl Session {
         let answer = match method {
             wire::INTRODUCE => return self.introduce(&message).map(|()| Vec::new()),
             CheckAccess::NAME => self.answer::<CheckAccess>(&head, message).boxed(),
-            CheckAll::NAME => self.answer::<CheckAll>(&head, message).boxed(),
+
             CheckConnection::NAME => self.answer::<CheckConnection>(&head, message).boxed(),
             DescribeArtifact::NAME => self.answer::<DescribeArtifact>(&head, message).boxed(),
             DescribeChart::NAME => self.answer::<DescribeChart>(&head, message).boxed(),

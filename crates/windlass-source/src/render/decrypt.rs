@@ -42,7 +42,7 @@ pub(super) async fn manifests(job: &Job, name: &str, bytes: &[u8]) -> Result<Opt
     let Some(encrypted) = read_manifests(name, bytes) else { return Ok(None) };
     let mut plaintext = Plaintext::default();
     let mut manifests = manifest::read_file(name, &plaintext.decrypt_manifests(job, name, &encrypted).await?)?;
-    trace(&plaintext.masker(), &mut manifests, &[]);
+    trace(&plaintext.masker(), &mut manifests, None);
     Ok(Some(manifests))
 }
 
@@ -142,7 +142,9 @@ impl Plaintext {
 }
 
 /// Notes in each manifest what it holds of the values. `decoys` are the manifests that the decoys gave, if any.
-pub(super) fn trace(masker: &Masker, manifests: &mut [Manifest], decoys: &[Manifest]) {
+/// `decoys` is absent where no tool can have transformed a value.
+pub(super) fn trace(masker: &Masker, manifests: &mut [Manifest], decoys: Option<&[Manifest]>) {
+    let (missing, decoys) = (decoys.map(|_| Value::Null), decoys.unwrap_or_default());
     let by_key: HashMap<ObjectKey, &Manifest> =
         decoys.iter().map(|decoy| (ObjectKey::of(&decoy.object()), decoy)).collect();
     let are_paired = decoys.len() == manifests.len();
@@ -150,6 +152,6 @@ pub(super) fn trace(masker: &Masker, manifests: &mut [Manifest], decoys: &[Manif
         let object = manifest.object();
         // A name may be made from a value too.
         let decoy = by_key.get(&ObjectKey::of(&object)).copied().or(decoys.get(position).filter(|_| are_paired));
-        manifest.decrypted = masker.trace(&object, decoy.map(Manifest::object).as_ref());
+        manifest.decrypted = masker.trace(&object, decoy.map(Manifest::object).as_ref().or(missing.as_ref()));
     }
 }

@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::job::Job;
 
 /// Raise the number whenever the same inputs would render differently within one version.
-const FORMAT: &str = concat!("render 3 ", env!("CARGO_PKG_VERSION"));
+const FORMAT: &str = concat!("render 4 ", env!("CARGO_PKG_VERSION"));
 
 /// One way to turn files into manifests.
 pub(super) trait Renderer: Sized {

@@ -13,8 +13,11 @@ use super::stage::{SOURCE, Stage};
 use super::{Output, Subject};
 use crate::digest::Key;
 use crate::error::{Result, SourceError};
-use crate::limits;
+
 use crate::tree::{File, path};
+
+const REFUSED_DECOYS: &str = "every value of its objects is masked, since the chart fails with stand-ins for the \
+                              decrypted values; encrypt only those that are secret, as with encrypted_regex";
 
 /// A program to run on a stage, with the stage as its working directory.
 #[derive(Clone)]
@@ -70,14 +73,15 @@ impl Invocation {
             other => other,
         };
         let mut manifests = self.run_and_mark(subject, stage, &[&plaintext.files], core).await.map_err(masked)?;
-        let mut decoys = Vec::new();
+        let (mut decoys, mut warnings) = (None, Vec::new());
         if !plaintext.decoys.is_empty() {
-            // A chart may refuse the decoys. Its values are then found only as they are, quoted or in base64.
-            decoys =
-                for_decoys.run(subject, stage, &[&plaintext.files, &plaintext.decoys], core).await.unwrap_or_default();
+            let outcome = for_decoys.attempt(subject, stage, &[&plaintext.files, &plaintext.decoys], core).await;
+            let outcome = outcome.map_err(masked)?;
+            warnings.extend(outcome.is_err().then(|| REFUSED_DECOYS.to_owned()));
+            decoys = Some(outcome.unwrap_or_default());
         }
-        decrypt::trace(&masker, &mut manifests, &decoys);
-        Ok(Output { manifests, took_keys: true, ..Output::default() })
+        decrypt::trace(&masker, &mut manifests, decoys.as_deref());
+        Ok(Output { manifests, warnings, took_keys: true, ..Output::default() })
     }
 
     /// Only a chart that can make up values pays for the second render that finds them.
@@ -102,6 +106,17 @@ impl Invocation {
         plaintext: &[&BTreeMap<String, File>],
         core: &Core,
     ) -> Result<Vec<Manifest>> {
+        self.attempt(subject, stage, plaintext, core).await?
+    }
+
+    /// The inner error is about the files. The outer one says nothing of them, and may pass.
+    async fn attempt(
+        &self,
+        subject: &Subject<'_>,
+        stage: &Stage,
+        plaintext: &[&BTreeMap<String, File>],
+        core: &Core,
+    ) -> Result<Result<Vec<Manifest>>> {
         let shared = &subject.job.shared;
         let scratch = if plaintext.is_empty() { shared.scratch()? } else { shared.scratch_in_memory()? };
         let (root, home) = (scratch.path(), scratch.path().join("home"));
@@ -112,23 +127,27 @@ impl Invocation {
             directory: root.into(),
             ..Confinement::default()
         };
-        let tool = Tool::new(&self.program, root, limits::RENDERER)
+        let tool = Tool::new(&self.program, root, shared.render_limits)
             .args(&self.arguments)
             // With an empty directory for PATH, a tool finds no `git` and no plugin.
             .envs(["HOME", "TMPDIR", "PATH"].map(|name| (name, home.clone())))
             // Both tools are Go programs that live for milliseconds, a quarter of which they would spend collecting garbage.
             .envs([("GOGC", "800"), ("GOMEMLIMIT", "256MiB")])
             // A render is given one core, and would otherwise start threads for all that the node has.
-            .envs([("GOMAXPROCS", "1")]);
+            .envs([("GOMAXPROCS", "1")])
+            // Helm links kubectl, and spends a third of its start on the catalogue of kubectl's help, which it never
+            // shows. This language has a nearly empty one, and Helm's own messages are not translated.
+            // https://github.com/kubernetes/kubectl/blob/v0.34.0/pkg/util/i18n/i18n.go
+            .envs([("LANG", "ko_KR.UTF-8")]);
         let directory = path::shown(&subject.directory);
-        let output = tool.run_confined(confinement, core).await.map_err(|error| match error {
-            ToolError::Failed { program, status, stderr } => {
+        match tool.run_confined(confinement, core).await {
+            Ok(output) => Ok(manifest::read_rendered(directory, &output).map_err(Into::into)),
+            Err(ToolError::Failed { program, status, stderr }) => {
                 let stderr = stderr.replace(&format!("{}/", root.display()), "").replace(&format!("'{SOURCE}/"), "'");
-                SourceError::tool(directory, ToolError::Failed { program, status, stderr })
+                Ok(Err(SourceError::tool(directory, ToolError::Failed { program, status, stderr })))
             }
-            error => SourceError::tool(directory, error),
-        })?;
-        Ok(manifest::read_rendered(directory, &output)?)
+            Err(error) => Err(SourceError::tool(directory, error)),
+        }
     }
 }
 

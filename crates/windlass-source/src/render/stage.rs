@@ -15,7 +15,7 @@ use crate::tree::{Entry, File, Tree, archive, path};
 /// Where the source's own repository is staged. Messages are shown without it.
 pub(super) const SOURCE: &str = "source";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Stage {
     files: BTreeMap<String, File>,
     /// The files that may be encrypted, each with its own name. Only a render that is not cached looks into them.

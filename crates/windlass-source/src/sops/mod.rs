@@ -13,7 +13,6 @@ use self::keys::KeySecret;
 pub(crate) use self::keys::Keys;
 use crate::error::{Result, SourceError};
 use crate::job::Job;
-use crate::limits;
 
 /// Exit codes, from <https://github.com/getsops/sops/blob/v3.13.1/cmd/sops/codes/codes.go>.
 const NO_KEY: i32 = 128;
@@ -101,7 +100,7 @@ async fn run(
     };
     let is_federated = variables.clone().any(|(name, _)| name == "AZURE_FEDERATED_TOKEN_FILE");
     let format = file.format.as_str();
-    let tool = Tool::new(&program, home.path(), limits::RENDERER)
+    let tool = Tool::new(&program, home.path(), job.shared.render_limits)
         .args(["decrypt", "--input-type", format, "--output-type", format])
         .envs(["HOME", "GNUPGHOME", "TMPDIR", "PATH"].map(|name| (name, home.path())))
         .envs([("SOPS_AGE_KEY_FILE", identities)])

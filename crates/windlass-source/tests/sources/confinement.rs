@@ -73,12 +73,12 @@ async fn a_chart_s_options_and_dependencies_stay_inside() {
 }
 
 #[tokio::test]
-async fn a_chart_s_schema_reaches_neither_files_nor_the_network() {
+async fn a_chart_s_schema_reaches_no_file_and_helm_no_network() {
     let lab = Lab::new();
     write_chart(&lab.repo, "app", "web", "");
     lab.repo.write("app/values.schema.json", json!({"$ref": lab.url("schema.json")}).to_string()).commit();
     assert!(lab.render(json!({})).await.warnings[0].contains("were not validated"));
-    assert_eq!(lab.web.count("schema.json"), 0);
+    assert_eq!(lab.web.count("schema.json"), 1, "only Windlass itself may ask");
 
     let schema = json!({"$ref": format!("file://{}/a.yaml", outside(&lab)[1])}).to_string();
     let subchart = tar_gz(&[("db/Chart.yaml", &chart_file("db", json!([]))), ("db/values.schema.json", &schema)]);

@@ -63,7 +63,7 @@ async fn a_login_in_the_address_works_and_is_never_shown() {
     lab.refuses(json!({}), "credentials").await;
     lab.web.intercept(|_| Some(Reply::new(403, &[("Content-Type", "text/plain")], "you sent hunter/2")));
     let message = lab.refuses(json!({"repoURL": url}), "you sent").await;
-    assert!(!format!("{message} {:?}", lab.sources.connection_states()).contains("hunter"), "{message}");
+    assert!(!format!("{message} {:?}", lab.connection_state(&url).await).contains("hunter"), "{message}");
 }
 
 #[tokio::test]
@@ -300,8 +300,7 @@ async fn a_repository_that_nothing_uses_has_a_state_once_it_is_checked() {
     for (path, kind) in [("shop.git", "git"), ("charts", "helm")] {
         for password in [PASSWORD, "wrong"] {
             log_in(&mut lab, "repository", path, &[("type", kind), ("password", password)]);
-            let state =
-                lab.sources.check_connections().await.into_iter().find(|state| state.url == lab.url(path)).unwrap();
+            let state = lab.check_connection().await;
             assert_eq!(state.successful, password == PASSWORD, "{state:?}");
         }
     }

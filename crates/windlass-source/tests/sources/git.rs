@@ -69,7 +69,7 @@ async fn in_an_outage_a_fresh_render_fails_and_a_cached_or_pinned_one_does_not()
     assert!(lab.send(&failing).await.is_err());
     assert_eq!(lab.web.count("/info/refs"), 5, "a failure is shared too, with its three retries");
     assert_eq!((lab.metric("argocd_git_fetch_fail_total"), lab.metric("windlass_repository_connected")), (1, 0));
-    assert!(lab.renderer().connection_states()[0].message.contains("503"));
+    assert!(lab.connection_state(&lab.url("shop.git")).await.message.contains("503"));
     let cached = RenderRequest { freshness: Freshness::Cached, ..lab.request(json!({})) };
     let pinned = RenderRequest { revisions: vec![first.clone()], ..lab.request(json!({})) };
     for request in [&cached, &pinned] {
@@ -81,7 +81,7 @@ async fn in_an_outage_a_fresh_render_fails_and_a_cached_or_pinned_one_does_not()
         lab.send(&RenderRequest { revisions: vec![second.clone()], ..cached }).await.unwrap().revisions,
         [second]
     );
-    assert!(lab.renderer().connection_states()[0].successful);
+    assert!(lab.connection_state(&lab.url("shop.git")).await.successful);
 }
 
 #[tokio::test]
@@ -165,4 +165,15 @@ async fn a_git_tree_lists_and_reads_from_the_fetch_that_renders_use() {
     assert_eq!(tree.files().await.unwrap(), ["app/a.yaml", "app/x/b.json", "link.json"]);
     assert_eq!(tree.read("link.json").await.unwrap(), b"{}");
     assert!(tree.read("out.json").await.is_err());
+}
+
+#[tokio::test]
+async fn the_packs_of_many_fetches_are_merged() {
+    let lab = Lab::new();
+    for number in 0..55 {
+        lab.repo.write("app/a.yaml", config_map(&format!("a{number}"))).commit();
+        assert_eq!(lab.names(json!({})).await, [format!("a{number}")]);
+    }
+    let mirror = std::fs::read_dir(lab.directory.join("data/git")).unwrap().next().unwrap().unwrap().path();
+    assert!(std::fs::read_dir(mirror.join("objects/pack")).unwrap().count() < 50);
 }

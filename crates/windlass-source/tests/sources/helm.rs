@@ -219,3 +219,29 @@ async fn the_dependencies_of_a_local_dependency_are_built_too() {
     needs("bottom", json!([local("middle")])).commit();
     lab.refuses(json!({}), "10 levels").await;
 }
+
+#[tokio::test]
+async fn values_are_validated_against_the_schemas_that_a_chart_or_its_subchart_refers_to() {
+    let mut lab = lab_with_chart("size: 1\n");
+    let serve =
+        |name: &str, schema: serde_json::Value| std::fs::write(lab.directory.join(name), schema.to_string()).unwrap();
+    serve("a.json", json!({"$id": lab.url("a.json"), "size": {"$ref": "#/inner"}, "inner": {"$ref": "b.json"}}));
+    serve("b.json", json!({"type": "integer", "properties": {"again": {"$ref": "a.json#/size"}}}));
+    let schema =
+        json!({"$id": lab.url("values.schema.json"), "properties": {"size": {"$ref": "a.json#/size"}}}).to_string();
+    let subchart = tar_gz(&[("db/Chart.yaml", &chart_file("db", json!([]))), ("db/values.schema.json", &schema)]);
+    lab.repo.write("app/values.schema.json", &schema).write("app/charts/db-1.0.0.tgz", subchart).commit();
+    assert_eq!(lab.render(json!({"helm": {"values": "db: {size: 2}"}})).await.warnings, [""; 0]);
+    for values in ["size: large", "db: {size: large}"] {
+        lab.refuses(json!({"helm": {"values": values}}), "integer").await;
+    }
+
+    lab.set("kustomize.buildOptions", "--enable-helm");
+    write_chart(&lab.repo, "over/charts/own", "own", "size: 1\n");
+    lab.repo.write("over/charts/own/values.schema.json", &schema);
+    let with_size = |size| json!({"helmCharts": [{"name": "own", "valuesInline": {"size": size}}]}).to_string();
+    lab.repo.write("over/kustomization.yaml", with_size(json!(1))).commit();
+    assert_eq!(lab.names(json!({"path": "over"})).await, ["own"]);
+    lab.repo.write("over/kustomization.yaml", with_size(json!("large"))).commit();
+    lab.refuses(json!({"path": "over"}), "integer").await;
+}

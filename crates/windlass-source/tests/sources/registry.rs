@@ -61,7 +61,7 @@ async fn a_chart_is_pulled_by_version_by_range_as_an_artifact_and_as_a_dependenc
         "repository",
         &[("url", &charts), ("type", "helm"), ("enableOCI", "true"), ("username", "ann"), ("password", "hunter2")],
     );
-    assert!(lab.sources.check_connections().await[0].successful);
+    assert!(lab.check_connection().await.successful);
     for (wanted, version) in [("1.0.0", "1.0.0"), ("1.x", "1.1.0+build"), ("1.1.0+build", "1.1.0+build")] {
         let rendered = lab.render(at(wanted)).await;
         assert_eq!((&rendered.revisions[0][..], &data(&rendered, "db")["version"]), (version, &json!(version)));

@@ -47,7 +47,6 @@ async fn every_question_has_the_answer_that_it_has_at_home() {
             format!("{:?}", sources.check_access(secret).await),
             sources.connection_state(secret, true).await.unwrap().url,
             sources.connection_state(secret, false).await.unwrap().successful.to_string(),
-            sources.check_connections().await.len().to_string(),
         ]);
     }
     assert_eq!(answers[0], answers[1]);

@@ -139,9 +139,22 @@ async fn a_full_stalled_or_dead_redis_fails_no_render_and_is_used_again() {
 }
 
 #[tokio::test]
+async fn a_render_is_stopped_at_the_time_that_is_set() {
+    let lab = Lab::new();
+    write_chart(&lab.repo, "app", "web", "");
+    lab.repo
+        .write("app/templates/slow.yaml", "{{ range until 99999 }}{{ range until 99999 }}{{ end }}{{ end }}")
+        .commit();
+    let (_directory, sources) =
+        renderer(Storage { render_timeout: Some(std::time::Duration::from_secs(1)), ..Storage::default() });
+    let message = sources.render(&lab.request(json!({}))).await.unwrap_err().to_string();
+    assert!(message.contains("the limit of 1 seconds"), "{message}");
+}
+
+#[tokio::test]
 async fn the_mirrors_unused_for_longest_make_room_and_come_back_when_needed() {
     let lab = Lab::new();
-    let (directory, sources) = renderer(Storage { repositories_limit_bytes: 250_000, redis: None });
+    let (directory, sources) = renderer(Storage { repositories_limit_bytes: 250_000, ..Storage::default() });
     let mut random = fastrand::Rng::with_seed(1);
     let requests = ["a", "b", "c"].map(|name| {
         let ballast: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(100_000).collect();

@@ -129,6 +129,19 @@ async fn what_a_chart_makes_of_a_value_is_traced_and_its_errors_are_masked() {
     assert_eq!(object["data"].to_string().replace('+', ""), r#"{"login":"","loud":"","plain":"shown"}"#);
     let failing = json!({"helm": {"valueFiles": ["secrets.yaml"], "values": "fail: true"}});
     assert!(!lab.refuses(failing, "++++").await.contains(HUSH));
+
+    // Either chart tells the real value from its stand-in, so that the second render has nothing to compare with.
+    let object = format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: made}}, data: {made}}}");
+    for (otherwise, warnings) in [("{{ fail \"wrong\" }}", 1), ("", 0)] {
+        let template =
+            format!("---\n{{{{ if eq .Values.password {HUSH:?} }}}}{object}{{{{ else }}}}{otherwise}{{{{ end }}}}");
+        lab.repo.write("app/templates/out.yaml", template).commit();
+        let rendered = lab.render(json!({"helm": {"valueFiles": ["secrets.yaml"]}})).await;
+        let mut object = rendered.manifests[0].object();
+        rendered.manifests[0].decrypted.masker().objects(None, [&mut object]);
+        assert_eq!(object["data"].to_string().replace('+', ""), r#"{"login":"","loud":"","plain":""}"#);
+        assert_eq!(rendered.warnings.len(), warnings);
+    }
 }
 
 #[tokio::test]

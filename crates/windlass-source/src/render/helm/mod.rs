@@ -1,10 +1,12 @@
 //! Renders a chart with `helm template`.
 
+pub(super) mod bundle;
 mod dependencies;
 mod ignore;
-pub(super) mod schema;
+mod schema;
 pub(super) mod values;
 
+use jiff::Timestamp;
 use windlass_api::{HelmSource, SourceType};
 use windlass_sandbox::tool::Core;
 
@@ -16,6 +18,7 @@ use super::stage::Stage;
 use super::{Output, Subject, overrides};
 use crate::digest::Key;
 use crate::error::{Result, SourceError};
+use crate::limits;
 use crate::tree::{Tree, path};
 
 /// Where the chart is staged.
@@ -54,18 +57,24 @@ impl Renderer for HelmRenderer {
 
     async fn run(&self, subject: &Subject<'_>) -> Result<Output> {
         let plaintext = self.stage.decrypt(subject.job).await?;
+        let (stage, outside) = match self.validates {
+            true => Box::pin(bundle::with_local_schemas(subject, &self.stage)).await?,
+            false => (self.stage.clone(), None),
+        };
         let core = Core::acquire().await;
-        let outside = if self.validates { schema::find_outside_reference(&self.stage).await? } else { None };
         let [helm, for_decoys] = [outside.is_some(), true].map(|skips_schema| {
             let mut helm = self.helm.clone();
             helm.arguments.extend(skips_schema.then(|| "--skip-schema-validation".into()));
             helm.arguments.extend(["--", &self.release, CHART].map(String::from));
             helm
         });
-        let warning =
-            |reference| format!("the chart's values were not validated: {reference}, and a render has no network");
-        let output = helm.render(subject, (&self.stage, &plaintext), &for_decoys, &core).await?;
-        Ok(Output { warnings: outside.map(warning).into_iter().collect(), ..output })
+        let mut output = helm.render(subject, (&stage, &plaintext), &for_decoys, &core).await?;
+        if let Some(reason) = outside {
+            output.warnings.push(format!("the chart's values were not validated: {reason}"));
+            // The address may answer again.
+            output.expires_at = Timestamp::now().checked_add(limits::UNVALIDATED_LIFETIME).ok();
+        }
+        Ok(output)
     }
 }
 

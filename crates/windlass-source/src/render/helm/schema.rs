@@ -6,13 +6,13 @@ use crate::error::{Result, SourceError};
 use crate::render::stage::Stage;
 use crate::tree::archive;
 
-const SCHEMA_FILE: &str = "values.schema.json";
+pub(super) const SCHEMA_FILE: &str = "values.schema.json";
 /// The meta-schemas that Helm has built in.
 const DRAFTS: [&str; 6] =
     ["schema", "draft-04/schema", "draft-06/schema", "draft-07/schema", "draft/2019-09/schema", "draft/2020-12/schema"];
 
 /// Describes a reference that leaves its schema, in any staged chart or packaged subchart. One to a file is an error.
-pub(in crate::render) async fn find_outside_reference(stage: &Stage) -> Result<Option<String>> {
+pub(super) async fn find_outside_reference(stage: &Stage) -> Result<Option<String>> {
     // Helm cleans the names in an archive in ways of its own, so whatever could come out as such a file is looked at.
     let matters = |path: &str| path.contains(SCHEMA_FILE) || (path.contains("charts") && path.contains(".tgz"));
     let (mut files, mut found) = (Vec::new(), None);
@@ -38,7 +38,7 @@ pub(in crate::render) async fn find_outside_reference(stage: &Stage) -> Result<O
     Ok(found)
 }
 
-fn outside_references(schema: &Value) -> Vec<&str> {
+pub(super) fn outside_references(schema: &Value) -> Vec<&str> {
     let is_built_in = |url: &str| {
         let rest = url.trim_end_matches('#').split_once("://json-schema.org/");
         rest.is_some_and(|(scheme, draft)| matches!(scheme, "http" | "https") && DRAFTS.contains(&draft))

@@ -16,7 +16,7 @@ use windlass_sandbox::tool::Core;
 
 use self::gather::Root;
 use super::driver::Renderer;
-use super::helm::schema;
+use super::helm::bundle;
 use super::invocation::{self, Invocation};
 use super::stage::Stage;
 use super::{Output, Subject};
@@ -83,15 +83,17 @@ impl Renderer for KustomizeRenderer {
         for generator in &self.generators {
             Box::pin(generator.run(subject.job, &mut plaintext)).await?;
         }
-        let core = Core::acquire().await;
-        if self.kustomize.has_charts
-            && let Some(reference) = schema::find_outside_reference(&self.stage).await?
-        {
+        let (stage, outside) = match self.kustomize.has_charts {
+            true => Box::pin(bundle::with_local_schemas(subject, &self.stage)).await?,
+            false => (self.stage.clone(), None),
+        };
+        if let Some(reason) = outside {
             return Err(SourceError::Unsupported(format!(
-                "{reference}; under Kustomize, a reference out of a chart's schema"
+                "{reason}; under Kustomize, a chart's schema that cannot be followed"
             )));
         }
-        self.kustomize.render(subject, (&self.stage, &plaintext), &self.kustomize, &core).await
+        let core = Core::acquire().await;
+        self.kustomize.render(subject, (&stage, &plaintext), &self.kustomize, &core).await
     }
 }
 

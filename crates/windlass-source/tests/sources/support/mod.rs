@@ -126,6 +126,17 @@ impl Lab {
         message
     }
 
+    /// How the last contact with this repository went.
+    pub async fn connection_state(&self, url: &str) -> windlass_source::ConnectionState {
+        let secret = SettingsSecret { data: [("url".to_owned(), url.into())].into(), ..SettingsSecret::default() };
+        self.sources.connection_state(&secret, false).await.unwrap()
+    }
+
+    /// Tries the only Secret's repository now.
+    pub async fn check_connection(&self) -> windlass_source::ConnectionState {
+        self.sources.connection_state(&self.settings.secrets[0], true).await.unwrap()
+    }
+
     /// The sum of a metric over its labels.
     pub fn metric(&self, name: &str) -> usize {
         metric(self.renderer(), name, "")

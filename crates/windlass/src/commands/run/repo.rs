@@ -41,6 +41,9 @@ pub(super) struct RepoFlags {
     /// How many Helm and Kustomize processes run at a time [default: one for each core, up to 4]
     #[arg(long, env = "WINDLASS_RENDER_PARALLELISM", value_name = "COUNT")]
     render_parallelism: Option<NonZero<u16>>,
+    /// How long one run of Helm, Kustomize or SOPS may take [default: 90s]
+    #[arg(long, env = "WINDLASS_RENDER_TIMEOUT", value_name = "DURATION", value_parser = length)]
+    render_timeout: Option<std::time::Duration>,
     /// Share renders with other replicas through redis://HOST:PORT or rediss://HOST:PORT
     #[arg(long, env = "WINDLASS_REDIS_URL", value_name = "URL", hide_env_values = true)]
     redis_url: Option<SecretString>,
@@ -69,7 +72,11 @@ impl RepoFlags {
         let (password, ca_file) = (self.redis_password.clone(), self.redis_ca_file.clone());
         let redis = self.redis_url().map(|url| RedisConfig { url, password, ca_file, lifetime: self.redis_lifetime });
         let repositories_limit_bytes = u64::from(self.repositories_limit_mib) << 20;
-        Ok(Storage { repositories_limit_bytes, redis: redis.map(Redis::start).transpose()? })
+        Ok(Storage {
+            repositories_limit_bytes,
+            render_timeout: self.render_timeout,
+            redis: redis.map(Redis::start).transpose()?,
+        })
     }
 }
 

@@ -52,12 +52,43 @@ fn a_prune_waits_through_a_restart_for_a_sibling_that_the_same_commit_broke() {
     case.start_windlass();
     old.refresh();
     old.until("the wait to go on", names_sibling);
+    case.windlass().kill();
+    let later = case.commit(&[note("stays", "2")]);
+    case.start_windlass();
+    old.until("the wait to outlast a commit too", |app| {
+        app["status"]["operationState"]["syncResult"]["revision"] == later && names_sibling(app)
+    });
 
     let fixed = case.repo.write_objects("new/data.yaml", &[note("data", "1")]).commit();
     new.refresh();
     await_owner(&case, &new.name);
     old.refresh();
     old.await_deployed(&fixed);
+    assert_eq!(uid(&case), before);
+}
+
+#[test]
+fn a_prune_waits_for_a_broken_sibling_whose_base_the_commit_changed() {
+    let case = Case::new("move-to-base");
+    case.repo.write("new/kustomization.yaml", "resources: [../middle]\n");
+    case.repo.write("middle/kustomization.yaml", "resources:\n- ../base\n");
+    case.repo.write("base/kustomization.yaml", "resources: [objects.yaml]\n");
+    case.repo.write_objects("base/objects.yaml", &[note("other", "1")]);
+    let commit = case.commit(&[note("stays", "1"), note("data", "1")]);
+    let (old, new) = (case.app(automated()), case.other_app("new", automated()));
+    [&old, &new].into_iter().for_each(|app| drop(app.await_deployed(&commit)));
+    let before = uid(&case);
+    case.repo.write("new/kustomization.yaml", "resources: [../middle\n").commit();
+    new.refresh();
+    new.await_condition("ComparisonError");
+
+    case.repo.write_objects("base/objects.yaml", &[note("other", "1"), note("data", "1")]);
+    case.commit(&[note("stays", "1")]);
+    old.refresh();
+    old.until("the wait for the sibling", |app| text(&app["status"]["operationState"]["message"]).contains(&new.name));
+    case.repo.write("new/kustomization.yaml", "resources: [../middle]\n").commit();
+    new.refresh();
+    await_owner(&case, &new.name);
     assert_eq!(uid(&case), before);
 }
 
