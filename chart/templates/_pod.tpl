@@ -46,6 +46,9 @@ WINDLASS_IDENTITY: $(POD_NAME)
 {{- end }}
 {{- if has $role (list "all" "server") }}
 WINDLASS_LISTEN: "{{ $host }}:8080"
+{{- if and $.Values.dex.enabled (not (pick $.Values.config.params "server.dex.server" "server.dex.server.strict.tls")) }}
+WINDLASS_DEX_SERVER_STRICT_TLS: "true"
+{{- end }}
 {{- if $.Values.admission.enabled }}
 WINDLASS_ADMISSION_LISTEN: "{{ $host }}:8443"
 {{- if $.Values.admission.createCertificate }}

@@ -31,7 +31,7 @@ const LAYERS: [(&str, &str); 24] = [
     ("agent", "api core policy http cluster mtls"),
     (
         "server",
-        "api core policy reconcile template wire http cluster store sandbox source inspect appset notify plan agent",
+        "api core policy reconcile template wire http mtls cluster store sandbox source inspect appset notify plan agent",
     ),
     ("ui", ""),
     ("testbed", ""),

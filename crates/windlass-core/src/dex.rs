@@ -4,6 +4,7 @@ mod config;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
+use ring::hmac;
 use sha2::{Digest, Sha256};
 
 pub use self::config::{ConfigError, Configuration, Declared, Listeners, PARAMETERS, SERVER_SECRET};
@@ -23,4 +24,13 @@ pub const FEDERATED_SCOPE: &str = "federated:id";
 /// <https://github.com/argoproj/argo-cd/blob/v3.4.3/util/settings/settings.go>
 pub fn client_secret(server_key: &[u8]) -> String {
     format!("{:.40}", URL_SAFE.encode(Sha256::digest(server_key)))
+}
+
+/// The name in the certificate of a Dex that Windlass runs.
+pub const CERTIFICATE_NAME: &str = "dexserver";
+
+/// What that certificate is made from. Dex and the servers both read `server.secretkey`, so neither must tell the other.
+pub fn certificate_seed(server_key: &[u8]) -> [u8; 32] {
+    let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, server_key), b"dex certificate");
+    Sha256::digest(tag).into()
 }

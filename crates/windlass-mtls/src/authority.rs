@@ -40,3 +40,15 @@ impl Authority {
         Ok(Issued { certificate: parameters.signed_by(&key, &self.0)?.pem(), key: key.serialize_pem() })
     }
 }
+
+impl Issued {
+    /// A self-signed certificate that is the same wherever it is made from this secret seed, so that both ends of a
+    /// connection know it. Ed25519 signs without randomness.
+    pub fn from_seed(seed: &[u8; 32], name: &str) -> Result<Self, IssueError> {
+        /// What comes before the seed in a PKCS #8 key: <https://www.rfc-editor.org/rfc/rfc8410#section-7>
+        const HEADER: &[u8] = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
+        let key = KeyPair::try_from([HEADER, seed].concat())?;
+        let certificate = CertificateParams::new([name.to_owned()])?.self_signed(&key)?;
+        Ok(Self { certificate: certificate.pem(), key: key.serialize_pem() })
+    }
+}

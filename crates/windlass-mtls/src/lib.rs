@@ -113,7 +113,8 @@ impl InternalTls {
     }
 }
 
-fn has_name(certificate: &CertificateDer<'_>, name: &'static str) -> bool {
+/// Whether the certificate is good for this host.
+pub fn has_name(certificate: &CertificateDer<'_>, name: &str) -> bool {
     match (ParsedCertificate::try_from(certificate), ServerName::try_from(name)) {
         (Ok(certificate), Ok(name)) => rustls::client::verify_server_name(&certificate, &name).is_ok(),
         _ => false,

@@ -74,7 +74,7 @@ impl Server {
         // The key alone is not kept: as in Argo CD, no local token is valid without its Secret.
         config.key = server_key.as_ref().and_then(|key| Key::new(key.expose_secret()));
         if let Some(key) = server_key.as_ref().filter(|_| config.dex.is_some()) {
-            let route = self.site().dex.route(config.text("url"), &config.secrets);
+            let route = self.site().dex.route(config.text("url"), &config.secrets, key.expose_secret());
             let settings = ProviderSettings::of_dex(route, key.expose_secret());
             config.provider = Some(Provider::new(settings, earlier.provider.as_ref()));
         }

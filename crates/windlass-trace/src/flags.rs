@@ -27,9 +27,9 @@ pub struct TraceFlags {
     /// Send traces to this OpenTelemetry collector, by OTLP over gRPC
     #[arg(long, env = "WINDLASS_OTLP_ADDRESS", value_name = "HOST:PORT")]
     pub otlp_address: Option<String>,
-    /// Reach the collector without TLS
-    #[arg(long, env = "WINDLASS_OTLP_INSECURE", value_name = "BOOL", default_value = "true", num_args = 0..=1, default_missing_value = "true", action = clap::ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new())]
-    pub otlp_insecure: bool,
+    /// Reach the collector without TLS [default: true, unless headers would leave this host]
+    #[arg(long, env = "WINDLASS_OTLP_INSECURE", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", action = clap::ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new())]
+    pub otlp_insecure: Option<bool>,
     /// Headers for the collector, as NAME=VALUE,NAME=VALUE; give a token by the variable
     #[arg(long, env = "WINDLASS_OTLP_HEADERS", value_name = "HEADERS", hide_env_values = true)]
     pub otlp_headers: Option<SecretString>,
@@ -51,10 +51,12 @@ impl TraceFlags {
             return Err(FlagError::Ratio(self.otlp_sample_ratio));
         }
         let (authority, is_encrypted) = endpoint(address).ok_or(FlagError::Address)?;
+        let headers = headers(self.otlp_headers.as_ref().map_or("", ExposeSecret::expose_secret))?;
+        let chosen = is_encrypted.or(self.otlp_insecure.map(|is_insecure| !is_insecure));
         let collector = Collector {
+            is_encrypted: chosen.unwrap_or_else(|| needs_tls(&authority, &headers)),
             authority,
-            is_encrypted: is_encrypted.unwrap_or(!self.otlp_insecure),
-            headers: headers(self.otlp_headers.as_ref().map_or("", ExposeSecret::expose_secret))?,
+            headers,
             resource: resource(service, self.otlp_attrs.as_deref().unwrap_or_default())?,
         };
         Exporter::start(collector, self.otlp_sample_ratio).map(Some).map_err(FlagError::Start)
@@ -72,6 +74,13 @@ fn endpoint(address: &str) -> Option<(Authority, Option<bool>)> {
     };
     let authority = uri.authority().filter(|found| found.port().is_some() && !found.as_str().contains('@'))?;
     (matches!(uri.path(), "" | "/") && !authority.host().is_empty()).then(|| (authority.clone(), is_encrypted))
+}
+
+/// Spans hold no secrets, but headers are nearly always a token.
+fn needs_tls(authority: &Authority, headers: &HeaderMap) -> bool {
+    let host = authority.host().trim_matches(['[', ']']);
+    let is_loopback = host == "localhost" || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback());
+    !headers.is_empty() && !is_loopback
 }
 
 fn entries(list: &str) -> impl Iterator<Item = &str> {
@@ -110,6 +119,13 @@ mod tests {
         for wrong in ["collector", ":4317", "http://collector:4318/v1/traces", "ftp://a:1", "me:secret@a:1", "a b:1"] {
             assert_eq!(read(wrong), None, "{wrong}");
         }
+    }
+
+    #[test]
+    fn by_default_no_header_leaves_the_host_in_clear() {
+        let needs = |address: &str, list| needs_tls(&address.parse().unwrap(), &headers(list).unwrap());
+        assert!(needs("collector:4317", "key=1") && needs("10.0.0.1:4317", "key=1"));
+        assert!(!needs("collector:4317", "") && !needs("localhost:4317", "key=1") && !needs("[::1]:4317", "key=1"));
     }
 
     #[test]

@@ -69,6 +69,8 @@ pub struct Configuration {
     /// The same with its references as they were written, and without the secret of Windlass's client.
     pub masked_text: String,
     pub serves_tls: bool,
+    /// Secret, since the key of its own certificate follows from it.
+    pub certificate_seed: [u8; 32],
     /// What Dex takes only from its environment.
     pub variables: Vec<(&'static str, String)>,
     /// The fields that look like a reference, and name nothing. Dex may know them as variables.
@@ -204,7 +206,15 @@ impl Declared {
         }
         let mut variables = vec![("DEX_CONTINUE_ON_CONNECTOR_FAILURE", value(parameters, CONTINUES).to_owned())];
         variables.retain(|(_, value)| !value.is_empty());
-        Configuration { text: yaml::to_string(&config).into(), masked_text, serves_tls, variables, unresolved }
+        let certificate_seed = super::certificate_seed(server_key);
+        Configuration {
+            text: yaml::to_string(&config).into(),
+            certificate_seed,
+            masked_text,
+            serves_tls,
+            variables,
+            unresolved,
+        }
     }
 }
 

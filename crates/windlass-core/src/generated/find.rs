@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{Field, Kind, decoded, is_hash_of, name_of, replaced, split_hash};
+use super::{Field, Kind, certificates, decoded, is_hash_of, name_of, replaced, split_hash};
 use crate::manifest::Manifest;
 use crate::object::{ObjectKey, text};
 use crate::unstable::{Segment, differing_fields};
@@ -55,7 +55,8 @@ pub fn mark(manifests: &mut [Manifest], other: &[Manifest]) {
             // The password is one that the user has set, and shows nowhere else. A live hash would hide its change.
             field.kind = Kind::Other;
         } else if is_secret {
-            (field.kind, field.stable) = lines(&ours, &theirs).unwrap_or((Kind::Value, String::new()));
+            let names = Some(certificates::names(&ours)).filter(|names| *names == certificates::names(&theirs));
+            (field.kind, field.stable) = lines(&ours, &theirs).unwrap_or((Kind::Value, names.unwrap_or_default()));
         } else if !values.is_empty() {
             field.kind = beside_secrets(&field.pointer, &ours);
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use super::certificates::{Candidate, Renewal};
 use super::{Field, Kind, decoded, is_hash_of, name_of, replaced, split_hash};
 use crate::approval::ApprovalKey;
 use crate::desired::{Declared, Desired};
@@ -27,6 +28,7 @@ struct Side<'a> {
 struct Secrets {
     /// Each rendered value that is not the live one, with that.
     kept: Vec<(String, String)>,
+    renewal: Renewal,
     exist: bool,
     /// Whether a sync would change none of their keys.
     are_as_live: bool,
@@ -42,11 +44,12 @@ pub fn keep(desired: &Desired, live: &HashMap<ObjectKey, Value>, key: &ApprovalK
     let mut sides: Vec<Side<'_>> = generating
         .map(|declared| Side { declared, object: declared.manifest.object(), live: live.get(&declared.key) })
         .collect();
+    let renewal = Renewal::of(&Vec::from_iter(sides.iter().flat_map(Side::candidates)));
     let kept: Vec<_> = sides
         .iter()
-        .flat_map(|side| side.kept_values().into_iter().map(|pair| (&*side.declared.key.namespace, pair)))
+        .flat_map(|side| side.kept_values(&renewal).into_iter().map(|pair| (&*side.declared.key.namespace, pair)))
         .collect();
-    sides.iter_mut().for_each(|side| side.keep_secret(&kept));
+    sides.iter_mut().for_each(|side| side.keep_secret(&kept, &renewal));
 
     let secrets = || sides.iter().filter(|side| side.declared.key.is_secret());
     let stable = secrets().map(|side| {
@@ -59,6 +62,7 @@ pub fn keep(desired: &Desired, live: &HashMap<ObjectKey, Value>, key: &ApprovalK
         mark: key.hash("checksum", MARK_BYTES),
         tag: key.hash(&Value::from_iter(stable).to_string(), TAG_BYTES),
         kept: kept.into_iter().map(|(_, pair)| pair).collect(),
+        renewal,
     };
     let mut changed = sides.iter_mut().map(|side| Arc::new(side.declared.with_object(side.follow(&secrets))));
     let objects = desired
@@ -77,16 +81,24 @@ impl<'a> Side<'a> {
         keys.map(|(field, key)| (field, key, live(key))).collect()
     }
 
-    fn kept_values(&self) -> Vec<(String, String)> {
+    fn candidates(&self) -> Vec<Candidate<'a>> {
         let values = self.secret_fields().into_iter().filter(|(field, ..)| field.kind == Kind::Value);
-        let pairs = values.filter_map(|(field, _, live)| field.text(&self.object).zip(decoded(live?)));
-        pairs.filter(|(rendered, live)| rendered != live).collect()
+        let candidate = |(field, _, live): (&'a Field, _, Option<&str>)| {
+            Some(Candidate { rendered: field.text(&self.object)?, names: &field.stable, live: live.and_then(decoded) })
+        };
+        values.filter_map(candidate).collect()
+    }
+
+    fn kept_values(&self, renewal: &Renewal) -> Vec<(String, String)> {
+        let pairs = self.candidates().into_iter().filter_map(|value| Some((value.rendered, value.live?)));
+        pairs.filter(|(rendered, live)| rendered != live && !renewal.covers(rendered)).collect()
     }
 
     /// `kept` has the namespace of each value, which no commit may bring to another where it was not before.
-    fn keep_secret(&mut self, kept: &[(&str, (String, String))]) {
+    fn keep_secret(&mut self, kept: &[(&str, (String, String))], renewal: &Renewal) {
         for (field, key, live) in self.secret_fields() {
             let value = match (&field.kind, live, field.text(&self.object)) {
+                (Kind::Value, _, Some(text)) if renewal.covers(&text) => BASE64_STANDARD.encode(text),
                 (Kind::Value, Some(live), _) => live.to_owned(),
                 (_, _, None) => continue,
                 (Kind::Hash, Some(live), Some(text))
@@ -141,7 +153,7 @@ impl Secrets {
                 let is_same = |(value, live): &&(String, String)| *value == pem && super::find::is_certificate(live);
                 match (self.kept.iter().find(is_same), live) {
                     (Some(pair), _) => replaced(&rendered, [pair].into_iter()),
-                    (None, Some(live)) if !self.kept.is_empty() => live.to_owned(),
+                    (None, Some(live)) if !self.kept.is_empty() && !self.renewal.covers(&pem) => live.to_owned(),
                     (None, _) => rendered,
                 }
             }

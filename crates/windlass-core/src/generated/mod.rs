@@ -1,5 +1,6 @@
 //! Passwords, keys and certificates that a chart makes up anew in every render. The live ones stay.
 
+mod certificates;
 mod find;
 mod keep;
 #[cfg(test)]
@@ -31,7 +32,7 @@ pub struct Field {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Kind {
-    /// The value of a Secret's key.
+    /// The value of a Secret's key. For a certificate, [`Field::stable`] has its names.
     Value,
     /// A salted hash, as `htpasswd` makes it, of a password that is not generated. [`Field::stable`] has that password.
     Hash,

@@ -106,6 +106,42 @@ fn a_secret_that_is_made_anew_takes_the_webhook_along() {
 }
 
 #[test]
+fn a_new_host_name_renews_a_certificate_with_its_authority_and_nothing_else() {
+    let with_host = |host: &'static str| {
+        move |luck: &str| {
+            let key = || rcgen::KeyPair::generate().unwrap();
+            let mut parameters = rcgen::CertificateParams::default();
+            parameters.distinguished_name.push(rcgen::DnType::CommonName, "authority");
+            let (authority, own) = (rcgen::CertifiedIssuer::self_signed(parameters, key()).unwrap(), key());
+            let leaf = rcgen::CertificateParams::new([host.to_owned()]).unwrap().signed_by(&own, &authority).unwrap();
+            let secret = |name, data| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data});
+            let mut objects = chart(luck, "old");
+            objects[0] = secret(
+                "leaf",
+                json!({"tls.crt": leaf.pem(), "tls.key": own.serialize_pem(), "signing.key": key().serialize_pem(), "password": format!("password-{luck}")}),
+            );
+            objects[2]["webhooks"][0]["clientConfig"]["caBundle"] = BASE64_STANDARD.encode(authority.pem()).into();
+            objects.push(secret(
+                "authority",
+                json!({"tls.crt": authority.pem(), "tls.key": authority.key().serialize_pem()}),
+            ));
+            objects
+        }
+    };
+    let live = synced(&marked(with_host("a"), "first"), &[]);
+    let same = synced(&marked(with_host("a"), "first"), &live);
+    assert_eq!(same, live);
+
+    let render = marked(with_host("b"), "later");
+    let (after, mut wanted) = (synced(&render, &live), stored(render[0].object()));
+    ["signing.key", "password"].into_iter().for_each(|key| wanted["data"][key] = live[0]["data"][key].clone());
+    assert_eq!([&after[0], &after[2], &after[3]], [&wanted, &render[2].object(), &stored(render[3].object())]);
+    assert_ne!(checksum(&after), checksum(&live));
+    assert_eq!(synced(&render, &[&after[..1], &live[1..]].concat()), after, "the later waves must follow the first");
+    assert_eq!(synced(&marked(with_host("b"), "later"), &after), after);
+}
+
+#[test]
 fn a_salted_hash_stays_until_its_password_is_changed() {
     let login = |password: &'static str| {
         move |luck: &str| {

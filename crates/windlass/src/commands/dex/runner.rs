@@ -14,8 +14,8 @@ use secrecy::ExposeSecret;
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 use windlass_cluster::Api;
-use windlass_core::dex::Configuration;
-use windlass_mtls::{Authority, CERTIFICATE, Issued, KEY};
+use windlass_core::dex::{CERTIFICATE_NAME, Configuration};
+use windlass_mtls::{CERTIFICATE, Issued, KEY};
 
 use super::settings::{self, SettingsError, Source};
 use crate::commands::Outcome;
@@ -55,8 +55,7 @@ struct Launch {
 struct Runner<'a> {
     directory: &'a Path,
     tls_dir: &'a Path,
-    /// It serves where no certificate is mounted.
-    own_certificate: Issued,
+
     wanted: Option<Launch>,
     dex: Option<Child>,
     /// What was last logged, so that a lasting problem is told once.
@@ -72,7 +71,7 @@ pub async fn run(options: Run) -> Outcome {
     let mut runner = Runner {
         directory: directory.path(),
         tls_dir: &options.source.tls_dir,
-        own_certificate: Authority::new()?.issue(&["localhost", "dexserver"])?,
+
         wanted: None,
         dex: None,
         told: Vec::new(),
@@ -113,7 +112,9 @@ impl Runner<'_> {
         if configuration.serves_tls {
             let (certificate, key) = match fs::read_to_string(self.tls_dir.join(CERTIFICATE)) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                    (self.own_certificate.certificate.clone(), self.own_certificate.key.clone())
+                    let own = Issued::from_seed(&configuration.certificate_seed, CERTIFICATE_NAME)
+                        .map_err(io::Error::other)?;
+                    (own.certificate, own.key)
                 }
                 mounted => (mounted?, fs::read_to_string(self.tls_dir.join(KEY))?),
             };

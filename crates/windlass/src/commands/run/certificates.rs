@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use windlass_api::names::label;
 use windlass_cluster::{Api, ApiError, Resource};
 use windlass_core::object::{items, text};
-use windlass_mtls::{AUTHORITIES, Authority, CERTIFICATE, IssueError, KEY, NAME, REPO_NAME};
+use windlass_mtls::{AUTHORITIES, Authority, CERTIFICATE, IssueError, KEY, NAME, REPO_NAME, has_name};
 
 use super::Run;
 use super::roles::Role;
@@ -113,10 +113,10 @@ impl Keeper {
         let CertificateFlags { internal_tls_secret, repo_tls_secret, admission_configuration } = &self.flags;
         if let (Some(name), Some(repo_name), Some(directory)) = (internal_tls_secret, repo_tls_secret, &self.directory)
         {
-            let stored = self.store(name, for_roles()?, |stored, _| stored.is_string()).await?;
+            let stored = self.store(name, for_roles()?, |_, stored, _| stored.is_string()).await?;
             let of_repo = [(AUTHORITIES, AUTHORITIES), (CERTIFICATE, REPO_CERTIFICATE), (KEY, REPO_KEY)];
             let of_repo = of_repo.map(|(key, from)| (key, text(&stored[from]).to_owned()));
-            self.store(repo_name, of_repo.into(), |stored, wanted| stored == wanted).await?;
+            self.store(repo_name, of_repo.into(), |_, stored, wanted| stored == wanted).await?;
             for key in [AUTHORITIES, CERTIFICATE, KEY] {
                 let (file, pem) = (directory.join(key), BASE64_STANDARD.decode(text(&stored[key])).unwrap_or_default());
                 replace(directory, &file, &pem).map_err(|cause| CertificateError::File { file, cause })?;
@@ -138,7 +138,17 @@ impl Keeper {
             return Ok(());
         };
         let host = format!("{}.{}.svc", text(&client["service"]["name"]), text(&client["service"]["namespace"]));
-        let stored = self.store(ADMISSION_SECRET, for_host(&host)?, |stored, _| stored.is_string()).await?;
+        // After the Service is renamed, the API server would refuse the old certificate and pass over the webhook.
+        let is_for_host = |stored: &str| {
+            let chain = windlass_http::tls::certificates(&BASE64_STANDARD.decode(stored).unwrap_or_default());
+            chain.is_ok_and(|chain| chain.first().is_some_and(|own| has_name(own, &host)))
+        };
+        let will_do = |key: &str, stored: &Value, _: &str| {
+            stored
+                .as_str()
+                .is_some_and(|stored| key != CERTIFICATE || !client["service"].is_object() || is_for_host(stored))
+        };
+        let stored = self.store(ADMISSION_SECRET, for_host(&host)?, will_do).await?;
         if client["caBundle"] != stored[AUTHORITIES] {
             let patch =
                 json!([{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": stored[AUTHORITIES]}]);
@@ -152,13 +162,13 @@ impl Keeper {
         &self,
         name: &str,
         data: Data,
-        will_do: fn(&Value, &str) -> bool,
+        will_do: impl Fn(&str, &Value, &str) -> bool,
     ) -> Result<Value, CertificateError> {
         let failed = |cause| CertificateError::Request { kind: "Secret", name: name.into(), cause };
         let secrets = Resource::core("secrets", &self.namespace);
         loop {
             let written = match self.api.get(&secrets, name).await.map_err(failed)? {
-                Some(secret) if data.iter().all(|(key, value)| will_do(&secret["data"][key], value)) => Ok(secret),
+                Some(secret) if data.iter().all(|(key, value)| will_do(key, &secret["data"][key], value)) => Ok(secret),
                 Some(secret) => {
                     let patch =
                         json!({"metadata": {"resourceVersion": secret["metadata"]["resourceVersion"]}, "data": data});

@@ -24,7 +24,7 @@ pub struct SiteFlags {
     /// Reach Dex without TLS
     #[arg(long, env = "WINDLASS_DEX_SERVER_PLAINTEXT", value_parser = BoolishValueParser::new())]
     dex_server_plaintext: bool,
-    /// Check Dex's certificate against the Secret argocd-dex-server-tls
+    /// Accept only the certificate of the chart's Dex, or of the Secret argocd-dex-server-tls
     #[arg(long, env = "WINDLASS_DEX_SERVER_STRICT_TLS", value_parser = BoolishValueParser::new())]
     dex_server_strict_tls: bool,
     /// Pass requests under /extensions on to the services of extension.config

@@ -82,6 +82,10 @@ fn a_first_install_deploys_and_guards_and_its_crds_are_upgraded_and_kept() {
     release.upgrade(&values.clone().with(json!({"config": {"rbac": null}})));
     assert_eq!(kube.get(CRDS, "", crd).unwrap()["spec"]["names"]["shortNames"], json!(["app", "apps"]));
     assert!(certificate() == before, "the certificate is kept");
+    let elsewhere = windlass_mtls::Authority::new().unwrap().issue(&["renamed.argocd.svc"]).unwrap().certificate;
+    let planted =
+        kube.patch("Secret", "argocd", "windlass-admission-tls", &json!({"stringData": {"tls.crt": elsewhere}}));
+    wait::until("a certificate for the Service's own name", || certificate() != planted["data"]);
     assert!(has_defaults() && kube.get("ChangePolicy", "argocd", "recommended").is_some(), "it stays a fresh one");
     assert_eq!(kube.get("ConfigMap", "argocd", "argocd-rbac-cm").unwrap()["data"], Value::Null);
     release.upgrade(&values.with(json!({"policy": {"recommended": false}})));
