@@ -18,7 +18,6 @@ pub use scripts::{ChecksDirectory, Script};
 
 /// The key in `argocd-cm` that gives every other custom kind a check of `Ready` and `observedGeneration`.
 pub const GENERIC_SETTING: &str = "windlass.health.generic";
-/// A hook that deletes itself is kept by this until its result has been read.
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
@@ -52,6 +51,11 @@ impl Checks {
     pub fn new(argocd_cm: &StringMap, directory: &ChecksDirectory) -> (Checks, Vec<String>) {
         let (settings, warnings) = Settings::read(argocd_cm);
         (Self { settings: Arc::new(settings), directory: directory.clone() }, warnings)
+    }
+
+    /// The scripts of `argocd-cm`, each with what messages call it.
+    pub fn configured_scripts(&self) -> Vec<(String, &Script)> {
+        self.settings.scripts()
     }
 
     /// The first that applies decides: deletion, the settings, the directory, the built-in checks, the general check.

@@ -23,6 +23,8 @@ pub(crate) struct LuaJob<'a> {
     pub parameters: Cow<'a, BTreeMap<String, String>>,
     /// The script has overrun lately, and gets only a small allowance.
     pub has_small_allowance: bool,
+    /// The script is not run, and the answer is null.
+    pub only_compiles: bool,
 }
 
 #[derive(Serialize, Deserialize)]

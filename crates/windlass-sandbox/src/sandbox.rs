@@ -54,6 +54,21 @@ impl Sandbox {
         results::health(self.lua(script, object, &BTreeMap::new()).await?)
     }
 
+    /// Fails for a script with a syntax error.
+    pub async fn compile(&self, script: &Script) -> Result<(), SandboxError> {
+        let request = |_| {
+            Request::Lua(LuaJob {
+                source: Cow::Borrowed(&script.source),
+                use_open_libs: script.use_open_libs,
+                object: Cow::default(),
+                parameters: Cow::default(),
+                has_small_allowance: false,
+                only_compiles: true,
+            })
+        };
+        self.run(script, (), request).await.map(drop)
+    }
+
     /// The actions that the object offers, by name. `scripts` come from `Checks::action_discovery`.
     pub async fn discover_actions(&self, scripts: &[Script], object: &Value) -> Result<Vec<Action>, SandboxError> {
         let mut found = BTreeMap::new();
@@ -130,6 +145,7 @@ impl Sandbox {
                 object: Cow::Borrowed(object),
                 parameters: Cow::Borrowed(parameters),
                 has_small_allowance: standing == BreakerState::HalfOpen,
+                only_compiles: false,
             })
         };
         self.run(script, (object, parameters), request).await

@@ -45,8 +45,11 @@ impl Links {
                     }
                 };
                 let read = |(number, entry)| {
-                    let report = |why: &String| problems.push(format!("link {number} of {key} is left out: {why}"));
-                    Link::read(entry).inspect_err(report).ok()
+                    let mut report = |what: String| problems.push(format!("link {number} of {key} {what}"));
+                    let (link, unknown) =
+                        Link::read(entry).map_err(|why| report(format!("is left out: {why}"))).ok()?;
+                    unknown.iter().for_each(|name| report(format!("has the unknown key {name}")));
+                    Some(link)
                 };
                 (1..).zip(&entries).filter_map(read).collect()
             });
@@ -55,10 +58,15 @@ impl Links {
 }
 
 impl Link {
-    fn read(entry: &Value) -> Result<Self, String> {
-        let written = any_case::from_yaml::<Written>(entry).map_err(|error| error.to_string())?.value;
+    /// Also returns the keys that name no field.
+    fn read(entry: &Value) -> Result<(Self, Vec<String>), String> {
+        let any_case::Decoded { value: written, unknown, .. } =
+            any_case::from_yaml::<Written>(entry).map_err(|error| error.to_string())?;
+        if written.url.is_empty() {
+            return Err("it has no url".into());
+        }
         check_template(&written.url)?;
-        Ok(Self { condition: written.condition.as_deref().map(Expression::parse).transpose()?, written })
+        Ok((Self { condition: written.condition.as_deref().map(Expression::parse).transpose()?, written }, unknown))
     }
 
     fn fill_in(&self, scope: &Scope) -> Result<Option<LinkInfo>, Failure> {

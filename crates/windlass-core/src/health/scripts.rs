@@ -142,6 +142,16 @@ impl Settings {
         self.health.get(key).or_else(|| wildcard().map(|(_, script)| script)).cloned()
     }
 
+    pub fn scripts(&self) -> Vec<(String, &Script)> {
+        let mut all =
+            Vec::from_iter(self.health.iter().map(|(key, script)| (format!("the health check of {key}"), script)));
+        for (key, Actions { discovery, definitions, .. }) in &self.actions {
+            all.extend(discovery.iter().map(|script| (format!("the discovery of the actions of {key}"), script)));
+            all.extend(definitions.iter().map(|(name, script)| (format!("the action {name} of {key}"), script)));
+        }
+        all
+    }
+
     pub fn actions(&self, key: &str) -> Option<&Actions> {
         self.actions.get(key)
     }

@@ -18,6 +18,7 @@ use serde::Serialize;
 pub use self::component::{Component, NAME_LABEL};
 pub use self::gaps::{Inventory, gaps};
 pub use self::parents::deploys_argo_cd;
+pub use self::processes::webhook_gap;
 pub use self::rollouts::new_rollout;
 pub use self::verdicts::{Difference, differences};
 

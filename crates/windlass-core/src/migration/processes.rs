@@ -60,6 +60,9 @@ const LISTS: [(&str, &str); 2] = [
     ("--metrics-applicationset-labels", "WINDLASS_METRICS_APPLICATIONSET_LABELS"),
 ];
 
+/// The repo server's variable for the time limit of its tools.
+pub(super) const EXEC_TIMEOUT: &str = "ARGOCD_EXEC_TIMEOUT";
+
 const PLUGIN_SERVER: &str = "*argocd-cmp-server";
 
 /// Flags and variables that only connect Argo CD's processes to one another, or ask for what Windlass does anyway.
@@ -91,6 +94,12 @@ pub(super) fn variables(workloads: &[&Value]) -> [(&'static str, String); LISTS.
         let all = workloads.iter().flat_map(|workload| containers(workload));
         (variable, all.flat_map(|(_, container)| flag_values(container, flag)).collect::<Vec<_>>().join(","))
     })
+}
+
+pub(super) fn exec_timeout(workload: &Value) -> Option<&str> {
+    let repo_servers = containers(workload).filter(|(component, _)| *component == RepoServer);
+    let mut variables = repo_servers.flat_map(|(_, container)| items(&container["env"]));
+    variables.find(|variable| variable["name"] == EXEC_TIMEOUT)?["value"].as_str()
 }
 
 pub(super) fn stands_for_variable(flag: &str) -> bool {
@@ -196,4 +205,17 @@ pub(super) fn gaps(workload: &Value) -> Vec<Gap> {
         }
     }
     gaps
+}
+
+/// Argo CD's ApplicationSet controller has a port of its own for webhooks, and Windlass takes them all in its API.
+pub fn webhook_gap(ingresses: &[Value]) -> Option<Gap> {
+    let is_to_controller = |backend: &Value| text(&backend["service"]["name"]).ends_with("applicationset-controller");
+    let leads_there = |ingress: &&Value| {
+        let paths = items(&ingress["spec"]["rules"]).iter().flat_map(|rule| items(&rule["http"]["paths"]));
+        paths.map(|path| &path["backend"]).chain([&ingress["spec"]["defaultBackend"]]).any(is_to_controller)
+    };
+    let names =
+        ingresses.iter().filter(leads_there).map(|ingress| format!("Ingress {}", text(&ingress["metadata"]["name"])));
+    let message = "ApplicationSets get their webhooks from the API server; send them to its /api/webhook";
+    Gap::used(Topic::Repositories, message, names)
 }

@@ -46,6 +46,9 @@ fn execute(job: &LuaJob<'_>, exhausted: Rc<Cell<bool>>) -> mlua::Result<Value> {
     }
     let compile = |source: &str| lua.load(source).set_name("=script").set_mode(ChunkMode::Text).into_function();
     let script = compile(&job.source).or_else(|_| compile(&without_unknown_escapes(&job.source)))?;
+    if job.only_compiles {
+        return Ok(Value::Null);
+    }
     let last = script.call::<MultiValue>(())?.pop_back();
     bridge.to_json(last.unwrap_or_default(), 0)
 }

@@ -82,6 +82,8 @@ impl Translator<'_> {
         );
         self.set(&["pod", "env", "WINDLASS_ALLOW_EXEC"], commands.into());
         let workloads: Vec<&Value> = from.workloads().map(|(.., workload)| workload).collect();
+        let timeout = workloads.iter().find_map(|workload| processes::exec_timeout(workload));
+        self.set(&["pod", "env", "WINDLASS_RENDER_TIMEOUT"], timeout.unwrap_or_default().into());
         for (variable, value) in processes::variables(&workloads) {
             self.set(&["pod", "env", variable], value.into());
         }

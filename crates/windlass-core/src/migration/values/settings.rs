@@ -62,6 +62,7 @@ impl Translator<'_> {
             let mut rest: Vec<_> =
                 processes::containers(workload).flat_map(|(_, one)| processes::own_settings(one)).collect();
             rest.retain(|name| !processes::stands_for_variable(name) && !known.iter().any(|(.., given)| given == name));
+            rest.retain(|name| *name != processes::EXEC_TIMEOUT || processes::exec_timeout(workload).is_none());
             self.out.missing.extend(
                 (!rest.is_empty()).then(|| format!("the {key} has {}, which no value stands for", rest.join(", "))),
             );
@@ -71,11 +72,14 @@ impl Translator<'_> {
         if is_ours && !is_decided && from.workload(Component::ApplicationSets).is_some() {
             wanted.push((PROGRESSIVE_SYNCS, "false"));
         }
+        if !text(&data["otlp.headers"]).is_empty() && text(&data["otlp.insecure"]).is_empty() {
+            wanted.push(("otlp.insecure", "true"));
+        }
         wanted.retain(|(key, value)| data[key] != *value);
         if !is_ours {
-            let told = wanted
-                .iter()
-                .map(|(key, _)| format!("set {key} in {CONFIG_MAP} yourself; Argo CD has it as a flag or a variable"));
+            let told = wanted.iter().map(|(key, _)| {
+                format!("set {key} in {CONFIG_MAP} yourself; Argo CD has it as a flag, a variable or a default")
+            });
             return self.out.missing.extend(told);
         }
         for (key, value) in wanted {

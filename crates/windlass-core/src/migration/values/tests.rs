@@ -111,6 +111,7 @@ fn what_users_added_to_the_pods_is_carried_over_or_named() {
     let env = json!([
         {"name": "REDIS_PASSWORD", "value": "hush"},
         {"name": "ARGOCD_EXEC_TIMEOUT", "value": "3m"},
+        {"name": "ARGOCD_GIT_ATTEMPTS_COUNT", "value": "3"},
         {"name": "REDISDB", "valueFrom": {"configMapKeyRef": {"name": "argocd-cmd-params-cm"}}},
         {"name": "API_TOKEN", "value": "hush"},
         {"name": "HTTPS_PROXY", "value": "http://proxy.example"},
@@ -139,7 +140,7 @@ fn what_users_added_to_the_pods_is_carried_over_or_named() {
     };
     let Translation { values, missing, .. } = translated(None, objects(1));
     let expected = json!({
-        "env": {"HTTPS_PROXY": "http://proxy.example", "WINDLASS_ALLOW_EXEC": "kubelogin"},
+        "env": {"HTTPS_PROXY": "http://proxy.example", "WINDLASS_ALLOW_EXEC": "kubelogin", "WINDLASS_RENDER_TIMEOUT": "3m"},
         "initContainers": [{"name": "tools", "volumeMounts": [{"name": "argocd-data", "mountPath": "/out"}]}],
         "volumeMounts": [{"name": "argocd-data", "mountPath": "/usr/local/bin/helm"}],
         "volumes": [{"name": "argocd-data", "emptyDir": {}}],
@@ -151,7 +152,10 @@ fn what_users_added_to_the_pods_is_carried_over_or_named() {
     assert_eq!(values["config"]["params"], params);
     assert_eq!(missing.len(), 2, "{missing:?}");
     assert!(
-        missing.iter().zip(["ARGOCD_EXEC_TIMEOUT", "API_TOKEN"]).all(|(told, name)| told.contains(name)),
+        missing
+            .iter()
+            .zip(["has ARGOCD_GIT_ATTEMPTS_COUNT, which", "API_TOKEN"])
+            .all(|(told, name)| told.contains(name)),
         "{missing:?}"
     );
 

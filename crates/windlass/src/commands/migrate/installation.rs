@@ -50,6 +50,18 @@ pub async fn check(context: &Context, report: &mut Report) -> Result<Vec<Value>,
     let rbac = config_map("argocd-rbac-cm").await?.unwrap_or_default();
     let problems = windlass_server::setting_problems(&settings.argocd_cm, &rbac, &secrets);
     report.gaps.extend(problems.into_iter().map(|problem| Gap::new(Topic::Access, problem)));
+    for (name, script) in settings.checks.configured_scripts() {
+        let problem = context.sandbox.compile(script).await.err();
+        report.gaps.extend(
+            problem.map(|error| Gap::new(Topic::Settings, format!("argocd-cm: {name} cannot be read: {error}"))),
+        );
+    }
+    match api.list(&Resource::new("networking.k8s.io", "v1", "ingresses", namespace), "").await {
+        Err(error) if error.code() == Some(403) => {
+            report.notes.push("you may not list ingresses, so they were not checked".into())
+        }
+        listed => report.gaps.extend(migration::webhook_gap(&listed?)),
+    }
     report.gaps.sort_by_key(|gap| gap.topic);
 
     let honoured = parameters::honoured(&settings.parameters);

@@ -141,8 +141,12 @@ fn each_feature_in_use_that_windlass_lacks_is_listed() {
     for object in [
         config_map(
             "argocd-cm",
-            json!({"url": "https://cd.example", "dex.config": "connector: []", "oidc.config": oidc, "statusbadge.enabled": "true", "ui.cssurl": "a"}),
+            json!({"url": "https://cd.example", "dex.config": "connector: []", "oidc.config": oidc, "statusbadge.enabled": "true", "ui.cssurl": "a",
+                "resource.customizations.health.example.com_Sound": "return {status = obj.status.phase}",
+                "resource.customizations.health.example.com_Broken": "if obj then",
+                "project.links": "[{title: a, url: 'https://a', iff: 'false'}, {title: b, ulr: 'https://b'}]"}),
         ),
+        object("networking.k8s.io/v1", "Ingress", "hooks").with(json!({"spec": {"defaultBackend": {"service": {"name": "argocd-applicationset-controller", "port": {"number": 7000}}}}})),
         config_map(
             "argocd-cmd-params-cm",
             json!({"hydrator.enabled": "true", "redis.db": "1", "applicationsetcontroller.policy": "create-only"}),
@@ -179,10 +183,14 @@ fn each_feature_in_use_that_windlass_lacks_is_listed() {
         ("notifications", "trigger.a"),
         ("notifications", "template.b"),
         ("clusters", "WINDLASS_ALLOW_EXEC"),
+        ("repositories", "Ingress hooks"),
         ("settings", "ui.cssurl"),
         ("settings", "hydrator.enabled"),
+        ("settings", "the health check of example.com/Broken"),
         ("access", "connectors"),
         ("access", "oidc.config is set too"),
+        ("access", "unknown key iff"),
+        ("access", "link 2 of project.links is left out"),
         ("flags", "--allow-oob-symlinks"),
         ("actions", "numaflow.numaproj.io/Pipeline"),
     ];
