@@ -199,6 +199,8 @@ impl Setup {
             .arg(format!("--listen-client-urls={}", self.etcd_url()))
             .arg(format!("--advertise-client-urls={}", self.etcd_url()))
             .arg(format!("--listen-peer-urls=http://127.0.0.1:{}", free_port()?))
+            // As kubeadm sets it. Without it, the API server sends no bookmarks for a kind that does not change.
+            .arg("--experimental-watch-progress-notify-interval=5s")
             .arg("--unsafe-no-fsync");
         let mut etcd = Process::spawn(&mut command, &self.directory)?;
         etcd.await_ready(|| TcpStream::connect((Ipv4Addr::LOCALHOST, self.etcd_port)).is_ok())?;
