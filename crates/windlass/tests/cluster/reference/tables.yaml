@@ -217,6 +217,7 @@ operationEntries:
   - [windlass.dev/operation-id, "The id of a sync that has hooks."]
   - ["windlass.dev/rollback, windlass.dev/hold", "The sync is a rollback that does not hold, or one that does."]
   - [windlass.dev/terminated-by, "Who terminated it."]
+  - [windlass.dev/shown-deletions, "The starts of the UIDs of the objects that it may prune, if it is bound to a plan."]
 
 unusedAnnotations:
   - [argocd.argoproj.io/hydrate, "There is no source hydrator."]
