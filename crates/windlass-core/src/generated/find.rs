@@ -1,5 +1,6 @@
 //! Finds the generated fields in two renders of the same inputs.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::{Field, Kind, certificates, decoded, is_hash_of, name_of, replaced, split_hash};
@@ -39,7 +40,7 @@ pub fn mark(manifests: &mut [Manifest], other: &[Manifest]) {
         found.iter().filter(|(_, is_secret, ..)| *is_secret).map(|(.., texts)| texts.clone()).collect();
     let (mut trials, has_hash) = (0..MAX_PASSWORD_TRIALS, values.iter().any(|(value, _)| split_hash(value).is_some()));
     let passwords = if has_hash { passwords(manifests, &values) } else { Vec::new() };
-    let may_have_password = values.iter().any(|(value, _)| !are_hashes(value) && !value.trim_start().starts_with(PEM));
+
     for (at, is_secret, mut field, (ours, theirs)) in found {
         // A Secret's value is not derived from itself, nor from its copies.
         let parts = || values.iter().filter(|(value, _)| !is_secret || *value != ours);
@@ -51,7 +52,7 @@ pub fn mark(manifests: &mut [Manifest], other: &[Manifest]) {
                 passwords.iter().zip(&mut trials).find(|(password, _)| is_hash_of(password, hash))
         {
             (field.kind, field.stable) = (Kind::Hash, password.clone());
-        } else if is_secret && are_hashes(&ours) && !may_have_password {
+        } else if is_secret && are_hashes(&ours) && !may_be_of_any(&ours, &values, &mut trials) {
             // The password is one that the user has set, and shows nowhere else. A live hash would hide its change.
             field.kind = Kind::Other;
         } else if is_secret {
@@ -67,6 +68,18 @@ pub fn mark(manifests: &mut [Manifest], other: &[Manifest]) {
 /// Whether it is a bcrypt hash, or an htpasswd file of them.
 fn are_hashes(text: &str) -> bool {
     !text.trim().is_empty() && text.trim().lines().all(|line| split_hash(line).is_some())
+}
+
+/// Whether one of the hashes may be of a generated value. What is more than a word may have the password inside it.
+fn may_be_of_any(hashes: &str, generated: &[(String, String)], trials: &mut Range<usize>) -> bool {
+    let values = generated.iter().map(|(value, _)| value);
+    values.filter(|value| !are_hashes(value) && !value.trim_start().starts_with(PEM)).any(|value| {
+        let is_word = value.len() <= MAX_PASSWORD_BYTES && value.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let mut may_match = |password: &str| {
+            hashes.lines().filter_map(split_hash).any(|(_, hash)| trials.next().is_none() || is_hash_of(password, hash))
+        };
+        !is_word || may_match(value) || decoded(value).is_some_and(|inner| may_match(&inner))
+    })
 }
 
 /// The values of Secrets that could be a password which the user has set, those whose key says so first.

@@ -159,11 +159,16 @@ fn a_salted_hash_stays_until_its_password_is_changed() {
 
 #[test]
 fn a_hash_whose_password_shows_nowhere_follows_the_render_unless_that_password_may_be_generated() {
-    for (has_generated_password, stays) in [(false, false), (true, true)] {
+    for (shown, is_hashed, stays) in
+        [("", false, false), ("LUCK", false, false), ("LUCK", true, true), ("db://LUCK@db", true, true)]
+    {
         let login = |luck: &str| {
-            let mut data = json!({"auth": format!("ann:$2a$10${luck:.<53}\nbob:$2a$10${luck:/<53}\n")});
+            let hash =
+                bcrypt::hash_with_salt(if is_hashed { luck } else { "chosen" }, 10, [luck.as_bytes()[0]; 16]).unwrap();
+            let hash = hash.format_for_version(bcrypt::Version::TwoA);
+            let mut data = json!({"auth": format!("ann:$2a$10${luck:.<53}\nbob:{hash}\n")});
             data["tls.crt"] = certificate(luck).into();
-            data["password"] = if has_generated_password { luck } else { "" }.into();
+            data["password"] = shown.replace("LUCK", luck).into();
             vec![json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": data})]
         };
         let live = synced(&marked(login, "first"), &[]);
