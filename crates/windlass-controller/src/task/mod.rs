@@ -17,8 +17,8 @@ use windlass_api::Application;
 use windlass_cluster::Executor;
 use windlass_core::push::Push;
 use windlass_core::shards::shard_of;
-use windlass_core::spec;
 use windlass_core::sync::{Action, Verb};
+use windlass_core::{cluster, spec};
 use windlass_inspect::AppContext;
 use windlass_reconcile::ownership::Event::{Advanced, Claimed, Unclaimed, Writing};
 use windlass_reconcile::{Decision, Event, Memory, Now, Purpose, Requeue, Snapshot, Update, Work, reconcile};
@@ -34,6 +34,9 @@ use crate::{Controller, failures};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const MAX_BACKOFF: Duration = Duration::from_secs(15);
+
+/// How far one watch of the control plane is taken to be behind another.
+const WATCH_LAG: Duration = Duration::from_secs(3);
 
 /// When passes in a row change nothing, as under an operator that rewrites a status all the time, they are spaced out.
 const IDLE_PASSES_BEFORE_PAUSE: u32 = 5;
@@ -197,6 +200,7 @@ impl Reconciler {
         if self.task.is_left_alone.load(Ordering::Relaxed) {
             return Requeue::Never;
         }
+        self.await_registration(&stored).await;
         let (controller, application) = (self.controller.clone(), &*stored.application);
         let (Decision { memory, claim, refreshes, update, events, work, mut requeue }, app) =
             self.decide(&stored).await;
@@ -219,6 +223,17 @@ impl Reconciler {
             }
         }
         requeue
+    }
+
+    /// A sync fails where its cluster is not registered. But a Secret that was created just before it comes through
+    /// another watch, which may be a moment behind.
+    async fn await_registration(&self, Stored { application, changed_at, .. }: &Stored) {
+        if application.operation.is_some() {
+            let (destination, namespace) = (&application.spec.destination, &application.metadata.namespace);
+            let mut settings = self.controller.store.settings.subscribe();
+            let registered = settings.wait_for(|now| cluster::resolve(&now.clusters, destination, namespace).is_ok());
+            let _ = tokio::time::timeout_at((*changed_at + WATCH_LAG).into(), registered).await;
+        }
     }
 
     /// Also returns the Application's context, unless its cluster was not looked at.

@@ -243,3 +243,15 @@ fn removing_a_clusters_secret_deletes_nothing_from_the_cluster() {
     app.await_deployed(&commit);
     assert_eq!(remote_note(&case), before);
 }
+
+#[test]
+fn a_sync_does_not_fail_because_its_clusters_secret_is_a_moment_behind() {
+    let case = case_with_remote("secret-behind", &[]);
+    case.commit(&[note("motto", "1")]);
+    let (access, app) = (admin_access(), case.app(to_cluster("remote")));
+    app.await_condition("InvalidSpecError");
+    app.start_sync(json!({}));
+    case.register(&REMOTE, &access, json!({}));
+    assert_eq!(app.await_operation()["phase"], "Succeeded");
+    assert!(remote_note(&case).is_some());
+}
