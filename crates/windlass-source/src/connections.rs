@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-
 use windlass_core::secret::SettingsSecret;
 
 use crate::address::{Address, Scheme};

@@ -13,7 +13,6 @@ use super::stage::{SOURCE, Stage};
 use super::{Output, Subject};
 use crate::digest::Key;
 use crate::error::{Result, SourceError};
-
 use crate::tree::{File, path};
 
 const REFUSED_DECOYS: &str = "every value of its objects is masked, since the chart fails with stand-ins for the \
